@@ -1,0 +1,55 @@
+/* The loops of fused.c for one float type T. TYPED(name) names each. */
+
+static void TYPED(skew_symmetric)(const void *vectors, void *matrices, int64_t count) {
+    const T *v = vectors;
+    T *m = matrices;
+    for (int64_t i = 0; i < count; i++, v += 3, m += 9) {
+        T a = v[0], b = v[1], c = v[2];
+        m[0] = 0, m[1] = -c, m[2] = b;
+        m[3] = c, m[4] = 0, m[5] = -a;
+        m[6] = -b, m[7] = a, m[8] = 0;
+    }
+}
+
+/* Sets the offsets of the pixels on each side of a coordinate, and gives the second's weight. */
+static inline T TYPED(locate)(T coordinate, int64_t length, int64_t stride, int64_t offsets[2]) {
+    T last = (T)(length - 1), clamped = coordinate <= 0      ? 0
+                                        : coordinate >= last ? last
+                                                             : coordinate;
+    int64_t before = isnan(clamped) ? 0 : smaller((int64_t)clamped, length - 1);
+    offsets[0] = before * stride;
+    offsets[1] = smaller(before + 1, length - 1) * stride;
+    return clamped - (T)before;
+}
+
+static void TYPED(bilinear_resample)(const ivyc_view *images, const ivyc_view *points,
+                                     void *samples) {
+    T *out = samples;
+    for (int64_t n = 0; n < points->shape[0]; n++) {
+        const T *image = (const T *)ivyc_view_data(images) + n * images->strides[0];
+        const T *list = (const T *)ivyc_view_data(points) + n * points->strides[0];
+        for (int64_t p = 0; p < points->shape[1]; p++) {
+            const T *point = list + p * points->strides[1];
+            int64_t columns[2], rows[2];
+            T right = TYPED(locate)(point[0], images->shape[2], images->strides[2], columns);
+            T down = TYPED(locate)(point[points->strides[2]], images->shape[1], images->strides[1],
+                                   rows);
+            for (int64_t channel = 0; channel < images->shape[3]; channel++) {
+                const T *top = image + channel * images->strides[3] + rows[0],
+                        *bottom = top + rows[1] - rows[0];
+                *out++ = (top[columns[0]] * (1 - right) + top[columns[1]] * right) * (1 - down) +
+                         (bottom[columns[0]] * (1 - right) + bottom[columns[1]] * right) * down;
+            }
+        }
+    }
+}
+
+static void TYPED(descend)(void *variable, const void *gradient, const void *rate, int64_t count) {
+    T *x = variable, factor = *(const T *)rate;
+    const T *g = gradient;
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) x[i] -= factor * g[i];
+}
+
+#undef T
+#undef TYPED

@@ -1,0 +1,60 @@
+/* The inner loops. loops/ is compiled once for each instruction set, and one is chosen at load. */
+#ifndef BACKENDS_LOOPS_H
+#define BACKENDS_LOOPS_H
+
+#include <ivyc/backend.h>
+
+enum { COMPUTING_TYPES = IVYC_FLOAT64 + 1, FOLDS = 4 };
+
+/* On n adjacent elements of each operand. Those that the operation lacks are not read. */
+typedef void elementwise_loop(int64_t n, void *out, const void *a, const void *b, const void *c);
+
+struct elementwise_loops {
+    /* By the type of the last operand. Vector and scalar math round differently, so a loop that
+     * calls it is only ever given whole vectors. */
+    elementwise_loop *operations[IVYC_OP_COUNT][COMPUTING_TYPES];
+    elementwise_loop *casts[COMPUTING_TYPES][COMPUTING_TYPES]; /* from, to */
+    int vector_bytes;
+};
+
+/* Floats fold in `real`, and the rest in `whole`. */
+union accumulator {
+    double real;
+    int64_t whole;
+};
+
+struct fold_loops {
+    /* Folds n elements, `step` apart, into one accumulator. */
+    void (*row)(union accumulator *result, const void *x, int64_t n, int64_t step);
+    /* Folds `rows` rows of n elements into n accumulators. */
+    void (*columns)(union accumulator *results, const void *x, int64_t n, int64_t step,
+                    int64_t rows, int64_t row_step);
+};
+
+enum fold { FOLD_SUM, FOLD_PRODUCT, FOLD_MINIMUM, FOLD_MAXIMUM };
+
+/* The uniform slot on dense operands. */
+typedef void uniform_loop(ivyc_dtype dtype, int64_t n, void *out, const uint64_t *state,
+                          const void *range);
+
+struct loops {
+    const char *name;
+    const struct elementwise_loops *elementwise;
+    const struct fold_loops (*folds)[COMPUTING_TYPES];
+    uniform_loop *uniform;
+};
+
+#define DECLARE_LOOPS(set)                                                                         \
+    extern const struct elementwise_loops elementwise_##set;                                       \
+    extern const struct fold_loops folds_##set[FOLDS][COMPUTING_TYPES];                            \
+    uniform_loop uniform_##set;
+DECLARE_LOOPS(baseline)
+DECLARE_LOOPS(avx2)
+DECLARE_LOOPS(avx512)
+
+/* Inside loops/: a name for the instruction set being compiled. */
+#define JOIN(a, b) JOIN_EXPANDED(a, b)
+#define JOIN_EXPANDED(a, b) a##b
+#define FOR_THIS_SET(name) JOIN(name##_, INSTRUCTION_SET)
+
+#endif

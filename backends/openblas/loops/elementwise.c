@@ -1,0 +1,93 @@
+/* A loop for each operation of operations.h and each type that it takes, and for each cast. */
+#include "backends/cpu/common.h"
+#include "backends/openblas/loops.h"
+#include "backends/openblas/loops/vector_math.h"
+
+#define STATEMENTS(...) __VA_ARGS__
+
+/* A is the first operand's type, E that of the others, and R the result's. */
+#define LOOP(name, operands, A, E, R, unsigned_type, finish, body)                                 \
+    static inline E name##_one(UNUSED A a, UNUSED E b, UNUSED E c) {                               \
+        typedef E T UNUSED;                                                                        \
+        typedef unsigned_type U UNUSED;                                                            \
+        STATEMENTS body                                                                            \
+    }                                                                                              \
+    static void name(int64_t n, void *out, const void *a, const void *b, const void *c) {          \
+        _Pragma("omp simd") for (int64_t i = 0; i < n; i++)((R *)out)[i] =                         \
+            (R)finish name##_one(((const A *)a)[i], (operands) > 1 ? ((const E *)b)[i] : 0,        \
+                                 (operands) > 2 ? ((const E *)c)[i] : 0);                          \
+    }
+
+/* Each calls X(suffix, DTYPE, type, unsigned type, finish, body, ...) for the types of a typing. */
+#define FLOATS(X, real, whole, ...)                                                                \
+    X(f32, FLOAT32, float, unsigned, , real, __VA_ARGS__)                                          \
+    X(f64, FLOAT64, double, unsigned, , real, __VA_ARGS__)
+#define INTEGERS(X, real, whole, ...)                                                              \
+    X(u8, UINT8, uint8_t, unsigned, , whole, __VA_ARGS__)                                          \
+    X(i32, INT32, int32_t, uint32_t, , whole, __VA_ARGS__)                                         \
+        X(i64, INT64, int64_t, uint64_t, , whole, __VA_ARGS__)
+#define TYPES_LOGICAL(X, real, whole, ...) X(b8, BOOL, uint8_t, unsigned, !!, whole, __VA_ARGS__)
+#define TYPES_REAL FLOATS
+#define TYPES_ACTIVATION FLOATS
+#define TYPES_NUMERIC(...) FLOATS(__VA_ARGS__) INTEGERS(__VA_ARGS__)
+#define TYPES_ANY(...) TYPES_NUMERIC(__VA_ARGS__) TYPES_LOGICAL(__VA_ARGS__)
+#define TYPES_TEST TYPES_ANY
+#define TYPES_SELECT TYPES_ANY
+
+/* Each gives A, E and R for an element type. */
+#define SHAPE_TEST(type) type, type, uint8_t
+#define SHAPE_SELECT(type) uint8_t, type, type
+#define SHAPE_ANY(type) type, type, type
+#define SHAPE_NUMERIC SHAPE_ANY
+#define SHAPE_REAL SHAPE_ANY
+#define SHAPE_ACTIVATION SHAPE_ANY
+#define SHAPE_LOGICAL SHAPE_ANY
+
+#define EXPANDED(macro, ...) macro(__VA_ARGS__)
+#define DEFINE(suffix, DTYPE, type, unsigned_type, finish, body, NAME, operands, shape)            \
+    EXPANDED(LOOP, NAME##suffix, operands, shape(type), unsigned_type, finish, body)
+#define IVYC_OPERATION(code, NAME, name, operands, typing, real, whole)                            \
+    TYPES_##typing(DEFINE, real, whole, NAME##_, operands, SHAPE_##typing)
+#include <ivyc/operations.h>
+
+#define CAST(name, From, To, expression)                                                           \
+    static void name(int64_t n, void *out, const void *from, UNUSED const void *b,                 \
+                     UNUSED const void *c) {                                                       \
+        _Pragma("omp simd") for (int64_t i = 0; i < n; i++) {                                      \
+            From a = ((const From *)from)[i];                                                      \
+            ((To *)out)[i] = expression;                                                           \
+        }                                                                                          \
+    }
+#define WRAPPED(type, value, least, most) (type)(value)
+#define CASTS_FROM(name, From, to_integer)                                                         \
+    CAST(name##_to_b8, From, uint8_t, a != 0)                                                      \
+    CAST(name##_to_u8, From, uint8_t, to_integer(uint8_t, a, 0, UINT8_MAX))                        \
+    CAST(name##_to_i32, From, int32_t, to_integer(int32_t, a, INT32_MIN, INT32_MAX))               \
+    CAST(name##_to_i64, From, int64_t, to_integer(int64_t, a, INT64_MIN, INT64_MAX))               \
+    CAST(name##_to_f32, From, float, (float)a)                                                     \
+    CAST(name##_to_f64, From, double, (double)a)
+CASTS_FROM(u8, uint8_t, WRAPPED)
+CASTS_FROM(i32, int32_t, WRAPPED)
+CASTS_FROM(i64, int64_t, WRAPPED)
+CASTS_FROM(f32, float, SATURATED)
+CASTS_FROM(f64, double, SATURATED)
+#define CAST_ROW(name)                                                                             \
+    { NULL, name##_to_b8, name##_to_u8, name##_to_i32, name##_to_i64, name##_to_f32, name##_to_f64 }
+
+const struct elementwise_loops FOR_THIS_SET(elementwise) = {
+    .operations =
+        {
+#define ENTRY(suffix, DTYPE, type, unsigned_type, finish, body, NAME) [IVYC_##DTYPE] = NAME##suffix,
+#define IVYC_OPERATION(code, NAME, name, operands, typing, ...)                                    \
+    [code] = {TYPES_##typing(ENTRY, , , NAME##_)},
+#include <ivyc/operations.h>
+        },
+    .casts = {{NULL},
+              CAST_ROW(u8),
+              CAST_ROW(u8),
+              CAST_ROW(i32),
+              CAST_ROW(i64),
+              CAST_ROW(f32),
+              CAST_ROW(f64)},
+    .vector_bytes = __BIGGEST_ALIGNMENT__,
+};

@@ -1,0 +1,125 @@
+#include "backends/openblas/openblas.h"
+
+#include <cblas.h>
+#include <limits.h>
+#include <string.h>
+
+/* Below this many multiplications, a call into BLAS costs more than the product. */
+enum { TINY_PRODUCT = 128 };
+
+static enum CBLAS_TRANSPOSE flag(bool transposed) { return transposed ? CblasTrans : CblasNoTrans; }
+
+/* y = a * x for an m by k matrix, with y dense. */
+static void multiply_vector(ivyc_dtype dtype, int m, int k, struct matrix a, const void *x,
+                            int x_step, void *y) {
+    int rows = a.transposed ? k : m, columns = a.transposed ? m : k, leading = (int)a.leading;
+    /* Some versions scale what y held by beta, and would keep a NaN. */
+    memset(y, 0, (size_t)m * (dtype == IVYC_FLOAT32 ? sizeof(float) : sizeof(double)));
+    if (dtype == IVYC_FLOAT32)
+        cblas_sgemv(CblasRowMajor, flag(a.transposed), rows, columns, 1, a.data, leading, x, x_step,
+                    1, y, 1);
+    else
+        cblas_dgemv(CblasRowMajor, flag(a.transposed), rows, columns, 1, a.data, leading, x, x_step,
+                    1, y, 1);
+}
+
+void multiply(ivyc_dtype dtype, int64_t m, int64_t n, int64_t k, struct matrix a, struct matrix b,
+              bool adds, void *c, int64_t c_leading) {
+    int a_step = a.transposed ? (int)a.leading : 1, b_step = b.transposed ? 1 : (int)b.leading;
+    bool single = dtype == IVYC_FLOAT32;
+    if (!adds && m == 1 && n == 1 && single)
+        *(float *)c = cblas_sdot((int)k, a.data, a_step, b.data, b_step);
+    else if (!adds && m == 1 && n == 1)
+        *(double *)c = cblas_ddot((int)k, a.data, a_step, b.data, b_step);
+    else if (!adds && m == 1)
+        multiply_vector(dtype, (int)n, (int)k, (struct matrix){b.data, b.leading, !b.transposed},
+                        a.data, a_step, c);
+    else if (!adds && n == 1 && c_leading == 1)
+        multiply_vector(dtype, (int)m, (int)k, a, b.data, b_step, c);
+    else if (single)
+        cblas_sgemm(CblasRowMajor, flag(a.transposed), flag(b.transposed), (int)m, (int)n, (int)k,
+                    1, a.data, (int)a.leading, b.data, (int)b.leading, adds, c, (int)c_leading);
+    else
+        cblas_dgemm(CblasRowMajor, flag(a.transposed), flag(b.transposed), (int)m, (int)n, (int)k,
+                    1, a.data, (int)a.leading, b.data, (int)b.leading, adds, c, (int)c_leading);
+}
+
+/* The first matrix of a batch. */
+static ivyc_view matrix_view(const ivyc_view *batch) {
+    ivyc_view view = *batch;
+    view.shape += view.rank - 2;
+    view.strides += view.rank - 2;
+    view.rank = 2;
+    view.count = view.shape[0] * view.shape[1];
+    view.dense = false;
+    return view;
+}
+
+/* The matrix in place if BLAS can step through it, else packed into *scratch. */
+static struct matrix for_blas(const ivyc_view *view, void **scratch) {
+    *scratch = NULL;
+    for (int inner = 1; inner >= 0; inner--) {
+        int64_t length = view->shape[inner],
+                leading = view->shape[!inner] == 1 ? length : view->strides[!inner];
+        if ((length == 1 || view->strides[inner] == 1) && leading >= length && leading <= INT_MAX)
+            return (struct matrix){ivyc_view_data(view), leading, inner == 0};
+    }
+    return (struct matrix){dense_data(view, scratch), view->shape[1], false};
+}
+
+static ivyc_status multiply_by_blas(const ivyc_view *a, const ivyc_view *b, void *c) {
+    void *a_scratch, *b_scratch;
+    struct matrix left = for_blas(a, &a_scratch), right = for_blas(b, &b_scratch);
+    if (left.data && right.data)
+        multiply(a->dtype, a->shape[0], b->shape[1], a->shape[1], left, right, false, c,
+                 b->shape[1]);
+    host->release(a_scratch);
+    host->release(b_scratch);
+    return left.data && right.data ? IVYC_OK : IVYC_ERROR_MEMORY;
+}
+
+/* Integers are unsigned here, so that they wrap. */
+#define BY_LOOPS(name, T)                                                                          \
+    static ivyc_status name(const ivyc_view *a, const ivyc_view *b, void *c) {                     \
+        const T *left = ivyc_view_data(a), *right = ivyc_view_data(b);                             \
+        int64_t m = a->shape[0], k = a->shape[1], n = b->shape[1];                                 \
+        int64_t a_row = a->strides[0], a_column = a->strides[1], b_row = b->strides[0],            \
+                b_column = b->strides[1];                                                          \
+        for (int64_t i = 0; i < m; i++) {                                                          \
+            for (int64_t j = 0; j < n; j++) {                                                      \
+                T sum = 0;                                                                         \
+                for (int64_t p = 0; p < k; p++)                                                    \
+                    sum += left[i * a_row + p * a_column] * right[p * b_row + j * b_column];       \
+                ((T *)c)[i * n + j] = sum;                                                         \
+            }                                                                                      \
+        }                                                                                          \
+        return IVYC_OK;                                                                            \
+    }
+BY_LOOPS(multiply_u8, uint8_t)
+BY_LOOPS(multiply_i32, uint32_t)
+BY_LOOPS(multiply_i64, uint64_t)
+BY_LOOPS(multiply_f32, float)
+BY_LOOPS(multiply_f64, double)
+
+SLOT(openblas_matmul) {
+    static ivyc_status (*const by_loops[])(const ivyc_view *, const ivyc_view *, void *) = {
+        [IVYC_UINT8] = multiply_u8, multiply_i32, multiply_i64, multiply_f32, multiply_f64};
+    const ivyc_view *c = out[0];
+    int batch = c->rank - 2;
+    ivyc_view a = matrix_view(in[0]), b = matrix_view(in[1]);
+    int64_t m = a.shape[0], k = a.shape[1], n = b.shape[1];
+    if (c->dtype == IVYC_BOOL || m > INT_MAX || n > INT_MAX || k > INT_MAX)
+        return IVYC_ERROR_UNSUPPORTED;
+    bool by_blas = is_real(c) && m * n > TINY_PRODUCT / k;
+
+    struct walk matrices;
+    walk_over(&matrices, VIEWS(in[0], in[1], c), FIRST_AXES(batch));
+    ivyc_status status;
+    do {
+        a.offset = matrices.at[0];
+        b.offset = matrices.at[1];
+        status = (by_blas ? multiply_by_blas : by_loops[c->dtype])(&a, &b,
+                                                                   element_at(c, matrices.at[2]));
+    } while (status == IVYC_OK && walk_next(&matrices));
+    return status;
+}

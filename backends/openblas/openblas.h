@@ -1,0 +1,52 @@
+/* The default backend: OpenBLAS for products, and vector loops chosen for the CPU for the rest. */
+#ifndef BACKENDS_OPENBLAS_H
+#define BACKENDS_OPENBLAS_H
+
+#include "backends/cpu/common.h"
+#include "backends/openblas/loops.h"
+
+/* Set by ivyc_backend_open. */
+extern struct loops loops;
+
+static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+/* Copies n elements of any type. The steps are in elements. */
+void copy_run(int item_size, void *to, int64_t to_step, const void *from, int64_t from_step,
+              int64_t n);
+
+/* A view's elements in row-major order. A copy, if one was needed, is left in *scratch for
+ * host->release; else that is NULL. Gives NULL when memory is out. */
+const void *dense_data(const ivyc_view *view, void **scratch);
+
+/* Runs a loop over operands of the output's shape, packing those that are not adjacent. */
+void run_elementwise(elementwise_loop *loop, bool whole_vectors, const ivyc_view *const *in,
+                     int operands, const ivyc_view *out);
+
+/* A row-major matrix as BLAS takes it. */
+struct matrix {
+    const void *data;
+    int64_t leading;
+    bool transposed;
+};
+
+/* c = a * b, or c += a * b, for an m by k and a k by n matrix of floats. Sizes fit BLAS's int. */
+void multiply(ivyc_dtype dtype, int64_t m, int64_t n, int64_t k, struct matrix a, struct matrix b,
+              bool adds, void *c, int64_t c_leading);
+
+SLOT(openblas_copy);
+SLOT(openblas_concatenate);
+SLOT(openblas_elementwise);
+SLOT(openblas_reduce);
+SLOT(openblas_scan);
+SLOT(openblas_matmul);
+SLOT(openblas_gather);
+SLOT(openblas_scatter);
+SLOT(openblas_skew_symmetric);
+SLOT(openblas_bilinear_resample);
+SLOT(openblas_conv);
+SLOT(openblas_conv_input);
+SLOT(openblas_conv_filters);
+SLOT(openblas_descend);
+SLOT(openblas_uniform);
+
+#endif

@@ -1,0 +1,121 @@
+#include "backends/openblas/openblas.h"
+
+#include <cblas.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct loops loops;
+
+static const ivyc_general_slots general = {
+    .size = sizeof general,
+    .copy = openblas_copy,
+    .elementwise = openblas_elementwise,
+    .reduce = openblas_reduce,
+    .matmul = openblas_matmul,
+    .iota = cpu_iota,
+    .concatenate = openblas_concatenate,
+    .gather = openblas_gather,
+    .scatter = openblas_scatter,
+    .scan = openblas_scan,
+};
+
+static const ivyc_linalg_slots linalg = {
+    .size = sizeof linalg,
+    .skew_symmetric = openblas_skew_symmetric,
+};
+
+static const ivyc_image_slots image = {
+    .size = sizeof image,
+    .bilinear_resample = openblas_bilinear_resample,
+};
+
+static const ivyc_layers_slots layers = {
+    .size = sizeof layers,
+    .conv = openblas_conv,
+    .conv_input = openblas_conv_input,
+    .conv_filters = openblas_conv_filters,
+    .activation = openblas_elementwise,
+};
+
+static const ivyc_gradients_slots gradients = {
+    .size = sizeof gradients,
+    .descend = openblas_descend,
+};
+
+static const ivyc_random_slots random_slots = {
+    .size = sizeof random_slots,
+    .uniform = openblas_uniform,
+};
+
+static char details[256];
+
+static const ivyc_backend backend = {
+    .abi_version = IVYC_ABI_VERSION,
+    .size = sizeof backend,
+    .name = "openblas",
+    .device = "cpu",
+    .details = details,
+    .general = &general,
+    .linalg = &linalg,
+    .image = &image,
+    .layers = &layers,
+    .gradients = &gradients,
+    .random = &random_slots,
+};
+
+SLOT(openblas_uniform) {
+    loops.uniform(out[0]->dtype, out[0]->count, ivyc_view_data(out[0]), ivyc_view_data(in[0]),
+                  ivyc_view_data(in[1]));
+    return IVYC_OK;
+}
+
+#define LOOPS(set)                                                                                 \
+    { #set, &elementwise_##set, folds_##set, uniform_##set }
+
+/* The widest loops that the CPU runs, up to those that IVYC_CPU names. */
+static bool choose_loops(void) {
+    static const struct loops sets[] = {
+        LOOPS(baseline),
+#ifdef HAVE_X86_LOOPS
+        LOOPS(avx2),
+        LOOPS(avx512),
+#endif
+    };
+    size_t widest = 0;
+#ifdef HAVE_X86_LOOPS
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) widest = 1;
+    if (widest == 1 && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512vl"))
+        widest = 2;
+#endif
+    loops = sets[widest];
+    const char *limit = secure_getenv("IVYC_CPU");
+    if (!limit || !*limit) return true;
+    for (size_t i = 0; i < sizeof sets / sizeof *sets; i++) {
+        if (strcmp(limit, sets[i].name) != 0) continue;
+        if (i < widest) loops = sets[i];
+        return true;
+    }
+    host->fail(IVYC_ERROR_BACKEND,
+               "IVYC_CPU is '%s'; it may be baseline, or on x86-64 avx2 or avx512", limit);
+    return false;
+}
+
+const ivyc_backend *ivyc_backend_open(const ivyc_host *given_host, const char *option) {
+    if (*option) {
+        given_host->fail(IVYC_ERROR_BACKEND, "it takes no option, but was given '%s'", option);
+        return NULL;
+    }
+    host = given_host;
+    if (!choose_loops()) return NULL;
+#ifdef HAVE_LIBMVEC
+    const char *math = "libmvec";
+#else
+    const char *math = "scalar libm";
+#endif
+    (void)snprintf(details, sizeof details, "BLAS kernel %s, %s loops, %s", openblas_get_corename(),
+                   loops.name, math);
+    return &backend;
+}

@@ -1,0 +1,20 @@
+#include "backends/cpu/philox.h"
+#include "backends/ref/ref.h"
+
+static struct philox_block block_at(const ivyc_view *state_view, int64_t n) {
+    const uint64_t *state = ivyc_view_data(state_view);
+    return philox(state[0], state[1], state[2] + (uint64_t)n);
+}
+
+SLOT(ref_uniform) {
+    const void *range = ivyc_view_data(in[1]);
+    bool single = out[0]->dtype == IVYC_FLOAT32;
+    for (int64_t i = 0; i < out[0]->count; i++) {
+        struct philox_block block = block_at(in[0], single ? i / 4 : i / 2);
+        uint32_t words[] = {block.a, block.b, block.c, block.d};
+        store_real(out[0], out[0]->offset + i,
+                   single ? uniform_float(words[i % 4], range)
+                          : uniform_double(words[i % 2 * 2], words[i % 2 * 2 + 1], range));
+    }
+    return IVYC_OK;
+}

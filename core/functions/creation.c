@@ -1,0 +1,87 @@
+/* Tensors made from a shape and a few numbers. */
+#include "core/functions/indexing.h"
+#include "core/functions/operands.h"
+#include "core/functions/views.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static const ivyc_tensor *full(ivyc_ints shape, const ivyc_tensor *value, ivyc_dtype dtype) {
+    if (!value || !check_dtype(dtype)) return NULL;
+    return copy_as(broadcast(ivyc_cast(value, dtype), shape), dtype);
+}
+
+ivyc_tensor *ivyc_full(ivyc_ints shape, const ivyc_tensor *value, ivyc_dtype dtype) {
+    return TENSOR_CALL(full(shape, value, dtype), value);
+}
+
+ivyc_tensor *ivyc_zeros(ivyc_ints shape, ivyc_dtype dtype) {
+    return TENSOR_CALL0(full(shape, ivyc_scalar_int(0), dtype));
+}
+
+ivyc_tensor *ivyc_ones(ivyc_ints shape, ivyc_dtype dtype) {
+    return TENSOR_CALL0(full(shape, ivyc_scalar_int(1), dtype));
+}
+
+static const ivyc_tensor *full_like(const ivyc_tensor *x, double value) {
+    const ivyc_tensor *result = filled_like(x, value);
+    return rank_of(x) == 0 ? result : copy_as(result, dtype_of(x));
+}
+
+ivyc_tensor *ivyc_zeros_like(const ivyc_tensor *x) { return TENSOR_CALL(full_like(x, 0), x); }
+
+ivyc_tensor *ivyc_ones_like(const ivyc_tensor *x) { return TENSOR_CALL(full_like(x, 1), x); }
+
+static bool is_exact_integer(double value) { return value == trunc(value) && fabs(value) < 0x1p63; }
+
+static const ivyc_tensor *arange(double start, double stop, double step, ivyc_dtype dtype) {
+    if (!check_dtype(dtype)) return NULL;
+    if (!isfinite(start) || !isfinite(stop) || !isfinite(step) || step == 0)
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "cannot count from %g to %g in steps of %g", start,
+                         stop, step);
+    double count = ceil((stop - start) / step);
+    if (count >= 0x1p62) return FAIL_NULL(IVYC_ERROR_SHAPE, "a length of %g overflows", count);
+    const ivyc_tensor *x = iota(current_backend(), count > 0 ? (int64_t)count : 0);
+    bool whole = is_exact_integer(start) && is_exact_integer(step) && fabs(stop) < 0x1p63;
+    if (!whole) x = cast_to(x, IVYC_FLOAT64);
+    if (step != 1) x = ivyc_mul(x, whole ? ivyc_scalar_int((int64_t)step) : ivyc_scalar(step));
+    if (start != 0) x = ivyc_add(x, whole ? ivyc_scalar_int((int64_t)start) : ivyc_scalar(start));
+    return ivyc_cast(x, dtype);
+}
+
+ivyc_tensor *ivyc_arange(double start, double stop, double step, ivyc_dtype dtype) {
+    return TENSOR_CALL0(arange(start, stop, step, dtype));
+}
+
+static const ivyc_tensor *linspace(const ivyc_tensor *start, const ivyc_tensor *stop, int64_t count,
+                                   int axis, ivyc_dtype dtype) {
+    struct backend *backend;
+    if (!check_dtype(dtype) || !common_backend(TENSORS(start, stop), 2, &backend)) return NULL;
+    if (count < 0)
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the count is %" PRId64 "; it cannot be negative",
+                         count);
+    if (!backend && !(backend = current_backend())) return NULL;
+    start = ivyc_expand_dims(convert(start, backend, IVYC_FLOAT64), -1);
+    stop = ivyc_expand_dims(convert(stop, backend, IVYC_FLOAT64), -1);
+    int64_t gaps = count > 1 ? count - 1 : 1;
+    const ivyc_tensor *turn = iota(backend, count);
+    const ivyc_tensor *step = ivyc_div(ivyc_sub(stop, start), ivyc_scalar_int(gaps));
+    const ivyc_tensor *x = ivyc_where(ivyc_equal(turn, ivyc_scalar_int(gaps)), stop,
+                                      ivyc_add(ivyc_mul(turn, step), start));
+    return moved_axis(ivyc_cast(is_float(dtype) ? x : ivyc_floor(x), dtype), -1, axis);
+}
+
+ivyc_tensor *ivyc_linspace(const ivyc_tensor *start, const ivyc_tensor *stop, int64_t count,
+                           int axis, ivyc_dtype dtype) {
+    return TENSOR_CALL(linspace(start, stop, count, axis, dtype), start, stop);
+}
+
+static const ivyc_tensor *identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype) {
+    if (!check_dtype(dtype) || !check_shape(batch) || !check_shape(IVYC_INTS(n, n))) return NULL;
+    const ivyc_tensor *columns = iota(current_backend(), n);
+    return copy_as(with_batch(ivyc_equal(ivyc_expand_dims(columns, 1), columns), 2, batch), dtype);
+}
+
+ivyc_tensor *ivyc_identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype) {
+    return TENSOR_CALL0(identity(n, batch, dtype));
+}

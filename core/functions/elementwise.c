@@ -1,0 +1,153 @@
+/* The functions that work element by element. */
+#include "core/functions/operands.h"
+
+#include <math.h>
+
+enum typing {
+    TYPING_ANY,
+    TYPING_NUMERIC,
+    TYPING_REAL,
+    TYPING_LOGICAL,
+    TYPING_TEST,
+    TYPING_SELECT,
+    TYPING_ACTIVATION
+};
+
+static const struct operation {
+    int operands;
+    enum typing typing;
+    ivyc_settings settings;
+} operations[] = {
+#define IVYC_OPERATION(code, NAME, name, operands, typing, ...)                                    \
+    [code] = {operands, TYPING_##typing, {.op = (code)}},
+#include <ivyc/operations.h>
+};
+
+static enum needs needs_of(enum typing typing) {
+    if (typing == TYPING_REAL || typing == TYPING_ACTIVATION) return NEEDS_REAL;
+    return typing == TYPING_NUMERIC ? NEEDS_NUMBERS : NEEDS_COMPUTING;
+}
+
+static enum slot slot_of(enum typing typing) {
+    return typing == TYPING_ACTIVATION ? SLOT_ACTIVATION : SLOT_ELEMENTWISE;
+}
+
+static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *const *operands) {
+    const struct operation *operation = &operations[op];
+    int count = operation->operands;
+    struct backend *backend;
+    if (!common_backend(operands, count, &backend)) return NULL;
+    struct dims shape;
+    shape.count = 0;
+    const ivyc_tensor *xs[3] = {NULL};
+    int bools = operation->typing == TYPING_LOGICAL ? count : operation->typing == TYPING_SELECT;
+    for (int i = 0; i < count; i++) {
+        xs[i] = operands[i];
+        if (!broadcast_with(&shape, shape_of(xs[i]))) return NULL;
+        if (i < bools &&
+            (!check_computes(dtype_of(xs[i])) || !(xs[i] = convert(xs[i], backend, IVYC_BOOL))))
+            return NULL;
+    }
+    if (bools < count &&
+        !promote_on(backend, xs + bools, count - bools, needs_of(operation->typing)))
+        return NULL;
+    ivyc_dtype dtype = operation->typing == TYPING_TEST ? IVYC_BOOL : dtype_of(xs[count - 1]);
+    return apply_for(tensor_new(backend, dtype, as_ints(&shape)),
+                     SLOT_OP(slot_of(operation->typing), &operation->settings), xs, count);
+}
+
+static ivyc_tensor *bracketed(const char *function, ivyc_operation op,
+                              const ivyc_tensor *const *operands) {
+    call_begin(function);
+    return call_end_with(
+        check_operands(operands, operations[op].operands) ? elementwise(op, operands) : NULL);
+}
+
+/* The common case goes straight to the slot: operands of one shape, float type and backend, with
+ * nothing recording. Anything else, a failure too, is left to the bracketed call. */
+static inline ivyc_tensor *direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
+    if (!a || !b || this_thread.tape || this_thread.trace || this_thread.timer) return NULL;
+    if ((a->flags | b->flags) & ~(unsigned)(TENSOR_VARIABLE | TENSOR_CONSTANT)) return NULL;
+    struct backend *backend = a->backend;
+    ivyc_dtype dtype = dtype_of(a);
+    if (!backend || backend != b->backend || dtype != dtype_of(b) ||
+        (dtype != IVYC_FLOAT32 && dtype != IVYC_FLOAT64))
+        return NULL;
+    const struct operation *operation = &operations[op];
+    const struct slot_entry *slot = &backend->plain[slot_of(operation->typing)];
+    if (!slot->run || operation->typing == TYPING_LOGICAL || a->view.count == 0 ||
+        !same_ints(shape_of(a), shape_of(b)))
+        return NULL;
+
+    ivyc_tensor *result =
+        handle_new(backend, operation->typing == TYPING_TEST ? IVYC_BOOL : dtype, shape_of(a));
+    if (!result) return NULL;
+    const ivyc_view *in[] = {&a->view, &b->view}, *out = &result->view;
+    if (LIKELY(tensor_allocate(result) &&
+               slot->run(slot->context, in, &out, &operation->settings) == IVYC_OK))
+        return scope_adopt(result);
+    tensor_free(result);
+    return NULL;
+}
+
+static ivyc_tensor *pairwise(const char *function, ivyc_operation op, const ivyc_tensor *a,
+                             const ivyc_tensor *b) {
+    ivyc_tensor *result = direct(op, a, b);
+    return LIKELY(result) ? result : bracketed(function, op, TENSORS(a, b));
+}
+
+#define FUNCTION_OF_1(name, op)                                                                    \
+    ivyc_tensor *ivyc_##name(const ivyc_tensor *x) { return pairwise(__func__, op, x, x); }
+#define FUNCTION_OF_2(name, op)                                                                    \
+    ivyc_tensor *ivyc_##name(const ivyc_tensor *a, const ivyc_tensor *b) {                         \
+        return pairwise(__func__, op, a, b);                                                       \
+    }
+#define FUNCTION_OF_3(name, op) /* written out below */
+#define IVYC_OPERATION(code, NAME, name, operands, ...) FUNCTION_OF_##operands(name, IVYC_OP_##NAME)
+#include <ivyc/operations.h>
+
+ivyc_tensor *ivyc_where(const ivyc_tensor *condition, const ivyc_tensor *a, const ivyc_tensor *b) {
+    return bracketed(__func__, IVYC_OP_WHERE, TENSORS(condition, a, b));
+}
+
+/* A bound for clip that holds nothing back, in x's own kind so as not to promote it. */
+static const ivyc_tensor *open_bound(const ivyc_tensor *x, const ivyc_tensor *other,
+                                     double infinity) {
+    if (is_float(dtype_of(x))) return ivyc_scalar(infinity);
+    return infinity < 0 ? ivyc_minimum(x, other) : ivyc_maximum(x, other);
+}
+
+static const ivyc_tensor *clip(const ivyc_tensor *x, const ivyc_tensor *low,
+                               const ivyc_tensor *high) {
+    if (!check_optional(low) || !check_optional(high)) return NULL;
+    if (is_none(low) && is_none(high)) return x;
+    if (is_none(low)) low = open_bound(x, high, -INFINITY);
+    if (is_none(high)) high = open_bound(x, low, INFINITY);
+    return elementwise(IVYC_OP_CLIP, TENSORS(x, low, high));
+}
+
+ivyc_tensor *ivyc_clip(const ivyc_tensor *x, const ivyc_tensor *low, const ivyc_tensor *high) {
+    return TENSOR_CALL(clip(x, low, high), x);
+}
+
+static const ivyc_tensor *allclose(const ivyc_tensor *a, const ivyc_tensor *b, double rtol,
+                                   double atol) {
+    if (!(rtol >= 0 && atol >= 0))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT,
+                         "the tolerances are %g and %g; neither may be negative", rtol, atol);
+    const ivyc_tensor *xs[] = {a, b};
+    if (!promote(xs, 2, NEEDS_COMPUTING)) return NULL;
+    ivyc_dtype dtype = is_float(dtype_of(xs[0])) ? dtype_of(xs[0]) : IVYC_FLOAT64;
+    a = cast_to(xs[0], dtype);
+    b = cast_to(xs[1], dtype);
+    const ivyc_tensor *gap = ivyc_abs(ivyc_sub(a, b));
+    const ivyc_tensor *near =
+        ivyc_less_equal(gap, ivyc_add(scaled(ivyc_abs(b), rtol), ivyc_scalar(atol)));
+    return ivyc_reduce_all(
+        ivyc_logical_or(ivyc_equal(a, b), ivyc_logical_and(near, ivyc_isfinite(gap))),
+        IVYC_ALL_AXES, false);
+}
+
+ivyc_tensor *ivyc_allclose(const ivyc_tensor *a, const ivyc_tensor *b, double rtol, double atol) {
+    return TENSOR_CALL(allclose(a, b, rtol, atol), a, b);
+}

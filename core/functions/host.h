@@ -1,0 +1,14 @@
+/* Values passing between C and tensors. */
+#ifndef CORE_HOST_H
+#define CORE_HOST_H
+
+#include "core/graph/primitive.h"
+
+/* A tensor with a copy of row-major data. */
+ivyc_tensor *from_host(struct backend *backend, ivyc_dtype dtype, ivyc_ints shape,
+                       const void *data);
+
+/* Refuses a tensor whose values a running trace does not have, or must not fix. */
+bool check_readable(const ivyc_tensor *x);
+
+#endif

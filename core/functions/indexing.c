@@ -1,0 +1,130 @@
+#include "core/functions/indexing.h"
+
+#include "core/functions/operands.h"
+#include "core/functions/views.h"
+
+#include <inttypes.h>
+
+const ivyc_tensor *iota(struct backend *backend, int64_t length) {
+    if (!backend) return NULL;
+    return apply_for(tensor_new(backend, IVYC_INT64, IVYC_INTS(length)),
+                     SLOT_OP(SLOT_IOTA, &no_settings), NULL, 0);
+}
+
+const ivyc_tensor *positions_along(const ivyc_tensor *x, int axis) {
+    if (!x || !check_axis(&axis, rank_of(x))) return NULL;
+    struct dims shape = {.count = rank_of(x) - axis};
+    for (int i = 0; i < shape.count; i++) shape.values[i] = i == 0 ? x->dims[axis] : 1;
+    return reshaped(iota(x->backend, x->dims[axis]), as_ints(&shape));
+}
+
+const ivyc_tensor *as_indices(const ivyc_tensor *indices, struct backend *backend) {
+    if (!indices || !backend) return NULL;
+    if (dtype_facts[dtype_of(indices)].kind != KIND_INTEGER || dtype_of(indices) == IVYC_UINT64)
+        return FAIL_NULL(IVYC_ERROR_DTYPE, "the indices are %s; cast them to int64",
+                         DTYPE_TEXT(indices));
+    return convert(indices, backend, IVYC_INT64);
+}
+
+/* Slots never see an empty view, so an index into an empty axis is refused here. */
+static bool check_not_into_nothing(ivyc_ints shape, int axis, const ivyc_tensor *indices) {
+    for (int i = axis; i < axis + indices->dims[1] && indices->dims[0] > 0; i++)
+        if (shape.values[i] == 0)
+            return FAIL_FALSE(IVYC_ERROR_INDEX,
+                              "every index is out of range for axis %d of shape %s", i,
+                              TEXT(shape));
+    return true;
+}
+
+/* `shape` with `count` axes from `axis` replaced by the middle. */
+static ivyc_ints spliced(struct dims *room, ivyc_ints shape, int axis, int count,
+                         ivyc_ints middle) {
+    dims_set(room, ints_part(shape, 0, axis));
+    dims_extend(room, middle);
+    dims_extend(room, ints_part(shape, axis + count, shape.count));
+    return as_ints(room);
+}
+
+const ivyc_tensor *gather_at(const ivyc_tensor *x, const ivyc_tensor *indices, int axis) {
+    if (!x || !indices || !check_not_into_nothing(shape_of(x), axis, indices)) return NULL;
+    struct dims room;
+    ivyc_ints shape =
+        spliced(&room, shape_of(x), axis, (int)indices->dims[1], IVYC_INTS(indices->dims[0]));
+    return APPLY(tensor_new(x->backend, dtype_of(x), shape),
+                 SLOT_OP(SLOT_GATHER, &(ivyc_settings){.axis = axis}), x, indices);
+}
+
+const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
+                              ivyc_ints shape, ivyc_combine combine) {
+    if (!updates || !indices || !check_not_into_nothing(shape, axis, indices)) return NULL;
+    return APPLY(tensor_new(updates->backend, dtype_of(updates), shape),
+                 SLOT_OP(SLOT_SCATTER, (&(ivyc_settings){.op = combine, .axis = axis})), updates,
+                 indices);
+}
+
+const ivyc_tensor *take(const ivyc_tensor *x, const ivyc_tensor *indices, int axis) {
+    if (!x || !indices) return NULL;
+    struct dims room;
+    const ivyc_tensor *taken =
+        gather_at(x, reshaped(indices, IVYC_INTS(indices->view.count, 1)), axis);
+    return reshaped(taken, spliced(&room, shape_of(x), axis, 1, shape_of(indices)));
+}
+
+const ivyc_tensor *checked_indices(const ivyc_tensor *indices, int64_t length) {
+    return indices ? take(iota(indices->backend, length), indices, 0) : NULL;
+}
+
+static const ivyc_tensor *one_hot(const ivyc_tensor *indices, int64_t depth) {
+    if (!(indices = as_tensor(indices))) return NULL;
+    const ivyc_tensor *hot = checked_indices(as_indices(indices, indices->backend), depth);
+    return hot ? copy_as(ivyc_equal(ivyc_expand_dims(hot, -1), iota(hot->backend, depth)),
+                         IVYC_FLOAT32)
+               : NULL;
+}
+
+ivyc_tensor *ivyc_one_hot(const ivyc_tensor *indices, int64_t depth) {
+    return TENSOR_CALL(one_hot(indices, depth), indices);
+}
+
+/* Checks indices [..., K] into a shape. Gives them as [M, K], and the shape that they select. */
+static const ivyc_tensor *index_rows(const ivyc_tensor *indices, ivyc_ints shape,
+                                     struct dims *selected) {
+    if (!indices) return NULL;
+    if (rank_of(indices) == 0 || length_of(indices, -1) < 1 || length_of(indices, -1) > shape.count)
+        return FAIL_NULL(IVYC_ERROR_SHAPE,
+                         "indices of shape %s cannot select from shape %s; their last axis needs a "
+                         "length from 1 to %d",
+                         SHAPE_TEXT(indices), TEXT(shape), shape.count);
+    int depth = (int)length_of(indices, -1);
+    spliced(selected, shape, 0, depth, ints_part(shape_of(indices), 0, rank_of(indices) - 1));
+    return reshaped(indices, IVYC_INTS(indices->view.count / depth, depth));
+}
+
+static const ivyc_tensor *gather_nd(const ivyc_tensor *x, const ivyc_tensor *indices) {
+    struct dims selected;
+    const ivyc_tensor *rows =
+        x ? index_rows(as_indices(indices, x->backend), shape_of(x), &selected) : NULL;
+    return rows ? reshaped(gather_at(x, rows, 0), as_ints(&selected)) : NULL;
+}
+
+ivyc_tensor *ivyc_gather_nd(const ivyc_tensor *x, const ivyc_tensor *indices) {
+    return TENSOR_CALL(gather_nd(as_tensor(x), indices), x, indices);
+}
+
+static const ivyc_tensor *scatter_nd(const ivyc_tensor *indices, const ivyc_tensor *updates,
+                                     ivyc_ints shape, ivyc_combine combine) {
+    if (!indices || !check_shape(shape)) return NULL;
+    if ((unsigned)combine > IVYC_REPLACE)
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "%d is not a way to combine updates", (int)combine);
+    struct dims selected, room;
+    const ivyc_tensor *rows = index_rows(as_indices(indices, indices->backend), shape, &selected);
+    if (!rows || !promote_on(rows->backend, &updates, 1, NEEDS_COMPUTING)) return NULL;
+    updates = reshaped(broadcast(updates, as_ints(&selected)),
+                       spliced(&room, shape, 0, (int)rows->dims[1], IVYC_INTS(rows->dims[0])));
+    return scatter_at(updates, rows, 0, shape, combine);
+}
+
+ivyc_tensor *ivyc_scatter_nd(const ivyc_tensor *indices, const ivyc_tensor *updates,
+                             ivyc_ints shape, ivyc_combine combine) {
+    return TENSOR_CALL(scatter_nd(as_tensor(indices), updates, shape, combine), indices, updates);
+}

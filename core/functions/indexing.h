@@ -1,0 +1,27 @@
+/* Gathers and scatters, for composing functions. */
+#ifndef CORE_INDEXING_H
+#define CORE_INDEXING_H
+
+#include "core/graph/primitive.h"
+
+/* 0, 1, 2, ... as an int64 vector. */
+const ivyc_tensor *iota(struct backend *backend, int64_t length);
+
+/* Each element's index along one axis of x, in a shape that broadcasts with x. */
+const ivyc_tensor *positions_along(const ivyc_tensor *x, int axis);
+
+/* A caller's indices as int64 on the backend. Refuses a type that is not an integer. */
+const ivyc_tensor *as_indices(const ivyc_tensor *indices, struct backend *backend);
+
+/* Indices into one axis, made non-negative. Refuses one out of range. */
+const ivyc_tensor *checked_indices(const ivyc_tensor *indices, int64_t length);
+
+/* The gather and scatter slots. */
+const ivyc_tensor *gather_at(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
+const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
+                              ivyc_ints shape, ivyc_combine combine);
+
+/* Indices of any shape select along one axis, and their axes take its place. */
+const ivyc_tensor *take(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
+
+#endif

@@ -1,0 +1,123 @@
+#include "core/functions/operands.h"
+
+#include <string.h>
+
+static bool refuse_mix(const struct backend *a, const struct backend *b) {
+    bool alike = strcmp(a->plugin.name, b->plugin.name) == 0;
+    return FAIL_FALSE(
+        IVYC_ERROR_BACKEND,
+        "the operands are on two backends, '%s' (%s) and '%s' (%s); move one with ivyc_to_backend",
+        a->plugin.name, alike ? a->path : a->plugin.device, b->plugin.name,
+        alike ? b->path : b->plugin.device);
+}
+
+bool common_backend(const ivyc_tensor *const *xs, int count, struct backend **backend) {
+    *backend = NULL;
+    for (int i = 0; i < count; i++) {
+        if (!xs[i]) return false;
+        if (is_scalar(xs[i])) continue;
+        if (*backend && *backend != xs[i]->backend) return refuse_mix(*backend, xs[i]->backend);
+        *backend = xs[i]->backend;
+    }
+    return true;
+}
+
+/* PyTorch's rule. Tensors with axes, tensors of rank 0 and scalars form three tiers, and a lower
+ * tier decides the type only if it is of a higher kind. */
+static ivyc_dtype promoted_dtype(const ivyc_tensor *const *xs, int count, ivyc_dtype scalar_float) {
+    ivyc_dtype tiers[3] = {0};
+    for (int i = 0; i < count; i++) {
+        int tier = is_scalar(xs[i]) ? 2 : rank_of(xs[i]) == 0;
+        ivyc_dtype dtype = tier == 2 && is_float(dtype_of(xs[i])) ? scalar_float : dtype_of(xs[i]);
+        tiers[tier] = wider_dtype(tiers[tier], dtype);
+    }
+    ivyc_dtype result = tiers[0];
+    for (int tier = 1; tier < 3; tier++)
+        if (!result || (tiers[tier] && dtype_facts[tiers[tier]].kind > dtype_facts[result].kind))
+            result = tiers[tier];
+    return result;
+}
+
+bool promote_on(struct backend *backend, const ivyc_tensor **xs, int count, enum needs needs) {
+    bool alike = true;
+    for (int i = 0; i < count; i++) {
+        if (!xs[i]) return false;
+        alike &= dtype_of(xs[i]) == dtype_of(xs[0]);
+    }
+    for (int i = 0; i < count && (needs != NEEDS_STORAGE || !alike); i++)
+        if (!check_computes(dtype_of(xs[i]))) return false;
+
+    ivyc_dtype default_float = backend ? IVYC_FLOAT32 : IVYC_FLOAT64;
+    ivyc_dtype dtype = promoted_dtype(xs, count, default_float);
+    if (needs == NEEDS_REAL && !is_float(dtype)) dtype = default_float;
+    if (needs == NEEDS_NUMBERS && dtype == IVYC_BOOL)
+        return FAIL_FALSE(IVYC_ERROR_DTYPE, "bool is not taken here; cast it to a number first");
+    for (int i = 0; i < count; i++)
+        if (!(xs[i] = convert(xs[i], backend, dtype))) return false;
+    return true;
+}
+
+bool promote(const ivyc_tensor **xs, int count, enum needs needs) {
+    struct backend *backend;
+    if (!common_backend(xs, count, &backend)) return false;
+    if (!backend) backend = current_backend();
+    return backend && promote_on(backend, xs, count, needs);
+}
+
+const ivyc_tensor *promoted(const ivyc_tensor *x, enum needs needs) {
+    return promote(&x, 1, needs) ? x : NULL;
+}
+
+ivyc_tensor *copy_as(const ivyc_tensor *x, ivyc_dtype dtype) {
+    return x ? APPLY(tensor_new(x->backend, dtype, shape_of(x)), SLOT_OP(SLOT_COPY, &no_settings),
+                     x)
+             : NULL;
+}
+
+const ivyc_tensor *convert(const ivyc_tensor *x, struct backend *backend, ivyc_dtype dtype) {
+    if (!x || (x->backend == backend && dtype_of(x) == dtype)) return x;
+    if (!is_scalar(x) && x->backend != backend) {
+        refuse_mix(backend, x->backend);
+        return NULL;
+    }
+    adaptation_begin();
+    if (is_scalar(x) && backend) {
+        bool direct =
+            dtype <= IVYC_FLOAT64 && dtype_facts[dtype].kind >= dtype_facts[dtype_of(x)].kind;
+        x = APPLY(tensor_new(backend, direct ? dtype : dtype_of(x), IVYC_RANK0),
+                  PLAIN_OP(PRIMITIVE_TRANSFER), x);
+    }
+    if (x && dtype_of(x) != dtype) x = copy_as(x, dtype);
+    adaptation_end();
+    return x;
+}
+
+const ivyc_tensor *transfer_to(const ivyc_tensor *x, struct backend *backend) {
+    if (!x || !backend) return NULL;
+    if (is_scalar(x)) return promote_on(backend, &x, 1, NEEDS_STORAGE) ? x : NULL;
+    if (x->backend == backend) return x;
+    return APPLY(tensor_new(backend, dtype_of(x), shape_of(x)), PLAIN_OP(PRIMITIVE_TRANSFER), x);
+}
+
+const ivyc_tensor *made_dense(const ivyc_tensor *x) {
+    if (!x || x->view.dense) return x;
+    adaptation_begin();
+    x = copy_as(x, dtype_of(x));
+    adaptation_end();
+    return x;
+}
+
+ivyc_tensor *ivyc_to_backend(const ivyc_tensor *x, const char *name) {
+    return TENSOR_CALL(transfer_to(x, backend_named(name)), x);
+}
+
+static const ivyc_tensor *cast(const ivyc_tensor *x, ivyc_dtype dtype) {
+    if (!check_dtype(dtype)) return NULL;
+    if (!is_scalar(x)) return dtype_of(x) == dtype ? x : copy_as(x, dtype);
+    struct backend *backend = current_backend();
+    return backend ? convert(x, backend, dtype) : NULL;
+}
+
+ivyc_tensor *ivyc_cast(const ivyc_tensor *x, ivyc_dtype dtype) {
+    return TENSOR_CALL(cast(x, dtype), x);
+}

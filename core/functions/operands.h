@@ -1,0 +1,64 @@
+/* Bringing operands to one type and backend. Each function gives back its operand where there is
+ * nothing to do, and gives NULL or false for NULL. */
+#ifndef CORE_OPERANDS_H
+#define CORE_OPERANDS_H
+
+#include "core/graph/primitive.h"
+
+/* The types that a function takes. NEEDS_REAL turns integers and bools into float32. */
+enum needs { NEEDS_STORAGE, NEEDS_COMPUTING, NEEDS_NUMBERS, NEEDS_REAL };
+
+/* The backend of the operands that have one, or NULL if all are scalars. Refuses a mix. */
+bool common_backend(const ivyc_tensor *const *xs, int count, struct backend **backend);
+
+/* Converts operands in place to their promoted type on `backend`, which is NULL only to keep
+ * scalars as scalars. */
+bool promote_on(struct backend *backend, const ivyc_tensor **xs, int count, enum needs needs);
+
+/* The same on their common backend, or else on the current one. */
+bool promote(const ivyc_tensor **xs, int count, enum needs needs);
+
+/* promote, for one operand. */
+const ivyc_tensor *promoted(const ivyc_tensor *x, enum needs needs);
+
+/* x, or for a scalar a float32, int64 or bool tensor on the current backend. */
+static inline const ivyc_tensor *as_tensor(const ivyc_tensor *x) {
+    return x && is_scalar(x) ? promoted(x, NEEDS_STORAGE) : x;
+}
+
+/* x in this type. A scalar moves to `backend`; any other tensor must be there already. */
+const ivyc_tensor *convert(const ivyc_tensor *x, struct backend *backend, ivyc_dtype dtype);
+
+static inline const ivyc_tensor *cast_to(const ivyc_tensor *x, ivyc_dtype dtype) {
+    return x ? convert(x, x->backend, dtype) : NULL;
+}
+
+static inline const ivyc_tensor *conform(const ivyc_tensor *x, const ivyc_tensor *model) {
+    return model ? convert(x, model->backend, dtype_of(model)) : NULL;
+}
+
+const ivyc_tensor *transfer_to(const ivyc_tensor *x, struct backend *backend);
+
+/* A new dense tensor with x's values in this type. Unlike convert, it counts as the call's work. */
+ivyc_tensor *copy_as(const ivyc_tensor *x, ivyc_dtype dtype);
+
+const ivyc_tensor *made_dense(const ivyc_tensor *x);
+
+static inline ivyc_tensor *without_gradient(const ivyc_tensor *x) {
+    return APPLY(tensor_like(x), PLAIN_OP(PRIMITIVE_STOP_GRADIENT), x);
+}
+
+/* Short forms for formulas. */
+static inline ivyc_tensor *scaled(const ivyc_tensor *x, double factor) {
+    return ivyc_mul(x, ivyc_scalar(factor));
+}
+
+static inline ivyc_tensor *only_where(const ivyc_tensor *condition, const ivyc_tensor *x) {
+    return ivyc_where(condition, x, ivyc_scalar_int(0));
+}
+
+static inline ivyc_tensor *zero_where(const ivyc_tensor *condition, const ivyc_tensor *x) {
+    return ivyc_where(condition, ivyc_scalar_int(0), x);
+}
+
+#endif

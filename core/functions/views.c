@@ -1,0 +1,236 @@
+#include "core/functions/views.h"
+
+#include "core/functions/operands.h"
+
+#include <inttypes.h>
+
+void map_identity(struct index_map *map, int rank) {
+    *map = (struct index_map){0};
+    for (int axis = 0; axis < rank; axis++) {
+        map->source[axis] = (int8_t)axis;
+        map->step[axis] = 1;
+    }
+}
+
+ivyc_tensor *view_of(const ivyc_tensor *x, const struct index_map *map, ivyc_ints shape) {
+    if (!(x = as_tensor(x))) return NULL;
+    return APPLY(tensor_new(x->backend, dtype_of(x), shape),
+                 (&(struct op){PRIMITIVE_VIEW, map, sizeof *map}), x);
+}
+
+ivyc_tensor *set_view(const ivyc_tensor *x, const struct index_map *map, const ivyc_tensor *value) {
+    return APPLY(tensor_like(x), (&(struct op){PRIMITIVE_SET_VIEW, map, sizeof *map}), x, value);
+}
+
+const ivyc_tensor *reshaped(const ivyc_tensor *x, ivyc_ints shape) {
+    if (!(x = as_tensor(x)) || same_ints(shape_of(x), shape)) return x;
+    return APPLY(tensor_new(x->backend, dtype_of(x), shape), PLAIN_OP(PRIMITIVE_RESHAPE), x);
+}
+
+static const ivyc_tensor *reshape(const ivyc_tensor *x, ivyc_ints shape) {
+    if (!check_list(shape, MAX_RANK, "the shape")) return NULL;
+    struct dims dims;
+    dims_set(&dims, shape);
+    int open = -1;
+    for (int axis = 0; axis < dims.count && open < 0; axis++)
+        if (dims.values[axis] == -1) open = axis;
+    if (open >= 0) dims.values[open] = 1;
+    if (!check_shape(as_ints(&dims))) return NULL;
+    int64_t known = ints_product(as_ints(&dims));
+    if (open < 0 ? known != x->view.count : known == 0 || x->view.count % known != 0)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "shape %s cannot become %s", SHAPE_TEXT(x), TEXT(shape));
+    if (open >= 0) dims.values[open] = x->view.count / known;
+    return reshaped(x, as_ints(&dims));
+}
+
+ivyc_tensor *ivyc_reshape(const ivyc_tensor *x, ivyc_ints shape) {
+    return TENSOR_CALL(reshape(x, shape), x);
+}
+
+const ivyc_tensor *broadcast(const ivyc_tensor *x, ivyc_ints shape) {
+    if (!x || !check_shape(shape)) return NULL;
+    if (same_ints(shape_of(x), shape)) return x;
+    struct index_map map = {0};
+    int missing = shape.count - rank_of(x);
+    bool fits = missing >= 0;
+    for (int axis = 0; axis < shape.count && fits; axis++) {
+        bool runs = axis >= missing && x->dims[axis - missing] == shape.values[axis];
+        fits = runs || axis < missing || x->dims[axis - missing] == 1;
+        map.source[axis] = (int8_t)(runs ? axis - missing : -1);
+        map.step[axis] = runs;
+    }
+    if (!fits)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "shape %s does not broadcast to %s", SHAPE_TEXT(x),
+                         TEXT(shape));
+    return view_of(x, &map, shape);
+}
+
+ivyc_tensor *ivyc_broadcast_to(const ivyc_tensor *x, ivyc_ints shape) {
+    return TENSOR_CALL(broadcast(as_tensor(x), shape), x);
+}
+
+const ivyc_tensor *with_batch(const ivyc_tensor *x, int core, ivyc_ints batch) {
+    if (!x) return NULL;
+    struct dims shape;
+    dims_set(&shape, batch);
+    dims_extend(&shape, ints_part(shape_of(x), rank_of(x) - core, rank_of(x)));
+    return broadcast(x, as_ints(&shape));
+}
+
+const ivyc_tensor *filled(const ivyc_tensor *model, ivyc_ints shape, double value) {
+    if (!model) return NULL;
+    const ivyc_tensor *number =
+        is_float(dtype_of(model)) ? ivyc_scalar(value) : ivyc_scalar_int((int64_t)value);
+    return broadcast(conform(number, model), shape);
+}
+
+const ivyc_tensor *filled_like(const ivyc_tensor *model, double value) {
+    return model ? filled(model, shape_of(model), value) : NULL;
+}
+
+/* The view whose axes are the listed ones of x, or new for -1. Those left out stay at `start`. */
+static ivyc_tensor *with_axes(const ivyc_tensor *x, const struct dims *axes, int64_t start) {
+    struct index_map map = {0};
+    struct dims shape = {.count = axes->count};
+    for (int axis = 0; axis < rank_of(x); axis++) map.start[axis] = start;
+    for (int axis = 0; axis < axes->count && axis < MAX_RANK; axis++) {
+        int source = (int)axes->values[axis];
+        map.source[axis] = (int8_t)source;
+        map.step[axis] = source >= 0;
+        shape.values[axis] = source >= 0 ? x->dims[source] : 1;
+        if (source >= 0) map.start[source] = 0;
+    }
+    return view_of(x, &map, as_ints(&shape));
+}
+
+/* The axes of a rank whose bits are not in `dropped`, in order. */
+static void list_axes(struct dims *axes, int rank, unsigned dropped) {
+    axes->count = 0;
+    for (int axis = 0; axis < rank; axis++)
+        if (!(dropped >> axis & 1)) dims_add(axes, axis);
+}
+
+static void insert_axis(struct dims *axes, int place, int axis) {
+    for (int i = axes->count++; i > place; i--) axes->values[i] = axes->values[i - 1];
+    axes->values[place] = axis;
+}
+
+static const ivyc_tensor *transpose(const ivyc_tensor *x, ivyc_ints axes) {
+    unsigned mask;
+    int rank = rank_of(x);
+    if (!check_axes(axes, rank, &mask)) return NULL;
+    if (axes.count >= 0 && axes.count != rank)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "axes %s do not list every axis of shape %s", TEXT(axes),
+                         SHAPE_TEXT(x));
+    struct dims order = {.count = rank};
+    for (int i = 0; i < rank; i++)
+        order.values[i] = axes.count < 0 ? rank - 1 - i : (axes.values[i] + rank) % rank;
+    return with_axes(x, &order, 0);
+}
+
+ivyc_tensor *ivyc_transpose(const ivyc_tensor *x, ivyc_ints axes) {
+    return TENSOR_CALL(transpose(x, axes), x);
+}
+
+static const ivyc_tensor *swapaxes(const ivyc_tensor *x, int first, int second) {
+    if (!check_axis(&first, rank_of(x)) || !check_axis(&second, rank_of(x))) return NULL;
+    struct dims order;
+    list_axes(&order, rank_of(x), 0);
+    order.values[first] = second;
+    order.values[second] = first;
+    return with_axes(x, &order, 0);
+}
+
+ivyc_tensor *ivyc_swapaxes(const ivyc_tensor *x, int first, int second) {
+    return TENSOR_CALL(swapaxes(x, first, second), x);
+}
+
+const ivyc_tensor *moved_axis(const ivyc_tensor *x, int from, int to) {
+    if (!x || !check_axis(&from, rank_of(x)) || !check_axis(&to, rank_of(x))) return NULL;
+    if (from == to) return x;
+    struct dims order;
+    list_axes(&order, rank_of(x), 1U << from);
+    insert_axis(&order, to, from);
+    return with_axes(x, &order, 0);
+}
+
+static const ivyc_tensor *expand_dims(const ivyc_tensor *x, int axis) {
+    if (!check_axis(&axis, rank_of(x) + 1)) return NULL;
+    struct dims order;
+    list_axes(&order, rank_of(x), 0);
+    insert_axis(&order, axis, -1);
+    return with_axes(x, &order, 0);
+}
+
+ivyc_tensor *ivyc_expand_dims(const ivyc_tensor *x, int axis) {
+    return TENSOR_CALL(expand_dims(x, axis), x);
+}
+
+static const ivyc_tensor *squeeze(const ivyc_tensor *x, ivyc_ints axes) {
+    unsigned mask;
+    if (!check_axes(axes, rank_of(x), &mask)) return NULL;
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        if (x->dims[axis] == 1 || !(mask >> axis & 1)) continue;
+        if (axes.count >= 0)
+            return FAIL_NULL(IVYC_ERROR_SHAPE, "axis %d of shape %s does not have length 1", axis,
+                             SHAPE_TEXT(x));
+        mask &= ~(1U << axis);
+    }
+    struct dims order;
+    list_axes(&order, rank_of(x), mask);
+    return with_axes(x, &order, 0);
+}
+
+ivyc_tensor *ivyc_squeeze(const ivyc_tensor *x, ivyc_ints axes) {
+    return TENSOR_CALL(squeeze(x, axes), x);
+}
+
+static const ivyc_tensor *flip(const ivyc_tensor *x, ivyc_ints axes) {
+    unsigned mask;
+    if (!check_axes(axes, rank_of(x), &mask)) return NULL;
+    struct index_map map;
+    map_identity(&map, rank_of(x));
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        if (!(mask >> axis & 1) || x->dims[axis] == 0) continue;
+        map.start[axis] = x->dims[axis] - 1;
+        map.step[axis] = -1;
+    }
+    return view_of(x, &map, shape_of(x));
+}
+
+ivyc_tensor *ivyc_flip(const ivyc_tensor *x, ivyc_ints axes) {
+    return TENSOR_CALL(flip(x, axes), x);
+}
+
+ivyc_tensor *part_along(const ivyc_tensor *x, int axis, int64_t start, int64_t length) {
+    if (!x) return NULL;
+    struct index_map map;
+    struct dims shape;
+    map_identity(&map, rank_of(x));
+    dims_set(&shape, shape_of(x));
+    map.start[axis] = start;
+    shape.values[axis] = length;
+    return view_of(x, &map, as_ints(&shape));
+}
+
+ivyc_tensor *entry_along(const ivyc_tensor *x, int axis, int64_t index) {
+    if (!x || !check_axis(&axis, rank_of(x))) return NULL;
+    struct dims order;
+    list_axes(&order, rank_of(x), 1U << axis);
+    return with_axes(x, &order, index);
+}
+
+static ivyc_status unstack(const ivyc_tensor *x, int axis, ivyc_tensor **pieces, int count) {
+    if (!check_operands(&x, 1) || !check_axis(&axis, rank_of(x))) return failure();
+    if (count != x->dims[axis])
+        return FAIL(IVYC_ERROR_SHAPE, "axis %d of shape %s gives %" PRId64 " pieces, not %d", axis,
+                    SHAPE_TEXT(x), x->dims[axis], count);
+    if (count > 0 && !pieces) return FAIL(IVYC_ERROR_ARGUMENT, "the list for the pieces is NULL");
+    for (int i = 0; i < count; i++) pieces[i] = entry_along(x, axis, i);
+    return IVYC_OK;
+}
+
+ivyc_status ivyc_unstack(const ivyc_tensor *x, int axis, ivyc_tensor **pieces, int count) {
+    call_begin(__func__);
+    return call_end_with_all(unstack(x, axis, pieces, count), pieces, count);
+}

@@ -1,0 +1,124 @@
+/* Reverse mode: run the loss under a tape, then walk the tape backward. */
+#include "core/functions/operands.h"
+#include "core/functions/reductions.h"
+#include "core/gradients/rules.h"
+#include "core/gradients/tape.h"
+#include "core/graph/trace.h"
+
+#include <string.h>
+
+static const ivyc_tensor *add_gradient(const struct step *step, int input, ivyc_tensor *sum) {
+    if (step->node->op.primitive == PRIMITIVE_VIEW) return add_view_gradient(step, sum);
+    const ivyc_tensor *gradient = rule_for(&step->node->op)->gradient(step, input);
+    gradient = sum_to_shape(gradient, shape_of(input_of(step, input)));
+    return sum ? ivyc_add(sum, gradient) : gradient;
+}
+
+static bool step_back(struct graph *graph, const struct node *node, ivyc_tensor **grads) {
+    struct step step = {node, graph->values, &grads[node->first_output], 0};
+    bool reached = false;
+    for (int i = 0; i < node->num_outputs; i++) reached |= step.grads[i] != NULL;
+    for (int i = 0; i < node->num_inputs && reached; i++) {
+        if (input_of(&step, i)->flags & TENSOR_TRACKED) {
+            ivyc_tensor **sum = &grads[node->inputs[i]];
+            ivyc_tensor *larger = TENSOR_CALL0(add_gradient(&step, i, *sum));
+            if (!larger) return false;
+            ivyc_free(*sum);
+            *sum = larger;
+        }
+        if (node->op.primitive == SLOT_CONCATENATE)
+            step.joined += length_of(input_of(&step, i), settings_of(&node->op)->axis);
+    }
+    for (int place = node->first_output; place < node->first_output + node->num_outputs; place++) {
+        ivyc_free(grads[place]);
+        ivyc_free(graph->values[place]);
+        graph->values[place] = NULL;
+    }
+    return true;
+}
+
+static ivyc_status walk_back(struct tape *tape, const ivyc_tensor *loss, ivyc_tensor **results) {
+    struct graph *graph = &tape->graph;
+    size_t bytes = (size_t)graph->num_values * sizeof(ivyc_tensor *);
+    ivyc_tensor **grads = scratch_allocate(bytes);
+    if (!grads) return failure();
+    memset(grads, 0, bytes);
+
+    bool going = true;
+    int place = graph_find(graph, loss->id);
+    if (place >= 0 && graph->values[place]->flags & TENSOR_TRACKED)
+        going = (grads[place] = ivyc_ones_like(loss)) != NULL;
+    for (int n = graph->num_nodes - 1; n >= 0 && going; n--)
+        going = step_back(graph, &graph->nodes[n], grads);
+    for (int i = 0; i < tape->num_sources && going; i++)
+        going = (results[i] = grads[i] ? grads[i] : ivyc_zeros_like(graph->values[i])) != NULL;
+    scratch_release(grads);
+    return status_of(going);
+}
+
+static bool watch_sources(struct tape *tape, ivyc_tensor *const *xs) {
+    for (int i = 0; i < tape->num_sources; i++) {
+        const ivyc_tensor *x = present_value(xs[i]);
+        if (!x || !check_computes(dtype_of(x))) return false;
+        if (!is_float(dtype_of(x)))
+            return FAIL_FALSE(IVYC_ERROR_DTYPE, "xs[%d] is %s; only floats have gradients", i,
+                              DTYPE_TEXT(x));
+        int earlier = graph_find(&tape->graph, x->id);
+        if (earlier >= 0)
+            return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "xs[%d] and xs[%d] are the same tensor", earlier,
+                              i);
+        if (graph_add_value(&tape->graph, x, false) < 0) return false;
+        tape->graph.values[i]->flags |= TENSOR_TRACKED;
+    }
+    return true;
+}
+
+static const ivyc_tensor *record_loss(struct tape *tape, ivyc_loss_fn fn, void *user,
+                                      ivyc_tensor *const *xs) {
+    this_thread.tape = tape;
+    struct callback callback = callback_begin();
+    const ivyc_tensor *loss = fn(xs, user);
+    callback_end(&callback, loss ? IVYC_OK : failure());
+    this_thread.tape = tape->outer;
+    if (!check_operands(&loss, 1) || !check_computes(dtype_of(loss))) return NULL;
+    if (loss->view.count != 1)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "the result has shape %s; it must have one element",
+                         SHAPE_TEXT(loss));
+    if (!is_float(dtype_of(loss)))
+        return FAIL_NULL(IVYC_ERROR_DTYPE, "the result is %s; it must be a float",
+                         DTYPE_TEXT(loss));
+    return present_value(loss);
+}
+
+/* `results` takes the gradients and then the value. */
+static ivyc_status differentiate(ivyc_loss_fn fn, void *user, ivyc_tensor *const *xs, int count,
+                                 ivyc_tensor **results) {
+    if (!fn) return FAIL(IVYC_ERROR_ARGUMENT, "the callback is NULL");
+    if (!check_operand_list(xs, count, 0)) return failure();
+    struct tape tape = {.outer = this_thread.tape, .num_sources = count};
+    const ivyc_tensor *loss = watch_sources(&tape, xs) ? record_loss(&tape, fn, user, xs) : NULL;
+    results[count] = (ivyc_tensor *)loss;
+    ivyc_status status = loss ? walk_back(&tape, loss, results) : failure();
+    graph_free(&tape.graph);
+    return status;
+}
+
+ivyc_status ivyc_execute_with_gradients(ivyc_loss_fn fn, void *user, ivyc_tensor *const *xs,
+                                        int count, ivyc_tensor **value, ivyc_tensor **grads) {
+    call_begin(__func__);
+    int num_grads = count > 0 ? count : 0;
+    ivyc_tensor **results =
+        num_grads > 0 && !grads
+            ? FAIL_NULL(IVYC_ERROR_ARGUMENT, "the list for the gradients is NULL")
+            : scratch_allocate(((size_t)num_grads + 1) * sizeof(ivyc_tensor *));
+    ivyc_status status = results ? differentiate(fn, user, xs, count, results) : failure();
+    status = call_end_with_all(status, results, num_grads + (value != NULL));
+    for (int i = 0; grads && i < num_grads; i++) grads[i] = status == IVYC_OK ? results[i] : NULL;
+    if (value) *value = status == IVYC_OK ? results[num_grads] : NULL;
+    scratch_release(results);
+    return status;
+}
+
+ivyc_tensor *ivyc_stop_gradient(const ivyc_tensor *x) {
+    return TENSOR_CALL(without_gradient(x), x);
+}

@@ -1,0 +1,124 @@
+/* The gradients of the elementwise operations. Kinks and ties follow PyTorch. */
+#include "core/functions/operands.h"
+#include "core/gradients/rules.h"
+
+#include <math.h>
+
+/* Defines NAME_gradient as an expression in the operands a, b and c, the result y, the gradient g
+ * by that result, and which `input` is asked for. */
+#define GRADIENT(name, expression)                                                                 \
+    static const ivyc_tensor *name##_gradient(const struct step *step, int input) {                \
+        int last = step->node->num_inputs - 1;                                                     \
+        const ivyc_tensor *a = input_of(step, 0), *b = input_of(step, last > 0),                   \
+                          *c = input_of(step, last);                                               \
+        const ivyc_tensor *y = output_of(step, 0), *g = step->grads[0];                            \
+        (void)a, (void)b, (void)c, (void)y, (void)input;                                           \
+        return expression;                                                                         \
+    }
+
+static const ivyc_tensor *one_plus(const ivyc_tensor *x) { return ivyc_add(ivyc_scalar(1), x); }
+static const ivyc_tensor *one_minus(const ivyc_tensor *x) { return ivyc_sub(ivyc_scalar(1), x); }
+static const ivyc_tensor *is_zero(const ivyc_tensor *x) { return ivyc_equal(x, ivyc_scalar(0)); }
+
+static const ivyc_tensor *power_by_base(const ivyc_tensor *g, const ivyc_tensor *a,
+                                        const ivyc_tensor *b) {
+    /* Where b is 0 the power is not taken at -1, so that 0^0 has no infinity to spread. */
+    const ivyc_tensor *flat = ivyc_logical_and(is_zero(b), is_zero(a));
+    const ivyc_tensor *lowered = ivyc_pow(a, zero_where(flat, ivyc_sub(b, ivyc_scalar(1))));
+    return ivyc_mul(g, ivyc_mul(b, lowered));
+}
+
+static const ivyc_tensor *power_by_exponent(const ivyc_tensor *g, const ivyc_tensor *a,
+                                            const ivyc_tensor *b, const ivyc_tensor *y) {
+    const ivyc_tensor *flat = ivyc_logical_and(is_zero(a), ivyc_greater_equal(b, ivyc_scalar(0)));
+    return ivyc_mul(g, ivyc_mul(y, ivyc_log(ivyc_where(flat, ivyc_scalar(1), a))));
+}
+
+static const ivyc_tensor *angle_by(const ivyc_tensor *g, const ivyc_tensor *other,
+                                   const ivyc_tensor *own) {
+    const ivyc_tensor *squared = ivyc_add(ivyc_square(own), ivyc_square(other));
+    return ivyc_div(ivyc_mul(g, other), ivyc_where(is_zero(squared), ivyc_scalar(1), squared));
+}
+
+/* The share of the operand that should be `smaller` to win a minimum: half of it in a tie. */
+static const ivyc_tensor *winner_share(const ivyc_tensor *g, const ivyc_tensor *smaller,
+                                       const ivyc_tensor *larger) {
+    return zero_where(ivyc_greater(smaller, larger),
+                      ivyc_where(ivyc_equal(smaller, larger), scaled(g, 0.5), g));
+}
+
+static const ivyc_tensor *clip_chose(int input, const ivyc_tensor *x, const ivyc_tensor *low,
+                                     const ivyc_tensor *high) {
+    if (input == 0) return ivyc_logical_and(ivyc_greater_equal(x, low), ivyc_less_equal(x, high));
+    if (input == 1) return ivyc_logical_and(ivyc_less(x, low), ivyc_less(low, high));
+    return ivyc_logical_or(ivyc_greater(x, high), ivyc_less(high, low));
+}
+
+GRADIENT(add, g)
+GRADIENT(sub, input == 0 ? g : ivyc_neg(g))
+GRADIENT(mul, ivyc_mul(g, input == 0 ? b : a))
+GRADIENT(div, input == 0 ? ivyc_div(g, b) : ivyc_neg(ivyc_mul(ivyc_div(g, b), y)))
+GRADIENT(floormod, input == 0 ? g : ivyc_neg(ivyc_mul(g, ivyc_floor_div(a, b))))
+GRADIENT(pow, input == 0 ? power_by_base(g, a, b) : power_by_exponent(g, a, b, y))
+GRADIENT(neg, ivyc_neg(g))
+GRADIENT(square, ivyc_mul(g, ivyc_add(a, a)))
+GRADIENT(sqrt, ivyc_div(g, ivyc_add(y, y)))
+GRADIENT(exp, ivyc_mul(g, y))
+GRADIENT(expm1, ivyc_mul(g, ivyc_exp(a)))
+GRADIENT(log, ivyc_div(g, a))
+GRADIENT(log1p, ivyc_div(g, one_plus(a)))
+GRADIENT(erf, ivyc_mul(g, scaled(ivyc_exp(ivyc_neg(ivyc_square(a))), M_2_SQRTPI)))
+GRADIENT(sin, ivyc_mul(g, ivyc_cos(a)))
+GRADIENT(cos, ivyc_neg(ivyc_mul(g, ivyc_sin(a))))
+GRADIENT(tan, ivyc_mul(g, one_plus(ivyc_square(y))))
+GRADIENT(asin, ivyc_div(g, ivyc_sqrt(one_minus(ivyc_square(a)))))
+GRADIENT(acos, ivyc_neg(ivyc_div(g, ivyc_sqrt(one_minus(ivyc_square(a))))))
+GRADIENT(atan, ivyc_div(g, one_plus(ivyc_square(a))))
+GRADIENT(atan2, input == 0 ? angle_by(g, b, a) : ivyc_neg(angle_by(g, a, b)))
+GRADIENT(sinh, ivyc_mul(g, ivyc_cosh(a)))
+GRADIENT(cosh, ivyc_mul(g, ivyc_sinh(a)))
+GRADIENT(tanh, ivyc_mul(g, one_minus(ivyc_square(y))))
+GRADIENT(asinh, ivyc_div(g, ivyc_sqrt(one_plus(ivyc_square(a)))))
+GRADIENT(acosh, ivyc_div(g, ivyc_sqrt(ivyc_sub(ivyc_square(a), ivyc_scalar(1)))))
+GRADIENT(atanh, ivyc_div(g, one_minus(ivyc_square(a))))
+GRADIENT(minimum, input == 0 ? winner_share(g, a, b) : winner_share(g, b, a))
+GRADIENT(maximum, input == 0 ? winner_share(g, b, a) : winner_share(g, a, b))
+GRADIENT(clip, only_where(clip_chose(input, a, b, c), g))
+GRADIENT(abs, ivyc_mul(g, ivyc_sign(a)))
+GRADIENT(where, input == 1 ? only_where(a, g) : zero_where(a, g))
+
+/* Step functions have no entry. */
+const struct rule elementwise_rules[IVYC_OP_COUNT] = {
+    [IVYC_OP_ADD] = {add_gradient, READS_SHAPES},
+    [IVYC_OP_SUB] = {sub_gradient, READS_SHAPES},
+    [IVYC_OP_MUL] = {mul_gradient, READS_INPUTS},
+    [IVYC_OP_DIV] = {div_gradient, READS_BOTH},
+    [IVYC_OP_FLOORMOD] = {floormod_gradient, READS_INPUTS},
+    [IVYC_OP_POW] = {pow_gradient, READS_BOTH},
+    [IVYC_OP_NEG] = {neg_gradient, READS_SHAPES},
+    [IVYC_OP_SQUARE] = {square_gradient, READS_INPUTS},
+    [IVYC_OP_SQRT] = {sqrt_gradient, READS_OUTPUTS},
+    [IVYC_OP_EXP] = {exp_gradient, READS_OUTPUTS},
+    [IVYC_OP_EXPM1] = {expm1_gradient, READS_INPUTS},
+    [IVYC_OP_LOG] = {log_gradient, READS_INPUTS},
+    [IVYC_OP_LOG1P] = {log1p_gradient, READS_INPUTS},
+    [IVYC_OP_ERF] = {erf_gradient, READS_INPUTS},
+    [IVYC_OP_SIN] = {sin_gradient, READS_INPUTS},
+    [IVYC_OP_COS] = {cos_gradient, READS_INPUTS},
+    [IVYC_OP_TAN] = {tan_gradient, READS_OUTPUTS},
+    [IVYC_OP_ASIN] = {asin_gradient, READS_INPUTS},
+    [IVYC_OP_ACOS] = {acos_gradient, READS_INPUTS},
+    [IVYC_OP_ATAN] = {atan_gradient, READS_INPUTS},
+    [IVYC_OP_ATAN2] = {atan2_gradient, READS_INPUTS},
+    [IVYC_OP_SINH] = {sinh_gradient, READS_INPUTS},
+    [IVYC_OP_COSH] = {cosh_gradient, READS_INPUTS},
+    [IVYC_OP_TANH] = {tanh_gradient, READS_OUTPUTS},
+    [IVYC_OP_ASINH] = {asinh_gradient, READS_INPUTS},
+    [IVYC_OP_ACOSH] = {acosh_gradient, READS_INPUTS},
+    [IVYC_OP_ATANH] = {atanh_gradient, READS_INPUTS},
+    [IVYC_OP_MINIMUM] = {minimum_gradient, READS_INPUTS},
+    [IVYC_OP_MAXIMUM] = {maximum_gradient, READS_INPUTS},
+    [IVYC_OP_CLIP] = {clip_gradient, READS_INPUTS},
+    [IVYC_OP_ABS] = {abs_gradient, READS_INPUTS},
+    [IVYC_OP_WHERE] = {where_gradient, READS_INDICES},
+};

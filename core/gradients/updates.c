@@ -1,0 +1,138 @@
+/* Optimiser steps. */
+#include "core/functions/operands.h"
+#include "core/functions/views.h"
+#include "core/gradients/variable.h"
+
+#include <string.h>
+
+enum { MOST_TARGETS = 3, MOST_READS = 2 };
+
+/* One variable's share of a step. */
+struct update {
+    ivyc_tensor *targets[MOST_TARGETS];   /* the variable, then the optimiser's state for it */
+    const ivyc_tensor *reads[MOST_READS]; /* the gradient, then the step's numbers */
+};
+
+struct optimiser {
+    enum slot slot;
+    int num_targets;
+    /* The composed form of the slot: the targets' next values. */
+    void (*compose)(const struct update *update, ivyc_tensor **values);
+};
+
+static bool check_partner(const ivyc_tensor *x, const ivyc_tensor *variable, const char *what,
+                          int place) {
+    if (!same_ints(shape_of(x), shape_of(variable)))
+        return FAIL_FALSE(IVYC_ERROR_SHAPE, "variable %d has shape %s and its %s has shape %s",
+                          place, SHAPE_TEXT(variable), what, SHAPE_TEXT(x));
+    if (dtype_of(x) != dtype_of(variable) && !is_scalar(x))
+        return FAIL_FALSE(IVYC_ERROR_DTYPE, "variable %d is %s and its %s is %s", place,
+                          DTYPE_TEXT(variable), what, DTYPE_TEXT(x));
+    return conform(x, variable) != NULL;
+}
+
+static bool check_variable(const ivyc_tensor *variable, int place) {
+    if (!check_assignable(variable) || !check_computes(dtype_of(variable))) return false;
+    return is_float(dtype_of(variable)) ||
+           FAIL_FALSE(IVYC_ERROR_DTYPE, "variable %d is %s, not a float", place,
+                      DTYPE_TEXT(variable));
+}
+
+/* The number, with rank 0, in the variable's type. */
+static const ivyc_tensor *number_for(const ivyc_tensor *number, const ivyc_tensor *variable,
+                                     const char *what) {
+    if (number->view.count != 1)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "the %s has shape %s; it must have one element", what,
+                         SHAPE_TEXT(number));
+    return reshaped(conform(number, variable), IVYC_RANK0);
+}
+
+static ivyc_status update_in_place(const struct optimiser *optimiser, struct update *updates,
+                                   int count) {
+    /* What is read gets a handle first: if it is also a target, that is then shared and copied. */
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < MOST_READS; j++)
+            if (!(updates[i].reads[j] = without_gradient(made_dense(updates[i].reads[j]))))
+                return failure();
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < optimiser->num_targets; j++)
+            if (!variable_unshare(updates[i].targets[j])) return failure();
+
+    ivyc_status status = IVYC_OK;
+    for (int i = 0; i < count && status == IVYC_OK; i++) {
+        const ivyc_view *views[MOST_TARGETS + MOST_READS];
+        int targets = optimiser->num_targets;
+        for (int j = 0; j < targets; j++) {
+            views[j] = &updates[i].targets[j]->view;
+            variable_changed(updates[i].targets[j]);
+        }
+        for (int j = 0; j < MOST_READS; j++) views[targets + j] = &updates[i].reads[j]->view;
+        if (views[0]->count > 0)
+            status = run_slot(updates[i].targets[0]->backend,
+                              &(struct slot_call){optimiser->slot, views, views,
+                                                  targets + MOST_READS, targets, &no_settings});
+    }
+    return status;
+}
+
+static ivyc_status run_updates(const struct optimiser *optimiser, struct update *updates,
+                               int count) {
+    size_t total = (size_t)count * (size_t)optimiser->num_targets;
+    ivyc_tensor **targets = scratch_allocate(2 * total * sizeof(ivyc_tensor *));
+    if (!targets) return failure();
+    ivyc_tensor **values = targets + total;
+    bool in_place = !this_thread.trace;
+    for (int i = 0; i < count; i++) {
+        in_place &= updates[i].targets[0]->backend->plain[optimiser->slot].run != NULL;
+        memcpy(targets + (size_t)i * (size_t)optimiser->num_targets, updates[i].targets,
+               (size_t)optimiser->num_targets * sizeof(ivyc_tensor *));
+    }
+
+    ivyc_status status = IVYC_OK;
+    for (size_t i = 0; i < total && status == IVYC_OK; i++)
+        for (size_t j = 0; j < i && status == IVYC_OK; j++)
+            if (targets[i]->id == targets[j]->id)
+                status = FAIL(IVYC_ERROR_ARGUMENT, "the variable of shape %s is listed twice",
+                              SHAPE_TEXT(targets[i]));
+    if (status == IVYC_OK && in_place) {
+        status = update_in_place(optimiser, updates, count);
+    } else if (status == IVYC_OK) {
+        for (int i = 0; i < count; i++)
+            optimiser->compose(&updates[i], values + (size_t)i * (size_t)optimiser->num_targets);
+        status = assign_all(targets, values, (int)total);
+    }
+    scratch_release(targets);
+    return status;
+}
+
+static void compose_descent(const struct update *update, ivyc_tensor **values) {
+    ivyc_tensor *change = ivyc_mul(update->reads[1], update->reads[0]);
+    values[0] = ivyc_sub(update->targets[0], change);
+    ivyc_free(change);
+}
+
+static ivyc_status descend(ivyc_tensor *const *variables, ivyc_tensor *const *grads, int count,
+                           const ivyc_tensor *rate) {
+    static const struct optimiser descent = {SLOT_DESCEND, 1, compose_descent};
+    if (!check_operand_list(variables, count, 0) || !check_operand_list(grads, count, 0))
+        return failure();
+    struct update *updates = scratch_allocate((size_t)count * sizeof *updates);
+    bool valid = updates != NULL;
+    for (int i = 0; i < count && valid; i++) {
+        valid =
+            check_variable(variables[i], i) && check_partner(grads[i], variables[i], "gradient", i);
+        if (valid)
+            updates[i] = (struct update){
+                {variables[i]},
+                {conform(grads[i], variables[i]), number_for(rate, variables[i], "rate")}};
+        valid = valid && updates[i].reads[0] && updates[i].reads[1];
+    }
+    ivyc_status status = valid ? run_updates(&descent, updates, count) : failure();
+    scratch_release(updates);
+    return status;
+}
+
+ivyc_status ivyc_gradient_descent_update(ivyc_tensor *const *variables, ivyc_tensor *const *grads,
+                                         int count, const ivyc_tensor *rate) {
+    return STATUS_CALL(descend(variables, grads, count, rate), rate);
+}

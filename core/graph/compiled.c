@@ -1,0 +1,128 @@
+/* Compiled functions: the public API, and the plans that each one keeps. */
+#include "core/graph/trace.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct plan {
+    struct plan *next;
+    struct trace trace;
+};
+
+struct ivyc_compiled {
+    ivyc_fn fn;
+    void *user;
+    int num_inputs, num_outputs;
+    struct plan *_Atomic plans; /* only ever added to, so calls search it without the lock */
+    atomic_int traces;
+    pthread_mutex_t tracing; /* recursive: a callback may call its own function at another shape */
+};
+
+static ivyc_status create(ivyc_compiled **result, ivyc_fn fn, void *user, int num_inputs,
+                          int num_outputs) {
+    if (!fn) return FAIL(IVYC_ERROR_ARGUMENT, "the callback is NULL");
+    if (num_inputs < 0 || num_outputs < 0)
+        return FAIL(IVYC_ERROR_ARGUMENT, "a function cannot have %d inputs and %d outputs",
+                    num_inputs, num_outputs);
+    if (!(*result = allocate_items(1, sizeof **result))) return failure();
+    **result = (ivyc_compiled){.fn = fn,
+                               .user = user,
+                               .num_inputs = num_inputs,
+                               .num_outputs = num_outputs,
+                               .tracing = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    return IVYC_OK;
+}
+
+ivyc_compiled *ivyc_compile_fn(ivyc_fn fn, void *user, int num_inputs, int num_outputs) {
+    ivyc_compiled *compiled = NULL;
+    STATUS_CALL0(create(&compiled, fn, user, num_inputs, num_outputs));
+    return compiled;
+}
+
+static void free_plan(struct plan *plan) {
+    trace_free(&plan->trace);
+    free(plan);
+}
+
+void ivyc_compiled_free(ivyc_compiled *fn) {
+    if (!fn) return;
+    for (struct plan *plan = fn->plans, *next; plan; plan = next) {
+        next = plan->next;
+        free_plan(plan);
+    }
+    pthread_mutex_destroy(&fn->tracing);
+    free(fn);
+}
+
+int ivyc_compiled_traces(const ivyc_compiled *fn) { return fn ? fn->traces : -1; }
+
+static struct plan *find_plan(const ivyc_compiled *fn, ivyc_tensor *const *inputs) {
+    struct plan *plan = fn->plans;
+    while (plan && !trace_matches(&plan->trace, inputs)) plan = plan->next;
+    return plan;
+}
+
+static struct plan *add_plan(ivyc_compiled *fn, ivyc_tensor *const *inputs) {
+    struct plan *plan = allocate_items(1, sizeof *plan);
+    if (!plan) return NULL;
+    fn->traces++;
+    if (trace_function(&plan->trace, fn->fn, fn->user, inputs, fn->num_inputs, fn->num_outputs) !=
+        IVYC_OK) {
+        free_plan(plan);
+        return NULL;
+    }
+    plan->next = fn->plans;
+    fn->plans = plan;
+    return plan;
+}
+
+static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
+    if (!check_operand_list(inputs, fn->num_inputs, 0)) return failure();
+    struct plan *plan = find_plan(fn, inputs);
+    if (!plan) {
+        pthread_mutex_lock(&fn->tracing);
+        plan = find_plan(fn, inputs);
+        if (!plan) plan = add_plan(fn, inputs);
+        pthread_mutex_unlock(&fn->tracing);
+    }
+    return plan ? replay(&plan->trace, inputs, outputs) : failure();
+}
+
+static bool is_among(ivyc_tensor *const *place, ivyc_tensor *const *list, int count) {
+    return list && (uintptr_t)place - (uintptr_t)list < (size_t)count * sizeof(ivyc_tensor *);
+}
+
+ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
+    call_begin(__func__);
+    if (!fn)
+        return call_end(this_thread.status != IVYC_OK
+                            ? failure()
+                            : FAIL(IVYC_ERROR_ARGUMENT, "the function is NULL"));
+    if (fn->num_outputs > 0 && !outputs)
+        return call_end(FAIL(IVYC_ERROR_ARGUMENT, "the list of outputs is NULL"));
+    ivyc_tensor **results = scratch_allocate((size_t)fn->num_outputs * sizeof(ivyc_tensor *));
+    ivyc_status status = call_end_with_all(results ? call(fn, inputs, results) : failure(), results,
+                                           fn->num_outputs);
+    for (int i = 0; i < fn->num_outputs; i++) {
+        if (status == IVYC_OK)
+            outputs[i] = results[i];
+        else if (!is_among(&outputs[i], inputs, fn->num_inputs))
+            outputs[i] = NULL;
+    }
+    scratch_release(results);
+    return status;
+}
+
+static ivyc_tensor *constant(const ivyc_tensor *x) {
+    if (x->flags & TENSOR_TRACED)
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT,
+                         "a traced tensor has no values yet, and needs no marking");
+    ivyc_tensor *marked = tensor_like(x);
+    if (!marked) return NULL;
+    tensor_alias(marked, x);
+    marked->flags = TENSOR_CONSTANT;
+    return marked;
+}
+
+ivyc_tensor *ivyc_constant(const ivyc_tensor *x) { return TENSOR_CALL(constant(x), x); }

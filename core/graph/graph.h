@@ -1,0 +1,40 @@
+/* A list of primitives in the order applied. A trace and a gradient tape are each one of these. */
+#ifndef CORE_GRAPH_H
+#define CORE_GRAPH_H
+
+#include "core/graph/primitive.h"
+
+struct node {
+    struct op op;
+    int *inputs; /* places in graph.values */
+    int num_inputs;
+    int first_output, num_outputs;
+};
+
+struct graph {
+    ivyc_tensor **values; /* snapshots that the graph owns, with storage only where it is needed */
+    int num_values, value_capacity;
+    struct node *nodes;
+    int num_nodes, node_capacity;
+
+    int *places; /* a hash table from ids: 1 + a place in `values`, or 0 */
+    int place_capacity;
+    struct arena_block *arena; /* holds the nodes' inputs and parameters */
+};
+
+/* The place of the value with this id, or -1. */
+int graph_find(const struct graph *graph, uint64_t id);
+
+/* Adds a snapshot of x, which is not there yet. Gives its place, or -1 on failure. */
+int graph_add_value(struct graph *graph, const ivyc_tensor *x, bool with_storage);
+
+/* Memory that lasts as long as the graph. */
+void *graph_allocate(struct graph *graph, size_t bytes);
+
+/* Adds a node and snapshots of its outputs. `inputs` comes from graph_allocate. */
+bool graph_add_node(struct graph *graph, const struct op *op, int *inputs, int num_inputs,
+                    ivyc_tensor *const *outputs, int num_outputs, bool with_storage);
+
+void graph_free(struct graph *graph);
+
+#endif

@@ -1,0 +1,94 @@
+#include "core/gradients/variable.h"
+#include "core/graph/trace.h"
+
+#include <string.h>
+
+struct run {
+    const struct trace *trace;
+    ivyc_tensor **values;
+    int *uses_left;         /* of each value that a node made; -1 for one that must stay */
+    ivyc_tensor **operands; /* room for any node's inputs, or for the variables and new values */
+};
+
+static bool bind_sources(const struct run *run, ivyc_tensor *const *inputs) {
+    const struct trace *trace = run->trace;
+    /* The graph's own constants stay in place; every other entry is replaced before its use. */
+    memcpy(run->values, trace->graph.values,
+           (size_t)trace->graph.num_values * sizeof(ivyc_tensor *));
+    for (int i = 0; i < trace->num_inputs; i++) run->values[trace->inputs[i].value] = inputs[i];
+    for (int i = 0; i < trace->num_variables; i++) {
+        const struct traced_variable *entry = &trace->variables[i];
+        const ivyc_tensor *value = present_value(variable_in_call(entry, inputs));
+        if (!value || !(run->values[entry->first] = scope_adopt(tensor_snapshot(value, true))))
+            return false;
+    }
+    return true;
+}
+
+static void count_uses(const struct run *run) {
+    const struct trace *trace = run->trace;
+    memset(run->uses_left, -1, (size_t)trace->graph.num_values * sizeof(int));
+    for (int n = 0; n < trace->graph.num_nodes; n++) {
+        const struct node *node = &trace->graph.nodes[n];
+        for (int i = 0; i < node->num_inputs; i++)
+            if (run->uses_left[node->inputs[i]] >= 0) run->uses_left[node->inputs[i]]++;
+        for (int i = 0; i < node->num_outputs; i++) run->uses_left[node->first_output + i] = 0;
+    }
+    for (int i = 0; i < trace->num_outputs; i++) run->uses_left[trace->outputs[i]] = -1;
+    for (int i = 0; i < trace->num_variables; i++) run->uses_left[trace->variables[i].last] = -1;
+}
+
+static bool run_node(const struct run *run, const struct node *node) {
+    for (int i = 0; i < node->num_inputs; i++) run->operands[i] = run->values[node->inputs[i]];
+    if (node->op.primitive == PRIMITIVE_SET_VIEW && run->uses_left[node->inputs[0]] == 1)
+        run->operands[0]->flags |= TENSOR_EXPENDABLE;
+    ivyc_tensor **outputs = &run->values[node->first_output];
+    for (int i = 0; i < node->num_outputs; i++) outputs[i] = tensor_like(outputs[i]);
+    if (!apply(&node->op, as_operands(run->operands), node->num_inputs, outputs, node->num_outputs))
+        return false;
+
+    for (int i = 0; i < node->num_outputs; i++)
+        if (run->uses_left[node->first_output + i] == 0) tensor_free(outputs[i]);
+    for (int i = 0; i < node->num_inputs; i++) {
+        int *uses = &run->uses_left[node->inputs[i]];
+        if (*uses > 0 && --*uses == 0) tensor_free(run->values[node->inputs[i]]);
+    }
+    return true;
+}
+
+static ivyc_status finish(const struct run *run, ivyc_tensor *const *inputs,
+                          ivyc_tensor **outputs) {
+    const struct trace *trace = run->trace;
+    /* Every output gets its own handle now, so that nothing can fail once a variable has changed.
+     */
+    for (int i = 0; i < trace->num_outputs; i++)
+        if (!(outputs[i] = identity_of(run->values[trace->outputs[i]]))) return failure();
+    ivyc_tensor **variables = run->operands, **values = run->operands + trace->num_variables;
+    int count = 0;
+    for (int i = 0; i < trace->num_variables; i++) {
+        const struct traced_variable *entry = &trace->variables[i];
+        if (entry->last == entry->first) continue;
+        variables[count] = variable_in_call(entry, inputs);
+        values[count++] = run->values[entry->last];
+    }
+    return assign_all(variables, values, count);
+}
+
+ivyc_status replay(const struct trace *trace, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
+    const struct graph *graph = &trace->graph;
+    size_t values = (size_t)graph->num_values, operands = 2 * (size_t)trace->num_variables;
+    for (int n = 0; n < graph->num_nodes; n++)
+        if ((size_t)graph->nodes[n].num_inputs > operands)
+            operands = (size_t)graph->nodes[n].num_inputs;
+    ivyc_tensor **memory =
+        scratch_allocate((values + operands) * sizeof(ivyc_tensor *) + values * sizeof(int));
+    if (!memory) return failure();
+    struct run run = {trace, memory, (int *)(memory + values + operands), memory + values};
+
+    count_uses(&run);
+    bool going = values == 0 || bind_sources(&run, inputs);
+    for (int n = 0; n < graph->num_nodes && going; n++) going = run_node(&run, &graph->nodes[n]);
+    ivyc_status status = going ? finish(&run, inputs, outputs) : failure();
+    scratch_release(memory);
+    return status;
+}

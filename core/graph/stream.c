@@ -1,0 +1,56 @@
+/* Each thread's place in its random stream. */
+#include "core/graph/primitive.h"
+
+static _Atomic uint64_t latest_seed, next_stream;
+
+static ivyc_random_state *thread_stream(void) {
+    if (!this_thread.has_stream) {
+        this_thread.stream = (ivyc_random_state){latest_seed, atomic_fetch_add(&next_stream, 1), 0};
+        this_thread.has_stream = true;
+    }
+    return &this_thread.stream;
+}
+
+static void restart(ivyc_random_state state) {
+    this_thread.stream = state;
+    this_thread.has_stream = true;
+    latest_seed = state.seed;
+    /* Stream 0 is now taken, so that an unseeded thread does not repeat this one's numbers. */
+    atomic_compare_exchange_strong(&next_stream, &(uint64_t){0}, 1);
+}
+
+ivyc_status execute_draw(const struct draw *draw, ivyc_tensor *out) {
+    if (draw->restarts) restart(draw->state);
+    ivyc_random_state *stream = thread_stream();
+    ivyc_status status =
+        out->view.count > 0 ? fill_from_host(out, stream) : status_of(tensor_allocate(out));
+    if (status == IVYC_OK) stream->position += draw->blocks;
+    return status;
+}
+
+void ivyc_set_random_state(ivyc_random_state state) {
+    if (!this_thread.trace) {
+        restart(state);
+        return;
+    }
+    struct draw draw = {.restarts = 1, .state = state};
+    call_begin(__func__);
+    call_end(status_of(apply_for(tensor_new(NULL, IVYC_INT64, IVYC_INTS(0)),
+                                 &(struct op){PRIMITIVE_DRAW, &draw, sizeof draw}, NULL, 0)));
+}
+
+void ivyc_seed(uint64_t seed) { ivyc_set_random_state((ivyc_random_state){seed, 0, 0}); }
+
+static ivyc_status get_state(ivyc_random_state *state) {
+    if (!state) return FAIL(IVYC_ERROR_ARGUMENT, "the place for the state is NULL");
+    if (this_thread.trace)
+        return FAIL(
+            IVYC_ERROR_ARGUMENT,
+            "the state cannot be read inside a compiled function, since it differs at each call");
+    *state = *thread_stream();
+    return IVYC_OK;
+}
+
+ivyc_status ivyc_get_random_state(ivyc_random_state *state) {
+    return STATUS_CALL0(get_state(state));
+}

@@ -1,0 +1,188 @@
+#include "core/graph/trace.h"
+
+#include <stdlib.h>
+
+/* Adds a value that no node makes, with x's shape, type and backend. */
+static int add_source(struct trace *trace, const ivyc_tensor *x) {
+    ivyc_tensor *source = handle_new(x->backend, dtype_of(x), shape_of(x));
+    if (!source) return -1;
+    source->flags = TENSOR_TRACED;
+    int value = graph_add_value(&trace->graph, source, false);
+    tensor_free(source);
+    return value;
+}
+
+static struct traced_variable *add_variable(struct trace *trace, ivyc_tensor *variable, int input) {
+    int value = add_source(trace, variable);
+    if (value < 0 || !GROW(trace->variables, trace->num_variables, trace->variable_capacity))
+        return NULL;
+    struct traced_variable *entry = &trace->variables[trace->num_variables++];
+    *entry = (struct traced_variable){
+        .variable = variable, .input = input, .first = value, .last = value};
+    return entry;
+}
+
+static void *refuse_foreign_value(void) {
+    return FAIL_NULL(IVYC_ERROR_ARGUMENT,
+                     "a tensor from another trace cannot be used here; pass it as an input");
+}
+
+static struct traced_variable *entry_for(const ivyc_tensor *handle) {
+    struct trace *trace = this_thread.trace;
+    struct traced_variable *entry = NULL;
+    for (int i = 0; i < trace->num_variables && !entry; i++) {
+        if (trace->variables[i].stand_in == handle) return &trace->variables[i];
+        if (trace->variables[i].variable == handle) entry = &trace->variables[i];
+    }
+    if (handle->flags & TENSOR_TRACED) return refuse_foreign_value();
+    if (!entry) entry = add_variable(trace, (ivyc_tensor *)handle, -1);
+    if (entry && !entry->outside) {
+        entry->outside = true;
+        variable_hold(entry->variable);
+    }
+    return entry;
+}
+
+const ivyc_tensor *traced_value_of(const ivyc_tensor *variable) {
+    const struct traced_variable *entry = entry_for(variable);
+    return entry ? this_thread.trace->graph.values[entry->last] : NULL;
+}
+
+/* The place of x's value in the running trace, or -1 on failure. */
+static int place_of(const ivyc_tensor *x) {
+    struct graph *graph = &this_thread.trace->graph;
+    if (!(x = present_value(x))) return -1;
+    int value = graph_find(graph, x->id);
+    if (value >= 0) return value;
+    if (x->flags & TENSOR_CONSTANT) return graph_add_value(graph, x, true);
+    if (x->flags & TENSOR_TRACED)
+        refuse_foreign_value();
+    else
+        record_error(
+            IVYC_ERROR_ARGUMENT,
+            "a compiled function uses an outside tensor of shape %s, whose values would be fixed "
+            "for ever; pass it as an input, make it a variable, or mark it with ivyc_constant",
+            SHAPE_TEXT(x));
+    return -1;
+}
+
+bool trace_record(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
+                  ivyc_tensor *const *outputs, int num_outputs) {
+    struct graph *graph = &this_thread.trace->graph;
+    int *places = graph_allocate(graph, (size_t)num_inputs * sizeof *places);
+    if (!places) return false;
+    for (int i = 0; i < num_inputs; i++)
+        if ((places[i] = place_of(inputs[i])) < 0) return false;
+    for (int i = 0; i < num_outputs; i++) outputs[i]->flags = TENSOR_TRACED;
+    return graph_add_node(graph, op, places, num_inputs, outputs, num_outputs, false);
+}
+
+bool trace_assign(ivyc_tensor *variable, const ivyc_tensor *value) {
+    int place = place_of(value);
+    struct traced_variable *entry = place >= 0 ? entry_for(variable) : NULL;
+    if (entry) entry->last = place;
+    return entry != NULL;
+}
+
+/* Inputs that are one tensor must stay one in the trace, or a gradient would miss a path. */
+static int first_same_input(ivyc_tensor *const *inputs, int count, const ivyc_tensor *x) {
+    for (int i = 0; i < count; i++)
+        if (inputs[i]->id == x->id) return i;
+    return -1;
+}
+
+static ivyc_tensor *make_stand_in(struct trace *trace, ivyc_tensor *const *inputs, int i) {
+    struct traced_input *input = &trace->inputs[i];
+    if (!input->is_variable) {
+        input->value = add_source(trace, inputs[i]);
+        return input->value < 0
+                   ? NULL
+                   : scope_adopt(tensor_snapshot(trace->graph.values[input->value], false));
+    }
+    /* It carries the variable's id, by which an inner compiled function knows the two for one. */
+    struct traced_variable *entry = add_variable(trace, inputs[i], i);
+    if (!entry || !(entry->stand_in = tensor_snapshot(inputs[i], false))) return NULL;
+    entry->stand_in->flags = TENSOR_TRACED | TENSOR_VARIABLE;
+    atomic_init(&entry->stand_in->holders, 1);
+    input->value = entry->first;
+    return entry->stand_in;
+}
+
+static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
+                                ivyc_tensor *const *inputs, ivyc_tensor **handles) {
+    for (int i = 0; i < trace->num_inputs; i++) {
+        int first = first_same_input(inputs, i + 1, inputs[i]);
+        trace->inputs[i] = (struct traced_input){trace->inputs[first].value, first,
+                                                 inputs[i]->flags & TENSOR_VARIABLE};
+        handles[i] = first < i ? handles[first] : make_stand_in(trace, inputs, i);
+        if (!handles[i]) return failure();
+    }
+    ivyc_tensor **outputs = handles + trace->num_inputs;
+    unsigned failures = this_thread.failures;
+    struct callback callback = callback_begin();
+    ivyc_status status = callback_end(&callback, fn(handles, outputs, user));
+    for (int i = 0; i < trace->num_outputs && status == IVYC_OK; i++) {
+        if (!outputs[i] && this_thread.failures == failures)
+            return FAIL(IVYC_ERROR_ARGUMENT, "the callback left output %d NULL", i);
+        status = status_of(check_operand_list(&outputs[i], 1, 1) &&
+                           (trace->outputs[i] = place_of(outputs[i])) >= 0);
+    }
+    return status;
+}
+
+ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user, ivyc_tensor *const *inputs,
+                           int num_inputs, int num_outputs) {
+    trace->chosen_backend = this_thread.backend;
+    trace->num_inputs = num_inputs;
+    trace->num_outputs = num_outputs;
+    trace->inputs = allocate_items((size_t)num_inputs, sizeof *trace->inputs);
+    trace->outputs = allocate_items((size_t)num_outputs, sizeof *trace->outputs);
+    ivyc_tensor **handles =
+        allocate_items((size_t)num_inputs + (size_t)num_outputs, sizeof(ivyc_tensor *));
+    ivyc_status status = status_of(trace->inputs && trace->outputs && handles);
+
+    /* Outer gradients and traces see the replay, not the tracing. */
+    struct tape *outer_tape = this_thread.tape;
+    struct trace *outer_trace = this_thread.trace;
+    this_thread.tape = NULL;
+    this_thread.trace = trace;
+    if (status == IVYC_OK) status = run_callback(trace, fn, user, inputs, handles);
+    this_thread.tape = outer_tape;
+    this_thread.trace = outer_trace;
+
+    for (int i = 0; i < trace->num_variables; i++) {
+        ivyc_free(trace->variables[i].stand_in);
+        trace->variables[i].stand_in = NULL;
+    }
+    free(handles);
+    return status;
+}
+
+bool trace_matches(const struct trace *trace, ivyc_tensor *const *inputs) {
+    if (trace->chosen_backend != this_thread.backend) return false;
+    for (int i = 0; i < trace->num_inputs; i++) {
+        const struct traced_input *input = &trace->inputs[i];
+        const ivyc_tensor *x = inputs[i], *traced = trace->graph.values[input->value];
+        if (x->backend != traced->backend || dtype_of(x) != dtype_of(traced) ||
+            !same_ints(shape_of(x), shape_of(traced)) ||
+            input->is_variable != !!(x->flags & TENSOR_VARIABLE) ||
+            input->same_as != first_same_input(inputs, i + 1, x))
+            return false;
+    }
+    for (int i = 0; i < trace->num_variables; i++) {
+        const struct traced_variable *entry = &trace->variables[i];
+        if (entry->outside &&
+            first_same_input(inputs, trace->num_inputs, entry->variable) != entry->input)
+            return false;
+    }
+    return true;
+}
+
+void trace_free(struct trace *trace) {
+    for (int i = 0; i < trace->num_variables; i++)
+        if (trace->variables[i].outside) variable_release(trace->variables[i].variable);
+    graph_free(&trace->graph);
+    free(trace->inputs);
+    free(trace->outputs);
+    free(trace->variables);
+}

@@ -1,0 +1,64 @@
+/* Tracing: running a callback on tensors that have no values, to learn what it computes. */
+#ifndef CORE_TRACE_H
+#define CORE_TRACE_H
+
+#include "core/graph/graph.h"
+
+struct traced_input {
+    int value;   /* its place in the graph */
+    int same_as; /* the first input that was the same tensor, which may be itself */
+    bool is_variable;
+};
+
+/* A variable that the callback used. It is read when a call starts and written when it ends. */
+struct traced_variable {
+    ivyc_tensor *variable; /* held by the trace if `outside`; else valid only while tracing */
+    ivyc_tensor *stand_in; /* what the callback got for it as an input; only while tracing */
+    int input;             /* the input that it came as, or -1 */
+    bool outside;          /* whether the callback reached it other than through its inputs */
+    int first, last;       /* its value at the start and at the end */
+};
+
+/* A value that no node makes is an input, a variable's first value, or a constant with storage. */
+struct trace {
+    struct graph graph;
+    const struct backend *chosen_backend; /* this_thread.backend at the time */
+    struct traced_input *inputs;
+    int *outputs;
+    int num_inputs, num_outputs;
+    struct traced_variable *variables;
+    int num_variables, variable_capacity;
+};
+
+/* Fills a zeroed trace by calling fn on stand-ins for the inputs. Free it even on failure. */
+ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user, ivyc_tensor *const *inputs,
+                           int num_inputs, int num_outputs);
+void trace_free(struct trace *trace);
+
+/* Whether tracing again with these inputs would give the same graph. */
+bool trace_matches(const struct trace *trace, ivyc_tensor *const *inputs);
+
+/* The variable that an entry means in a call with these inputs. */
+static inline ivyc_tensor *variable_in_call(const struct traced_variable *entry,
+                                            ivyc_tensor *const *inputs) {
+    return entry->input >= 0 ? inputs[entry->input] : entry->variable;
+}
+
+/* Adds a primitive to the running trace. */
+bool trace_record(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
+                  ivyc_tensor *const *outputs, int num_outputs);
+
+/* Makes `value`, which stops gradients, the variable's value for the rest of the running trace. */
+bool trace_assign(ivyc_tensor *variable, const ivyc_tensor *value);
+
+const ivyc_tensor *traced_value_of(const ivyc_tensor *variable);
+
+/* What x stands for at this point: itself, but for a variable inside a trace. NULL on failure. */
+static inline const ivyc_tensor *present_value(const ivyc_tensor *x) {
+    return this_thread.trace && x && x->flags & TENSOR_VARIABLE ? traced_value_of(x) : x;
+}
+
+/* Applies a trace's primitives one by one, so it works inside a gradient or another trace. */
+ivyc_status replay(const struct trace *trace, ivyc_tensor *const *inputs, ivyc_tensor **outputs);
+
+#endif

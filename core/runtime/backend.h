@@ -1,0 +1,84 @@
+/* Loaded backends, and running their slots. */
+#ifndef CORE_BACKEND_H
+#define CORE_BACKEND_H
+
+#include "core/hook.h"
+#include "core/runtime/thread.h"
+
+/* SLOT(group, member, NAME) */
+#define EACH_SLOT(SLOT)                                                                            \
+    SLOT(general, copy, COPY)                                                                      \
+    SLOT(general, elementwise, ELEMENTWISE)                                                        \
+    SLOT(general, reduce, REDUCE)                                                                  \
+    SLOT(general, matmul, MATMUL)                                                                  \
+    SLOT(general, iota, IOTA)                                                                      \
+    SLOT(general, concatenate, CONCATENATE)                                                        \
+    SLOT(general, gather, GATHER)                                                                  \
+    SLOT(general, scatter, SCATTER)                                                                \
+    SLOT(general, scan, SCAN)                                                                      \
+    SLOT(general, recurrence, RECURRENCE)                                                          \
+    SLOT(linalg, skew_symmetric, SKEW_SYMMETRIC)                                                   \
+    SLOT(image, bilinear_resample, BILINEAR_RESAMPLE)                                              \
+    SLOT(layers, conv, CONV)                                                                       \
+    SLOT(layers, conv_input, CONV_INPUT)                                                           \
+    SLOT(layers, conv_filters, CONV_FILTERS)                                                       \
+    SLOT(layers, activation, ACTIVATION)                                                           \
+    SLOT(gradients, descend, DESCEND)                                                              \
+    SLOT(random, uniform, UNIFORM)
+
+enum slot {
+#define SLOT_CODE(group, member, NAME) SLOT_##NAME,
+    EACH_SLOT(SLOT_CODE)
+#undef SLOT_CODE
+        SLOT_COUNT
+};
+
+struct backend {
+    ivyc_backend plugin; /* zero past the plugin's own size */
+    struct slot_entry plain[SLOT_COUNT], timed[SLOT_COUNT];
+    struct timed_slot wrapped[SLOT_COUNT];
+    char *path;
+};
+
+/* The backend if it has memory of its own, else NULL. */
+static inline const struct backend *device_of(const struct backend *backend) {
+    return backend && backend->plugin.allocate ? backend : NULL;
+}
+
+/* Each loads on first use, and gives NULL with the error recorded. */
+struct backend *backend_named(const char *name);
+struct backend *current_backend(void);
+struct backend *reference_backend(void);
+
+/* Fills the plain and timed tables from backend->plugin. */
+void backend_fill_tables(struct backend *backend);
+
+struct slot_call {
+    enum slot slot;
+    const ivyc_view *const *in, *const *out;
+    int inputs, outputs;
+    const ivyc_settings *settings;
+};
+
+/* Runs the backend's own slot. IVYC_ERROR_UNSUPPORTED if it is empty or declines. */
+ivyc_status try_slot(const struct backend *backend, const struct slot_call *call);
+
+/* The same, falling back to ref. Scalars, whose backend is NULL, go straight there. */
+ivyc_status run_slot(const struct backend *backend, const struct slot_call *call);
+
+/* Copy between the host and a backend's buffer, from element `offset` of a view's type. */
+ivyc_status upload(const struct backend *backend, const ivyc_view *view, int64_t offset,
+                   const void *from, size_t bytes);
+ivyc_status download(const struct backend *backend, const ivyc_view *view, int64_t offset, void *to,
+                     size_t bytes);
+
+/* Around a cast, layout copy or transfer that the core adds. */
+static inline void adaptation_begin(void) {
+    if (UNLIKELY(this_thread.timer)) timing_span_begin(this_thread.timer, SPAN_ADAPTATION);
+}
+
+static inline void adaptation_end(void) {
+    if (UNLIKELY(this_thread.timer)) timing_span_end(this_thread.timer);
+}
+
+#endif

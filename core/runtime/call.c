@@ -1,0 +1,128 @@
+#include "core/runtime/call.h"
+
+#include "core/graph/primitive.h"
+
+#include <string.h>
+
+bool call_begin(const char *function) {
+    if (UNLIKELY(this_thread.timer)) timing_call_begin(this_thread.timer);
+    if (this_thread.call_depth++ == 0) this_thread.function = function;
+    this_thread.scope_depth++;
+    return true;
+}
+
+ivyc_status call_end(ivyc_status status) {
+    scope_close(this_thread.scope_depth);
+    this_thread.call_depth--;
+    if (UNLIKELY(this_thread.timer)) timing_call_end(this_thread.timer);
+    return status;
+}
+
+/* A handle to x's value that will outlive the call's scope. */
+static ivyc_tensor *hand_over(const ivyc_tensor *x) {
+    ivyc_tensor *result =
+        x && x->owner != this_thread.scope_depth ? identity_of(x) : (ivyc_tensor *)x;
+    if (result) result->owner--;
+    return result;
+}
+
+ivyc_tensor *call_end_with(const ivyc_tensor *result) {
+    ivyc_tensor *handle = hand_over(result);
+    call_end(IVYC_OK);
+    return handle;
+}
+
+ivyc_status call_end_with_all(ivyc_status status, ivyc_tensor **results, int count) {
+    int handed = 0;
+    while (status == IVYC_OK && handed < count) {
+        results[handed] = hand_over(results[handed]);
+        if (results[handed])
+            handed++;
+        else
+            status = failure();
+    }
+    for (int i = 0; status != IVYC_OK && results && i < count; i++) {
+        if (i < handed) tensor_free(results[i]);
+        results[i] = NULL;
+    }
+    return call_end(status);
+}
+
+static bool check_unusual_operand(const ivyc_tensor *x) {
+    if (!x) {
+        if (this_thread.status == IVYC_OK)
+            record_error(IVYC_ERROR_ARGUMENT, "a tensor argument is NULL");
+        return false;
+    }
+    if (x->flags & TENSOR_NONE)
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                          "IVYC_NONE was given for a tensor that is not optional");
+    if (x->flags & TENSOR_FREED)
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                          "a stale handle: the tensor was freed, or its scope ended");
+    return this_thread.trace ||
+           FAIL_FALSE(
+               IVYC_ERROR_ARGUMENT,
+               "a traced tensor has no values outside its trace; return it as an output instead");
+}
+
+bool check_operands(const ivyc_tensor *const *operands, int count) {
+    for (int i = 0; i < count; i++) {
+        const ivyc_tensor *x = operands[i];
+        bool usual = x && !(x->flags & (TENSOR_NONE | TENSOR_FREED | TENSOR_TRACED));
+        if (UNLIKELY(!usual) && !check_unusual_operand(x)) return false;
+    }
+    return true;
+}
+
+bool check_operand_list(ivyc_tensor *const *operands, int count, int least) {
+    if (count < least)
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the count of tensors is %d; it must be at least %d",
+                          count, least);
+    if (count > 0 && !operands)
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the list of tensors is NULL");
+    return check_operands(as_operands(operands), count);
+}
+
+bool read_options(void *defaults, size_t size, const void *options) {
+    if (!options) return true;
+    size_t given = *(const size_t *)options;
+    if (given < sizeof given || given % sizeof given != 0)
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                          "the options have a size of %zu; start from their macro or defaults",
+                          given);
+    if (given > size)
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                          "the options have a size of %zu, and this libivyc knows only %zu", given,
+                          size);
+    memcpy(defaults, options, given);
+    return true;
+}
+
+struct callback callback_begin(void) {
+    struct callback callback = {this_thread.function,    this_thread.call_depth,
+                                this_thread.scope_floor, this_thread.scope_around_call,
+                                this_thread.scope_depth, this_thread.failures};
+    this_thread.scope_around_call = this_thread.scope_depth - this_thread.call_depth;
+    this_thread.scope_floor = ++this_thread.scope_depth;
+    this_thread.call_depth = 0;
+    return callback;
+}
+
+ivyc_status callback_end(const struct callback *callback, ivyc_status status) {
+    /* The call's scope takes over from the callback's, and from any that it left open. */
+    for (ivyc_tensor *x = this_thread.newest_owned; x && x->listed > callback->scope_depth;
+         x = x->older) {
+        x->listed = callback->scope_depth;
+        if (x->owner > x->listed) x->owner = x->listed;
+    }
+    this_thread.scope_depth = callback->scope_depth;
+    this_thread.scope_floor = callback->scope_floor;
+    this_thread.scope_around_call = callback->scope_around_call;
+    this_thread.call_depth = callback->call_depth;
+    this_thread.function = callback->function;
+    if (status != IVYC_OK && this_thread.failures == callback->failures &&
+        this_thread.status != status)
+        record_error(status, "the callback failed without giving a cause through ivyc_fail");
+    return status;
+}

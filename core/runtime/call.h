@@ -1,0 +1,68 @@
+/* The bracket around every public call. It names errors, checks operands, gives the call a scope
+ * for its temporaries, and tells the with-time variant. Brackets nest, so the library composes
+ * functions from public ones; the outermost takes the blame and the time. */
+#ifndef CORE_CALL_H
+#define CORE_CALL_H
+
+#include "core/runtime/tensor.h"
+
+#define TENSORS(...) ((const ivyc_tensor *const[]){__VA_ARGS__})
+#define COUNT_OF(...) ((int)(sizeof TENSORS(__VA_ARGS__) / sizeof(void *)))
+
+/* A public function's whole body: `work`, evaluated only if the listed operands are usable. */
+#define TENSOR_CALL(work, ...)                                                                     \
+    call_end_with(call_begin(__func__) &&                                                          \
+                          check_operands(TENSORS(__VA_ARGS__), COUNT_OF(__VA_ARGS__))              \
+                      ? (work)                                                                     \
+                      : NULL)
+#define STATUS_CALL(work, ...)                                                                     \
+    call_end(call_begin(__func__) && check_operands(TENSORS(__VA_ARGS__), COUNT_OF(__VA_ARGS__))   \
+                 ? (work)                                                                          \
+                 : failure())
+
+/* The same for a function that has no tensor operand, or checks them itself. */
+#define TENSOR_CALL0(work) (call_begin(__func__), call_end_with(work))
+#define STATUS_CALL0(work) (call_begin(__func__), call_end(work))
+
+/* Always true. */
+bool call_begin(const char *function);
+
+ivyc_status call_end(ivyc_status status);
+
+/* Hands the result to the caller. One that the call did not make is given a new handle. */
+ivyc_tensor *call_end_with(const ivyc_tensor *result);
+
+/* Refuses NULL, IVYC_NONE, freed handles and traced ones that have outlived their trace. */
+bool check_operands(const ivyc_tensor *const *operands, int count);
+
+/* The same for a caller's array, which must have at least `least` entries. */
+bool check_operand_list(ivyc_tensor *const *operands, int count, int least);
+
+static inline bool check_optional(const ivyc_tensor *x) {
+    return is_none(x) || check_operands(&x, 1);
+}
+
+static inline const ivyc_tensor *const *as_operands(ivyc_tensor *const *list) {
+    return (const ivyc_tensor *const *)list;
+}
+
+/* Ends a call that has made `count` results, handing all to the caller. If it failed, or any of
+ * them is NULL, all become NULL. */
+ivyc_status call_end_with_all(ivyc_status status, ivyc_tensor **results, int count);
+
+/* Overlays a caller's options, which may be NULL or from an older header, on the defaults. */
+bool read_options(void *defaults, size_t size, const void *options);
+
+/* Around a user's callback, which gets a scope that it cannot end and errors in its own name. The
+ * scope stays open, so its handles last until the call ends. */
+struct callback {
+    const char *function;
+    int call_depth, scope_floor, scope_around_call, scope_depth;
+    unsigned failures;
+};
+struct callback callback_begin(void);
+
+/* Gives the callback's status, making sure that a failure has a message. */
+ivyc_status callback_end(const struct callback *callback, ivyc_status status);
+
+#endif

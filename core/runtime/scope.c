@@ -1,0 +1,70 @@
+#include "core/runtime/call.h"
+
+void scope_close(int depth) {
+    ivyc_tensor *x = this_thread.newest_owned;
+    while (x && x->listed >= depth) {
+        ivyc_tensor *older = x->older;
+        if (x->owner >= depth)
+            tensor_free(x);
+        else if (x->owner == 0)
+            scope_disown(x);
+        else
+            x->listed = depth - 1;
+        x = older;
+    }
+    this_thread.scope_depth = depth - 1;
+}
+
+static bool check_open(const char *function, ivyc_scope scope) {
+    if (scope.depth > this_thread.scope_floor && scope.depth <= this_thread.scope_depth)
+        return true;
+    bool outside = scope.depth > 0 && scope.depth <= this_thread.scope_floor;
+    ivyc_fail(IVYC_ERROR_ARGUMENT, "%s: the scope %s", function,
+              outside ? "was opened outside this callback" : "is not open on this thread");
+    return false;
+}
+
+ivyc_scope ivyc_scope_begin(void) { return (ivyc_scope){++this_thread.scope_depth}; }
+
+void ivyc_scope_end(ivyc_scope scope) {
+    if (check_open("scope_end", scope)) scope_close(scope.depth);
+}
+
+void ivyc_scope_clear(ivyc_scope scope, ivyc_tensor *const *survivors, int count) {
+    if (!check_open("scope_clear", scope)) return;
+    if (count > 0 && !survivors) {
+        ivyc_fail(IVYC_ERROR_ARGUMENT, "scope_clear: the list of %d survivors is NULL", count);
+        return;
+    }
+    /* Survivors leave the list, chained through `newer`, and rejoin it afterwards. */
+    ivyc_tensor *spared = NULL;
+    for (int i = 0; i < count; i++) {
+        ivyc_tensor *x = survivors[i];
+        if (!x || x->owner < scope.depth) continue;
+        scope_disown(x);
+        x->newer = spared;
+        spared = x;
+    }
+    scope_close(scope.depth);
+    this_thread.scope_depth = scope.depth;
+    while (spared) {
+        ivyc_tensor *next = spared->newer;
+        scope_adopt(spared);
+        spared = next;
+    }
+}
+
+ivyc_tensor *ivyc_escape(ivyc_tensor *x) {
+    if (x && x->flags & TENSOR_FREED) return TENSOR_CALL(x, x);
+    if (!x || x->owner == 0 || x->owner != this_thread.scope_depth) return x;
+    /* Out of a callback, it passes the library's own scopes too, and reaches the user's next. */
+    x->owner = x->owner == this_thread.scope_floor ? this_thread.scope_around_call : x->owner - 1;
+    if (x->owner == 0) scope_disown(x);
+    return x;
+}
+
+ivyc_tensor *ivyc_keep(ivyc_tensor *x) {
+    if (x && x->flags & TENSOR_FREED) return TENSOR_CALL(x, x);
+    if (x) scope_disown(x);
+    return x;
+}

@@ -1,0 +1,90 @@
+#include "core/runtime/search.h"
+
+#include "tools/private.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PREFIX "libivyc_"
+#define SUFFIX ".so"
+
+static char library_folder[PATH_MAX];
+
+/* Resolved at load, because the loader's path may be relative and the program may move. */
+__attribute__((constructor)) static void find_library_folder(void) {
+    Dl_info info;
+    if (dladdr(library_folder, &info) && realpath(info.dli_fname, library_folder))
+        *strrchr(library_folder, '/') = '\0';
+    else
+        library_folder[0] = '\0';
+}
+
+struct folders {
+    const char *rest; /* of IVYC_BACKEND_PATH */
+    bool done;
+    char folder[PATH_MAX];
+};
+
+static struct folders first_folder(void) {
+    const char *list = secure_getenv("IVYC_BACKEND_PATH");
+    return (struct folders){.rest = list ? list : ""};
+}
+
+static bool next_folder(struct folders *folders) {
+    folders->rest += strspn(folders->rest, ":");
+    if (folders->done) return false;
+    folders->done = !*folders->rest;
+    const char *next = folders->done ? library_folder : folders->rest;
+    int length = (int)(folders->done ? strlen(next) : strcspn(next, ":"));
+    (void)snprintf(folders->folder, sizeof folders->folder, "%.*s", length, next);
+    if (!folders->done) folders->rest += length;
+    return true;
+}
+
+bool search_backend(const char *name, struct search *search) {
+    size_t used = 0;
+    for (struct folders folders = first_folder(); next_folder(&folders);) {
+        bool absolute = folders.folder[0] == '/';
+        int length = snprintf(search->path, sizeof search->path, "%s/" PREFIX "%s" SUFFIX,
+                              folders.folder, name);
+        if (absolute && length < (int)sizeof search->path && access(search->path, F_OK) == 0)
+            return true;
+        if (used < sizeof search->tried)
+            used += (size_t)snprintf(search->tried + used, sizeof search->tried - used, "%s%s%s",
+                                     used ? ", " : "", search->path,
+                                     absolute ? "" : " (skipped: not absolute)");
+    }
+    return false;
+}
+
+static int is_backend_file(const struct dirent *entry) {
+    return fnmatch(PREFIX "?*" SUFFIX, entry->d_name, 0) == 0;
+}
+
+void ivyc_private_find_backends(void (*found)(const char *name, const char *path, void *user),
+                                void *user) {
+    for (struct folders folders = first_folder(); next_folder(&folders);) {
+        struct dirent **entries = NULL;
+        int count = folders.folder[0] == '/'
+                        ? scandir(folders.folder, &entries, is_backend_file, alphasort)
+                        : 0;
+        for (int i = 0; i < count; i++) {
+            char *name = entries[i]->d_name + strlen(PREFIX);
+            name[strlen(name) - strlen(SUFFIX)] = '\0';
+            /* A file that an earlier folder shadows is not what its name would load. */
+            struct search search;
+            size_t length = strlen(folders.folder);
+            if (search_backend(name, &search) &&
+                strncmp(search.path, folders.folder, length) == 0 &&
+                strrchr(search.path, '/') == search.path + length)
+                found(name, search.path, user);
+            free(entries[i]);
+        }
+        free(entries);
+    }
+}

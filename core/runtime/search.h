@@ -1,0 +1,16 @@
+/* Finding backends on disk. */
+#ifndef CORE_SEARCH_H
+#define CORE_SEARCH_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+struct search {
+    char path[PATH_MAX]; /* the file found */
+    char tried[2048];    /* else the places tried, for a message */
+};
+
+/* Looks for libivyc_NAME.so in IVYC_BACKEND_PATH's absolute folders, and then beside libivyc. */
+bool search_backend(const char *name, struct search *search);
+
+#endif

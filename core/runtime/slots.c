@@ -1,0 +1,152 @@
+#include "core/runtime/backend.h"
+#include "core/runtime/error.h"
+#include "core/runtime/storage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SLOT_NAME(group, member, NAME) #group "." #member,
+static const char *const slot_names[] = {EACH_SLOT(SLOT_NAME)};
+
+void backend_fill_tables(struct backend *backend) {
+    const ivyc_backend *plugin = &backend->plugin;
+#define READ_SLOT(group, member, NAME)                                                             \
+    if (plugin->group &&                                                                           \
+        plugin->group->size >= offsetof(ivyc_##group##_slots, member) + sizeof(ivyc_slot))         \
+        backend->plain[SLOT_##NAME] = (struct slot_entry){plugin->group->member, plugin->context};
+    EACH_SLOT(READ_SLOT)
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        backend->wrapped[slot] = (struct timed_slot){backend->plain[slot], plugin};
+        if (backend->plain[slot].run) backend->timed[slot] = timing_wrap(&backend->wrapped[slot]);
+    }
+}
+
+struct timer *hook_timer(void) {
+    return this_thread.timer;
+}
+
+void hook_set_timer(struct timer *timer) { this_thread.timer = timer; }
+
+/* Makes sure that a plugin's failure has a message. */
+static ivyc_status explained(ivyc_status status, unsigned failures_before,
+                             const struct backend *backend, const char *what) {
+    if (status != IVYC_OK && this_thread.failures == failures_before)
+        record_error(status, "%s of backend '%s' failed with status %d", what, backend->plugin.name,
+                     (int)status);
+    return status;
+}
+
+ivyc_status try_slot(const struct backend *backend, const struct slot_call *call) {
+    const struct slot_entry *entry =
+        &(this_thread.timer ? backend->timed : backend->plain)[call->slot];
+    if (!entry->run) return IVYC_ERROR_UNSUPPORTED;
+    unsigned failures = this_thread.failures;
+    ivyc_status status = entry->run(entry->context, call->in, call->out, call->settings);
+    return status == IVYC_ERROR_UNSUPPORTED
+               ? status
+               : explained(status, failures, backend, slot_names[call->slot]);
+}
+
+/* Moves bytes one way or the other: exactly one of `from` and `to` is set. */
+static ivyc_status transfer(const struct backend *backend, const ivyc_view *view, int64_t offset,
+                            const void *from, void *to, size_t bytes) {
+    if (bytes == 0) return IVYC_OK;
+    size_t start = (size_t)offset * (size_t)view->item_size;
+    ivyc_status status = IVYC_OK;
+    if (this_thread.timer) timing_span_begin(this_thread.timer, SPAN_BACKEND);
+    if (device_of(backend)) {
+        const ivyc_backend *plugin = &backend->plugin;
+        unsigned failures = this_thread.failures;
+        status = from ? plugin->upload(plugin->context, view->buffer, start, from, bytes)
+                      : plugin->download(plugin->context, view->buffer, start, to, bytes);
+        explained(status, failures, backend, "a transfer");
+    } else if (from) {
+        memcpy((char *)view->buffer + start, from, bytes);
+    } else if (to) {
+        memcpy(to, (char *)view->buffer + start, bytes);
+    }
+    if (this_thread.timer) timing_span_end(this_thread.timer);
+    return status;
+}
+
+ivyc_status upload(const struct backend *backend, const ivyc_view *view, int64_t offset,
+                   const void *from, size_t bytes) {
+    return transfer(backend, view, offset, from, NULL, bytes);
+}
+
+ivyc_status download(const struct backend *backend, const ivyc_view *view, int64_t offset, void *to,
+                     size_t bytes) {
+    return transfer(backend, view, offset, NULL, to, bytes);
+}
+
+/* A host copy of the stretch of a device buffer that a view reaches. */
+struct mirror {
+    ivyc_view view;
+    int64_t first;
+    size_t bytes;
+};
+
+static ivyc_status mirror_on_host(const struct backend *device, const ivyc_view *view, bool wanted,
+                                  struct mirror *mirror) {
+    int64_t first = view->offset, last = view->offset;
+    for (int axis = 0; axis < view->rank; axis++)
+        *(view->strides[axis] < 0 ? &first : &last) +=
+            view->strides[axis] * (view->shape[axis] - 1);
+    *mirror = (struct mirror){*view, first, (size_t)(last - first + 1) * (size_t)view->item_size};
+    mirror->view.offset -= first;
+    mirror->view.buffer = scratch_allocate(mirror->bytes);
+    if (!mirror->view.buffer) return failure();
+    return wanted ? download(device, view, first, mirror->view.buffer, mirror->bytes) : IVYC_OK;
+}
+
+static ivyc_status run_through_host(const struct backend *device, const struct slot_call *call) {
+    if (switches.strict)
+        return FAIL(IVYC_ERROR_UNSUPPORTED,
+                    "backend '%s' does not do %s for this case, and IVYC_STRICT forbids a trip "
+                    "through the host",
+                    device->plugin.name, slot_names[call->slot]);
+    int count = call->inputs + call->outputs;
+    struct mirror *mirrors = allocate_items((size_t)count, sizeof *mirrors);
+    const ivyc_view **views = allocate_items((size_t)count, sizeof(const ivyc_view *));
+    ivyc_status status = status_of(mirrors && views);
+
+    adaptation_begin();
+    for (int i = 0; i < count && status == IVYC_OK; i++) {
+        const ivyc_view *view = i < call->inputs ? call->in[i] : call->out[i - call->inputs];
+        /* A strided output has gaps, which must come back as they were. */
+        status = mirror_on_host(device, view, i < call->inputs || !view->dense, &mirrors[i]);
+        views[i] = &mirrors[i].view;
+    }
+    adaptation_end();
+
+    if (status == IVYC_OK) {
+        struct slot_call on_host = *call;
+        on_host.in = views;
+        on_host.out = views + call->inputs;
+        status = run_slot(NULL, &on_host);
+    }
+
+    adaptation_begin();
+    for (int i = call->inputs; i < count && status == IVYC_OK; i++)
+        status = upload(device, call->out[i - call->inputs], mirrors[i].first,
+                        mirrors[i].view.buffer, mirrors[i].bytes);
+    adaptation_end();
+
+    for (int i = 0; mirrors && i < count; i++) scratch_release(mirrors[i].view.buffer);
+    free(mirrors);
+    free(views);
+    return status;
+}
+
+ivyc_status run_slot(const struct backend *backend, const struct slot_call *call) {
+    ivyc_status status = backend ? try_slot(backend, call) : IVYC_ERROR_UNSUPPORTED;
+    if (LIKELY(status != IVYC_ERROR_UNSUPPORTED)) return status;
+    if (device_of(backend)) return run_through_host(backend, call);
+    const struct backend *reference = reference_backend();
+    if (!reference) return failure();
+    status = try_slot(reference, call);
+    if (status == IVYC_ERROR_UNSUPPORTED)
+        record_error(status, "%s does not do %s; it may be from another release", reference->path,
+                     slot_names[call->slot]);
+    return status;
+}

@@ -1,0 +1,177 @@
+#include "core/runtime/storage.h"
+
+#include "core/runtime/backend.h"
+#include "core/runtime/error.h"
+#include "core/runtime/tensor.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    HEADER_BYTES = 64, /* a host buffer follows its struct storage at this distance */
+    PAGE_BYTES = 4096,
+    STAGGERED_FROM = 64 << 10,
+    HUGE_PAGES_FROM = 4 << 20,
+    POOL_ENTRIES = 512
+};
+_Static_assert(sizeof(struct storage) <= HEADER_BYTES, "the header fits before the buffer");
+
+/* Spare buffers of all threads and devices, oldest first. */
+static struct {
+    pthread_mutex_t lock;
+    struct storage *spares[POOL_ENTRIES];
+    int count;
+    size_t bytes, limit;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .limit = (size_t)1 << 30};
+
+static void lock_pool(void) { pthread_mutex_lock(&pool.lock); }
+static void unlock_pool(void) { pthread_mutex_unlock(&pool.lock); }
+
+__attribute__((constructor)) static void keep_pool_whole_across_fork(void) {
+    pthread_atfork(lock_pool, unlock_pool, unlock_pool);
+}
+
+/* Eight sizes to a doubling, so that near sizes share buffers and waste at most an eighth. */
+static size_t capacity_for(size_t bytes) {
+    if (!switches.pooling) return bytes ? bytes : 1;
+    if (bytes <= LARGEST_SMALL_BYTES) return (size_t)SMALLEST_BYTES << small_class_of(bytes);
+    size_t step = (size_t)1 << (60 - __builtin_clzll(bytes));
+    return (bytes + step - 1) / step * step;
+}
+
+static struct storage *create_on_host(size_t capacity) {
+    /* malloc starts all large blocks at one offset in a page, where they fight over cache sets. */
+    static atomic_uint turn;
+    size_t stagger = 0;
+    if (capacity >= STAGGERED_FROM) stagger = (size_t)atomic_fetch_add(&turn, 5) * 64 % PAGE_BYTES;
+    void *allocation;
+    if (posix_memalign(&allocation, 64, stagger + HEADER_BYTES + capacity) != 0) return NULL;
+    struct storage *storage = (void *)((char *)allocation + stagger);
+    char *buffer = (char *)storage + HEADER_BYTES;
+    *storage = (struct storage){.buffer = buffer, .allocation = allocation, .small_class = -1};
+    if (switches.pooling && capacity <= LARGEST_SMALL_BYTES)
+        storage->small_class = small_class_of(capacity);
+    if (capacity >= HUGE_PAGES_FROM) {
+        size_t to_page = PAGE_BYTES - (uintptr_t)buffer % PAGE_BYTES;
+        madvise(buffer + to_page, capacity - to_page, MADV_HUGEPAGE);
+    }
+    return storage;
+}
+
+static struct storage *create_on_device(const struct backend *device, size_t capacity) {
+    struct storage *storage = malloc(sizeof *storage);
+    if (!storage) return NULL;
+    void *buffer = device->plugin.allocate(device->plugin.context, capacity);
+    if (!buffer) {
+        free(storage);
+        return NULL;
+    }
+    *storage = (struct storage){
+        .buffer = buffer, .device = device, .allocation = storage, .small_class = -1};
+    return storage;
+}
+
+static struct storage *create(const struct backend *device, size_t capacity) {
+    struct storage *storage =
+        device ? create_on_device(device, capacity) : create_on_host(capacity);
+    if (!storage) return NULL;
+    storage->capacity = capacity;
+    atomic_init(&storage->references, 1);
+    return storage;
+}
+
+static void destroy(struct storage *storage) {
+    const struct backend *device = storage->device;
+    if (device) device->plugin.release(device->plugin.context, storage->buffer);
+    free(storage->allocation);
+}
+
+static struct storage *take_spare(int place) {
+    struct storage *storage = pool.spares[place];
+    pool.count--;
+    pool.bytes -= storage->capacity;
+    for (int i = place; i < pool.count; i++) pool.spares[i] = pool.spares[i + 1];
+    return storage;
+}
+
+static void shrink_pool(size_t bytes, int count) {
+    while (pool.bytes > bytes || pool.count > count) destroy(take_spare(0));
+}
+
+struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
+    if (bytes > SIZE_MAX / 2)
+        return FAIL_NULL(IVYC_ERROR_MEMORY, "out of memory for %zu bytes", bytes);
+    size_t capacity = capacity_for(bytes);
+    struct storage *storage = NULL;
+    if (device || capacity > LARGEST_SMALL_BYTES) {
+        lock_pool();
+        for (int i = pool.count - 1; i >= 0 && !storage; i--)
+            if (pool.spares[i]->capacity == capacity && pool.spares[i]->device == device)
+                storage = take_spare(i);
+        unlock_pool();
+    }
+    if (!storage) storage = create(device, capacity);
+    if (!storage) {
+        ivyc_pool_trim();
+        storage = create(device, capacity);
+    }
+    if (!storage)
+        record_error(IVYC_ERROR_MEMORY, "out of %smemory for %zu bytes", device ? "device " : "",
+                     bytes);
+    return storage;
+}
+
+void storage_to_pool(struct storage *storage) {
+    if (switches.pooling && storage->small_class < 0) {
+        lock_pool();
+        bool fits = storage->capacity <= pool.limit;
+        if (fits) {
+            shrink_pool(pool.limit - storage->capacity, POOL_ENTRIES - 1);
+            pool.spares[pool.count++] = storage;
+            pool.bytes += storage->capacity;
+        }
+        unlock_pool();
+        if (fits) return;
+    }
+    destroy(storage);
+}
+
+void storage_trim_thread(void) {
+    for (int i = 0; i < SMALL_CLASSES; i++)
+        while (this_thread.spare_storage[i])
+            destroy(storage_new(NULL, (size_t)SMALLEST_BYTES << i));
+}
+
+void *scratch_allocate(size_t bytes) {
+    struct storage *storage = storage_new(NULL, bytes);
+    return storage ? storage->buffer : NULL;
+}
+
+void scratch_release(void *memory) {
+    if (memory) storage_release((void *)((char *)memory - HEADER_BYTES));
+}
+
+size_t ivyc_pool_bytes(void) {
+    lock_pool();
+    size_t bytes = pool.bytes;
+    unlock_pool();
+    bool caching = this_thread.registered && switches.pooling;
+    return bytes + (caching ? THREAD_CACHE_BYTES - this_thread.cache_room : 0);
+}
+
+void ivyc_pool_trim(void) {
+    handles_trim();
+    storage_trim_thread();
+    lock_pool();
+    shrink_pool(0, 0);
+    unlock_pool();
+}
+
+void ivyc_set_pool_limit(size_t bytes) {
+    lock_pool();
+    pool.limit = bytes;
+    shrink_pool(bytes, POOL_ENTRIES);
+    unlock_pool();
+}

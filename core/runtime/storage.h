@@ -1,0 +1,73 @@
+/* Counted buffers, and the pool that recycles them. */
+#ifndef CORE_STORAGE_H
+#define CORE_STORAGE_H
+
+#include "core/runtime/thread.h"
+
+#include <stdatomic.h>
+
+struct storage {
+    atomic_long references;
+    void *buffer;
+    size_t capacity;
+    const struct backend *device; /* NULL for host memory, which any CPU backend can use */
+    void *allocation;             /* what holds this struct, and on the host the buffer too */
+    struct storage *next_spare;
+    int small_class; /* the thread list that takes it back, or -1 */
+};
+
+enum { SMALLEST_BYTES = 64, LARGEST_SMALL_BYTES = SMALLEST_BYTES << (SMALL_CLASSES - 1) };
+
+static inline int small_class_of(size_t bytes) {
+    return 64 - __builtin_clzll(((bytes ? bytes - 1 : 0) / SMALLEST_BYTES) * 2 + 1) - 1;
+}
+
+struct storage *storage_from_pool(const struct backend *device, size_t bytes);
+void storage_to_pool(struct storage *storage);
+
+/* An uninitialised buffer with one reference, or NULL with the error recorded. */
+static inline struct storage *storage_new(const struct backend *device, size_t bytes) {
+    if (!device && bytes <= LARGEST_SMALL_BYTES) {
+        struct storage **spares = &this_thread.spare_storage[small_class_of(bytes)];
+        struct storage *storage = *spares;
+        if (LIKELY(storage)) {
+            *spares = storage->next_spare;
+            this_thread.cache_room += storage->capacity;
+            return storage;
+        }
+    }
+    return storage_from_pool(device, bytes);
+}
+
+static inline struct storage *storage_retain(struct storage *storage) {
+    atomic_fetch_add_explicit(&storage->references, 1, memory_order_relaxed);
+    return storage;
+}
+
+static inline bool storage_is_shared(const struct storage *storage) {
+    return atomic_load_explicit(&storage->references, memory_order_acquire) != 1;
+}
+
+static inline void storage_release(struct storage *storage) {
+    /* A sole owner needs no atomic update. Spare storage rests with one reference. */
+    if (storage_is_shared(storage)) {
+        if (atomic_fetch_sub_explicit(&storage->references, 1, memory_order_acq_rel) != 1) return;
+        atomic_store_explicit(&storage->references, 1, memory_order_relaxed);
+    }
+    if (storage->small_class >= 0 && this_thread.cache_room >= storage->capacity) {
+        this_thread.cache_room -= storage->capacity;
+        storage->next_spare = this_thread.spare_storage[storage->small_class];
+        this_thread.spare_storage[storage->small_class] = storage;
+    } else {
+        storage_to_pool(storage);
+    }
+}
+
+/* Frees this thread's spare buffers. */
+void storage_trim_thread(void);
+
+/* Pooled host memory with no count, as ivyc_host describes it. */
+void *scratch_allocate(size_t bytes);
+void scratch_release(void *memory);
+
+#endif

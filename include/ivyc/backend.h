@@ -1,0 +1,175 @@
+/* The plugin interface. A backend is a shared object, libivyc_NAME.so, that defines
+ * ivyc_backend_open and does not link libivyc.
+ *
+ * The core checks arguments and works out shapes, so a slot gets valid views and outputs to fill.
+ * No view is empty. Inputs have any strides. Outputs are dense and overlap no input, unless a slot
+ * says otherwise. Slots are called from many threads at once. A slot that is NULL, or that returns
+ * IVYC_ERROR_UNSUPPORTED before writing anything, falls back to `ref`; one marked optional falls
+ * back to other slots. Every struct here only ever grows at its end. */
+#ifndef IVYC_BACKEND_H
+#define IVYC_BACKEND_H
+
+#include <ivyc/types.h>
+
+IVYC_BEGIN
+
+/* Changes only when backends built for an earlier value can no longer work. */
+#define IVYC_ABI_VERSION 1
+
+/* Element (i, j, ...) is number offset + i * strides[0] + j * strides[1] + ... of the buffer. */
+typedef struct {
+    void *buffer; /* host memory, or what the backend's `allocate` returned */
+    int64_t offset;
+    int64_t count; /* the product of the shape */
+    const int64_t *shape;
+    const int64_t *strides; /* in elements; may be zero or negative */
+    int rank;
+    ivyc_dtype dtype;
+    int item_size;
+    bool dense; /* row-major with no gaps */
+} ivyc_view;
+
+/* The address of the first element of a view in host memory. */
+static inline void *ivyc_view_data(const ivyc_view *view) {
+    return (char *)view->buffer + view->offset * view->item_size;
+}
+
+typedef enum {
+#define IVYC_OPERATION(code, NAME, ...) IVYC_OP_##NAME = (code),
+#include <ivyc/operations.h>
+    IVYC_OP_COUNT /* as of this header: return IVYC_ERROR_UNSUPPORTED for a later code */
+} ivyc_operation;
+
+/* What a slot needs to know besides its views. */
+typedef struct {
+    int op;         /* an ivyc_operation, or for a scatter an ivyc_combine */
+    int axis;       /* never negative */
+    int64_t inputs; /* for concatenate: how many */
+    /* For windows over three spatial axes: output cell o and tap t meet input cell
+     * o * strides + t * dilations - pads, unless that is outside the input. */
+    int64_t groups, strides[3], dilations[3], pads[3];
+} ivyc_settings;
+
+typedef ivyc_status (*ivyc_slot)(void *context, const ivyc_view *const *in,
+                                 const ivyc_view *const *out, const ivyc_settings *settings);
+
+/* Each slot's comment reads inputs -> outputs. Types are the same, and are among the six that
+ * compute, unless it says otherwise. */
+typedef struct {
+    size_t size;
+    /* x -> x, cast as by ivyc_cast between any two types. The output may have any strides. */
+    ivyc_slot copy;
+    /* Operands of the output's shape -> op of them, as operations.h defines it. */
+    ivyc_slot elementwise;
+    /* x -> op (ADD, MUL, MINIMUM or MAXIMUM) folded over the axes where the output, of x's rank,
+     * has length 1. Sums are pairwise or wider. Integer sums and products are int64. */
+    ivyc_slot reduce;
+    /* [batch..., M, K], [batch..., K, N] -> [batch..., M, N]. */
+    ivyc_slot matmul;
+    /* -> 0, 1, 2, ... as an int64 vector. */
+    ivyc_slot iota;
+    /* Pieces of any one type -> joined along `axis`. */
+    ivyc_slot concatenate;
+    /* x [before..., K axes, after...] of any type, int64 indices [M, K] -> [before..., M,
+     * after...], with `axis` axes before. A negative index counts from the end. One out of range
+     * is IVYC_ERROR_INDEX. */
+    ivyc_slot gather;
+    /* updates [before..., M, after...], int64 indices [M, K] -> [before..., K axes, after...],
+     * combined by op in index order, and 0 where untouched. Indices are as for gather. */
+    ivyc_slot scatter;
+    /* Floats or int64 x -> its running sum or product (op is ADD or MUL) along `axis`. */
+    ivyc_slot scan;
+    /* Floats a and b -> y along `axis`, where y[0] = b[0] and y[i] = a[i] * y[i - 1] + b[i]. */
+    ivyc_slot recurrence;
+} ivyc_general_slots;
+
+typedef struct {
+    size_t size;
+    /* Optional. Floats [..., 3] -> [..., 3, 3]. */
+    ivyc_slot skew_symmetric;
+} ivyc_linalg_slots;
+
+typedef struct {
+    size_t size;
+    /* Optional. Float images [N, H, W, C], points [N, P, 2] -> [N, P, C]. */
+    ivyc_slot bilinear_resample;
+} ivyc_image_slots;
+
+/* The convolutions relate floats x [N, D, H, W, in], filters [kd, kh, kw, in / groups, out] and
+ * y [N, D', H', W', out]. Each gives one from the other two. */
+typedef struct {
+    size_t size;
+    /* x, filters -> y. */
+    ivyc_slot conv;
+    /* y, filters -> x: the adjoint in x. */
+    ivyc_slot conv_input;
+    /* x, y -> filters: the adjoint in the filters. */
+    ivyc_slot conv_filters;
+    /* As elementwise, for the operations of typing ACTIVATION. */
+    ivyc_slot activation;
+} ivyc_layers_slots;
+
+/* These update in place: each output is the very same view as the input that it replaces. So that
+ * an update changes all its variables or none, they may not return IVYC_ERROR_UNSUPPORTED. */
+typedef struct {
+    size_t size;
+    /* Optional. Dense floats x and grad, a rate of one element -> x - rate * grad. */
+    ivyc_slot descend;
+} ivyc_gradients_slots;
+
+/* Inputs here are dense, the first being int64 (seed, stream, position). Block n is Philox4x32-10
+ * with the key `seed` and the counter (position + n, stream), each split into words low half first.
+ */
+typedef struct {
+    size_t size;
+    /* state, (low, span, top) -> min(low + u * span, top), rounded after each step. For float32, u
+     * is the top 24 bits of each word over 2^24. For float64 it is the top 53 bits of each pair of
+     * words, low word first, over 2^53. */
+    ivyc_slot uniform;
+} ivyc_random_slots;
+
+typedef struct {
+    uint32_t abi_version; /* IVYC_ABI_VERSION */
+    size_t size;          /* sizeof(ivyc_backend) */
+    const char *name;
+    const char *device;  /* such as "cpu" */
+    const char *details; /* for `ivyc backends`; may be NULL */
+    void *context;       /* handed to every function */
+
+    /* All NULL for a backend that computes in host memory, else all set. Offsets are in bytes.
+     * `allocate` gives NULL when memory is out. The core pools the buffers. */
+    void *(*allocate)(void *context, size_t bytes);
+    void (*release)(void *context, void *buffer);
+    ivyc_status (*upload)(void *context, void *buffer, size_t offset, const void *from,
+                          size_t bytes);
+    ivyc_status (*download)(void *context, void *buffer, size_t offset, void *to, size_t bytes);
+    ivyc_status (*synchronize)(void *context);
+
+    /* Any group may be NULL. */
+    const ivyc_general_slots *general;
+    const ivyc_linalg_slots *linalg;
+    const ivyc_image_slots *image;
+    const ivyc_layers_slots *layers;
+    const ivyc_gradients_slots *gradients;
+    const ivyc_random_slots *random;
+} ivyc_backend;
+
+/* What the core offers a backend. It lasts as long as the process. */
+typedef struct {
+    uint32_t abi_version;
+    size_t size;
+    /* Pooled host memory for scratch work, aligned to 64 bytes. NULL, with the error recorded,
+     * when memory is out. `release` ignores NULL. */
+    void *(*allocate)(size_t bytes);
+    void (*release)(void *memory);
+    /* Records the cause of a failure, and returns the status. */
+    ivyc_status (*fail)(ivyc_status status, const char *format, ...) IVYC_PRINTF(2, 3);
+} ivyc_host;
+
+/* A backend's one export, called once for each `option`: what follows a colon in the name that
+ * chose it, or "". Returns a table that lasts for ever, or calls host->fail and returns NULL. */
+IVYC_API const ivyc_backend *ivyc_backend_open(const ivyc_host *host, const char *option);
+
+IVYC_END
+
+#endif

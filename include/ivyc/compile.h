@@ -1,0 +1,37 @@
+/* Functions that are traced once and then replayed. */
+#ifndef IVYC_COMPILE_H
+#define IVYC_COMPILE_H
+
+#include <ivyc/types.h>
+
+IVYC_BEGIN
+
+typedef struct ivyc_compiled ivyc_compiled;
+
+/* Fills every output, or returns an error. It runs in a scope of its own, and its outputs may be
+ * any handles. */
+typedef ivyc_status (*ivyc_fn)(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user);
+
+/* Wraps fn for ivyc_call, without calling it. The result belongs to the caller. */
+IVYC_API ivyc_compiled *ivyc_compile_fn(ivyc_fn fn, void *user, int num_inputs, int num_outputs);
+
+/* Runs a compiled function, tracing it first if these input shapes, types and backends are new.
+ * Inputs, variables and the random stream are read at each call; whatever else the callback reads
+ * from C is fixed at the trace. Variables change all or none. `outputs` may be the `inputs` array,
+ * which a failure then leaves as it was. Threads may share a compiled function. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *const *inputs,
+                                             ivyc_tensor **outputs);
+
+/* x's present values, which a traced callback may use without taking them as an input. No
+ * gradient passes back to x. */
+IVYC_API ivyc_tensor *ivyc_constant(const ivyc_tensor *x);
+
+/* How many times the callback has been traced. -1 for NULL. */
+IVYC_API int ivyc_compiled_traces(const ivyc_compiled *fn);
+
+/* Frees a compiled function and its plans. NULL is ignored. */
+IVYC_API void ivyc_compiled_free(ivyc_compiled *fn);
+
+IVYC_END
+
+#endif

@@ -1,0 +1,137 @@
+/* Creating, casting, rearranging, indexing and multiplying tensors. */
+#ifndef IVYC_GENERAL_H
+#define IVYC_GENERAL_H
+
+#include <ivyc/types.h>
+
+IVYC_BEGIN
+
+/* x as another type. Integers wrap. A float becomes an integer by rounding toward zero: it
+ * saturates, and NaN gives 0. */
+IVYC_API ivyc_tensor *ivyc_cast(const ivyc_tensor *x, ivyc_dtype dtype);
+
+/* A tensor of zeros. */
+IVYC_API ivyc_tensor *ivyc_zeros(ivyc_ints shape, ivyc_dtype dtype);
+
+/* A tensor of ones. */
+IVYC_API ivyc_tensor *ivyc_ones(ivyc_ints shape, ivyc_dtype dtype);
+
+/* `value`, usually a scalar, cast to dtype and broadcast to the shape. */
+IVYC_API ivyc_tensor *ivyc_full(ivyc_ints shape, const ivyc_tensor *value, ivyc_dtype dtype);
+
+/* Zeros with x's shape, type and backend. */
+IVYC_API ivyc_tensor *ivyc_zeros_like(const ivyc_tensor *x);
+
+/* Ones with x's shape, type and backend. */
+IVYC_API ivyc_tensor *ivyc_ones_like(const ivyc_tensor *x);
+
+/* start, start + step, ... up to but not including stop. */
+IVYC_API ivyc_tensor *ivyc_arange(double start, double stop, double step, ivyc_dtype dtype);
+
+/* `count` evenly spaced values from start to stop inclusive. The ends broadcast, and the new axis
+ * has place `axis` in the result. */
+IVYC_API ivyc_tensor *ivyc_linspace(const ivyc_tensor *start, const ivyc_tensor *stop,
+                                    int64_t count, int axis, ivyc_dtype dtype);
+
+/* Identity matrices of shape batch + [n, n]. */
+IVYC_API ivyc_tensor *ivyc_identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype);
+
+/* float32, with a new last axis of length depth that is 1 at each index and 0 elsewhere. */
+IVYC_API ivyc_tensor *ivyc_one_hot(const ivyc_tensor *indices, int64_t depth);
+
+/* The same elements in row-major order under another shape. One length may be -1. */
+IVYC_API ivyc_tensor *ivyc_reshape(const ivyc_tensor *x, ivyc_ints shape);
+
+/* Axis i of the result is axis axes[i] of x. IVYC_ALL_AXES reverses them. */
+IVYC_API ivyc_tensor *ivyc_transpose(const ivyc_tensor *x, ivyc_ints axes);
+
+/* x with two axes exchanged. */
+IVYC_API ivyc_tensor *ivyc_swapaxes(const ivyc_tensor *x, int first, int second);
+
+/* x with a new axis of length 1, at place `axis` in the result. */
+IVYC_API ivyc_tensor *ivyc_expand_dims(const ivyc_tensor *x, int axis);
+
+/* x without these axes, which must have length 1. IVYC_ALL_AXES drops all that do. */
+IVYC_API ivyc_tensor *ivyc_squeeze(const ivyc_tensor *x, ivyc_ints axes);
+
+/* x repeated to fill the shape, with no copy. */
+IVYC_API ivyc_tensor *ivyc_broadcast_to(const ivyc_tensor *x, ivyc_ints shape);
+
+/* x reversed along these axes. */
+IVYC_API ivyc_tensor *ivyc_flip(const ivyc_tensor *x, ivyc_ints axes);
+
+/* NumPy's basic indexing, with no copy. The text is formatted as by printf, and holds integers,
+ * start:stop:step ranges, None and "...": "1:-2, %d:, None, ..., ::-1". */
+IVYC_API ivyc_tensor *ivyc_slice(const ivyc_tensor *x, const char *index, ...) IVYC_PRINTF(2, 3);
+
+/* A tensor equal to x but for that part, which holds `value`, broadcast and cast to x's type. */
+IVYC_API ivyc_tensor *ivyc_set_slice(const ivyc_tensor *x, const ivyc_tensor *value,
+                                     const char *index, ...) IVYC_PRINTF(3, 4);
+
+/* Joins `count` tensors along an axis that they have. */
+IVYC_API ivyc_tensor *ivyc_concatenate(ivyc_tensor *const *xs, int count, int axis);
+
+/* Joins `count` tensors of one shape along a new axis. */
+IVYC_API ivyc_tensor *ivyc_stack(ivyc_tensor *const *xs, int count, int axis);
+
+/* The slices of x along an axis, without that axis. `count` must be its length. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_unstack(const ivyc_tensor *x, int axis,
+                                                ivyc_tensor **pieces, int count);
+
+/* x with zeros around it. `widths` holds a (before, after) pair for each axis, first axis first. */
+IVYC_API ivyc_tensor *ivyc_zero_pad(const ivyc_tensor *x, ivyc_ints widths);
+
+/* As ivyc_zero_pad, with `value` in place of zero. */
+IVYC_API ivyc_tensor *ivyc_constant_pad(const ivyc_tensor *x, ivyc_ints widths,
+                                        const ivyc_tensor *value);
+
+/* The smaller of each pair, or NaN if either is. */
+IVYC_API ivyc_tensor *ivyc_minimum(const ivyc_tensor *a, const ivyc_tensor *b);
+
+/* The larger of each pair, or NaN if either is. */
+IVYC_API ivyc_tensor *ivyc_maximum(const ivyc_tensor *a, const ivyc_tensor *b);
+
+/* minimum(maximum(x, low), high). Either bound may be IVYC_NONE. */
+IVYC_API ivyc_tensor *ivyc_clip(const ivyc_tensor *x, const ivyc_tensor *low,
+                                const ivyc_tensor *high);
+
+/* The nearest whole number. Ties go to the even one. */
+IVYC_API ivyc_tensor *ivyc_round(const ivyc_tensor *x);
+
+/* The largest whole number not above x. */
+IVYC_API ivyc_tensor *ivyc_floor(const ivyc_tensor *x);
+
+/* The smallest whole number not below x. */
+IVYC_API ivyc_tensor *ivyc_ceil(const ivyc_tensor *x);
+
+/* The absolute value. */
+IVYC_API ivyc_tensor *ivyc_abs(const ivyc_tensor *x);
+
+/* The remainder of floor_div, with b's sign. An integer modulo 0 gives 0. */
+IVYC_API ivyc_tensor *ivyc_floormod(const ivyc_tensor *a, const ivyc_tensor *b);
+
+/* a where the condition is not zero, else b. */
+IVYC_API ivyc_tensor *ivyc_where(const ivyc_tensor *condition, const ivyc_tensor *a,
+                                 const ivyc_tensor *b);
+
+/* The running sum along an axis. Integers and bools give int64. */
+IVYC_API ivyc_tensor *ivyc_cumsum(const ivyc_tensor *x, int axis);
+
+/* The running product along an axis. Integers and bools give int64. */
+IVYC_API ivyc_tensor *ivyc_cumprod(const ivyc_tensor *x, int axis);
+
+/* The matrix product over the last two axes; the others broadcast. A vector acts as a row on the
+ * left and as a column on the right. */
+IVYC_API ivyc_tensor *ivyc_matmul(const ivyc_tensor *a, const ivyc_tensor *b);
+
+/* Indices [..., K] select on the first K axes of x. The result is [...] + shape(x)[K:]. */
+IVYC_API ivyc_tensor *ivyc_gather_nd(const ivyc_tensor *x, const ivyc_tensor *indices);
+
+/* A new tensor of this shape with updates, which broadcast to [...] + shape[K:], placed at
+ * indices [..., K]. An untouched cell is 0, and that 0 takes no part in a minimum or maximum. */
+IVYC_API ivyc_tensor *ivyc_scatter_nd(const ivyc_tensor *indices, const ivyc_tensor *updates,
+                                      ivyc_ints shape, ivyc_combine combine);
+
+IVYC_END
+
+#endif

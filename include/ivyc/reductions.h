@@ -1,0 +1,40 @@
+/* Reductions over a list of axes, or IVYC_ALL_AXES. With keepdims they stay, with length 1. */
+#ifndef IVYC_REDUCTIONS_H
+#define IVYC_REDUCTIONS_H
+
+#include <ivyc/types.h>
+
+IVYC_BEGIN
+
+/* The sum, taken pairwise or wider. Integers and bools give int64. */
+IVYC_API ivyc_tensor *ivyc_reduce_sum(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
+
+/* The product. Integers and bools give int64. */
+IVYC_API ivyc_tensor *ivyc_reduce_prod(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
+
+/* The mean. Integers and bools give float32, and no elements give NaN. */
+IVYC_API ivyc_tensor *ivyc_reduce_mean(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
+
+/* The sum of squared deviations over (count - correction). The correction is 0 or 1. */
+IVYC_API ivyc_tensor *ivyc_reduce_var(const ivyc_tensor *x, ivyc_ints axes, bool keepdims,
+                                      int correction);
+
+/* The square root of ivyc_reduce_var. */
+IVYC_API ivyc_tensor *ivyc_reduce_std(const ivyc_tensor *x, ivyc_ints axes, bool keepdims,
+                                      int correction);
+
+/* The minimum, or NaN if there is one. An empty axis is an error. Ties share the gradient. */
+IVYC_API ivyc_tensor *ivyc_reduce_min(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
+
+/* The maximum, likewise. */
+IVYC_API ivyc_tensor *ivyc_reduce_max(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
+
+/* Whether no element is zero. */
+IVYC_API ivyc_tensor *ivyc_reduce_all(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
+
+/* Whether some element is not zero. */
+IVYC_API ivyc_tensor *ivyc_reduce_any(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
+
+IVYC_END
+
+#endif
