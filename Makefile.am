@@ -1,0 +1,24 @@
+# Each folder lists what it builds in a Local.am.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)
+# No contraction into FMA: results must not depend on the instruction set.
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off \
+    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR_CFLAGS)
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+noinst_LTLIBRARIES =
+lib_LTLIBRARIES = libivyc.la
+backend_LTLIBRARIES =
+backenddir = $(libdir)
+pkgconfig_DATA = ivyc.pc
+CLEANFILES =
+EXTRA_DIST = README.md quickstart docs
+
+include core/Local.am
+include backends/Local.am
+include tools/Local.am
+include runtime_analysis/Local.am
+include bench/Local.am
+include tests/Local.am

@@ -1,0 +1,48 @@
+AC_PREREQ([2.69])
+AC_INIT([libivyc], [0.1.0])
+
+# Autoconf clears away core dumps with "rm -f core", which complains of our folder by that name.
+rm () {
+  for rm_argument
+  do
+    shift
+    test "x$rm_argument" = xcore || set -- "$[@]" "$rm_argument"
+  done
+  command rm "$[@]"
+}
+
+AC_CONFIG_SRCDIR([include/ivyc/ivyc.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static dlopen])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+AC_PATH_PROG([PYTHON], [python3], [:])
+
+AC_SEARCH_LIBS([dlopen], [dl], [], [AC_MSG_ERROR([dlopen is needed to load backends])])
+
+AC_ARG_ENABLE([werror],
+  [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
+
+IVYC_BACKEND_OPENBLAS
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.12], [tests_summary=yes],
+  [tests_summary="no: Check was not found (Debian: check)"])
+AM_CONDITIONAL([HAVE_CHECK], [test "x$tests_summary" = xyes])
+
+AC_CONFIG_FILES([Makefile ivyc.pc])
+AC_OUTPUT
+
+AS_ECHO(["
+libivyc $PACKAGE_VERSION will install into $prefix
+
+  backend ref:       yes
+  backend openblas:  $openblas_summary
+  tests:             $tests_summary
+"])

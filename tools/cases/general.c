@@ -1,0 +1,152 @@
+#include "tools/cases/cases.h"
+
+#include <stdlib.h>
+
+/* The host's copy of the first operand, made on the first call. */
+static void *host_copy(struct arguments *a, size_t bytes) {
+    if (!a->buffer && (a->buffer = malloc(bytes + 1)) &&
+        ivyc_to_host(X(0), a->buffer, bytes, a->dtype) != IVYC_OK)
+        return NULL;
+    return a->buffer;
+}
+
+#define BYTES ((size_t)ivyc_size(X(0)) * ivyc_dtype_size(a->dtype))
+
+static ivyc_status square_of_input(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
+    (void)user;
+    outputs[0] = ivyc_square(inputs[0]);
+    return outputs[0] ? IVYC_OK : ivyc_last_status();
+}
+
+static int call_call(struct arguments *a, ivyc_tensor **results) {
+    if (!a->compiled) a->compiled = ivyc_compile_fn(square_of_input, NULL, 1, 1);
+    return ivyc_call(a->compiled, a->tensors, results) == IVYC_OK ? 1 : -1;
+}
+
+/* A function is traced at its first call, so that is what this times. */
+static int call_compile_fn(struct arguments *a, ivyc_tensor **results) {
+    int count = call_call(a, results);
+    ivyc_compiled_free(a->compiled);
+    a->compiled = NULL;
+    return count;
+}
+
+GIVES(array, ivyc_array(host_copy(a, BYTES), BYTES, ivyc_shape(X(0)), a->dtype))
+GIVES_SEVERAL(to_host, 0, ivyc_to_host(X(0), host_copy(a, BYTES), BYTES, a->dtype))
+GIVES(scalar, ivyc_scalar(REAL(0)))
+GIVES(scalar_int, ivyc_scalar_int(INT(0)))
+GIVES(item, ivyc_scalar(ivyc_item(X(0))))
+GIVES(to_backend, ivyc_to_backend(X(0), "ref"))
+GIVES(constant, ivyc_constant(X(0)))
+GIVES(cast, ivyc_cast(X(0), (ivyc_dtype)INT(0)))
+GIVES(zeros, ivyc_zeros(LIST(0), a->dtype))
+GIVES(ones, ivyc_ones(LIST(0), a->dtype))
+GIVES(full, ivyc_full(LIST(0), X(0), a->dtype))
+OF_ONE(zeros_like)
+OF_ONE(ones_like)
+GIVES(arange, ivyc_arange(REAL(0), REAL(1), REAL(2), a->dtype))
+GIVES(linspace, ivyc_linspace(X(0), X(1), INT(0), INT(1), a->dtype))
+GIVES(identity, ivyc_identity(INT(0), LIST(0), a->dtype))
+GIVES(one_hot, ivyc_one_hot(X(0), INT(0)))
+GIVES(reshape, ivyc_reshape(X(0), LIST(0)))
+GIVES(transpose, ivyc_transpose(X(0), LIST(0)))
+GIVES(swapaxes, ivyc_swapaxes(X(0), INT(0), INT(1)))
+GIVES(expand_dims, ivyc_expand_dims(X(0), INT(0)))
+GIVES(squeeze, ivyc_squeeze(X(0), LIST(0)))
+GIVES(broadcast_to, ivyc_broadcast_to(X(0), LIST(0)))
+GIVES(flip, ivyc_flip(X(0), LIST(0)))
+GIVES(slice, ivyc_slice(X(0), "%s", a->text))
+GIVES(set_slice, ivyc_set_slice(X(0), X(1), "%s", a->text))
+GIVES(concatenate, ivyc_concatenate(a->tensors, a->num_tensors, INT(0)))
+GIVES(stack, ivyc_stack(a->tensors, a->num_tensors, INT(0)))
+GIVES_SEVERAL(unstack, INT(1), ivyc_unstack(X(0), INT(0), results, INT(1)))
+GIVES(zero_pad, ivyc_zero_pad(X(0), LIST(0)))
+GIVES(constant_pad, ivyc_constant_pad(X(0), LIST(0), X(1)))
+OF_TWO(minimum)
+OF_TWO(maximum)
+GIVES(clip, ivyc_clip(X(0), X(1), X(2)))
+OF_ONE(round)
+OF_ONE(floor)
+OF_ONE(ceil)
+OF_ONE(abs)
+OF_TWO(floormod)
+GIVES(where, ivyc_where(X(0), X(1), X(2)))
+GIVES(cumsum, ivyc_cumsum(X(0), INT(0)))
+GIVES(cumprod, ivyc_cumprod(X(0), INT(0)))
+OF_TWO(matmul)
+OF_TWO(gather_nd)
+GIVES(scatter_nd, ivyc_scatter_nd(X(0), X(1), LIST(0), (ivyc_combine)INT(0)))
+
+/* clang-format off */
+#define SCANS "x[] 0|x[7] 0|x[2,3,4] 1|x[2,3,4] -1|x[2,0] 1|t[3,5] 1|e[8,2] 1"
+
+const struct function general_functions[] = {
+    {NAMED(array), STORED, EXACT | NO_GRADIENT | EAGER_ONLY, "x[D]", "x[]|x[0,2]|x[2,3]|e[16]"},
+    {NAMED(to_host), STORED, EXACT | NO_GRADIENT | EAGER_ONLY, "x[D]", "x[]|x[0,2]|x[2,3]"},
+    {NAMED(scalar), TYPE(FLOAT64), EXACT, "0.5", "0.1"},
+    {NAMED(scalar_int), TYPE(INT64), EXACT, "2", "-7"},
+    {NAMED(item), COMPUTING, EXACT | NO_GRADIENT | EAGER_ONLY, "x[1]", "x[]|x[1,1]"},
+    {NAMED(to_backend), STORED, EXACT, "x[D]", "x[]|x[0,2]|x[2,3]"},
+    {NAMED(constant), STORED, EXACT | NO_GRADIENT | EAGER_ONLY, "x[D]", "x[2,3]"},
+    {NAMED(cast), STORED, EXACT | NO_GRADIENT, "x[D] 6",
+     "e[16] 1|e[16] 2|e[16] 3|e[16] 4|e[16] 5|e[16] 6|e[16] 7|e[16] 8|e[16] 9|e[16] 10|e[16] 11|"
+     "e[16] 12|e[16] 13|x[3,23] 3|x[3,23] 5|x[9] 7|x[9] 8|x[0] 6"},
+    {NAMED(zeros), STORED, EXACT, "(D)", "()|(0,2)|(2,3)"},
+    {NAMED(ones), STORED, EXACT, "(D)", "()|(0,2)|(2,3)"},
+    {NAMED(full), STORED, EXACT, "(D) s:2.5", "() n:3|(0,2) n:1|(2,3) s:2.5|(2,3) x[3]"},
+    {NAMED(zeros_like), STORED, EXACT, "x[D]", "x[]|x[0,2]|x[2,3]"},
+    {NAMED(ones_like), STORED, EXACT, "x[D]", "x[]|x[0,2]|x[2,3]"},
+    {NAMED(arange), NUMBERS, EXACT, "0 D 1", "0 5 1|9 2 -3|3 3 1|5 0 1|0.5 3 0.75"},
+    {NAMED(linspace), FLOATS, 0, "s:0 s:1 D 0",
+     "s:0 s:1 5 0|x[2] x[3,1] 4 1|x[2] s:3 1 -1|x[] x[] 0 0"},
+    {NAMED(identity), STORED, EXACT, "R ()", "3 ()|2 (2,1)|0 ()|2 (0)"},
+    {NAMED(one_hot), INTEGERS, EXACT, "i[R]:0:R R", "x[5]:0:4 4|x[]:0:3 3|i[2,3]:-4:4 4|x[0] 2"},
+    {NAMED(reshape), STORED, EXACT, "x[D] (1,-1)",
+     "x[2,3,4] (6,-1)|x[2,3,4] (2,3,2,2)|x[] (1,1)|x[1] ()|x[0,3] (3,0)"},
+    {NAMED(transpose), STORED, EXACT, "x[2,D] all", "x[2,3,4] (1,-1,0)|x[2,3,4] all|x[] ()|x[0,2] all"},
+    {NAMED(swapaxes), STORED, EXACT, "x[2,D] 0 1", "x[2,3,4] 0 -1|x[2,3] 1 1"},
+    {NAMED(expand_dims), STORED, EXACT, "x[D] 0", "x[] 0|x[2,3] 1|x[2,3] -1"},
+    {NAMED(squeeze), STORED, EXACT, "x[1,D] (0)", "x[1,2,1] all|x[1,2,1] (-1)|x[] all"},
+    {NAMED(broadcast_to), STORED, EXACT, "x[D] (2,D)", "x[] (2)|x[3,1] (2,3,4)|x[1] (0)"},
+    {NAMED(flip), STORED, EXACT, "x[D] (0)", "x[2,3,4] (0,-1)|x[2,3] all|x[0] all|x[] all"},
+    {NAMED(slice), STORED, EXACT, "x[D] '1:-1'",
+     "x[4,5] '1:-1, ::2'|x[2,3,4] '-1, None, ..., ::-1'|x[6] '4:1:-2'|x[6] '-9:9'|x[6] '4:2'|"
+     "x[2,3] '1, 2'|x[] '...'|x[0,2] '::-1'"},
+    {NAMED(set_slice), STORED, EXACT, "x[D] s:1 '::2'",
+     "x[4,5] x[2,3] '1:-1, ::2'|x[2,3,4] x[4] '-1, ..., ::-1'|x[6] n:1 '4:1:-2'|x[6] x[0] '4:2'|"
+     "x[3] x[3] ':'|x[] x[] '...'"},
+    {NAMED(concatenate), STORED, EXACT, "2*x[D] 0",
+     "x[2] x[3] 0|x[2,1] x[2,0] x[2,3] -1|x[1,2,3] x[2,2,3] 0|x[0,2] x[0,1] 1|9*x[2,1] 1"},
+    {NAMED(stack), STORED, EXACT, "2*x[D] 0", "3*x[] 0|2*x[2,3] 1|3*x[2,11] -1|2*x[0] 0"},
+    {NAMED(unstack), STORED, EXACT, "x[1,D] 0 1", "x[3] 0 3|x[2,3,4] -2 3|x[2,0] 0 2"},
+    {NAMED(zero_pad), STORED, EXACT, "x[D] (1,1)", "x[2,3] (0,1,2,0)|x[0] (1,1)|x[] ()"},
+    {NAMED(constant_pad), STORED, EXACT, "x[D] s:1 (1,1)", "x[2,3] n:1 (0,1,2,0)|x[2] x[] (1,2)"},
+    {NAMED(minimum), COMPUTING, 0, TWO_OPERANDS("")},
+    {NAMED(maximum), COMPUTING, 0, TWO_OPERANDS("")},
+    {NAMED(clip), NUMBERS, 0, "x[D] s:-1 s:1",
+     "x[67] s:-1 s:1|x[2,5] x[5] x[2,1]|x[9] none n:1|x[9] n:1 none|t[19] t[19] t[19]|"
+     "e[16] n:0 n:2|x[3] e[16,1] n:1|t[9] none n:1|t[9] n:1 none"},
+    {NAMED(round), COMPUTING, EXACT, ONE_OPERAND("")},
+    {NAMED(floor), COMPUTING, EXACT, ONE_OPERAND("")},
+    {NAMED(ceil), COMPUTING, EXACT, ONE_OPERAND("")},
+    {NAMED(abs), COMPUTING, EXACT, ONE_OPERAND("")},
+    {NAMED(floormod), NUMBERS, 0, TWO_OPERANDS("")},
+    {NAMED(where), COMPUTING, EXACT, "b[D] x[D] x[D]",
+     "b[67] x[67] x[67]|b[2,1] x[3] x[]|t[5] x[5] n:1|b[4] s:1 s:2|b[0] x[1] x[1]|b[16] e[16] x[16]"},
+    {NAMED(cumsum), COMPUTING, 0, "x[D] 0", SCANS},
+    {NAMED(cumprod), COMPUTING, 0, "x[D]:0.999:1.001 0", SCANS},
+    {NAMED(matmul), COMPUTING, 0, "x[1,1,D] x[1,D,1]",
+     "x[3] x[3]|x[2,3] x[3]|x[3] x[2,3,4]|x[2,3] x[3,4]|x[2,1,2,3] x[3,3,2]|x[2,2,3] x[3,4]|"
+     "x[2,0] x[0,3]|x[0,2] x[2,3]|x[7,9] x[9,5]|x[1,19] x[19,8]|x[8,19] x[19,1]|x[140] x[140]|"
+     "x[13,1] x[1,11]|x[2,5,6] x[2,6,7]"},
+    {NAMED(gather_nd), STORED, EXACT, "x[D] i[D,1]:0:D",
+     "x[4] i[6,1]:-4:4|x[3,4,2] i[2,3,2]:-3:3|x[3,4] i[1]:0:3|x[3,4] i[0,2]|x[3,0] i[2,1]:0:3"},
+    {NAMED(scatter_nd), COMPUTING, 0, "i[D,1]:0:D x[D] (D) 0",
+     "i[9,1]:-4:4 x[9] (5) 0|i[9,1]:-4:4 x[9] (5) 1|i[9,1]:-4:4 x[9] (5) 2|i[9,1]:-4:4 x[9] (5) 3|"
+     "i[2,3,2]:0:2 x[2,3,2] (3,2,2) 0|i[5,1]:0:3 x[2] (3,2) 3|i[9,1]:0:2 t[9] (3) 2|"
+     "i[0,1] x[0] (2) 1"},
+    {NAMED(compile_fn), NUMBERS, EXACT, "x[D]", "x[5]"},
+    {NAMED(call), NUMBERS, EXACT, "x[D]", "x[]|x[2,3]|x[0]"},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,37 @@
+/* What the ivyc command and the tests need of libivyc beyond its public API. This header is not
+ * installed, and these functions may change in any release. */
+#ifndef TOOLS_PRIVATE_H
+#define TOOLS_PRIVATE_H
+
+#include <ivyc/backend.h>
+
+/* Calls `found` for each backend that a name would choose, without loading it. */
+IVYC_API void ivyc_private_find_backends(void (*found)(const char *name, const char *path,
+                                                       void *user),
+                                         void *user);
+
+/* Loads a backend and gives its table, or NULL with the error recorded. */
+IVYC_API const ivyc_backend *ivyc_private_backend(const char *name);
+
+/* The with-time variant. A timer collects the records of one function's log. Its clock gives
+ * nanoseconds; NULL means the monotonic clock. */
+typedef struct timer ivyc_timer;
+IVYC_API ivyc_timer *ivyc_private_timer_new(int64_t (*clock)(void));
+IVYC_API void ivyc_private_timer_free(ivyc_timer *timer);
+
+/* Starts a backend's section, whose records each hold `batch` calls, and measures the probe. */
+IVYC_API void ivyc_private_timer_section(ivyc_timer *timer, const char *backend, int batch);
+
+/* While a timer is attached to the thread, each public call is a record. NULL detaches it. */
+IVYC_API void ivyc_private_timer_attach(ivyc_timer *timer);
+
+/* Adds one record: `work` on the wrapping tables, and then again on the plain ones. `tidy` runs
+ * after each, off the clock. */
+IVYC_API void ivyc_private_timer_record(ivyc_timer *timer, void (*work)(void *user),
+                                        void (*tidy)(void *user), void *user);
+
+/* Replaces the log at this path, making its folders. A failure leaves the old log whole. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_private_timer_write(const ivyc_timer *timer,
+                                                            const char *path);
+
+#endif

@@ -1,0 +1,166 @@
+/* ivyc time: its options, its progress bar and its log files. */
+#include "tools/commands.h"
+#include "tools/sweep.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_CHOICES = 256, LARGEST_DIM = 100000000, BAR_WIDTH = 30 };
+
+struct choices {
+    char *names[MOST_CHOICES];
+    int count;
+    bool overflowed;
+};
+
+struct sweep {
+    struct choices dims, backends, functions;
+    const char *folder;
+    int done, total;
+};
+
+static bool has_choice(const struct choices *choices, const char *name) {
+    for (int i = 0; i < choices->count; i++)
+        if (strcmp(choices->names[i], name) == 0) return true;
+    return false;
+}
+
+static void add_choice(struct choices *choices, const char *name) {
+    if (has_choice(choices, name)) return;
+    char *copy = choices->count < MOST_CHOICES ? strdup(name) : NULL;
+    if (copy) choices->names[choices->count++] = copy;
+    choices->overflowed |= !copy;
+}
+
+static void add_if_it_loads(const char *name, const char *path, void *user) {
+    (void)path;
+    if (ivyc_private_backend(name))
+        add_choice(user, name);
+    else
+        complain(0, "leaving out %s: %s", name, ivyc_last_error());
+}
+
+/* 0 for text that is no DIM. */
+static int64_t dim_from(const char *text) {
+    char *end;
+    long long dim = strtoll(text, &end, 10);
+    return *end || dim < 1 || dim > LARGEST_DIM ? 0 : dim;
+}
+
+static bool is_chosen(const struct sweep *sweep, const struct function *function) {
+    return sweep->functions.count == 0 || has_choice(&sweep->functions, function->name);
+}
+
+/* How many functions have this name, or with NULL how many there are. */
+static int count_functions(const char *name) {
+    int count = 0;
+    for (const struct module *module = modules; module->name; module++)
+        for (const struct function *function = module->functions; function->name; function++)
+            count += !name || strcmp(function->name, name) == 0;
+    return count;
+}
+
+static int read_options(struct sweep *sweep, int argc, char **argv) {
+    static const struct option options[] = {
+        {"dim", required_argument, NULL, 'd'},
+        {"backend", required_argument, NULL, 'b'},
+        {"function", required_argument, NULL, 'f'},
+        {"out", required_argument, NULL, 'o'},
+        {0},
+    };
+    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
+        if (option == ':') return complain(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
+        if (option == '?') return complain(EXIT_USAGE, "time has no option '%s'", argv[optind - 1]);
+        if (option == 'd' && !dim_from(optarg))
+            return complain(EXIT_USAGE, "--dim is '%s'; it must be a whole number from 1 to %d",
+                            optarg, LARGEST_DIM);
+        if (option == 'f' && !count_functions(optarg))
+            return complain(EXIT_USAGE, "there is no function '%s' to time", optarg);
+        if (option == 'b' && !ivyc_private_backend(optarg))
+            return complain(EXIT_FAILURE, "%s", ivyc_last_error());
+        if (option == 'o' && !*optarg) return complain(EXIT_USAGE, "--out is empty");
+        if (option == 'o')
+            sweep->folder = optarg;
+        else
+            add_choice(option == 'd'   ? &sweep->dims
+                       : option == 'b' ? &sweep->backends
+                                       : &sweep->functions,
+                       optarg);
+    }
+    if (optind < argc)
+        return complain(EXIT_USAGE, "time takes no argument, but was given '%s'", argv[optind]);
+    if (sweep->dims.count == 0) add_choice(&sweep->dims, "10000");
+    if (sweep->backends.count == 0) ivyc_private_find_backends(add_if_it_loads, &sweep->backends);
+    if (sweep->dims.overflowed || sweep->backends.overflowed || sweep->functions.overflowed)
+        return complain(EXIT_USAGE, "an option is given more than %d times", MOST_CHOICES);
+    return sweep->backends.count > 0
+               ? EXIT_SUCCESS
+               : complain(EXIT_FAILURE, "no backend loads; see 'ivyc backends'");
+}
+
+/* On a terminal the bar is redrawn in place. Elsewhere it gets a line for each tenth. */
+static void show_progress(const struct sweep *sweep, const char *name) {
+    bool terminal = isatty(STDERR_FILENO);
+    if (!terminal && sweep->done * 10 / sweep->total == (sweep->done - 1) * 10 / sweep->total)
+        return;
+    char bar[BAR_WIDTH + 1] = "";
+    for (int i = 0; i < BAR_WIDTH; i++)
+        bar[i] = i < sweep->done * BAR_WIDTH / sweep->total ? '#' : '.';
+    fprintf(stderr, terminal ? "\r[%s] %d/%d %-32s" : "[%s] %d/%d %s\n", bar, sweep->done,
+            sweep->total, name);
+}
+
+static int time_function(struct sweep *sweep, int64_t dim, const char *module,
+                         const struct function *function) {
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%" PRId64 "/%s/%s.txt", sweep->folder, dim, module,
+                 function->name) >= (int)sizeof path)
+        return complain(EXIT_FAILURE, "--out is too long a path");
+    ivyc_timer *timer = ivyc_private_timer_new(NULL);
+    ivyc_status status = timer ? IVYC_OK : ivyc_fail(IVYC_ERROR_MEMORY, "%s", strerror(ENOMEM));
+    for (int i = 0; i < sweep->backends.count && status == IVYC_OK; i++)
+        status = sweep_function(timer, function, sweep->backends.names[i], dim);
+    if (status == IVYC_OK) status = ivyc_private_timer_write(timer, path);
+    ivyc_private_timer_free(timer);
+    if (status == IVYC_OK) {
+        sweep->done++;
+        show_progress(sweep, function->name);
+    }
+    if (isatty(STDERR_FILENO) && sweep->done > 0 &&
+        (status != IVYC_OK || sweep->done == sweep->total))
+        fputc('\n', stderr);
+    return status == IVYC_OK
+               ? EXIT_SUCCESS
+               : complain(EXIT_FAILURE, "timing %s: %s", function->name, ivyc_last_error());
+}
+
+static int run_sweep(struct sweep *sweep) {
+    sweep->total = sweep->dims.count *
+                   (sweep->functions.count ? sweep->functions.count : count_functions(NULL));
+    for (int i = 0; i < sweep->dims.count; i++)
+        for (const struct module *module = modules; module->name; module++)
+            for (const struct function *function = module->functions; function->name; function++)
+                if (is_chosen(sweep, function) &&
+                    time_function(sweep, dim_from(sweep->dims.names[i]), module->name, function) !=
+                        EXIT_SUCCESS)
+                    return EXIT_FAILURE;
+    printf("Wrote %d log%s under %s, for ivyc-analyse.\n", sweep->done, sweep->done == 1 ? "" : "s",
+           sweep->folder);
+    return EXIT_SUCCESS;
+}
+
+int time_command(int argc, char **argv) {
+    struct sweep sweep = {.folder = "runtime_analysis"};
+    int status = read_options(&sweep, argc, argv);
+    if (status == EXIT_SUCCESS) status = run_sweep(&sweep);
+    const struct choices *lists[] = {&sweep.dims, &sweep.backends, &sweep.functions};
+    for (size_t i = 0; i < sizeof lists / sizeof(void *); i++)
+        for (int j = 0; j < lists[i]->count; j++) free(lists[i]->names[j]);
+    return status;
+}
