@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)
 # No contraction into FMA: results must not depend on the instruction set.
-AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off \
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off $(STRINGOP_CFLAGS) \
     -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR_CFLAGS)
 
 bin_PROGRAMS =
@@ -20,5 +20,6 @@ include core/Local.am
 include backends/Local.am
 include tools/Local.am
 include runtime_analysis/Local.am
+include examples/Local.am
 include bench/Local.am
 include tests/Local.am

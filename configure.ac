@@ -30,6 +30,15 @@ AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
 
+# gcc clears a struct with "rep stos", whose start-up alone costs as much as a small call.
+AC_CACHE_CHECK([whether $CC takes -mstringop-strategy], [ivyc_cv_stringop], [
+  ivyc_saved_cflags=$CFLAGS
+  CFLAGS="$CFLAGS -Werror -mstringop-strategy=libcall"
+  AC_COMPILE_IFELSE([AC_LANG_PROGRAM], [ivyc_cv_stringop=yes], [ivyc_cv_stringop=no])
+  CFLAGS=$ivyc_saved_cflags
+])
+AS_IF([test $ivyc_cv_stringop = yes], [AC_SUBST([STRINGOP_CFLAGS], [-mstringop-strategy=libcall])])
+
 IVYC_BACKEND_OPENBLAS
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [tests_summary=yes],

@@ -51,7 +51,7 @@ static void run_in_whole_vectors(elementwise_loop *loop, int64_t n, char *out,
     if (body > 0) loop(body, out, operands[0], operands[1], operands[2]);
     if (tail == 0) return;
     _Alignas(WIDEST_VECTOR) char padded[4][WIDEST_VECTOR];
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count && i < 3; i++) {
         const char *from = (const char *)operands[i] + body * size;
         copy_run(size, padded[i], 1, from, 0, lanes);
         copy_run(size, padded[i], 1, from, 1, tail);
@@ -87,8 +87,10 @@ __attribute__((noinline)) static void run_in_chunks(elementwise_loop *loop, bool
     }
 }
 
-void run_elementwise(elementwise_loop *loop, bool whole_vectors, const ivyc_view *const *in,
-                     int operands, const ivyc_view *out) {
+__attribute__((always_inline)) inline void run_elementwise(elementwise_loop *loop,
+                                                           bool whole_vectors,
+                                                           const ivyc_view *const *in, int operands,
+                                                           const ivyc_view *out) {
     const ivyc_view *a = in[0], *b = in[operands > 1], *c = in[operands - 1];
     if (a->dense && b->dense && c->dense)
         run_loop(loop, whole_vectors, out->count, ivyc_view_data(out),

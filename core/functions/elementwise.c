@@ -65,7 +65,8 @@ static ivyc_tensor *bracketed(const char *function, ivyc_operation op,
 
 /* The common case goes straight to the slot: operands of one shape, float type and backend, with
  * nothing recording. Anything else, a failure too, is left to the bracketed call. */
-static inline ivyc_tensor *direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
+__attribute__((always_inline)) static inline ivyc_tensor *
+direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
     if (!a || !b || this_thread.tape || this_thread.trace || this_thread.timer) return NULL;
     if ((a->flags | b->flags) & ~(unsigned)(TENSOR_VARIABLE | TENSOR_CONSTANT)) return NULL;
     struct backend *backend = a->backend;
@@ -90,8 +91,8 @@ static inline ivyc_tensor *direct(ivyc_operation op, const ivyc_tensor *a, const
     return NULL;
 }
 
-static ivyc_tensor *pairwise(const char *function, ivyc_operation op, const ivyc_tensor *a,
-                             const ivyc_tensor *b) {
+__attribute__((always_inline)) static inline ivyc_tensor *
+pairwise(const char *function, ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
     ivyc_tensor *result = direct(op, a, b);
     return LIKELY(result) ? result : bracketed(function, op, TENSORS(a, b));
 }

@@ -113,8 +113,8 @@ ivyc_status ivyc_execute_with_gradients(ivyc_loss_fn fn, void *user, ivyc_tensor
             : scratch_allocate(((size_t)num_grads + 1) * sizeof(ivyc_tensor *));
     ivyc_status status = results ? differentiate(fn, user, xs, count, results) : failure();
     status = call_end_with_all(status, results, num_grads + (value != NULL));
-    for (int i = 0; grads && i < num_grads; i++) grads[i] = status == IVYC_OK ? results[i] : NULL;
-    if (value) *value = status == IVYC_OK ? results[num_grads] : NULL;
+    for (int i = 0; grads && i < num_grads; i++) grads[i] = results ? results[i] : NULL;
+    if (value) *value = results ? results[num_grads] : NULL;
     scratch_release(results);
     return status;
 }

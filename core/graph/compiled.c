@@ -105,7 +105,7 @@ ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor
     ivyc_status status = call_end_with_all(results ? call(fn, inputs, results) : failure(), results,
                                            fn->num_outputs);
     for (int i = 0; i < fn->num_outputs; i++) {
-        if (status == IVYC_OK)
+        if (results && results[i])
             outputs[i] = results[i];
         else if (!is_among(&outputs[i], inputs, fn->num_inputs))
             outputs[i] = NULL;

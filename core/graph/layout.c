@@ -72,7 +72,7 @@ bool strides_for_reshape(const ivyc_view *x, ivyc_ints shape, int64_t *strides) 
 }
 
 ivyc_status execute_reshape(const ivyc_tensor *x, ivyc_tensor *out) {
-    int64_t strides[MAX_RANK];
+    int64_t strides[MAX_RANK] = {0};
     if (x->view.dense) {
         tensor_share(out, x);
     } else if (strides_for_reshape(&x->view, shape_of(out), strides)) {

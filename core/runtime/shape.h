@@ -18,7 +18,7 @@ static inline ivyc_ints as_ints(const struct dims *dims) {
 
 /* Entries first to end - 1. */
 static inline ivyc_ints ints_part(ivyc_ints ints, int first, int end) {
-    return (ivyc_ints){end > first ? ints.values + first : NULL, end - first};
+    return (ivyc_ints){ints.count > 0 ? ints.values + first : ints.values, end - first};
 }
 
 static inline void dims_add(struct dims *dims, int64_t length) {

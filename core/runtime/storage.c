@@ -85,7 +85,7 @@ static struct storage *create(const struct backend *device, size_t capacity) {
 static void destroy(struct storage *storage) {
     const struct backend *device = storage->device;
     if (device) device->plugin.release(device->plugin.context, storage->buffer);
-    free(storage->allocation);
+    free(storage->allocation); /* NOLINT(clang-analyzer-unix.Malloc): no two spares share one */
 }
 
 static struct storage *take_spare(int place) {

@@ -19,7 +19,7 @@ struct storage {
 enum { SMALLEST_BYTES = 64, LARGEST_SMALL_BYTES = SMALLEST_BYTES << (SMALL_CLASSES - 1) };
 
 static inline int small_class_of(size_t bytes) {
-    return 64 - __builtin_clzll(((bytes ? bytes - 1 : 0) / SMALLEST_BYTES) * 2 + 1) - 1;
+    return bytes <= SMALLEST_BYTES ? 0 : 64 - __builtin_clzll((bytes - 1) / SMALLEST_BYTES);
 }
 
 struct storage *storage_from_pool(const struct backend *device, size_t bytes);

@@ -33,7 +33,7 @@ IVYC_OPERATION(5, FLOORMOD, floormod, 2, NUMERIC,
      T rest = (T)(a % b);
      return (T)(rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest);))
 IVYC_OPERATION(6, POW, pow, 2, NUMERIC, (return pow(a, b);),
-    (if (b < 0) return (T)(a < -1 || a > 1 ? 0 : b % 2 ? a : a * a);
+    (if (b < 0) return (T)((a < 0 ? a + 1 < 0 : a > 1) ? 0 : b % 2 ? a : a * a);
      U power = 1;
      for (U base = (U)a, rest = (U)b; rest != 0; rest /= 2, base *= base)
          if (rest % 2) power *= base;
@@ -66,7 +66,8 @@ IVYC_OPERATION(29, MINIMUM, minimum, 2, ANY, (return a < b || a != a ? a : b;),
 IVYC_OPERATION(30, MAXIMUM, maximum, 2, ANY, (return a > b || a != a ? a : b;),
     (return (T)(a > b ? a : b);))
 IVYC_OPERATION(31, CLIP, clip, 3, ANY,
-    (T raised = a > b || a != a ? a : b; return raised < c || raised != raised ? raised : c;),
+    (T raised = a < b ? b : a, lowered = raised > c ? c : raised;
+     return ((b != b) | (c != c)) ? (T)NAN : lowered;),
     (T raised = (T)(a > b ? a : b); return (T)(raised < c ? raised : c);))
 IVYC_OPERATION(32, ROUND, round, 1, ANY, (return rint(a);), (return a;))
 IVYC_OPERATION(33, FLOOR, floor, 1, ANY, (return floor(a);), (return a;))

@@ -25,7 +25,7 @@
 #define INTEGERS(X, real, whole, ...)                                                              \
     X(u8, UINT8, uint8_t, unsigned, , whole, __VA_ARGS__)                                          \
     X(i32, INT32, int32_t, uint32_t, , whole, __VA_ARGS__)                                         \
-        X(i64, INT64, int64_t, uint64_t, , whole, __VA_ARGS__)
+    X(i64, INT64, int64_t, uint64_t, , whole, __VA_ARGS__)
 #define TYPES_LOGICAL(X, real, whole, ...) X(b8, BOOL, uint8_t, unsigned, !!, whole, __VA_ARGS__)
 #define TYPES_REAL FLOATS
 #define TYPES_ACTIVATION FLOATS
