@@ -23,3 +23,7 @@ include runtime_analysis/Local.am
 include examples/Local.am
 include bench/Local.am
 include tests/Local.am
+include tests/linalg/Local.am
+include tests/files/Local.am
+include tests/oracle/Local.am
+include tests/verify/Local.am

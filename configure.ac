@@ -41,6 +41,15 @@ AS_IF([test $ivyc_cv_stringop = yes], [AC_SUBST([STRINGOP_CFLAGS], [-mstringop-s
 
 IVYC_BACKEND_OPENBLAS
 
+AC_ARG_WITH([jansson], [AS_HELP_STRING([--without-jansson], [leave out safetensors files])])
+AS_IF([test "x$with_jansson" = xno],
+  [safetensors_summary="no: --without-jansson was given"],
+  [PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [safetensors_summary=yes],
+    [safetensors_summary="no: pkg-config does not find Jansson (Debian: libjansson-dev)"])])
+AS_IF([test "x$safetensors_summary" = xyes],
+  [AC_DEFINE([HAVE_JANSSON], [1], [Whether safetensors files are supported.])])
+AM_CONDITIONAL([HAVE_JANSSON], [test "x$safetensors_summary" = xyes])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [tests_summary=yes],
   [tests_summary="no: Check was not found (Debian: check)"])
 AM_CONDITIONAL([HAVE_CHECK], [test "x$tests_summary" = xyes])
@@ -53,5 +62,6 @@ libivyc $PACKAGE_VERSION will install into $prefix
 
   backend ref:       yes
   backend openblas:  $openblas_summary
+  safetensors:       $safetensors_summary
   tests:             $tests_summary
 "])

@@ -33,6 +33,8 @@ struct matrix {
 void multiply(ivyc_dtype dtype, int64_t m, int64_t n, int64_t k, struct matrix a, struct matrix b,
               bool adds, void *c, int64_t c_leading);
 
+extern const ivyc_linalg_slots openblas_linalg;
+
 SLOT(openblas_copy);
 SLOT(openblas_concatenate);
 SLOT(openblas_elementwise);

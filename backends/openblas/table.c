@@ -20,11 +20,6 @@ static const ivyc_general_slots general = {
     .scan = openblas_scan,
 };
 
-static const ivyc_linalg_slots linalg = {
-    .size = sizeof linalg,
-    .skew_symmetric = openblas_skew_symmetric,
-};
-
 static const ivyc_image_slots image = {
     .size = sizeof image,
     .bilinear_resample = openblas_bilinear_resample,
@@ -57,7 +52,7 @@ static const ivyc_backend backend = {
     .device = "cpu",
     .details = details,
     .general = &general,
-    .linalg = &linalg,
+    .linalg = &openblas_linalg,
     .image = &image,
     .layers = &layers,
     .gradients = &gradients,

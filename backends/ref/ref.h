@@ -16,6 +16,8 @@ void store_whole(const ivyc_view *view, int64_t at, int64_t value);
 double operate_on_reals(int op, double a, double b, double c);
 int64_t operate_on_wholes(int op, int64_t a, int64_t b, int64_t c);
 
+extern const ivyc_linalg_slots ref_linalg;
+
 SLOT(ref_copy);
 SLOT(ref_concatenate);
 SLOT(ref_elementwise);

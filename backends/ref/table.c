@@ -35,6 +35,7 @@ static const ivyc_backend backend = {
     .device = "cpu",
     .details = "plain C, no BLAS",
     .general = &general,
+    .linalg = &ref_linalg,
     .layers = &layers,
     .random = &random_slots,
 };

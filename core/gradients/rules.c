@@ -210,7 +210,8 @@ const struct rule *rule_for(const struct op *op) {
     case SLOT_REDUCE: return &reduce_rules[settings_of(op)->op];
     case SLOT_ELEMENTWISE:
     case SLOT_ACTIVATION: rule = &elementwise_rules[settings_of(op)->op]; break;
-    default: break;
+    default:
+        if (!rule->gradient) rule = &linalg_rules[op->primitive];
     }
     return rule->gradient ? rule : NULL;
 }

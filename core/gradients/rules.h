@@ -39,6 +39,7 @@ struct rule {
 const struct rule *rule_for(const struct op *op);
 
 extern const struct rule elementwise_rules[IVYC_OP_COUNT];
+extern const struct rule linalg_rules[PRIMITIVE_COUNT];
 
 /* `sum`, which may be NULL and is given up, plus the gradient of a view by its source. Adding in
  * place keeps n slices of one tensor from costing n copies of it. */

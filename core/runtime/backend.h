@@ -17,14 +17,27 @@
     SLOT(general, scatter, SCATTER)                                                                \
     SLOT(general, scan, SCAN)                                                                      \
     SLOT(general, recurrence, RECURRENCE)                                                          \
+    SLOT(general, arg_reduce, ARG_REDUCE)                                                          \
+    SLOT(general, sort, SORT)                                                                      \
     SLOT(linalg, skew_symmetric, SKEW_SYMMETRIC)                                                   \
+    SLOT(linalg, svd, SVD)                                                                         \
+    SLOT(linalg, eigh, EIGH)                                                                       \
+    SLOT(linalg, qr, QR)                                                                           \
+    SLOT(linalg, cholesky, CHOLESKY)                                                               \
+    SLOT(linalg, solve, SOLVE)                                                                     \
+    SLOT(linalg, det, DET)                                                                         \
+    SLOT(linalg, solve_tridiagonal, SOLVE_TRIDIAGONAL)                                             \
     SLOT(image, bilinear_resample, BILINEAR_RESAMPLE)                                              \
     SLOT(layers, conv, CONV)                                                                       \
     SLOT(layers, conv_input, CONV_INPUT)                                                           \
     SLOT(layers, conv_filters, CONV_FILTERS)                                                       \
     SLOT(layers, activation, ACTIVATION)                                                           \
+    SLOT(layers, max_pool, MAX_POOL)                                                               \
+    SLOT(layers, softmax, SOFTMAX)                                                                 \
     SLOT(gradients, descend, DESCEND)                                                              \
-    SLOT(random, uniform, UNIFORM)
+    SLOT(gradients, adam, ADAM)                                                                    \
+    SLOT(random, uniform, UNIFORM)                                                                 \
+    SLOT(random, integers, INTEGERS)
 
 enum slot {
 #define SLOT_CODE(group, member, NAME) SLOT_##NAME,

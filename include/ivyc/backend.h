@@ -48,6 +48,7 @@ typedef struct {
     /* For windows over three spatial axes: output cell o and tap t meet input cell
      * o * strides + t * dilations - pads, unless that is outside the input. */
     int64_t groups, strides[3], dilations[3], pads[3];
+    int64_t kernel[3]; /* for max_pool: the number of taps */
 } ivyc_settings;
 
 typedef ivyc_status (*ivyc_slot)(void *context, const ivyc_view *const *in,
@@ -81,12 +82,35 @@ typedef struct {
     ivyc_slot scan;
     /* Floats a and b -> y along `axis`, where y[0] = b[0] and y[i] = a[i] * y[i - 1] + b[i]. */
     ivyc_slot recurrence;
+    /* x -> the int64 place along `axis` of its first minimum or maximum (op), or of its first NaN.
+     * The output has x's rank, with length 1 there. */
+    ivyc_slot arg_reduce;
+    /* x -> its values sorted along `axis`, and the int64 places that they came from. The sort is
+     * stable, with NaN as the largest. op is what comes first: MINIMUM or MAXIMUM. */
+    ivyc_slot sort;
 } ivyc_general_slots;
 
+/* Floats, with the same batch axes before the shapes shown, and K = min(M, N). The core fixes the
+ * signs of the factors. A failure is IVYC_ERROR_NUMERICAL, and names the place in the batch. */
 typedef struct {
     size_t size;
-    /* Optional. Floats [..., 3] -> [..., 3, 3]. */
+    /* Optional. [3] -> [3, 3]. */
     ivyc_slot skew_symmetric;
+    /* [M, N] -> U [M, K], S [K] descending, Vh [K, N]. */
+    ivyc_slot svd;
+    /* The lower triangle of [N, N] -> eigenvalues [N] ascending, eigenvectors [N, N] in columns. */
+    ivyc_slot eigh;
+    /* [M, N] -> Q [M, K], R [K, N]. */
+    ivyc_slot qr;
+    /* The lower triangle of [N, N] -> L [N, N], with zeros above its diagonal. */
+    ivyc_slot cholesky;
+    /* A [N, N], B [N, P] -> X [N, P], by LU with partial pivoting. A zero pivot is a failure. */
+    ivyc_slot solve;
+    /* [N, N] -> the determinant []. */
+    ivyc_slot det;
+    /* Lower, main and upper diagonals and the right side, all [N] -> [N], with no pivoting and no
+     * failure. lower[0] and upper[N - 1] take no part. */
+    ivyc_slot solve_tridiagonal;
 } ivyc_linalg_slots;
 
 typedef struct {
@@ -107,6 +131,11 @@ typedef struct {
     ivyc_slot conv_filters;
     /* As elementwise, for the operations of typing ACTIVATION. */
     ivyc_slot activation;
+    /* x [N, D, H, W, C] -> the maximum of each window [N, D', H', W', C], and the int64 row-major
+     * place in x of the first that has it, or of the last NaN. No window is all padding. */
+    ivyc_slot max_pool;
+    /* Optional. Floats -> their softmax along `axis`, or its logarithm if op is LOG and not EXP. */
+    ivyc_slot softmax;
 } ivyc_layers_slots;
 
 /* These update in place: each output is the very same view as the input that it replaces. So that
@@ -115,6 +144,10 @@ typedef struct {
     size_t size;
     /* Optional. Dense floats x and grad, a rate of one element -> x - rate * grad. */
     ivyc_slot descend;
+    /* Optional. Dense floats x, m, v and g, and the numbers (k, 1 - b1, b2, 1 - b2, c, eps, step)
+     * -> x * k - step * m' / (sqrt(v') * c + eps), m' = m + (1 - b1) * (g - m), and
+     * v' = b2 * v + (1 - b2) * g * g. */
+    ivyc_slot adam;
 } ivyc_gradients_slots;
 
 /* Inputs here are dense, the first being int64 (seed, stream, position). Block n is Philox4x32-10
@@ -126,6 +159,9 @@ typedef struct {
      * is the top 24 bits of each word over 2^24. For float64 it is the top 53 bits of each pair of
      * words, low word first, over 2^53. */
     ivyc_slot uniform;
+    /* state, int64 (low, span) -> int64 low + floor(u * span), wrapping, with span unsigned and u
+     * each block as a 128-bit number, low word first, over 2^128. */
+    ivyc_slot integers;
 } ivyc_random_slots;
 
 typedef struct {

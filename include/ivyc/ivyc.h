@@ -14,6 +14,7 @@
 
 #include <ivyc/compile.h>
 #include <ivyc/errors.h>
+#include <ivyc/files.h>
 #include <ivyc/general.h>
 #include <ivyc/gradients.h>
 #include <ivyc/image.h>
