@@ -1,0 +1,243 @@
+#include "tests/support.h"
+
+#include <ftw.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { TIMEOUT_SECONDS = 120, MOST_TEXTS = 256 };
+
+const char *const test_backends[] = {
+    "ref",
+#ifdef WITH_OPENBLAS
+    "openblas",
+#endif
+    "device",
+};
+const int num_test_backends = COUNT(test_backends);
+const char *test_backend = "default";
+const char build_folder[] = BUILD_FOLDER;
+const char plugin_folder[] = BUILD_FOLDER "/tests/plugins/.libs";
+
+extern const char *const suite_switch __attribute__((weak));
+
+static char suite_folder[PATH_MAX];
+static uint64_t generator;
+static char *texts[MOST_TEXTS];
+static int num_texts;
+
+static void *allocate(int64_t count, size_t item_size) {
+    void *items = calloc((size_t)count + 1, item_size);
+    if (!items) abort();
+    return items;
+}
+
+static char *text_for_this_test(int64_t length) {
+    ck_assert_int_lt(num_texts, MOST_TEXTS);
+    return texts[num_texts++] = allocate(length, 1);
+}
+
+static int64_t product_of(ivyc_ints shape) {
+    int64_t count = 1;
+    for (int i = 0; i < shape.count; i++) count *= shape.values[i];
+    return count;
+}
+
+ivyc_tensor *tensor_of(ivyc_dtype dtype, ivyc_ints shape, const double *values, int64_t count) {
+    ivyc_tensor *wide = ivyc_array(values, (size_t)count * sizeof *values, shape, IVYC_FLOAT64);
+    ivyc_tensor *x = ivyc_cast(wide, dtype);
+    ivyc_free(wide);
+    ASSERT_FINE(x ? NULL : ivyc_last_error());
+    return x;
+}
+
+ivyc_tensor *counting(ivyc_ints shape, ivyc_dtype dtype) {
+    int64_t count = product_of(shape);
+    double *values = allocate(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++) values[i] = (double)i;
+    ivyc_tensor *x = tensor_of(dtype, shape, values, count);
+    free(values);
+    return x;
+}
+
+double *values_of(const ivyc_tensor *x) {
+    ASSERT_FINE(x ? NULL : ivyc_last_error());
+    int64_t count = ivyc_size(x);
+    double *values = allocate(count, sizeof *values);
+    ASSERT_OK(ivyc_to_host(x, values, (size_t)count * sizeof *values, IVYC_FLOAT64));
+    return values;
+}
+
+IVYC_PRINTF(1, 2) static const char *problem(const char *format, ...) {
+    static char text[2048];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    return text;
+}
+
+static bool is_close(double value, double expected, double tolerance) {
+    if (isnan(expected)) return isnan(value);
+    if (isinf(expected)) return value == expected;
+    return fabs(value - expected) <= tolerance * fmax(1, fabs(expected));
+}
+
+const char *values_problem(const ivyc_tensor *x, double tolerance, const double *expected,
+                           int64_t count) {
+    if (!x) return ivyc_last_error();
+    if (ivyc_size(x) != count)
+        return problem("%" PRId64 " elements, not %" PRId64, ivyc_size(x), count);
+    double *values = values_of(x);
+    const char *found = NULL;
+    for (int64_t i = 0; i < count && !found; i++)
+        if (!is_close(values[i], expected[i], tolerance))
+            found = problem("element %" PRId64 " is %.17g, not %.17g", i, values[i], expected[i]);
+    free(values);
+    return found;
+}
+
+const char *shape_problem(const ivyc_tensor *x, ivyc_ints expected) {
+    if (!x) return ivyc_last_error();
+    ivyc_ints shape = ivyc_shape(x);
+    if (shape.count != expected.count)
+        return problem("rank %d, not %d", shape.count, expected.count);
+    for (int i = 0; i < shape.count; i++)
+        if (shape.values[i] != expected.values[i])
+            return problem("axis %d has length %" PRId64 ", not %" PRId64, i, shape.values[i],
+                           expected.values[i]);
+    return NULL;
+}
+
+const char *dtype_problem(const ivyc_tensor *x, ivyc_dtype expected) {
+    if (!x) return ivyc_last_error();
+    if (ivyc_get_dtype(x) == expected) return NULL;
+    return problem("%s, not %s", ivyc_dtype_name(ivyc_get_dtype(x)), ivyc_dtype_name(expected));
+}
+
+const char *bits_problem(const ivyc_tensor *a, const ivyc_tensor *b) {
+    if (!b) return ivyc_last_error();
+    ivyc_dtype dtype = ivyc_get_dtype(b);
+    const char *found = shape_problem(a, ivyc_shape(b));
+    if (!found) found = dtype_problem(a, dtype);
+    if (found) return found;
+    size_t item = ivyc_dtype_size(dtype), bytes = (size_t)ivyc_size(b) * item;
+    char *both = allocate((int64_t)bytes, 2);
+    ASSERT_OK(ivyc_to_host(a, both, bytes, dtype));
+    ASSERT_OK(ivyc_to_host(b, both + bytes, bytes, dtype));
+    for (size_t i = 0; i < bytes && !found; i++)
+        if (both[i] != both[bytes + i]) found = problem("the bits of element %zu differ", i / item);
+    free(both);
+    return found;
+}
+
+const char *error_problem(bool failed, ivyc_status status, const char *text) {
+    if (failed && ivyc_last_status() == status && strstr(ivyc_last_error(), text)) return NULL;
+    return problem("expected status %d with \"%s\", but %s status %d with \"%s\"", (int)status,
+                   text, failed ? "found" : "the result was otherwise, and left",
+                   (int)ivyc_last_status(), ivyc_last_error());
+}
+
+/* SplitMix64. */
+uint64_t random_bits(void) {
+    uint64_t bits = generator += UINT64_C(0x9E3779B97F4A7C15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
+    return bits ^ bits >> 31;
+}
+
+int random_between(int least, int most) {
+    return least + (int)(random_bits() % (uint64_t)(most - least + 1));
+}
+
+double random_real(double low, double high) {
+    return low + (double)(random_bits() >> 11) * 0x1p-53 * (high - low);
+}
+
+ivyc_tensor *random_tensor(ivyc_ints shape, double low, double high, ivyc_dtype dtype) {
+    int64_t count = product_of(shape);
+    double *values = allocate(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++) values[i] = random_real(low, high);
+    ivyc_tensor *x = tensor_of(dtype, shape, values, count);
+    free(values);
+    return x;
+}
+
+const char *scratch_path(const char *name) {
+    char *path = text_for_this_test(PATH_MAX);
+    int length = snprintf(path, PATH_MAX, "%s/%d", suite_folder, (int)getpid());
+    ck_assert_int_lt(length + 1 + (int)strlen(name), PATH_MAX);
+    (void)mkdir(path, 0700);
+    (void)snprintf(path + length, (size_t)(PATH_MAX - length), "/%s", name);
+    return path;
+}
+
+const char *read_text(const char *path) {
+    struct stat facts;
+    FILE *file = fopen(path, "rb");
+    ck_assert_msg(file && fstat(fileno(file), &facts) == 0, "cannot read %s", path);
+    char *text = text_for_this_test(facts.st_size);
+    ck_assert_int_eq(fread(text, 1, (size_t)facts.st_size, file), facts.st_size);
+    ck_assert_int_eq(fclose(file), 0);
+    return text;
+}
+
+void write_text(const char *path, const char *text) {
+    FILE *file = fopen(path, "wb");
+    ck_assert_msg(file && fputs(text, file) >= 0 && fclose(file) == 0, "cannot write %s", path);
+}
+
+TCase *test_case(void) {
+    static TCase *only;
+    if (!only) only = tcase_create("all");
+    return only;
+}
+
+void run_test(void (*body)(int row), int iteration, bool on_backends) {
+    int row = on_backends ? iteration / num_test_backends : iteration;
+    generator = (uint64_t)row;
+    if (on_backends) {
+        test_backend = test_backends[iteration % num_test_backends];
+        ASSERT_OK(ivyc_set_backend(test_backend));
+    }
+    ivyc_scope scope = ivyc_scope_begin();
+    body(row);
+    ivyc_scope_end(scope);
+    while (num_texts > 0) free(texts[--num_texts]);
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+    (void)facts, (void)kind, (void)place;
+    return remove(path);
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    if (&suite_switch && !getenv(suite_switch)) {
+        if (setenv(suite_switch, "1", 1) == 0) execv(argv[0], argv);
+        perror(argv[0]);
+        return EXIT_FAILURE;
+    }
+    const char *temporary = getenv("TMPDIR");
+    (void)snprintf(suite_folder, sizeof suite_folder, "%s/ivyc-test-XXXXXX",
+                   temporary && temporary[0] == '/' ? temporary : "/tmp");
+    if (setenv("IVYC_BACKEND_PATH", plugin_folder, 1) != 0 || !mkdtemp(suite_folder)) {
+        perror(suite_folder);
+        return EXIT_FAILURE;
+    }
+
+    Suite *suite = suite_create(basename(argv[0]));
+    tcase_set_timeout(test_case(), TIMEOUT_SECONDS);
+    suite_add_tcase(suite, test_case());
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    nftw(suite_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
