@@ -23,7 +23,7 @@ const ivyc_backend *ivyc_backend_open(const ivyc_host *host, const char *option)
                                                .elementwise = mark,
                                                .reduce = past_the_end,
                                                .matmul = past_the_end};
-    static const ivyc_linalg_slots linalg = {sizeof linalg, past_the_end};
+    static const ivyc_linalg_slots linalg = {.size = sizeof linalg, .skew_symmetric = past_the_end};
     static const ivyc_backend backend = {.abi_version = IVYC_ABI_VERSION,
                                          .size = offsetof(ivyc_backend, linalg),
                                          .name = "old",
