@@ -76,6 +76,9 @@ static int read_options(struct sweep *sweep, int argc, char **argv) {
     };
     for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
         if (option == ':') return complain(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
+        /* Inside a word such as -xy, optind has not yet moved past it. */
+        if (option == '?' && optopt)
+            return complain(EXIT_USAGE, "time has no option '-%c'", optopt);
         if (option == '?') return complain(EXIT_USAGE, "time has no option '%s'", argv[optind - 1]);
         if (option == 'd' && !dim_from(optarg))
             return complain(EXIT_USAGE, "--dim is '%s'; it must be a whole number from 1 to %d",
