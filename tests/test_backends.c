@@ -1,0 +1,144 @@
+/* Finding, loading and mixing backends. */
+#include "tests/support.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define ASSERT_DOES_NOT_LOAD(name, text)                                                           \
+    ASSERT_FAILS(ivyc_set_backend(name), IVYC_ERROR_BACKEND, text)
+
+static const char *plugin_path(const char *name) {
+    static char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/libivyc_%s.so", plugin_folder, name);
+    return path;
+}
+
+/* An array needs no slot, so this works even where ref is out of reach. */
+static const char *current(void) {
+    return ivyc_get_backend(ivyc_array("", 1, IVYC_RANK0, IVYC_UINT8));
+}
+
+TEST(the_default_is_openblas_where_that_is_built) {
+    ck_assert_str_eq(current(), test_backends[num_test_backends - 2]);
+}
+
+TEST(the_variable_takes_a_path_and_null_goes_back_to_it) {
+    setenv("IVYC_BACKEND", plugin_path("old"), 1);
+    ck_assert_str_eq(current(), "old");
+    ASSERT_OK(ivyc_set_backend("ref"));
+    ck_assert_str_eq(current(), "ref");
+    ASSERT_OK(ivyc_set_backend(NULL));
+    ck_assert_str_eq(current(), "old");
+}
+
+TEST(an_unknown_backend_names_the_paths_tried_and_changes_nothing) {
+    ASSERT_OK(ivyc_set_backend("ref"));
+    ASSERT_DOES_NOT_LOAD("absent", "set_backend: there is no backend 'absent'");
+    ASSERT_ERROR(IVYC_ERROR_BACKEND, plugin_path("absent"));
+    ck_assert_str_eq(current(), "ref");
+}
+
+TEST(a_backend_that_was_asked_for_has_no_substitute) {
+    setenv("IVYC_BACKEND", "absent", 1);
+    for (int attempt = 0; attempt < 2; attempt++)
+        ASSERT_NULL(ivyc_ones(IVYC_INTS(2), IVYC_FLOAT32), IVYC_ERROR_BACKEND, "backend 'absent'");
+}
+
+TEST(files_that_are_no_plugins) {
+    const char *path = scratch_path("libivyc_text.so");
+    ASSERT_DOES_NOT_LOAD(path, "No such file");
+    write_text(path, "This is text, and long enough to be taken for the header of a library file.");
+    ASSERT_DOES_NOT_LOAD(path, "ELF");
+    ASSERT_ERROR(IVYC_ERROR_BACKEND, path);
+    ASSERT_DOES_NOT_LOAD(plugin_folder, "it is not a file");
+    ASSERT_DOES_NOT_LOAD("stranger", "it is not a plugin, for it lacks ivyc_backend_open");
+}
+
+TEST(flawed_plugins) {
+    ASSERT_DOES_NOT_LOAD("flawed", "it has ABI version 999, and this libivyc needs 1");
+    ASSERT_ERROR(IVYC_ERROR_BACKEND, plugin_path("flawed"));
+    ASSERT_DOES_NOT_LOAD("flawed:refuses", ".so: no card was found");
+    ASSERT_DOES_NOT_LOAD("flawed:silent", "it gave no table");
+    ASSERT_DOES_NOT_LOAD("flawed:tiny", "a size of only 16");
+    ASSERT_DOES_NOT_LOAD("flawed:nameless", "lacks a name");
+    ASSERT_DOES_NOT_LOAD("flawed:some_memory", "only 1 of the 5 memory functions");
+    ASSERT_DOES_NOT_LOAD("ref:fast", "takes no option");
+}
+
+TEST(a_slot_that_fails_silently_is_named) {
+    ASSERT_OK(ivyc_set_backend("flawed:slot"));
+    ASSERT_NULL(ivyc_matmul(VECTOR(1, 2), VECTOR(3, 4)), IVYC_ERROR_BACKEND,
+                "matmul: general.matmul of backend 'flawed' failed");
+}
+
+TEST(nothing_loads_from_the_current_folder) {
+    const char *const lists[] = {"", ".", ":", "/nowhere::"};
+    ck_assert_int_eq(chdir(plugin_folder), 0);
+    for (int i = 0; i < COUNT(lists); i++) {
+        setenv("IVYC_BACKEND_PATH", lists[i], 1);
+        ASSERT_DOES_NOT_LOAD("old", "there is no backend 'old'");
+    }
+    ASSERT_DOES_NOT_LOAD("./libivyc_old.so", "neither a backend's name nor an absolute path");
+    ASSERT_DOES_NOT_LOAD("libivyc_old.so", "neither a backend's name nor an absolute path");
+}
+
+TEST(the_search_path_comes_before_the_library_folder) {
+    ck_assert_int_eq(symlink(plugin_path("old"), scratch_path("libivyc_ref.so")), 0);
+    setenv("IVYC_BACKEND_PATH", scratch_path(""), 1);
+    ASSERT_OK(ivyc_set_backend("ref"));
+    ck_assert_str_eq(current(), "old");
+}
+
+TEST(an_older_table_is_read_only_to_its_end) {
+    ASSERT_OK(ivyc_set_backend("old"));
+    ivyc_tensor *x = VECTOR(1, 2, 3);
+    ASSERT_VALUES(ivyc_neg(x), 42, 42, 42);
+    ASSERT_VALUES(ivyc_square(x), 1, 4, 9);
+    ASSERT_VALUES(ivyc_reduce_sum(x, IVYC_ALL_AXES, false), 6);
+    ASSERT_VALUES(ivyc_matmul(x, x), 14);
+    ASSERT_VALUES(ivyc_vector_to_skew_symmetric_matrix(ivyc_cast(x, IVYC_FLOAT64)), 0, -3, 2, 3, 0,
+                  -1, -2, 1, 0);
+}
+
+TEST(calls_follow_their_operands_and_mixing_names_both) {
+    ASSERT_OK(ivyc_set_backend("device"));
+    ivyc_tensor *far = VECTOR(1, 2);
+    ASSERT_OK(ivyc_synchronize());
+    ASSERT_OK(ivyc_set_backend("ref"));
+    ivyc_tensor *near = VECTOR(10, 20), *pair[] = {far, near};
+    ck_assert_str_eq(ivyc_get_device(ivyc_exp(far)), "pretend:0");
+    ck_assert_str_eq(ivyc_get_backend(ivyc_ones_like(far)), "device");
+    const char *both = "'device' (pretend:0) and 'ref' (cpu)";
+    ASSERT_NULL(ivyc_add(far, near), IVYC_ERROR_BACKEND, both);
+    ASSERT_NULL(ivyc_matmul(far, near), IVYC_ERROR_BACKEND, both);
+    ASSERT_NULL(ivyc_concatenate(pair, 2, 0), IVYC_ERROR_BACKEND, both);
+    ASSERT_NULL(ivyc_set_slice(far, near, ":"), IVYC_ERROR_BACKEND, both);
+    ASSERT_VALUES(ivyc_add(ivyc_to_backend(ivyc_slice(far, "::-1"), "ref"), near), 12, 21);
+    ASSERT_VALUES(ivyc_add(far, ivyc_to_backend(near, "device")), 11, 22);
+}
+
+TEST(a_name_and_its_path_are_one_backend) {
+    ivyc_tensor *x = VECTOR(1);
+    ASSERT_VALUES(ivyc_add(ivyc_to_backend(x, "old"), ivyc_to_backend(x, plugin_path("old"))), 2);
+}
+
+static void *name_the_backend(void *unused) {
+    (void)unused;
+    ivyc_scope scope = ivyc_scope_begin();
+    const char *name = current();
+    ivyc_scope_end(scope);
+    return (void *)name;
+}
+
+TEST(the_choice_is_for_the_calling_thread) {
+    setenv("IVYC_BACKEND", "ref", 1);
+    ASSERT_OK(ivyc_set_backend("device"));
+    pthread_t thread;
+    void *name;
+    ck_assert_int_eq(pthread_create(&thread, NULL, name_the_backend, NULL), 0);
+    ck_assert_int_eq(pthread_join(thread, &name), 0);
+    ck_assert_str_eq(name, "ref");
+}
