@@ -16,6 +16,12 @@ static const char usage[] =
     "      The defaults are 10000, every backend that loads, every function, and\n"
     "      runtime_analysis.\n"
     "\n"
+    "  ivyc verify BACKEND [--function F]... [--all-compiled] [--list]\n"
+    "      Compare a backend, given by name or absolute path, with ref. F is a function, or a\n"
+    "      check's name as a failure gives it, or that name up to any of its slashes. One case\n"
+    "      of each function is also compiled, or with --all-compiled every case. --list shows\n"
+    "      the cases and runs none.\n"
+    "\n"
     "  ivyc --help, ivyc --version\n";
 
 int complain(int status, const char *format, ...) {
@@ -36,6 +42,7 @@ static int run(int argc, char **argv) {
     if (strcmp(argv[1], "--version") == 0) return puts("ivyc " PACKAGE_VERSION) < 0;
     if (strcmp(argv[1], "backends") == 0) return backends_command(argc - 1, argv + 1);
     if (strcmp(argv[1], "time") == 0) return time_command(argc - 1, argv + 1);
+    if (strcmp(argv[1], "verify") == 0) return verify_command(argc - 1, argv + 1);
     return complain(EXIT_USAGE, "there is no command '%s'", argv[1]);
 }
 

@@ -1,6 +1,7 @@
+#include "core/runtime/loader.h"
+
 #include "core/runtime/call.h"
 #include "core/runtime/search.h"
-#include "tools/private.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -138,6 +139,19 @@ struct backend *backend_named(const char *name) {
     return backend;
 }
 
+bool add_backend(const char *name, struct backend *backend) {
+    struct loaded *loaded = allocate_items(1, sizeof *loaded + strlen(name) + 1);
+    if (!loaded) return false;
+    memcpy(loaded->request, name, strlen(name) + 1);
+    loaded->option = "";
+    loaded->backend = backend;
+    lock_loading();
+    loaded->next = all_loaded;
+    all_loaded = loaded;
+    unlock_loading();
+    return true;
+}
+
 struct backend *reference_backend(void) {
     static struct backend *_Atomic reference;
     if (!reference) reference = backend_named("ref");
@@ -173,8 +187,3 @@ static ivyc_status synchronize(const struct backend *backend) {
 }
 
 ivyc_status ivyc_synchronize(void) { return STATUS_CALL0(synchronize(current_backend())); }
-
-const ivyc_backend *ivyc_private_backend(const char *name) {
-    const struct backend *backend = backend_named(name);
-    return backend ? &backend->plugin : NULL;
-}

@@ -1,0 +1,29 @@
+/* The access to backends' tables that the ivyc command needs. */
+#include "tools/private.h"
+
+#include "core/runtime/call.h"
+#include "core/runtime/loader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const ivyc_backend *ivyc_private_backend(const char *name) {
+    const struct backend *backend = backend_named(name);
+    return backend ? &backend->plugin : NULL;
+}
+
+ivyc_status ivyc_private_wrap_backend(const char *name, const char *alias,
+                                      ivyc_slot_wrapper *wrap) {
+    const struct backend *original = backend_named(name);
+    struct backend *copy = original ? allocate_items(1, sizeof *copy) : NULL;
+    if (!copy) return failure();
+    *copy = *original;
+#define WRAP_SLOT(group, member, NAME)                                                             \
+    wrap(#group "." #member, &copy->plain[SLOT_##NAME].run, &copy->plain[SLOT_##NAME].context);
+    EACH_SLOT(WRAP_SLOT)
+    /* Otherwise IVYC_TIME would lead around the wrapper. */
+    memcpy(copy->timed, copy->plain, sizeof copy->timed);
+    if (add_backend(alias, copy)) return IVYC_OK;
+    free(copy);
+    return failure();
+}

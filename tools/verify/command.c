@@ -1,0 +1,196 @@
+/* ivyc verify: its options and its report. The checks run in a child process, which is replaced if
+ * it dies. The parent never loads the backend, since a device's driver may not survive a fork. */
+#include "tools/commands.h"
+#include "tools/verify/guards.h"
+#include "tools/verify/plan.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SECONDS_FOR_A_CHECK = 120 };
+
+/* Shared between the parent and its children. */
+struct progress {
+    enum { LOADING, REFUSED, CHECKING, FINISHED } stage;
+    long passed, failed, skipped;
+    long visited, resume_at;
+    const struct function *running_function, *crashed_function;
+    char running[CHECK_NAME_BYTES + 256];
+    struct slot_usage usage;
+};
+
+struct options {
+    const char *backend;
+    struct selection selection;
+    bool list;
+};
+
+static void count_check(const struct check *check, const char *name, void *count) {
+    (void)check;
+    (void)name;
+    ++*(long *)count;
+}
+
+static bool names_a_check(char *name) {
+    long count = 0;
+    visit_checks(&(struct selection){.names = &name, .num_names = 1}, count_check, &count);
+    return count > 0;
+}
+
+static int read_options(struct options *chosen, int argc, char **argv) {
+    static const struct option options[] = {
+        {"function", required_argument, NULL, 'f'},
+        {"all-compiled", no_argument, NULL, 'a'},
+        {"list", no_argument, NULL, 'l'},
+        {0},
+    };
+    struct selection *selection = &chosen->selection;
+    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
+        if (option == ':') return complain(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
+        if (option == '?')
+            return complain(EXIT_USAGE, "verify has no option '%s'", argv[optind - 1]);
+        if (option == 'f' && !names_a_check(optarg))
+            return complain(EXIT_USAGE, "there is no function or check '%s' to verify", optarg);
+        if (option == 'f') selection->names[selection->num_names++] = optarg;
+        selection->all_compiled |= option == 'a';
+        chosen->list |= option == 'l';
+    }
+    if (optind == argc && !chosen->list) return complain(EXIT_USAGE, "verify needs a backend");
+    if (optind + 1 < argc)
+        return complain(EXIT_USAGE, "verify takes one backend, but was also given '%s'",
+                        argv[optind + 1]);
+    chosen->backend = argv[optind];
+    return EXIT_SUCCESS;
+}
+
+static int arguments_length(const struct check *check) {
+    return (int)strcspn(check->arguments, "|");
+}
+
+static void list_case(const struct check *check, const char *name, void *user) {
+    struct check *previous = user;
+    if (previous->function == check->function && previous->arguments == check->arguments) return;
+    *previous = *check;
+    int length = (int)(strchr(strchr(name, '/') + 1, '/') - name);
+    printf("%-40.*s %.*s%s\n", length, name, arguments_length(check), check->arguments,
+           check->refusal == IVYC_OK ? "" : "  (must be refused)");
+}
+
+static void run_and_count(const struct check *check, const char *name, void *user) {
+    struct progress *progress = user;
+    if (progress->visited++ < progress->resume_at) return;
+    if (check->function == progress->crashed_function) {
+        progress->skipped++;
+        return;
+    }
+    progress->running_function = check->function;
+    (void)snprintf(progress->running, sizeof progress->running, "%s (%.*s)", name,
+                   arguments_length(check), check->arguments);
+    alarm(SECONDS_FOR_A_CHECK);
+    const char *cause;
+    enum verdict verdict = run_check(check, &cause);
+    progress->passed += verdict == PASSED;
+    progress->failed += verdict == FAILED;
+    if (verdict != FAILED) return;
+    printf("FAIL %s: %s\n", progress->running, cause);
+    fflush(stdout);
+}
+
+static int run_child(const struct options *options, struct progress *progress) {
+    alarm(SECONDS_FOR_A_CHECK);
+    if (guard_backend(options->backend, &progress->usage) != IVYC_OK ||
+        ivyc_set_backend("ref") != IVYC_OK) {
+        progress->stage = REFUSED;
+        return complain(EXIT_FAILURE, "%s", ivyc_last_error());
+    }
+    progress->stage = CHECKING;
+    visit_checks(&options->selection, run_and_count, progress);
+    progress->stage = FINISHED;
+    return EXIT_SUCCESS;
+}
+
+static void report_death(struct progress *progress, int status) {
+    progress->failed++;
+    printf("FAIL %s: ", progress->stage == CHECKING  ? progress->running
+                        : progress->stage == LOADING ? "loading the backend"
+                                                     : "after the last check");
+    if (!WIFSIGNALED(status))
+        printf("the process exited with status %d", WEXITSTATUS(status));
+    else if (WTERMSIG(status) == SIGALRM)
+        printf("no answer for %d seconds", SECONDS_FOR_A_CHECK);
+    else
+        printf("the process crashed (%s)", strsignal(WTERMSIG(status)));
+    if (*progress->usage.running) printf(" in %.*s", SLOT_NAME_BYTES, progress->usage.running);
+    putchar('\n');
+}
+
+static void report_fallbacks(const struct slot_usage *usage) {
+    bool any = false;
+    for (int i = 0; i < usage->count; i++) {
+        const struct slot_count *slot = &usage->slots[i];
+        if (!slot->empty && slot->declined == 0) continue;
+        if (!any) puts("Slots that fell back:");
+        any = true;
+        if (slot->empty)
+            printf("  %-28s empty\n", slot->name);
+        else
+            printf("  %-28s declined %ld of %ld calls\n", slot->name, slot->declined, slot->calls);
+    }
+    if (!any && usage->count > 0) puts("No slot fell back.");
+}
+
+static int supervise(const struct options *options, struct progress *progress) {
+    /* If it came in ignored, there would be no status to wait for. */
+    (void)signal(SIGCHLD, SIG_DFL);
+    do {
+        progress->stage = LOADING;
+        progress->resume_at = progress->visited;
+        progress->visited = 0;
+        progress->crashed_function = progress->running_function;
+        progress->usage.running[0] = '\0';
+        fflush(stdout);
+        pid_t child = fork();
+        if (child == 0) return run_child(options, progress);
+        int status;
+        if (child < 0 || waitpid(child, &status, 0) < 0)
+            return complain(EXIT_FAILURE, "cannot run the checks: %s", strerror(errno));
+        if (progress->stage == REFUSED) return EXIT_FAILURE;
+        if (progress->stage != FINISHED || status != 0) report_death(progress, status);
+    } while (progress->stage == CHECKING);
+
+    report_fallbacks(&progress->usage);
+    if (progress->skipped)
+        printf("Left out %ld more checks of functions that crashed.\n", progress->skipped);
+    if (progress->failed)
+        printf("To repeat a check: ivyc verify %s --function NAME\n", options->backend);
+    printf("%ld passed, %ld failed\n", progress->passed, progress->failed);
+    return progress->failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int verify(const struct options *options) {
+    struct progress *progress =
+        mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (progress == MAP_FAILED) return complain(EXIT_FAILURE, "%s", strerror(errno));
+    int status = supervise(options, progress);
+    munmap(progress, sizeof *progress);
+    return status;
+}
+
+int verify_command(int argc, char **argv) {
+    struct options options = {.selection.names = calloc((size_t)argc, sizeof(char *))};
+    if (!options.selection.names) return complain(EXIT_FAILURE, "%s", strerror(errno));
+    int status = read_options(&options, argc, argv);
+    if (status == EXIT_SUCCESS && options.list)
+        visit_checks(&options.selection, list_case, &(struct check){0});
+    else if (status == EXIT_SUCCESS)
+        status = verify(&options);
+    free(options.selection.names);
+    return status;
+}

@@ -1,0 +1,22 @@
+/* Which checks there are, and their names: FUNCTION/CASE/TYPE/LAYOUT/FORM, with cases counted
+ * from 1, as in add/3/float32/strided/gradients. */
+#ifndef TOOLS_VERIFY_PLAN_H
+#define TOOLS_VERIFY_PLAN_H
+
+#include "tools/verify/check.h"
+
+enum { CHECK_NAME_BYTES = 128 };
+
+struct selection {
+    /* Names, whole or up to a slash. None chooses all. One with a slash is never sampled. */
+    char **names;
+    int num_names;
+    bool all_compiled;
+};
+
+typedef void check_visitor(const struct check *check, const char *name, void *user);
+
+/* Visits the chosen checks, always in the same order. It loads no backend. */
+void visit_checks(const struct selection *selection, check_visitor *visit, void *user);
+
+#endif
