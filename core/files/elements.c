@@ -5,8 +5,6 @@
 /* Elements pass through in pieces, so that the host never holds a second copy of a tensor. */
 enum { PIECE_BYTES = 1 << 22 };
 
-static const bool host_is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
-
 static size_t piece_at(const ivyc_tensor *x, size_t done) {
     size_t left = bytes_of(x) - done;
     return left < PIECE_BYTES ? left : PIECE_BYTES;
@@ -24,7 +22,7 @@ static void reverse_each_item(unsigned char *data, size_t bytes, size_t item_siz
 static bool read_piece(const struct input *input, const struct stored_array *array, size_t start,
                        unsigned char *to, size_t bytes) {
     if (!input_read(input, array->offset + (int64_t)start, to, bytes)) return false;
-    if (array->big_endian != host_is_big_endian)
+    if (array->big_endian != HOST_IS_BIG_ENDIAN)
         reverse_each_item(to, bytes, ivyc_dtype_size(array->dtype));
     /* Slots count on a bool being 0 or 1. */
     if (array->dtype == IVYC_BOOL)
@@ -75,7 +73,7 @@ static ivyc_status write_dense(FILE *file, const ivyc_tensor *x) {
         int64_t first = x->view.offset + (int64_t)done / x->view.item_size;
         status = download(x->backend, &x->view, first, staging, bytes);
         if (status != IVYC_OK) break;
-        if (host_is_big_endian) reverse_each_item(staging, bytes, (size_t)x->view.item_size);
+        if (HOST_IS_BIG_ENDIAN) reverse_each_item(staging, bytes, (size_t)x->view.item_size);
         (void)fwrite(staging, 1, bytes, file);
     }
     scratch_release(staging);

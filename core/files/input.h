@@ -33,6 +33,8 @@ bool input_read(const struct input *input, int64_t offset, void *to, size_t byte
  * file's size and the limit before anything is allocated. */
 char *input_read_header(const struct input *input, int64_t offset, uint64_t bytes, int limit);
 
+enum { HOST_IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
+
 static inline uint64_t from_little_endian(const unsigned char *bytes, int count) {
     uint64_t value = 0;
     for (int i = 0; i < count; i++) value |= (uint64_t)bytes[i] << 8 * i;
