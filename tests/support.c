@@ -10,6 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The build defines this. The default is for linters, which see one file at a time. */
+#ifndef BUILD_FOLDER
+#define BUILD_FOLDER "."
+#endif
+
 enum { TIMEOUT_SECONDS = 120, MOST_TEXTS = 256 };
 
 const char *const test_backends[] = {

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+#!/bin/sh
 # What the shell tests share. `make check` gives them SOURCE, BUILD and BACKENDS. They run in an
 # empty folder of their own, and end by calling finish.
 : "${SOURCE:?run this through make check}" "${BUILD:?}" "${BACKENDS:?}"

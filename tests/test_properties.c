@@ -22,6 +22,14 @@ static int64_t count_of(const struct shape *shape) {
     return count;
 }
 
+/* Takes the index on one axis off a row-major place, last axis first. */
+static int64_t take_index(int64_t *place, int64_t length) {
+    if (length == 0) abort();
+    int64_t index = *place % length;
+    *place /= length;
+    return index;
+}
+
 /* Mostly short, at times empty, and at times longer than a vector loop's body. */
 static int random_length(int longest) {
     int kind = random_between(0, 19);
@@ -70,8 +78,9 @@ static ivyc_tensor *random_view(const struct shape *shape, ivyc_dtype dtype) {
 static int64_t broadcast_place(int64_t place, const struct shape *shape,
                                const struct shape *small) {
     int64_t result = 0, stride = 1;
-    for (int axis = shape->rank - 1; axis >= 0; place /= shape->lengths[axis--]) {
-        if (small->lengths[axis] != 1) result += place % shape->lengths[axis] * stride;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        int64_t index = take_index(&place, shape->lengths[axis]);
+        if (small->lengths[axis] != 1) result += index * stride;
         stride *= small->lengths[axis];
     }
     return result;
@@ -118,8 +127,8 @@ PROPERTY(slices_pick_what_python_picks) {
     double *picked = zeroed(count_of(&part)), *changed = values_of(x), *news = values_of(value);
     for (int64_t i = 0; i < count_of(&part); i++) {
         int64_t place = 0, stride = 1, rest = i;
-        for (int axis = shape.rank - 1; axis >= 0; rest /= part.lengths[axis--]) {
-            place += (starts[axis] + rest % part.lengths[axis] * steps[axis]) * stride;
+        for (int axis = shape.rank - 1; axis >= 0; axis--) {
+            place += (starts[axis] + take_index(&rest, part.lengths[axis]) * steps[axis]) * stride;
             stride *= shape.lengths[axis];
         }
         picked[i] = (double)place;
