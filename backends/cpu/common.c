@@ -1,5 +1,7 @@
 #include "backends/cpu/common.h"
 
+#include "backends/cpu/philox.h"
+
 #include <inttypes.h>
 
 const ivyc_host *host;
@@ -7,6 +9,15 @@ const ivyc_host *host;
 SLOT(cpu_iota) {
     int64_t *values = ivyc_view_data(out[0]), count = out[0]->count;
     for (int64_t i = 0; i < count; i++) values[i] = i;
+    return IVYC_OK;
+}
+
+SLOT(cpu_integers) {
+    const uint64_t *state = ivyc_view_data(in[0]), *range = ivyc_view_data(in[1]);
+    uint64_t *values = ivyc_view_data(out[0]);
+    for (int64_t i = 0; i < out[0]->count; i++)
+        values[i] =
+            range[0] + uniform_below(philox(state[0], state[1], state[2] + (uint64_t)i), range[1]);
     return IVYC_OK;
 }
 

@@ -21,6 +21,7 @@ extern const ivyc_host *host;
                                   : (type)(value))
 
 SLOT(cpu_iota);
+SLOT(cpu_integers);
 
 /* The concatenate slot, given the copy slot. */
 ivyc_status concatenate_by(ivyc_slot copy, const ivyc_view *const *in, const ivyc_view *out,

@@ -39,4 +39,12 @@ static inline double uniform_double(uint32_t low_word, uint32_t high_word, const
     return value < range[2] ? value : range[2];
 }
 
+/* Scaling all 128 bits leaves a bias below 2^-64, and takes one block whatever the span. */
+static inline uint64_t uniform_below(struct philox_block block, uint64_t span) {
+    __extension__ typedef unsigned __int128 wide;
+    wide low = (wide)((uint64_t)block.b << 32 | block.a) * span,
+         high = (wide)((uint64_t)block.d << 32 | block.c) * span;
+    return (uint64_t)((high + (low >> 64)) >> 64);
+}
+
 #endif

@@ -31,3 +31,10 @@ SLOT(openblas_descend) {
     (ivyc_view_data(out[0]), ivyc_view_data(in[1]), ivyc_view_data(in[2]), out[0]->count);
     return IVYC_OK;
 }
+
+SLOT(openblas_adam) {
+    BY_TYPE(adam)
+    (ivyc_view_data(out[0]), ivyc_view_data(out[1]), ivyc_view_data(out[2]), ivyc_view_data(in[3]),
+     ivyc_view_data(in[4]), out[0]->count);
+    return IVYC_OK;
+}

@@ -40,6 +40,9 @@ SLOT(openblas_concatenate);
 SLOT(openblas_elementwise);
 SLOT(openblas_reduce);
 SLOT(openblas_scan);
+SLOT(openblas_arg_reduce);
+SLOT(openblas_sort);
+SLOT(openblas_max_pool);
 SLOT(openblas_matmul);
 SLOT(openblas_gather);
 SLOT(openblas_scatter);
@@ -49,6 +52,7 @@ SLOT(openblas_conv);
 SLOT(openblas_conv_input);
 SLOT(openblas_conv_filters);
 SLOT(openblas_descend);
+SLOT(openblas_adam);
 SLOT(openblas_uniform);
 
 #endif

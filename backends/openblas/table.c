@@ -18,6 +18,8 @@ static const ivyc_general_slots general = {
     .gather = openblas_gather,
     .scatter = openblas_scatter,
     .scan = openblas_scan,
+    .arg_reduce = openblas_arg_reduce,
+    .sort = openblas_sort,
 };
 
 static const ivyc_image_slots image = {
@@ -31,16 +33,19 @@ static const ivyc_layers_slots layers = {
     .conv_input = openblas_conv_input,
     .conv_filters = openblas_conv_filters,
     .activation = openblas_elementwise,
+    .max_pool = openblas_max_pool,
 };
 
 static const ivyc_gradients_slots gradients = {
     .size = sizeof gradients,
     .descend = openblas_descend,
+    .adam = openblas_adam,
 };
 
 static const ivyc_random_slots random_slots = {
     .size = sizeof random_slots,
     .uniform = openblas_uniform,
+    .integers = cpu_integers,
 };
 
 static char details[256];

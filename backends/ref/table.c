@@ -13,6 +13,8 @@ static const ivyc_general_slots general = {
     .scatter = ref_scatter,
     .scan = ref_scan,
     .recurrence = ref_recurrence,
+    .arg_reduce = ref_arg_reduce,
+    .sort = ref_sort,
 };
 
 static const ivyc_layers_slots layers = {
@@ -21,11 +23,13 @@ static const ivyc_layers_slots layers = {
     .conv_input = ref_conv_input,
     .conv_filters = ref_conv_filters,
     .activation = ref_elementwise,
+    .max_pool = ref_max_pool,
 };
 
 static const ivyc_random_slots random_slots = {
     .size = sizeof random_slots,
     .uniform = ref_uniform,
+    .integers = cpu_integers,
 };
 
 static const ivyc_backend backend = {

@@ -239,3 +239,25 @@ CONVOLUTION(conv3d, conv, 3)
 CONVOLUTION(conv1d_transpose, conv_transpose, 1)
 CONVOLUTION(conv2d_transpose, conv_transpose, 2)
 CONVOLUTION(conv3d_transpose, conv_transpose, 3)
+
+static const ivyc_tensor *depthwise_conv2d(const ivyc_tensor *x, const ivyc_tensor *filters,
+                                           const ivyc_conv_options *options) {
+    ivyc_conv_options grouped = ivyc_conv_defaults();
+    if (!read_options(&grouped, sizeof grouped, options)) return NULL;
+    if (rank_of(filters) != 3)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "the filters have shape %s, not [kh, kw, channels]",
+                         SHAPE_TEXT(filters));
+    if (grouped.groups != 1 && grouped.groups != filters->dims[2])
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT,
+                         "groups is %" PRId64 ", but here each channel is a group", grouped.groups);
+    grouped.groups = filters->dims[2] > 0 ? filters->dims[2] : 1;
+    return ivyc_conv2d(x,
+                       reshaped(filters, IVYC_INTS(filters->dims[0], filters->dims[1],
+                                                   filters->dims[2] > 0, filters->dims[2])),
+                       &grouped);
+}
+
+ivyc_tensor *ivyc_depthwise_conv2d(const ivyc_tensor *x, const ivyc_tensor *filters,
+                                   const ivyc_conv_options *options) {
+    return TENSOR_CALL(depthwise_conv2d(x, filters, options), x, filters);
+}

@@ -104,7 +104,21 @@ pairwise(const char *function, ivyc_operation op, const ivyc_tensor *a, const iv
         return pairwise(__func__, op, a, b);                                                       \
     }
 #define FUNCTION_OF_3(name, op) /* written out below */
-#define IVYC_OPERATION(code, NAME, name, operands, ...) FUNCTION_OF_##operands(name, IVYC_OP_##NAME)
+/* An activation's second operand is a setting, so it comes as a number. */
+#define ACTIVATION_OF_1 FUNCTION_OF_1
+#define ACTIVATION_OF_2(name, op)                                                                  \
+    ivyc_tensor *ivyc_##name(const ivyc_tensor *x, double setting) {                               \
+        return TENSOR_CALL(elementwise(op, TENSORS(x, ivyc_scalar(setting))), x);                  \
+    }
+#define FORM_ACTIVATION(operands) ACTIVATION_OF_##operands
+#define FORM_ANY(operands) FUNCTION_OF_##operands
+#define FORM_NUMERIC FORM_ANY
+#define FORM_REAL FORM_ANY
+#define FORM_LOGICAL FORM_ANY
+#define FORM_TEST FORM_ANY
+#define FORM_SELECT FORM_ANY
+#define IVYC_OPERATION(code, NAME, name, operands, typing, ...)                                    \
+    FORM_##typing(operands)(name, IVYC_OP_##NAME)
 #include <ivyc/operations.h>
 
 ivyc_tensor *ivyc_where(const ivyc_tensor *condition, const ivyc_tensor *a, const ivyc_tensor *b) {

@@ -2,6 +2,9 @@
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 static bool check_image(const ivyc_tensor *x) {
     return rank_of(x) >= 3 ||
            FAIL_FALSE(IVYC_ERROR_SHAPE, "shape %s is not [batch..., height, width, channels]",
@@ -83,4 +86,95 @@ static const ivyc_tensor *bilinear_resample(const ivyc_tensor *x, const ivyc_ten
 
 ivyc_tensor *ivyc_bilinear_resample(const ivyc_tensor *x, const ivyc_tensor *warp) {
     return TENSOR_CALL(bilinear_resample(x, warp), x, warp);
+}
+
+static ivyc_tensor *forward_difference(const ivyc_tensor *x, int axis) {
+    int64_t length = x->dims[axis];
+    if (length == 0) return identity_of(x);
+    ivyc_tensor *pieces[] = {
+        ivyc_sub(part_along(x, axis, 1, length - 1), part_along(x, axis, 0, length - 1)),
+        (ivyc_tensor *)filled_like(part_along(x, axis, 0, 1), 0)};
+    return ivyc_concatenate(pieces, 2, axis);
+}
+
+ivyc_status ivyc_gradient_image(const ivyc_tensor *x, ivyc_tensor **dy, ivyc_tensor **dx) {
+    call_begin(__func__);
+    ivyc_tensor *differences[2] = {NULL};
+    if (check_operands(&x, 1) && check_image(x))
+        for (int i = 0; i < 2; i++) differences[i] = forward_difference(x, rank_of(x) - 3 + i);
+    return call_end_with_pair(IVYC_OK, differences, dy, dx);
+}
+
+static const ivyc_tensor *stack_images(ivyc_tensor *const *images, int count, double a, double b) {
+    if (!check_operand_list(images, count, 1) || !check_image(images[0])) return NULL;
+    const ivyc_tensor *first = images[0];
+    int64_t height = length_of(first, -3), width = length_of(first, -2),
+            channels = length_of(first, -1);
+    if (!(a > 0 && b > 0 && isfinite(a) && isfinite(b)))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the ratio is %g:%g; both must be positive", a, b);
+    if (count == 1) return first;
+    double q = sqrt(count * (double)width * b / ((double)height * a));
+    if (!(q < INT32_MAX && count / q < INT32_MAX))
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "images of shape %s cannot be tiled at a ratio of %g:%g",
+                         SHAPE_TEXT(first), a, b);
+    int64_t rows = (int64_t)ceil(q), columns = (int64_t)ceil(count / q);
+
+    struct dims shape;
+    dims_set(&shape, shape_of(first));
+    if (!checked_length(rows, height, 0, &shape.values[shape.count - 3]) ||
+        !checked_length(columns, width, 0, &shape.values[shape.count - 2]))
+        return NULL;
+    int64_t batch = ints_product(ints_part(shape_of(first), 0, rank_of(first) - 3));
+    const ivyc_tensor *tiles =
+        reshaped(ivyc_stack(images, count, 0), IVYC_INTS(count, first->view.count));
+    tiles = ivyc_zero_pad(tiles, IVYC_INTS(0, rows * columns - count, 0, 0));
+    tiles = reshaped(tiles, IVYC_INTS(columns, rows, batch, height, width, channels));
+    tiles = ivyc_transpose(tiles, IVYC_INTS(2, 1, 3, 0, 4, 5));
+    return tiles ? reshaped(copy_as(tiles, dtype_of(tiles)), as_ints(&shape)) : NULL;
+}
+
+ivyc_tensor *ivyc_stack_images(ivyc_tensor *const *images, int count, double a, double b) {
+    return TENSOR_CALL0(stack_images(images, count, a, b));
+}
+
+/* Pixel i's centre lies at (2 * i + 1) * old / (2 * length). That is worked out in integers, so
+ * that large images lose no precision. */
+static const ivyc_tensor *resize_axis(const ivyc_tensor *x, int axis, int64_t length,
+                                      ivyc_interpolation interpolation) {
+    if (!x || x->dims[axis] == length) return x;
+    int64_t old = x->dims[axis], twice, largest;
+    if (!checked_length(2, length, 0, &twice) || !checked_length(twice, old, 0, &largest))
+        return NULL;
+    const ivyc_tensor *whole = ivyc_scalar_int(twice);
+    const ivyc_tensor *centre = ivyc_add(
+        ivyc_mul(iota(x->backend, length), ivyc_scalar_int(2 * old)), ivyc_scalar_int(old));
+    if (interpolation == IVYC_NEAREST) return take(x, ivyc_floor_div(centre, whole), axis);
+
+    centre = ivyc_maximum(ivyc_sub(centre, ivyc_scalar_int(length)), ivyc_scalar_int(0));
+    const ivyc_tensor *before = ivyc_floor_div(centre, whole);
+    const ivyc_tensor *after =
+        ivyc_minimum(ivyc_add(before, ivyc_scalar_int(1)), ivyc_scalar_int(old - 1));
+    const ivyc_tensor *fraction = ivyc_div(conform(ivyc_floormod(centre, whole), x), whole);
+    fraction = reshaped(fraction, ints_part(IVYC_INTS(length, 1, 1), 0, rank_of(x) - axis));
+    return blend(take(x, before, axis), take(x, after, axis), fraction);
+}
+
+static const ivyc_tensor *resize(const ivyc_tensor *x, int64_t height, int64_t width,
+                                 ivyc_interpolation interpolation) {
+    if (!check_image(x)) return NULL;
+    if ((unsigned)interpolation > IVYC_BILINEAR)
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "%d is not a kind of interpolation",
+                         (int)interpolation);
+    if (height < 1 || width < 1 || length_of(x, -3) == 0 || length_of(x, -2) == 0)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "images %s cannot be resized to %" PRId64 " by %" PRId64,
+                         SHAPE_TEXT(x), height, width);
+    int rank = rank_of(x);
+    if (interpolation == IVYC_BILINEAR) x = promoted(x, NEEDS_REAL);
+    return resize_axis(resize_axis(x, rank - 2, width, interpolation), rank - 3, height,
+                       interpolation);
+}
+
+ivyc_tensor *ivyc_resize(const ivyc_tensor *x, int64_t height, int64_t width,
+                         ivyc_interpolation interpolation) {
+    return TENSOR_CALL(resize(x, height, width, interpolation), x);
 }

@@ -128,3 +128,88 @@ ivyc_tensor *ivyc_scatter_nd(const ivyc_tensor *indices, const ivyc_tensor *upda
                              ivyc_ints shape, ivyc_combine combine) {
     return TENSOR_CALL(scatter_nd(as_tensor(indices), updates, shape, combine), indices, updates);
 }
+
+static const ivyc_tensor *scatter_flat(const ivyc_tensor *indices, const ivyc_tensor *updates,
+                                       int64_t size, ivyc_combine combine) {
+    if (!indices) return NULL;
+    if (!is_scalar(updates)) updates = flattened(broadcast(updates, shape_of(indices)));
+    return updates ? scatter_nd(reshaped(indices, IVYC_INTS(indices->view.count, 1)), updates,
+                                IVYC_INTS(size), combine)
+                   : NULL;
+}
+
+ivyc_tensor *ivyc_scatter_flat(const ivyc_tensor *indices, const ivyc_tensor *updates, int64_t size,
+                               ivyc_combine combine) {
+    return TENSOR_CALL(scatter_flat(as_tensor(indices), updates, size, combine), indices, updates);
+}
+
+static const ivyc_tensor *gather(const ivyc_tensor *x, const ivyc_tensor *indices, int axis) {
+    return x && check_axis(&axis, rank_of(x)) ? take(x, as_indices(indices, x->backend), axis)
+                                              : NULL;
+}
+
+ivyc_tensor *ivyc_gather(const ivyc_tensor *x, const ivyc_tensor *indices, int axis) {
+    return TENSOR_CALL(gather(x, indices, axis), x, indices);
+}
+
+ivyc_tensor *ivyc_gather_flat(const ivyc_tensor *x, const ivyc_tensor *indices) {
+    return TENSOR_CALL(gather(flattened(x), indices, 0), x, indices);
+}
+
+const ivyc_tensor *take_each(const ivyc_tensor *x, const ivyc_tensor *indices) {
+    if (!x || !indices) return NULL;
+    int64_t rows = ints_product(ints_part(shape_of(x), 0, rank_of(x) - 1)),
+            length = length_of(x, -1);
+    ivyc_ints shape = shape_of(indices);
+    indices = reshaped(indices, IVYC_INTS(rows, length_of(indices, -1)));
+    if (!indices) return NULL;
+    const ivyc_tensor *pair[] = {broadcast(positions_along(indices, 0), shape_of(indices)),
+                                 indices};
+    return reshaped(ivyc_gather_nd(reshaped(x, IVYC_INTS(rows, length)),
+                                   ivyc_stack((ivyc_tensor *const *)pair, 2, -1)),
+                    shape);
+}
+
+static const ivyc_tensor *indices_where(const ivyc_tensor *x) {
+    if (this_thread.trace)
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the result's shape depends on the data, so it "
+                                              "cannot be compiled; mask with ivyc_where instead");
+    const ivyc_tensor *chosen = flattened(cast_to(promoted(x, NEEDS_COMPUTING), IVYC_BOOL));
+    int64_t count;
+    if (ivyc_to_host(ivyc_reduce_sum(chosen, IVYC_ALL_AXES, false), &count, sizeof count,
+                     IVYC_INT64) != IVYC_OK)
+        return NULL;
+    if (rank_of(x) == 0)
+        return ivyc_zeros_like(broadcast(cast_to(chosen, IVYC_INT64), IVYC_INTS(count, 0)));
+
+    /* Each chosen place goes to the cell of its turn, from 1, and the others all go to cell 0. */
+    const ivyc_tensor *turns = only_where(chosen, ivyc_cumsum(chosen, 0));
+    const ivyc_tensor *places = part_along(
+        ivyc_scatter_flat(turns, positions_along(chosen, 0), count + 1, IVYC_REPLACE), 0, 1, count);
+    ivyc_tensor *columns[MAX_RANK] = {NULL};
+    for (int axis = rank_of(x) - 1; axis > 0; axis--) {
+        columns[axis] = ivyc_floormod(places, ivyc_scalar_int(x->dims[axis]));
+        places = ivyc_floor_div(places, ivyc_scalar_int(x->dims[axis]));
+    }
+    columns[0] = (ivyc_tensor *)places;
+    return ivyc_stack(columns, rank_of(x), 1);
+}
+
+ivyc_tensor *ivyc_indices_where(const ivyc_tensor *x) { return TENSOR_CALL(indices_where(x), x); }
+
+static const ivyc_tensor *triangle(const ivyc_tensor *x, int64_t k, bool lower) {
+    if (rank_of(x) < 2)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "shape %s is not that of a matrix", SHAPE_TEXT(x));
+    if (!check_computes(dtype_of(x))) return NULL;
+    const ivyc_tensor *diagonal = ivyc_sub(positions_along(x, -1), positions_along(x, -2));
+    return ivyc_where((lower ? ivyc_less_equal : ivyc_greater_equal)(diagonal, ivyc_scalar_int(k)),
+                      x, filled(x, IVYC_RANK0, 0));
+}
+
+ivyc_tensor *ivyc_tril(const ivyc_tensor *x, int64_t k) {
+    return TENSOR_CALL(triangle(x, k, true), x);
+}
+
+ivyc_tensor *ivyc_triu(const ivyc_tensor *x, int64_t k) {
+    return TENSOR_CALL(triangle(x, k, false), x);
+}

@@ -24,4 +24,7 @@ const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *ind
 /* Indices of any shape select along one axis, and their axes take its place. */
 const ivyc_tensor *take(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
 
+/* Indices [..., n] select along the last axis of x [..., length], each row from its own. */
+const ivyc_tensor *take_each(const ivyc_tensor *x, const ivyc_tensor *indices);
+
 #endif

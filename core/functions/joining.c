@@ -1,4 +1,6 @@
 /* Tensors put together from others. */
+#include "core/functions/host.h"
+#include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 
@@ -86,4 +88,92 @@ ivyc_tensor *ivyc_constant_pad(const ivyc_tensor *x, ivyc_ints widths, const ivy
 
 ivyc_tensor *ivyc_zero_pad(const ivyc_tensor *x, ivyc_ints widths) {
     return TENSOR_CALL(pad(as_tensor(x), widths, ivyc_scalar_int(0)), x);
+}
+
+static const ivyc_tensor *roll_along(const ivyc_tensor *x, int64_t shift, int axis) {
+    if (!x || x->view.count == 0) return x;
+    int64_t length = x->dims[axis], moved = (shift % length + length) % length;
+    const ivyc_tensor *pieces[] = {part_along(x, axis, length - moved, moved),
+                                   part_along(x, axis, 0, length - moved)};
+    return moved == 0 ? x : concatenate(pieces, 2, axis);
+}
+
+static const ivyc_tensor *roll(const ivyc_tensor *x, ivyc_ints shifts, ivyc_ints axes) {
+    bool flat = axes.count == -1;
+    if (!x || !check_list(shifts, MAX_RANK, "the list of shifts") ||
+        (!flat && !check_list(axes, MAX_RANK, "the list of axes")))
+        return NULL;
+    if (shifts.count != 1 && shifts.count != axes.count)
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT,
+                         "shifts %s need one value, or one for each axis listed", TEXT(shifts));
+    if (flat) return reshaped(roll_along(flattened(x), shifts.values[0], 0), shape_of(x));
+    for (int i = 0; i < axes.count && x; i++) {
+        unsigned mask;
+        if (!check_axes(ints_part(axes, i, i + 1), rank_of(x), &mask)) return NULL;
+        x = roll_along(x, shifts.values[shifts.count > 1 ? i : 0], __builtin_ctz(mask));
+    }
+    return x;
+}
+
+ivyc_tensor *ivyc_roll(const ivyc_tensor *x, ivyc_ints shifts, ivyc_ints axes) {
+    return TENSOR_CALL(roll(as_tensor(x), shifts, axes), x);
+}
+
+/* Repeats one axis whole, or entry by entry. The axes around it are merged, to keep the rank low.
+ */
+static const ivyc_tensor *multiply_axis(const ivyc_tensor *x, int axis, int64_t times, bool whole) {
+    if (!x || times == 1) return x;
+    struct dims shape;
+    dims_set(&shape, shape_of(x));
+    if (!checked_length(x->dims[axis], times, 0, &shape.values[axis])) return NULL;
+    int cut = whole ? axis : axis + 1;
+    int64_t before = ints_product(ints_part(shape_of(x), 0, cut)),
+            after = ints_product(ints_part(shape_of(x), cut, rank_of(x)));
+    x = broadcast(reshaped(x, IVYC_INTS(before, 1, after)), IVYC_INTS(before, times, after));
+    return x ? reshaped(copy_as(x, dtype_of(x)), as_ints(&shape)) : NULL;
+}
+
+static bool check_times(ivyc_ints times, int most) {
+    if (!check_list(times, most, "the list of counts")) return false;
+    for (int i = 0; i < times.count; i++)
+        if (times.values[i] < 0)
+            return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "counts %s include a negative one", TEXT(times));
+    return true;
+}
+
+static const ivyc_tensor *tile(const ivyc_tensor *x, ivyc_ints times) {
+    if (!check_times(times, MAX_RANK)) return NULL;
+    while (x && rank_of(x) < times.count) x = ivyc_expand_dims(x, 0);
+    for (int back = 1; back <= times.count && x; back++)
+        x = multiply_axis(x, rank_of(x) - back, times.values[times.count - back], true);
+    return x;
+}
+
+ivyc_tensor *ivyc_tile(const ivyc_tensor *x, ivyc_ints times) {
+    return TENSOR_CALL(tile(as_tensor(x), times), x);
+}
+
+static const ivyc_tensor *repeat(const ivyc_tensor *x, ivyc_ints times, int axis) {
+    if (x && rank_of(x) == 0) x = flattened(x);
+    if (!x || !check_axis(&axis, rank_of(x)) || !check_times(times, INT32_MAX)) return NULL;
+    if (times.count == 1) return multiply_axis(x, axis, times.values[0], false);
+    if (times.count != x->dims[axis])
+        return FAIL_NULL(IVYC_ERROR_SHAPE,
+                         "counts %s need one value, or one for each entry of axis %d of shape %s",
+                         TEXT(times), axis, SHAPE_TEXT(x));
+    int64_t total = 0;
+    for (int i = 0; i < times.count; i++)
+        if (!checked_length(1, total, times.values[i], &total)) return NULL;
+    int64_t *sources =
+        check_shape(IVYC_INTS(total)) ? scratch_allocate((size_t)total * sizeof *sources) : NULL;
+    if (!sources) return NULL;
+    for (int64_t i = 0, at = 0; i < times.count; i++)
+        for (int64_t left = times.values[i]; left > 0; left--) sources[at++] = i;
+    const ivyc_tensor *indices = from_host(x->backend, IVYC_INT64, IVYC_INTS(total), sources);
+    scratch_release(sources);
+    return take(x, indices, axis);
+}
+
+ivyc_tensor *ivyc_repeat(const ivyc_tensor *x, ivyc_ints times, int axis) {
+    return TENSOR_CALL(repeat(as_tensor(x), times, axis), x);
 }

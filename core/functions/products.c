@@ -91,3 +91,22 @@ static const ivyc_tensor *skew_symmetric(const ivyc_tensor *vector) {
 ivyc_tensor *ivyc_vector_to_skew_symmetric_matrix(const ivyc_tensor *vector) {
     return TENSOR_CALL(skew_symmetric(vector), vector);
 }
+
+static const ivyc_tensor *cross(const ivyc_tensor *a, const ivyc_tensor *b) {
+    const ivyc_tensor *xs[] = {a, b};
+    if (!check_3_vectors(a) || !check_3_vectors(b) || !promote(xs, 2, NEEDS_NUMBERS)) return NULL;
+    const ivyc_tensor *parts[2][3];
+    for (int i = 0; i < 6; i++)
+        parts[i / 3][i % 3] = part_along(xs[i / 3], rank_of(xs[i / 3]) - 1, i % 3, 1);
+    ivyc_tensor *components[3];
+    for (int i = 0; i < 3; i++) {
+        int j = (i + 1) % 3, k = (i + 2) % 3;
+        components[i] =
+            ivyc_sub(ivyc_mul(parts[0][j], parts[1][k]), ivyc_mul(parts[0][k], parts[1][j]));
+    }
+    return ivyc_concatenate(components, 3, -1);
+}
+
+ivyc_tensor *ivyc_cross(const ivyc_tensor *a, const ivyc_tensor *b) {
+    return TENSOR_CALL(cross(a, b), a, b);
+}

@@ -1,6 +1,9 @@
 #include "core/functions/host.h"
+#include "core/functions/indexing.h"
 #include "core/functions/operands.h"
+#include "core/functions/views.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* Fills a new tensor from the thread's stream, `per_block` elements to a Philox block. */
@@ -36,4 +39,142 @@ static const ivyc_tensor *uniform(struct backend *backend, double low, double hi
 
 ivyc_tensor *ivyc_random_uniform(double low, double high, ivyc_ints shape, ivyc_dtype dtype) {
     return TENSOR_CALL0(uniform(current_backend(), low, high, shape, dtype));
+}
+
+/* Box and Muller's method: each pair of uniform numbers gives two normal ones. */
+static const ivyc_tensor *normal(double mean, double deviation, ivyc_ints shape, ivyc_dtype dtype) {
+    if (!check_shape(shape)) return NULL;
+    if (!(deviation >= 0))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the deviation is %g; it cannot be negative",
+                         deviation);
+    int64_t count = ints_product(shape);
+    const ivyc_tensor *pairs =
+        uniform(current_backend(), 0, 1, IVYC_INTS(2, (count + 1) / 2), dtype);
+    const ivyc_tensor *radius =
+        scaled(ivyc_sqrt(scaled(ivyc_log(ivyc_sub(ivyc_scalar(1), entry_along(pairs, 0, 0))), -2)),
+               deviation);
+    const ivyc_tensor *angle = scaled(entry_along(pairs, 0, 1), 2 * M_PI);
+    ivyc_tensor *halves[] = {ivyc_mul(radius, ivyc_cos(angle)), ivyc_mul(radius, ivyc_sin(angle))};
+    return reshaped(
+        ivyc_add(part_along(ivyc_concatenate(halves, 2, 0), 0, 0, count), ivyc_scalar(mean)),
+        shape);
+}
+
+ivyc_tensor *ivyc_random_normal(double mean, double deviation, ivyc_ints shape, ivyc_dtype dtype) {
+    return TENSOR_CALL0(normal(mean, deviation, shape, dtype));
+}
+
+static const ivyc_tensor *integers(struct backend *backend, int64_t low, int64_t high,
+                                   ivyc_ints shape) {
+    uint64_t range[] = {(uint64_t)low, (uint64_t)high - (uint64_t)low};
+    return backend ? draw(SLOT_INTEGERS, from_host(backend, IVYC_INT64, IVYC_INTS(2), range), shape,
+                          IVYC_INT64, 1)
+                   : NULL;
+}
+
+static const ivyc_tensor *randint(int64_t low, int64_t high, ivyc_ints shape, ivyc_dtype dtype) {
+    /* For a float type, the stretch in which it holds every integer. */
+    static const int64_t least[] = {
+        [IVYC_INT32] = INT32_MIN, INT64_MIN, -(INT64_C(1) << 24), -(INT64_C(1) << 53)};
+    static const int64_t most[] = {[IVYC_BOOL] = 1, UINT8_MAX,        INT32_MAX,
+                                   INT64_MAX,       INT64_C(1) << 24, INT64_C(1) << 53};
+    if (!check_computes(dtype)) return NULL;
+    if (low >= high || low < least[dtype] || high - 1 > most[dtype])
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT,
+                         "the range [%" PRId64 ", %" PRId64 ") is empty or does not fit %s", low,
+                         high, ivyc_dtype_name(dtype));
+    return cast_to(integers(current_backend(), low, high, shape), dtype);
+}
+
+ivyc_tensor *ivyc_randint(int64_t low, int64_t high, ivyc_ints shape, ivyc_dtype dtype) {
+    return TENSOR_CALL0(randint(low, high, shape, dtype));
+}
+
+static const ivyc_tensor *shuffle(const ivyc_tensor *x) {
+    if (rank_of(x) == 0)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "a tensor of rank 0 has no axis to shuffle");
+    return take(
+        x, ivyc_argsort(integers(x->backend, INT64_MIN, INT64_MAX, IVYC_INTS(x->dims[0])), 0), 0);
+}
+
+ivyc_tensor *ivyc_shuffle(const ivyc_tensor *x) { return TENSOR_CALL(shuffle(x), x); }
+
+/* For each uniform number, the first class whose running share passes it, by bisection. */
+static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc_ints shape) {
+    int64_t classes = length_of(weights, -1);
+    const ivyc_tensor *running =
+        ivyc_cumsum(ivyc_div(weights, ivyc_reduce_max(weights, IVYC_INTS(-1), true)), -1);
+    running = ivyc_div(running, part_along(running, rank_of(weights) - 1, classes - 1, 1));
+    const ivyc_tensor *targets = uniform(weights->backend, 0, 1, shape, IVYC_FLOAT64);
+    const ivyc_tensor *passed =
+        broadcast(convert(ivyc_scalar_int(0), weights->backend, IVYC_INT64), shape);
+    for (int64_t step = INT64_C(1) << (63 - __builtin_clzll((uint64_t)classes)); step > 0;
+         step /= 2) {
+        const ivyc_tensor *probe =
+            ivyc_minimum(ivyc_add(passed, ivyc_scalar_int(step - 1)), ivyc_scalar_int(classes - 1));
+        passed = ivyc_where(ivyc_less_equal(take_each(running, probe), targets),
+                            ivyc_add(probe, ivyc_scalar_int(1)), passed);
+    }
+    return passed;
+}
+
+/* Each class rings after an exponential time with its weight as the rate, and the first ones win.
+ */
+static const ivyc_tensor *draw_without_replacement(const ivyc_tensor *weights, int64_t count) {
+    const ivyc_tensor *wait =
+        ivyc_neg(ivyc_log(uniform(weights->backend, 0x1p-60, 1, shape_of(weights), IVYC_FLOAT64)));
+    return part_along(ivyc_argsort(ivyc_sub(ivyc_log(wait), ivyc_log(weights)), -1),
+                      rank_of(weights) - 1, 0, count);
+}
+
+static const ivyc_tensor *multinomial(const ivyc_tensor *weights, int64_t count, bool replacement) {
+    if (rank_of(weights) == 0 || length_of(weights, -1) == 0)
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "weights of shape %s have no class",
+                         SHAPE_TEXT(weights));
+    if (count < 0 || (!replacement && count > length_of(weights, -1)))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "cannot draw %" PRId64 " of %" PRId64 " classes",
+                         count, length_of(weights, -1));
+    if (!(weights = without_gradient(cast_to(promoted(weights, NEEDS_COMPUTING), IVYC_FLOAT64))))
+        return NULL;
+    int64_t needed = replacement ? 1 : count;
+    const ivyc_tensor *zero = ivyc_scalar(0),
+                      *usable = ivyc_logical_and(ivyc_isfinite(weights),
+                                                 ivyc_greater_equal(weights, zero));
+    const ivyc_tensor *positive = ivyc_reduce_sum(ivyc_greater(weights, zero), IVYC_INTS(-1), true);
+    const ivyc_tensor *valid = ivyc_reduce_all(
+        ivyc_logical_and(usable, ivyc_greater_equal(positive, ivyc_scalar_int(needed))),
+        IVYC_ALL_AXES, false);
+    if (!this_thread.trace && ivyc_item(valid) == 0)
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT,
+                         "the weights must be finite and not negative, with at least %" PRId64
+                         " above zero in each row",
+                         needed);
+
+    struct dims shape;
+    dims_set(&shape, shape_of(weights));
+    shape.values[shape.count - 1] = count;
+    const ivyc_tensor *classes = replacement ? draw_with_replacement(weights, as_ints(&shape))
+                                             : draw_without_replacement(weights, count);
+    /* A trace cannot read `valid`, so it turns a breach into an index that will be refused. */
+    int64_t beyond = length_of(weights, -1);
+    return this_thread.trace
+               ? checked_indices(ivyc_where(valid, classes, ivyc_scalar_int(beyond)), beyond)
+               : classes;
+}
+
+ivyc_tensor *ivyc_multinomial(const ivyc_tensor *weights, int64_t count, bool replacement) {
+    return TENSOR_CALL(multinomial(weights, count, replacement), weights);
+}
+
+static const ivyc_tensor *dropout(const ivyc_tensor *x, double rate, bool training) {
+    if (!(rate >= 0 && rate <= 1))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the rate is %g; it must be from 0 to 1", rate);
+    if (!(x = promoted(x, NEEDS_REAL)) || !training || rate == 0) return x;
+    const ivyc_tensor *kept =
+        ivyc_greater_equal(uniform(x->backend, 0, 1, shape_of(x), IVYC_FLOAT32), ivyc_scalar(rate));
+    return ivyc_mul(x, only_where(kept, filled(x, IVYC_RANK0, rate < 1 ? 1 / (1 - rate) : 0)));
+}
+
+ivyc_tensor *ivyc_dropout(const ivyc_tensor *x, double rate, bool training) {
+    return TENSOR_CALL(dropout(x, rate, training), x);
 }

@@ -234,3 +234,62 @@ ivyc_status ivyc_unstack(const ivyc_tensor *x, int axis, ivyc_tensor **pieces, i
     call_begin(__func__);
     return call_end_with_all(unstack(x, axis, pieces, count), pieces, count);
 }
+
+static ivyc_status split(const ivyc_tensor *x, ivyc_ints lengths, int axis, ivyc_tensor **pieces,
+                         int count) {
+    if (!check_operands(&x, 1) || !check_axis(&axis, rank_of(x)) ||
+        !check_list(lengths, INT32_MAX, "the list of lengths"))
+        return failure();
+    if (count < 1 || !pieces)
+        return FAIL(IVYC_ERROR_ARGUMENT, "there must be a place for at least one piece");
+    int64_t total = x->dims[axis], left = total;
+    if (lengths.count == 0 && total % count != 0)
+        return FAIL(IVYC_ERROR_SHAPE, "axis %d of shape %s does not split evenly into %d", axis,
+                    SHAPE_TEXT(x), count);
+    for (int i = 0; i < lengths.count && left >= 0; i++)
+        left = lengths.values[i] < 0 ? -1 : left - lengths.values[i];
+    if (lengths.count > 0 && (lengths.count != count || left != 0))
+        return FAIL(IVYC_ERROR_SHAPE, "lengths %s do not cut axis %d of shape %s into %d pieces",
+                    TEXT(lengths), axis, SHAPE_TEXT(x), count);
+    for (int64_t i = 0, start = 0; i < count; i++) {
+        int64_t length = lengths.count > 0 ? lengths.values[i] : total / count;
+        pieces[i] = part_along(x, axis, start, length);
+        start += length;
+    }
+    return IVYC_OK;
+}
+
+ivyc_status ivyc_split(const ivyc_tensor *x, ivyc_ints lengths, int axis, ivyc_tensor **pieces,
+                       int count) {
+    call_begin(__func__);
+    return call_end_with_all(split(x, lengths, axis, pieces, count), pieces, count);
+}
+
+static ivyc_status meshgrid(ivyc_tensor *const *xs, int count, ivyc_indexing indexing,
+                            ivyc_tensor **grids) {
+    if (!check_operand_list(xs, count, 1)) return failure();
+    if (count > MAX_RANK)
+        return FAIL(IVYC_ERROR_SHAPE, "rank %d is over the limit of %d", count, MAX_RANK);
+    if ((unsigned)indexing > IVYC_IJ)
+        return FAIL(IVYC_ERROR_ARGUMENT, "%d is neither IVYC_XY nor IVYC_IJ", (int)indexing);
+    if (!grids) return FAIL(IVYC_ERROR_ARGUMENT, "the list for the grids is NULL");
+    bool exchanged = indexing == IVYC_XY && count > 1;
+    struct dims shape = {.count = count};
+    for (int i = 0; i < count; i++)
+        shape.values[exchanged && i < 2 ? 1 - i : i] = xs[i]->view.count;
+    for (int i = 0; i < count; i++) {
+        int axis = exchanged && i < 2 ? 1 - i : i;
+        struct index_map map = {0};
+        for (int other = 0; other < count; other++)
+            map.source[other] = (int8_t)(other == axis ? 0 : -1);
+        map.step[axis] = 1;
+        grids[i] = view_of(flattened(xs[i]), &map, as_ints(&shape));
+    }
+    return IVYC_OK;
+}
+
+ivyc_status ivyc_meshgrid(ivyc_tensor *const *xs, int count, ivyc_indexing indexing,
+                          ivyc_tensor **grids) {
+    call_begin(__func__);
+    return call_end_with_all(meshgrid(xs, count, indexing, grids), grids, count);
+}

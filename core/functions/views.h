@@ -14,6 +14,10 @@ ivyc_tensor *set_view(const ivyc_tensor *x, const struct index_map *map, const i
 
 const ivyc_tensor *reshaped(const ivyc_tensor *x, ivyc_ints shape);
 
+static inline const ivyc_tensor *flattened(const ivyc_tensor *x) {
+    return x ? reshaped(x, IVYC_INTS(x->view.count)) : NULL;
+}
+
 /* Refuses a shape that x does not broadcast to. */
 const ivyc_tensor *broadcast(const ivyc_tensor *x, ivyc_ints shape);
 

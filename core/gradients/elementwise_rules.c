@@ -54,6 +54,18 @@ static const ivyc_tensor *clip_chose(int input, const ivyc_tensor *x, const ivyc
     return ivyc_logical_or(ivyc_greater(x, high), ivyc_less(high, low));
 }
 
+static const ivyc_tensor *gelu_slope(const ivyc_tensor *x) {
+    const ivyc_tensor *below = scaled(one_plus(ivyc_erf(scaled(x, M_SQRT1_2))), 0.5);
+    const ivyc_tensor *density =
+        scaled(ivyc_exp(scaled(ivyc_square(x), -0.5)), M_2_SQRTPI * M_SQRT1_2 / 2);
+    return ivyc_add(below, ivyc_mul(x, density));
+}
+
+static const ivyc_tensor *silu_slope(const ivyc_tensor *x) {
+    const ivyc_tensor *gate = ivyc_sigmoid(x);
+    return ivyc_mul(gate, one_plus(ivyc_mul(x, one_minus(gate))));
+}
+
 GRADIENT(add, g)
 GRADIENT(sub, input == 0 ? g : ivyc_neg(g))
 GRADIENT(mul, ivyc_mul(g, input == 0 ? b : a))
@@ -86,6 +98,12 @@ GRADIENT(maximum, input == 0 ? winner_share(g, b, a) : winner_share(g, a, b))
 GRADIENT(clip, only_where(clip_chose(input, a, b, c), g))
 GRADIENT(abs, ivyc_mul(g, ivyc_sign(a)))
 GRADIENT(where, input == 1 ? only_where(a, g) : zero_where(a, g))
+GRADIENT(relu, zero_where(ivyc_less_equal(y, ivyc_scalar(0)), g))
+GRADIENT(leaky_relu, ivyc_where(ivyc_greater(a, ivyc_scalar(0)), g, ivyc_mul(g, b)))
+GRADIENT(sigmoid, ivyc_mul(g, ivyc_mul(y, one_minus(y))))
+GRADIENT(softplus, ivyc_mul(g, ivyc_sigmoid(a)))
+GRADIENT(gelu, ivyc_mul(g, gelu_slope(a)))
+GRADIENT(silu, ivyc_mul(g, silu_slope(a)))
 
 /* Step functions have no entry. */
 const struct rule elementwise_rules[IVYC_OP_COUNT] = {
@@ -121,4 +139,10 @@ const struct rule elementwise_rules[IVYC_OP_COUNT] = {
     [IVYC_OP_CLIP] = {clip_gradient, READS_INPUTS},
     [IVYC_OP_ABS] = {abs_gradient, READS_INPUTS},
     [IVYC_OP_WHERE] = {where_gradient, READS_INDICES},
+    [IVYC_OP_RELU] = {relu_gradient, READS_OUTPUTS},
+    [IVYC_OP_LEAKY_RELU] = {leaky_relu_gradient, READS_INPUTS},
+    [IVYC_OP_SIGMOID] = {sigmoid_gradient, READS_OUTPUTS},
+    [IVYC_OP_SOFTPLUS] = {softplus_gradient, READS_INPUTS},
+    [IVYC_OP_GELU] = {gelu_gradient, READS_INPUTS},
+    [IVYC_OP_SILU] = {silu_gradient, READS_INPUTS},
 };

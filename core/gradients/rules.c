@@ -161,6 +161,26 @@ static const ivyc_tensor *scatter_gradient(const struct step *step, int input) {
     return ivyc_div(ivyc_mul(g, wins), winners);
 }
 
+/* Sends each element of g back to the row-major place in x that it was taken from. */
+static const ivyc_tensor *sent_back(const ivyc_tensor *g, const ivyc_tensor *places,
+                                    const ivyc_tensor *x) {
+    return reshaped(ivyc_scatter_flat(places, g, x->view.count, IVYC_SUM), shape_of(x));
+}
+
+static const ivyc_tensor *sort_gradient(const struct step *step, int input) {
+    const ivyc_tensor *x = input_of(step, input);
+    int axis = settings_of(&step->node->op)->axis;
+    int64_t stride = ints_product(ints_part(shape_of(x), axis + 1, rank_of(x)));
+    const ivyc_tensor *moved =
+        ivyc_mul(ivyc_sub(output_of(step, 1), positions_along(x, axis)), ivyc_scalar_int(stride));
+    return sent_back(step->grads[0],
+                     ivyc_add(reshaped(iota(x->backend, x->view.count), shape_of(x)), moved), x);
+}
+
+static const ivyc_tensor *max_pool_gradient(const struct step *step, int input) {
+    return sent_back(step->grads[0], output_of(step, 1), input_of(step, input));
+}
+
 /* Each convolution is linear in each operand, and its gradients are the other two. */
 static const ivyc_tensor *conv_gradient(const struct step *step, int input) {
     const ivyc_settings *window = settings_of(&step->node->op);
@@ -183,6 +203,8 @@ static const struct rule rules[PRIMITIVE_COUNT] = {
     [SLOT_GATHER] = {gather_gradient, READS_INDICES},
     [SLOT_SCATTER] = {scatter_gradient, READS_BOTH},
     [SLOT_RECURRENCE] = {recurrence_gradient, READS_BOTH},
+    [SLOT_SORT] = {sort_gradient, READS_OUTPUTS},
+    [SLOT_MAX_POOL] = {max_pool_gradient, READS_OUTPUTS},
     [SLOT_CONV] = {conv_gradient, READS_INPUTS},
     [SLOT_CONV_INPUT] = {conv_gradient, READS_INPUTS},
     [SLOT_CONV_FILTERS] = {conv_gradient, READS_INPUTS},

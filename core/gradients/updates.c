@@ -3,6 +3,7 @@
 #include "core/functions/views.h"
 #include "core/gradients/variable.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_TARGETS = 3, MOST_READS = 2 };
@@ -11,6 +12,11 @@ enum { MOST_TARGETS = 3, MOST_READS = 2 };
 struct update {
     ivyc_tensor *targets[MOST_TARGETS];   /* the variable, then the optimiser's state for it */
     const ivyc_tensor *reads[MOST_READS]; /* the gradient, then the step's numbers */
+};
+
+/* A variable that counts the steps, and its next value. */
+struct counter {
+    ivyc_tensor *variable, *next;
 };
 
 struct optimiser {
@@ -48,7 +54,7 @@ static const ivyc_tensor *number_for(const ivyc_tensor *number, const ivyc_tenso
 }
 
 static ivyc_status update_in_place(const struct optimiser *optimiser, struct update *updates,
-                                   int count) {
+                                   int count, struct counter counter) {
     /* What is read gets a handle first: if it is also a target, that is then shared and copied. */
     for (int i = 0; i < count; i++)
         for (int j = 0; j < MOST_READS; j++)
@@ -58,7 +64,7 @@ static ivyc_status update_in_place(const struct optimiser *optimiser, struct upd
         for (int j = 0; j < optimiser->num_targets; j++)
             if (!variable_unshare(updates[i].targets[j])) return failure();
 
-    ivyc_status status = IVYC_OK;
+    ivyc_status status = assign_all(&counter.variable, &counter.next, counter.variable != NULL);
     for (int i = 0; i < count && status == IVYC_OK; i++) {
         const ivyc_view *views[MOST_TARGETS + MOST_READS];
         int targets = optimiser->num_targets;
@@ -75,12 +81,16 @@ static ivyc_status update_in_place(const struct optimiser *optimiser, struct upd
     return status;
 }
 
-static ivyc_status run_updates(const struct optimiser *optimiser, struct update *updates,
-                               int count) {
-    size_t total = (size_t)count * (size_t)optimiser->num_targets;
+static ivyc_status run_updates(const struct optimiser *optimiser, struct update *updates, int count,
+                               struct counter counter) {
+    size_t total = (size_t)count * (size_t)optimiser->num_targets + (counter.variable != NULL);
     ivyc_tensor **targets = scratch_allocate(2 * total * sizeof(ivyc_tensor *));
     if (!targets) return failure();
     ivyc_tensor **values = targets + total;
+    if (counter.variable) {
+        targets[total - 1] = counter.variable;
+        values[total - 1] = counter.next;
+    }
     bool in_place = !this_thread.trace;
     for (int i = 0; i < count; i++) {
         in_place &= updates[i].targets[0]->backend->plain[optimiser->slot].run != NULL;
@@ -95,7 +105,7 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
                 status = FAIL(IVYC_ERROR_ARGUMENT, "the variable of shape %s is listed twice",
                               SHAPE_TEXT(targets[i]));
     if (status == IVYC_OK && in_place) {
-        status = update_in_place(optimiser, updates, count);
+        status = update_in_place(optimiser, updates, count, counter);
     } else if (status == IVYC_OK) {
         for (int i = 0; i < count; i++)
             optimiser->compose(&updates[i], values + (size_t)i * (size_t)optimiser->num_targets);
@@ -127,7 +137,8 @@ static ivyc_status descend(ivyc_tensor *const *variables, ivyc_tensor *const *gr
                 {conform(grads[i], variables[i]), number_for(rate, variables[i], "rate")}};
         valid = valid && updates[i].reads[0] && updates[i].reads[1];
     }
-    ivyc_status status = valid ? run_updates(&descent, updates, count) : failure();
+    ivyc_status status =
+        valid ? run_updates(&descent, updates, count, (struct counter){0}) : failure();
     scratch_release(updates);
     return status;
 }
@@ -135,4 +146,95 @@ static ivyc_status descend(ivyc_tensor *const *variables, ivyc_tensor *const *gr
 ivyc_status ivyc_gradient_descent_update(ivyc_tensor *const *variables, ivyc_tensor *const *grads,
                                          int count, const ivyc_tensor *rate) {
     return STATUS_CALL(descend(variables, grads, count, rate), rate);
+}
+
+/* The order of the numbers that the adam slot takes. */
+enum { DECAY, MEAN_PULL, SQUARE_KEEP, SQUARE_PULL, CORRECTION, EPSILON, STRIDE, ADAM_NUMBERS };
+
+static void compose_adam(const struct update *update, ivyc_tensor **values) {
+    const ivyc_tensor *x = update->targets[0], *mean = update->targets[1],
+                      *square = update->targets[2], *g = update->reads[0];
+    const ivyc_tensor *number[ADAM_NUMBERS];
+    for (int i = 0; i < ADAM_NUMBERS; i++) number[i] = entry_along(update->reads[1], 0, i);
+    values[1] = ivyc_add(mean, ivyc_mul(number[MEAN_PULL], ivyc_sub(g, mean)));
+    values[2] = ivyc_add(ivyc_mul(number[SQUARE_KEEP], square),
+                         ivyc_mul(ivyc_mul(number[SQUARE_PULL], g), g));
+    const ivyc_tensor *size =
+        ivyc_add(ivyc_mul(ivyc_sqrt(values[2]), number[CORRECTION]), number[EPSILON]);
+    values[0] =
+        ivyc_sub(ivyc_mul(x, number[DECAY]), ivyc_div(ivyc_mul(number[STRIDE], values[1]), size));
+}
+
+/* 1 - beta^step, in a form that keeps its digits in float32. */
+static const ivyc_tensor *warmed_up(double beta, const ivyc_tensor *step) {
+    return ivyc_neg(ivyc_expm1(scaled(step, log(beta))));
+}
+
+static const ivyc_tensor *adam_numbers(const ivyc_adam_options *options, const ivyc_tensor *step,
+                                       const ivyc_tensor *rate) {
+    const ivyc_tensor *numbers[] = {
+        [DECAY] = ivyc_sub(ivyc_scalar(1), scaled(rate, options->weight_decay)),
+        [MEAN_PULL] = ivyc_scalar(1 - options->beta1),
+        [SQUARE_KEEP] = ivyc_scalar(options->beta2),
+        [SQUARE_PULL] = ivyc_scalar(1 - options->beta2),
+        [CORRECTION] = ivyc_div(ivyc_scalar(1), ivyc_sqrt(warmed_up(options->beta2, step))),
+        [EPSILON] = ivyc_scalar(options->epsilon),
+        [STRIDE] = ivyc_div(rate, warmed_up(options->beta1, step)),
+    };
+    return ivyc_stack((ivyc_tensor *const *)numbers, ADAM_NUMBERS, 0);
+}
+
+static bool read_adam_options(ivyc_adam_options *read, const ivyc_adam_options *options) {
+    *read = ivyc_adam_defaults();
+    if (!read_options(read, sizeof *read, options)) return false;
+    if (!(read->beta1 >= 0 && read->beta1 < 1 && read->beta2 >= 0 && read->beta2 < 1))
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the betas are %g and %g; each must be in [0, 1)",
+                          read->beta1, read->beta2);
+    return (read->epsilon >= 0 && read->weight_decay >= 0) ||
+           FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                      "epsilon is %g and weight_decay %g; neither may be negative", read->epsilon,
+                      read->weight_decay);
+}
+
+/* `lists` holds the variables, their means, their squares and their gradients. */
+static ivyc_status adam(ivyc_tensor *const *const lists[4], int count, ivyc_tensor *steps,
+                        const ivyc_tensor *rate, const ivyc_adam_options *given) {
+    static const struct optimiser optimiser = {SLOT_ADAM, 3, compose_adam};
+    static const char *const roles[] = {"own value", "mean", "square", "gradient"};
+    ivyc_adam_options options;
+    if (!read_adam_options(&options, given) || !check_assignable(steps) ||
+        !promoted(steps, NEEDS_NUMBERS))
+        return failure();
+    for (int j = 0; j < 4; j++)
+        if (!check_operand_list(lists[j], count, 0)) return failure();
+    struct counter counter = {steps, ivyc_add(steps, ivyc_scalar_int(1))};
+    struct update *updates =
+        counter.next ? scratch_allocate((size_t)count * sizeof *updates) : NULL;
+    const ivyc_tensor *numbers = NULL;
+    bool valid = updates != NULL;
+    for (int i = 0; i < count && valid; i++) {
+        const ivyc_tensor *x = lists[0][i];
+        for (int j = 0; j < 4 && valid; j++)
+            valid = (j == 3 || check_variable(lists[j][i], i)) &&
+                    check_partner(lists[j][i], x, roles[j], i);
+        if (valid &&
+            (!numbers || numbers->backend != x->backend || dtype_of(numbers) != dtype_of(x)))
+            numbers = adam_numbers(&options, number_for(counter.next, x, "count of steps"),
+                                   number_for(rate, x, "rate"));
+        if (valid)
+            updates[i] = (struct update){{lists[0][i], lists[1][i], lists[2][i]},
+                                         {conform(lists[3][i], x), numbers}};
+        valid = valid && updates[i].reads[0] && numbers;
+    }
+    ivyc_status status = valid ? run_updates(&optimiser, updates, count, counter) : failure();
+    scratch_release(updates);
+    return status;
+}
+
+ivyc_status ivyc_adam_update(ivyc_tensor *const *variables, ivyc_tensor *const *grads,
+                             ivyc_tensor *const *means, ivyc_tensor *const *squares, int count,
+                             ivyc_tensor *steps, const ivyc_tensor *rate,
+                             const ivyc_adam_options *options) {
+    ivyc_tensor *const *const lists[] = {variables, means, squares, grads};
+    return STATUS_CALL(adam(lists, count, steps, rate, options), steps, rate);
 }

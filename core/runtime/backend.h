@@ -33,7 +33,6 @@
     SLOT(layers, conv_filters, CONV_FILTERS)                                                       \
     SLOT(layers, activation, ACTIVATION)                                                           \
     SLOT(layers, max_pool, MAX_POOL)                                                               \
-    SLOT(layers, softmax, SOFTMAX)                                                                 \
     SLOT(gradients, descend, DESCEND)                                                              \
     SLOT(gradients, adam, ADAM)                                                                    \
     SLOT(random, uniform, UNIFORM)                                                                 \

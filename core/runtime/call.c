@@ -48,6 +48,19 @@ ivyc_status call_end_with_all(ivyc_status status, ivyc_tensor **results, int cou
     return call_end(status);
 }
 
+ivyc_status call_end_with_pair(ivyc_status status, ivyc_tensor *results[2], ivyc_tensor **first,
+                               ivyc_tensor **second) {
+    status = call_end_with_all(status, results, 2);
+    ivyc_tensor **places[] = {first, second};
+    for (int i = 0; i < 2; i++) {
+        if (places[i])
+            *places[i] = results[i];
+        else
+            ivyc_free(results[i]);
+    }
+    return status;
+}
+
 static bool check_unusual_operand(const ivyc_tensor *x) {
     if (!x) {
         if (this_thread.status == IVYC_OK)

@@ -50,6 +50,10 @@ static inline const ivyc_tensor *const *as_operands(ivyc_tensor *const *list) {
  * them is NULL, all become NULL. */
 ivyc_status call_end_with_all(ivyc_status status, ivyc_tensor **results, int count);
 
+/* The same for two results, each of which goes to its place unless that is NULL. */
+ivyc_status call_end_with_pair(ivyc_status status, ivyc_tensor *results[2], ivyc_tensor **first,
+                               ivyc_tensor **second);
+
 /* Overlays a caller's options, which may be NULL or from an older header, on the defaults. */
 bool read_options(void *defaults, size_t size, const void *options);
 

@@ -134,8 +134,7 @@ typedef struct {
     /* x [N, D, H, W, C] -> the maximum of each window [N, D', H', W', C], and the int64 row-major
      * place in x of the first that has it, or of the last NaN. No window is all padding. */
     ivyc_slot max_pool;
-    /* Optional. Floats -> their softmax along `axis`, or its logarithm if op is LOG and not EXP. */
-    ivyc_slot softmax;
+
 } ivyc_layers_slots;
 
 /* These update in place: each output is the very same view as the input that it replaces. So that

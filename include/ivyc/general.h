@@ -39,6 +39,14 @@ IVYC_API ivyc_tensor *ivyc_identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype
 /* float32, with a new last axis of length depth that is 1 at each index and 0 elsewhere. */
 IVYC_API ivyc_tensor *ivyc_one_hot(const ivyc_tensor *indices, int64_t depth);
 
+/* Which vector runs along which axis of a grid: XY exchanges the first two, and IJ keeps the order.
+ */
+typedef enum { IVYC_XY = 0, IVYC_IJ = 1 } ivyc_indexing;
+
+/* `count` coordinate grids from as many vectors, with no copy. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_meshgrid(ivyc_tensor *const *xs, int count,
+                                                 ivyc_indexing indexing, ivyc_tensor **grids);
+
 /* The same elements in row-major order under another shape. One length may be -1. */
 IVYC_API ivyc_tensor *ivyc_reshape(const ivyc_tensor *x, ivyc_ints shape);
 
@@ -60,6 +68,10 @@ IVYC_API ivyc_tensor *ivyc_broadcast_to(const ivyc_tensor *x, ivyc_ints shape);
 /* x reversed along these axes. */
 IVYC_API ivyc_tensor *ivyc_flip(const ivyc_tensor *x, ivyc_ints axes);
 
+/* x rotated along each axis by its shift, or by one shift for all. With IVYC_ALL_AXES the elements
+ * rotate in row-major order. */
+IVYC_API ivyc_tensor *ivyc_roll(const ivyc_tensor *x, ivyc_ints shifts, ivyc_ints axes);
+
 /* NumPy's basic indexing, with no copy. The text is formatted as by printf, and holds integers,
  * start:stop:step ranges, None and "...": "1:-2, %d:, None, ..., ::-1". */
 IVYC_API ivyc_tensor *ivyc_slice(const ivyc_tensor *x, const char *index, ...) IVYC_PRINTF(2, 3);
@@ -78,12 +90,29 @@ IVYC_API ivyc_tensor *ivyc_stack(ivyc_tensor *const *xs, int count, int axis);
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_unstack(const ivyc_tensor *x, int axis,
                                                 ivyc_tensor **pieces, int count);
 
+/* Cuts an axis into `count` pieces of these lengths, or of equal length if the list is empty
+ * (IVYC_RANK0). An uneven split is an error. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_split(const ivyc_tensor *x, ivyc_ints lengths, int axis,
+                                              ivyc_tensor **pieces, int count);
+
+/* x laid end to end so many times along each axis. The list lines up with the last axes. */
+IVYC_API ivyc_tensor *ivyc_tile(const ivyc_tensor *x, ivyc_ints times);
+
+/* Each entry of an axis repeated. `times` holds one count for all of them, or one for each. */
+IVYC_API ivyc_tensor *ivyc_repeat(const ivyc_tensor *x, ivyc_ints times, int axis);
+
 /* x with zeros around it. `widths` holds a (before, after) pair for each axis, first axis first. */
 IVYC_API ivyc_tensor *ivyc_zero_pad(const ivyc_tensor *x, ivyc_ints widths);
 
 /* As ivyc_zero_pad, with `value` in place of zero. */
 IVYC_API ivyc_tensor *ivyc_constant_pad(const ivyc_tensor *x, ivyc_ints widths,
                                         const ivyc_tensor *value);
+
+/* Matrices with zeros above diagonal k. The main one is 0, and those above it are positive. */
+IVYC_API ivyc_tensor *ivyc_tril(const ivyc_tensor *x, int64_t k);
+
+/* Matrices with zeros below diagonal k. */
+IVYC_API ivyc_tensor *ivyc_triu(const ivyc_tensor *x, int64_t k);
 
 /* The smaller of each pair, or NaN if either is. */
 IVYC_API ivyc_tensor *ivyc_minimum(const ivyc_tensor *a, const ivyc_tensor *b);
@@ -114,6 +143,27 @@ IVYC_API ivyc_tensor *ivyc_floormod(const ivyc_tensor *a, const ivyc_tensor *b);
 IVYC_API ivyc_tensor *ivyc_where(const ivyc_tensor *condition, const ivyc_tensor *a,
                                  const ivyc_tensor *b);
 
+/* The indices of the elements that are not zero, as [count, rank] in row-major order. Its shape
+ * depends on the data, so it cannot be compiled. */
+IVYC_API ivyc_tensor *ivyc_indices_where(const ivyc_tensor *x);
+
+/* The index of the first maximum along an axis, or of the first NaN. */
+IVYC_API ivyc_tensor *ivyc_argmax(const ivyc_tensor *x, int axis);
+
+/* The index of the first minimum along an axis, or of the first NaN. */
+IVYC_API ivyc_tensor *ivyc_argmin(const ivyc_tensor *x, int axis);
+
+/* x in ascending order along an axis. The sort is stable, with NaN as the largest. */
+IVYC_API ivyc_tensor *ivyc_sort(const ivyc_tensor *x, int axis);
+
+/* The indices that ivyc_sort takes its results from. */
+IVYC_API ivyc_tensor *ivyc_argsort(const ivyc_tensor *x, int axis);
+
+/* The k largest along an axis in descending order, earlier ones first in a tie, and their indices.
+ * Either out-pointer may be NULL. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_top_k(const ivyc_tensor *x, int64_t k, int axis,
+                                              ivyc_tensor **values, ivyc_tensor **indices);
+
 /* The running sum along an axis. Integers and bools give int64. */
 IVYC_API ivyc_tensor *ivyc_cumsum(const ivyc_tensor *x, int axis);
 
@@ -124,6 +174,19 @@ IVYC_API ivyc_tensor *ivyc_cumprod(const ivyc_tensor *x, int axis);
  * left and as a column on the right. */
 IVYC_API ivyc_tensor *ivyc_matmul(const ivyc_tensor *a, const ivyc_tensor *b);
 
+/* The cross product over the last axis, which has length 3. */
+IVYC_API ivyc_tensor *ivyc_cross(const ivyc_tensor *a, const ivyc_tensor *b);
+
+/* Einstein summation over `count` tensors, as in NumPy: "bij,bjk->bik", "ii", "...i,...i". The
+ * operands are contracted from left to right. */
+IVYC_API ivyc_tensor *ivyc_einsum(const char *equation, ivyc_tensor *const *xs, int count);
+
+/* NumPy's take: the indices select along one axis, and their axes take its place. */
+IVYC_API ivyc_tensor *ivyc_gather(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
+
+/* The elements of x at these row-major places, in the shape of the indices. */
+IVYC_API ivyc_tensor *ivyc_gather_flat(const ivyc_tensor *x, const ivyc_tensor *indices);
+
 /* Indices [..., K] select on the first K axes of x. The result is [...] + shape(x)[K:]. */
 IVYC_API ivyc_tensor *ivyc_gather_nd(const ivyc_tensor *x, const ivyc_tensor *indices);
 
@@ -131,6 +194,10 @@ IVYC_API ivyc_tensor *ivyc_gather_nd(const ivyc_tensor *x, const ivyc_tensor *in
  * indices [..., K]. An untouched cell is 0, and that 0 takes no part in a minimum or maximum. */
 IVYC_API ivyc_tensor *ivyc_scatter_nd(const ivyc_tensor *indices, const ivyc_tensor *updates,
                                       ivyc_ints shape, ivyc_combine combine);
+
+/* ivyc_scatter_nd into a vector of this size, with one index for each update. */
+IVYC_API ivyc_tensor *ivyc_scatter_flat(const ivyc_tensor *indices, const ivyc_tensor *updates,
+                                        int64_t size, ivyc_combine combine);
 
 IVYC_END
 

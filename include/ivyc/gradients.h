@@ -41,6 +41,39 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_gradient_descent_update(ivyc_tensor *con
                                                                 ivyc_tensor *const *grads,
                                                                 int count, const ivyc_tensor *rate);
 
+/* The settings of ivyc_adam_update. */
+typedef struct {
+    size_t size;
+    double beta1;        /* 0.9 */
+    double beta2;        /* 0.999 */
+    double epsilon;      /* 1e-8 */
+    double weight_decay; /* 0; decoupled, as in AdamW */
+} ivyc_adam_options;
+
+/* Options for one call, in C. */
+#define IVYC_ADAM(...)                                                                             \
+    (&(ivyc_adam_options){.size = sizeof(ivyc_adam_options),                                       \
+                          .beta1 = 0.9,                                                            \
+                          .beta2 = 0.999,                                                          \
+                          .epsilon = 1e-8,                                                         \
+                          __VA_ARGS__})
+
+/* The default options. */
+static inline ivyc_adam_options ivyc_adam_defaults(void) {
+    ivyc_adam_options options = {sizeof options, 0.9, 0.999, 1e-8, 0};
+    return options;
+}
+
+/* One step of PyTorch's Adam, for all the variables or none. Each has two more variables like it,
+ * in `means` and `squares`, which start as zeros. `steps` is a variable of one element that starts
+ * at 0, and that each call adds 1 to. The rate has one element. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_adam_update(ivyc_tensor *const *variables,
+                                                    ivyc_tensor *const *grads,
+                                                    ivyc_tensor *const *means,
+                                                    ivyc_tensor *const *squares, int count,
+                                                    ivyc_tensor *steps, const ivyc_tensor *rate,
+                                                    const ivyc_adam_options *options);
+
 IVYC_END
 
 #endif

@@ -12,6 +12,7 @@
 #ifndef IVYC_IVYC_H
 #define IVYC_IVYC_H
 
+#include <ivyc/activations.h>
 #include <ivyc/compile.h>
 #include <ivyc/errors.h>
 #include <ivyc/files.h>

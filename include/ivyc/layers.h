@@ -3,6 +3,7 @@
 #define IVYC_LAYERS_H
 
 #include <ivyc/types.h>
+#include <math.h>
 
 IVYC_BEGIN
 
@@ -66,6 +67,129 @@ IVYC_API ivyc_tensor *ivyc_conv2d_transpose(const ivyc_tensor *x, const ivyc_ten
 /* The adjoint of ivyc_conv3d, likewise. */
 IVYC_API ivyc_tensor *ivyc_conv3d_transpose(const ivyc_tensor *x, const ivyc_tensor *filters,
                                             const ivyc_conv_options *options);
+
+/* Convolves each channel with its own filter, from filters [kh, kw, channels]. */
+IVYC_API ivyc_tensor *ivyc_depthwise_conv2d(const ivyc_tensor *x, const ivyc_tensor *filters,
+                                            const ivyc_conv_options *options);
+
+/* The lists are as in ivyc_conv_options. */
+typedef struct {
+    size_t size;
+    ivyc_ints strides;     /* the window's size */
+    ivyc_ints dilations;   /* 1 */
+    ivyc_ints pads;        /* 0 */
+    int64_t count_padding; /* 1: an average counts padded cells as zeros; 0 leaves them out */
+    ivyc_padding padding;  /* IVYC_VALID */
+    ivyc_data_format data_format; /* IVYC_CHANNELS_LAST */
+} ivyc_pool_options;
+
+/* Options for one call, in C. */
+#define IVYC_POOL(...)                                                                             \
+    (&(ivyc_pool_options){.size = sizeof(ivyc_pool_options), .count_padding = 1, __VA_ARGS__})
+
+/* The default options. */
+static inline ivyc_pool_options ivyc_pool_defaults(void) {
+    ivyc_pool_options options = {sizeof options, {NULL, 0},         {NULL, 0}, {NULL, 0}, 1,
+                                 IVYC_VALID,     IVYC_CHANNELS_LAST};
+    return options;
+}
+
+/* The maximum of each window over the 1 to 3 spatial axes of x. `window` holds one size for all of
+ * them or one for each. The first maximum takes the gradient. */
+IVYC_API ivyc_tensor *ivyc_max_pool(const ivyc_tensor *x, ivyc_ints window,
+                                    const ivyc_pool_options *options);
+
+/* The mean of each window, likewise. */
+IVYC_API ivyc_tensor *ivyc_avg_pool(const ivyc_tensor *x, ivyc_ints window,
+                                    const ivyc_pool_options *options);
+
+/* Runs an LSTM over x [..., T, in] from the state h and c [..., out], with kernel [in, 4 * out],
+ * recurrent_kernel [out, 4 * out] and bias [4 * out], the gates in the order i, f, g, o. h, c and
+ * bias may be IVYC_NONE for zeros. Gives every h, as [..., T, out], and the last c. Either
+ * out-pointer may be NULL. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_lstm_update(const ivyc_tensor *x, const ivyc_tensor *h,
+                                                    const ivyc_tensor *c, const ivyc_tensor *kernel,
+                                                    const ivyc_tensor *recurrent_kernel,
+                                                    const ivyc_tensor *bias, ivyc_tensor **every_h,
+                                                    ivyc_tensor **last_c);
+
+/* (x - mean) / sqrt(variance + epsilon) * weight + bias, over these axes. Weight and bias broadcast
+ * to x, and each may be IVYC_NONE. PyTorch's epsilon is 1e-5. */
+IVYC_API ivyc_tensor *ivyc_layer_norm(const ivyc_tensor *x, ivyc_ints axes,
+                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
+                                      double epsilon);
+
+/* The settings of ivyc_batch_norm. */
+typedef struct {
+    size_t size;
+    double momentum;      /* 0.1: the weight of a batch in the running figures */
+    double epsilon;       /* 1e-5 */
+    int64_t channel_axis; /* -1 */
+} ivyc_batch_norm_options;
+
+/* Options for one call, in C. */
+#define IVYC_BATCH_NORM(...)                                                                       \
+    (&(ivyc_batch_norm_options){.size = sizeof(ivyc_batch_norm_options),                           \
+                                .momentum = 0.1,                                                   \
+                                .epsilon = 1e-5,                                                   \
+                                .channel_axis = -1,                                                \
+                                __VA_ARGS__})
+
+/* The default options. */
+static inline ivyc_batch_norm_options ivyc_batch_norm_defaults(void) {
+    ivyc_batch_norm_options options = {sizeof options, 0.1, 1e-5, -1};
+    return options;
+}
+
+/* Normalises each channel. All but x have shape [channels], and weight and bias may be IVYC_NONE.
+ * In training it uses the batch's figures, and moves the variables mean and variance toward them
+ * (the variance unbiased), unless both are IVYC_NONE. Otherwise it uses mean and variance. */
+IVYC_API ivyc_tensor *ivyc_batch_norm(const ivyc_tensor *x, ivyc_tensor *mean,
+                                      ivyc_tensor *variance, const ivyc_tensor *weight,
+                                      const ivyc_tensor *bias, bool training,
+                                      const ivyc_batch_norm_options *options);
+
+/* In training, zeroes each element with probability `rate` and divides the rest by 1 - rate. */
+IVYC_API ivyc_tensor *ivyc_dropout(const ivyc_tensor *x, double rate, bool training);
+
+/* The settings of ivyc_scaled_dot_product_attention. */
+typedef struct {
+    size_t size;
+    double scale;   /* NAN, which stands for 1 / sqrt(E) */
+    int64_t causal; /* 0; with 1, query i sees only keys 0 to i */
+} ivyc_attention_options;
+
+/* Options for one call, in C. */
+#define IVYC_ATTENTION(...)                                                                        \
+    (&(ivyc_attention_options){.size = sizeof(ivyc_attention_options), .scale = NAN, __VA_ARGS__})
+
+/* The default options. */
+static inline ivyc_attention_options ivyc_attention_defaults(void) {
+    ivyc_attention_options options = {sizeof options, NAN, 0};
+    return options;
+}
+
+/* softmax(scale * query * key') * value, for query [..., L, E], key [..., S, E] and value
+ * [..., S, V]. The mask broadcasts to [..., L, S]: a bool one is true where a query may look, a
+ * float one is added, and IVYC_NONE hides nothing. A query that sees no key gives zeros. */
+IVYC_API ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query,
+                                                        const ivyc_tensor *key,
+                                                        const ivyc_tensor *value,
+                                                        const ivyc_tensor *mask,
+                                                        const ivyc_attention_options *options);
+
+/* Whether a loss is the mean over the examples, their sum, or one value for each. */
+typedef enum { IVYC_LOSS_MEAN = 0, IVYC_LOSS_SUM = 1, IVYC_LOSS_EACH = 2 } ivyc_loss_reduction;
+
+/* The loss of logits [..., classes] against class indices [...], or against float probabilities
+ * of the logits' shape. */
+IVYC_API ivyc_tensor *ivyc_cross_entropy(const ivyc_tensor *logits, const ivyc_tensor *targets,
+                                         ivyc_loss_reduction reduction);
+
+/* The loss of logits against probabilities of the same shape. */
+IVYC_API ivyc_tensor *ivyc_binary_cross_entropy(const ivyc_tensor *logits,
+                                                const ivyc_tensor *targets,
+                                                ivyc_loss_reduction reduction);
 
 IVYC_END
 

@@ -85,6 +85,14 @@ IVYC_OPERATION(44, LOGICAL_OR, logical_or, 2, LOGICAL, (), (return (T)(a | b);))
 IVYC_OPERATION(45, LOGICAL_NOT, logical_not, 1, LOGICAL, (), (return (T)(a ^ 1);))
 IVYC_OPERATION(46, ISNAN, isnan, 1, TEST, (return a != a;), (return 0;))
 IVYC_OPERATION(47, ISFINITE, isfinite, 1, TEST, (return fabs(a) < (T)INFINITY;), (return 1;))
+IVYC_OPERATION(48, RELU, relu, 1, NUMERIC, (return a < 0 ? (T)0 : a;), (return (T)(a < 0 ? 0 : a);))
+IVYC_OPERATION(49, LEAKY_RELU, leaky_relu, 2, ACTIVATION, (return a > 0 ? a : a * b;), ())
+IVYC_OPERATION(50, SIGMOID, sigmoid, 1, ACTIVATION, (return 1 / (1 + exp(-a));), ())
+IVYC_OPERATION(51, SOFTPLUS, softplus, 1, ACTIVATION,
+    (return log1p(exp(-fabs(a))) + (a > 0 ? a : (T)0);), ())
+IVYC_OPERATION(52, GELU, gelu, 1, ACTIVATION,
+    (return (T)0.5 * a * erfc(a * (T)-0.70710678118654752440);), ())
+IVYC_OPERATION(53, SILU, silu, 1, ACTIVATION, (return a / (1 + exp(-a));), ())
 /* clang-format on */
 
 #undef IVYC_OPERATION

@@ -30,6 +30,21 @@ IVYC_API void ivyc_set_random_state(ivyc_random_state state);
 IVYC_API ivyc_tensor *ivyc_random_uniform(double low, double high, ivyc_ints shape,
                                           ivyc_dtype dtype);
 
+/* Normally distributed float32 or float64 values. Backends agree on them within rounding. */
+IVYC_API ivyc_tensor *ivyc_random_normal(double mean, double deviation, ivyc_ints shape,
+                                         ivyc_dtype dtype);
+
+/* Integers uniform in [low, high), all of which must fit the type. */
+IVYC_API ivyc_tensor *ivyc_randint(int64_t low, int64_t high, ivyc_ints shape, ivyc_dtype dtype);
+
+/* x with its first axis in a random order. */
+IVYC_API ivyc_tensor *ivyc_shuffle(const ivyc_tensor *x);
+
+/* [..., count] class indices, drawn in proportion to weights [..., classes]. Weights must be finite
+ * and not negative, with enough above zero to draw from; inside a compiled function, breaking that
+ * is reported as an index out of range. */
+IVYC_API ivyc_tensor *ivyc_multinomial(const ivyc_tensor *weights, int64_t count, bool replacement);
+
 IVYC_END
 
 #endif

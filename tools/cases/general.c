@@ -76,9 +76,30 @@ GIVES(cumprod, ivyc_cumprod(X(0), INT(0)))
 OF_TWO(matmul)
 OF_TWO(gather_nd)
 GIVES(scatter_nd, ivyc_scatter_nd(X(0), X(1), LIST(0), (ivyc_combine)INT(0)))
+GIVES_SEVERAL(meshgrid, a->num_tensors,
+              ivyc_meshgrid(a->tensors, a->num_tensors, (ivyc_indexing)INT(0), results))
+GIVES(roll, ivyc_roll(X(0), LIST(0), LIST(1)))
+GIVES_SEVERAL(split, INT(1), ivyc_split(X(0), LIST(0), INT(0), results, INT(1)))
+GIVES(tile, ivyc_tile(X(0), LIST(0)))
+GIVES(repeat, ivyc_repeat(X(0), LIST(0), INT(0)))
+GIVES(tril, ivyc_tril(X(0), INT(0)))
+GIVES(triu, ivyc_triu(X(0), INT(0)))
+OF_ONE(indices_where)
+GIVES(argmax, ivyc_argmax(X(0), INT(0)))
+GIVES(argmin, ivyc_argmin(X(0), INT(0)))
+GIVES(sort, ivyc_sort(X(0), INT(0)))
+GIVES(argsort, ivyc_argsort(X(0), INT(0)))
+GIVES_SEVERAL(top_k, 2, ivyc_top_k(X(0), INT(0), INT(1), &results[0], &results[1]))
+OF_TWO(cross)
+GIVES(einsum, ivyc_einsum(a->text, a->tensors, a->num_tensors))
+GIVES(gather, ivyc_gather(X(0), X(1), INT(0)))
+OF_TWO(gather_flat)
+GIVES(scatter_flat, ivyc_scatter_flat(X(0), X(1), INT(0), (ivyc_combine)INT(1)))
 
 /* clang-format off */
 #define SCANS "x[] 0|x[7] 0|x[2,3,4] 1|x[2,3,4] -1|x[2,0] 1|t[3,5] 1|e[8,2] 1"
+#define TRIANGLES "x[3,3] 0|x[2,3,4] 1|x[4,2] -1|x[0,2] 0|e[4,4] 0"
+#define ORDERINGS "x[] 0|x[7] 0|x[2,5,3] 1|x[2,70] -1|t[3,6] 1|t[70] 0|e[32] 0|e[64] 0|e[8,2] 1|x[0,3] 1"
 
 const struct function general_functions[] = {
     {NAMED(array), STORED, EXACT | NO_GRADIENT | EAGER_ONLY, "x[D]", "x[]|x[0,2]|x[2,3]|e[16]"},
@@ -147,6 +168,34 @@ const struct function general_functions[] = {
      "i[0,1] x[0] (2) 1"},
     {NAMED(compile_fn), NUMBERS, EXACT, "x[D]", "x[5]"},
     {NAMED(call), NUMBERS, EXACT, "x[D]", "x[]|x[2,3]|x[0]"},
+    {NAMED(meshgrid), STORED, EXACT, "2*x[R] 0", "x[2] x[3] 0|x[2] x[3] x[4] 1|x[3] 0|x[0] x[] 0"},
+    {NAMED(roll), STORED, EXACT, "x[D] (1) (0)",
+     "x[5] (2) (0)|x[3,4] (-5,1) (1,0)|x[3,4] (1) (0,-1)|x[2,3] (4) all|x[0] (1) (0)|x[] (1) all"},
+    {NAMED(split), STORED, EXACT, "x[1,D] () 0 1", "x[6] () 0 3|x[2,5] (1,0,4) -1 3|x[0,2] () 0 2"},
+    {NAMED(tile), STORED, EXACT, "x[D] (2)", "x[2,3] (2)|x[3] (2,1,2)|x[2,2] (2,3)|x[] (2)|x[2] (0)"},
+    {NAMED(repeat), STORED, EXACT, "x[D] (2) 0", "x[2,3] (2) 0|x[2,3] (1,0,3) -1|x[] (3) 0|x[2] (0) 0"},
+    {NAMED(tril), COMPUTING, EXACT, "x[R,R] 0", TRIANGLES},
+    {NAMED(triu), COMPUTING, EXACT, "x[R,R] 0", TRIANGLES},
+    {NAMED(indices_where), COMPUTING, EXACT | NO_GRADIENT | EAGER_ONLY, "b[D]",
+     "t[9]|t[2,3,4]|x[]|x[0,2]|e[16]"},
+    {NAMED(argmax), COMPUTING, EXACT, "x[D] 0", ORDERINGS "|x[700] 0"},
+    {NAMED(argmin), COMPUTING, EXACT, "x[D] 0", ORDERINGS "|x[700] 0"},
+    {NAMED(sort), COMPUTING, EXACT, "x[D] 0", ORDERINGS},
+    {NAMED(argsort), COMPUTING, EXACT, "x[D] 0", ORDERINGS},
+    {NAMED(top_k), COMPUTING, EXACT, "x[D] 1 0",
+     "x[7] 3 0|x[2,5,2] 5 1|t[2,60] 9 -1|e[16] 4 0|x[3] 0 0|x[0,3] 2 1"},
+    {NAMED(cross), NUMBERS, 0, "x[D,3] x[D,3]", "x[3] x[3]|x[2,1,3] x[4,3]|x[0,3] x[3]"},
+    {NAMED(einsum), NUMBERS, 0, "x[R,R] x[R] 'ij,j->i'",
+     "x[2,3] x[3,4] 'ij,jk'|x[2,2,3] x[2,3,4] 'bij, bjk -> kbi'|x[3,3] 'ii'|x[3,2,3] 'iji->ji'|"
+     "x[2,2,2] 'iii->i'|x[2] x[3] 'j,i'|x[2,1,3] x[4,3] '...i,...i'|x[2,3] x[1,3] 'ij,ij->i'|"
+     "x[2,3] x[3,4] x[4,2] 'ij,jk,ki->'|x[2,3] x[4] 'ij,k->i'|x[] x[2] ',i'|x[2,0] x[0,3] 'ij,jk'|"
+     "x[2,3,4] 'i...->...i'"},
+    {NAMED(gather), STORED, EXACT, "x[D] i[D]:0:D 0",
+     "x[4,3] i[2,3]:-4:4 0|x[2,4,3] i[5]:0:4 1|x[2,4] i[]:0:4 -1|x[4] i[0] 0"},
+    {NAMED(gather_flat), STORED, EXACT, "x[D] i[D]:0:D", "x[2,3] i[2,4]:-6:6|x[] i[2]:0:1|x[3] i[0]"},
+    {NAMED(scatter_flat), COMPUTING, 0, "i[D]:0:D x[D] D 0",
+     "i[9]:-4:4 x[9] 5 0|i[9]:0:4 x[9] 5 1|i[2,4]:0:4 x[4] 5 2|i[9]:0:4 x[9] 5 3|i[0] x[0] 2 0|"
+     "i[16]:0:6 e[16] 6 1|i[16]:0:6 e[16] 6 2"},
     {0},
 };
 /* clang-format on */

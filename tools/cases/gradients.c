@@ -16,6 +16,10 @@ GIVES_SEVERAL(execute_with_gradients, 2,
 GIVES_SEVERAL(gradient_descent_update, 0,
               ivyc_gradient_descent_update(&X(1), &X(1 + a->num_tensors / 2), a->num_tensors / 2,
                                            X(0)))
+/* A variable, its gradient, mean and square, the count of steps, the rate and the weight decay. */
+GIVES_SEVERAL(adam_update, 0,
+              ivyc_adam_update(&X(0), &X(1), &X(2), &X(3), 1, X(4), X(5),
+                               IVYC_ADAM(.weight_decay = REAL(0))))
 
 /* clang-format off */
 const struct function gradient_functions[] = {
@@ -27,6 +31,8 @@ const struct function gradient_functions[] = {
     {NAMED(execute_with_gradients), FLOATS, 0, "x[D]", "x[1]|x[5]"},
     {NAMED(gradient_descent_update), FLOATS, NO_GRADIENT, "s:0.01 v[D] x[D]",
      "s:0.1 v[67] x[67]|x[] v[2,3] v[] x[2,3] x[]|s:0.1 v[0] x[0]"},
+    {NAMED(adam_update), FLOATS, NO_GRADIENT, "v[D] x[D] v[D] v[D]:0:1 v[]:0:0 s:0.001",
+     "v[67] x[67] v[67] v[67]:0:1 v[]:4:4 s:0.01|v[2,3] x[2,3] v[2,3]:0:0 v[2,3]:0:0 v[1]:0:0 x[] 0.1"},
     {0},
 };
 /* clang-format on */

@@ -1,0 +1,115 @@
+#include "core/functions/operands.h"
+#include "core/functions/views.h"
+#include "core/gradients/variable.h"
+
+static bool check_epsilon(double epsilon) {
+    return epsilon >= 0 ||
+           FAIL_FALSE(IVYC_ERROR_ARGUMENT, "epsilon is %g; it cannot be negative", epsilon);
+}
+
+static const ivyc_tensor *normalised(const ivyc_tensor *centred, const ivyc_tensor *variance,
+                                     double epsilon, const ivyc_tensor *weight,
+                                     const ivyc_tensor *bias) {
+    const ivyc_tensor *y = ivyc_mul(
+        centred, ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, ivyc_scalar(epsilon)))));
+    if (!is_none(weight)) y = ivyc_mul(y, weight);
+    return is_none(bias) ? y : ivyc_add(y, bias);
+}
+
+static bool check_broadcasts_to(const ivyc_tensor *optional, const ivyc_tensor *x) {
+    return is_none(optional) || (check_optional(optional) && broadcast(optional, shape_of(x)));
+}
+
+static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
+                                     const ivyc_tensor *weight, const ivyc_tensor *bias,
+                                     double epsilon) {
+    if (!check_broadcasts_to(weight, x) || !check_broadcasts_to(bias, x) || !check_epsilon(epsilon))
+        return NULL;
+    x = promoted(x, NEEDS_REAL);
+    const ivyc_tensor *centred = ivyc_sub(x, ivyc_reduce_mean(x, axes, true));
+    return normalised(centred, ivyc_reduce_mean(ivyc_square(centred), axes, true), epsilon, weight,
+                      bias);
+}
+
+ivyc_tensor *ivyc_layer_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,
+                             const ivyc_tensor *bias, double epsilon) {
+    return TENSOR_CALL(layer_norm(x, axes, weight, bias, epsilon), x);
+}
+
+/* Moves the running mean and variance toward a batch's, both or neither. */
+static bool follow_batch(ivyc_tensor *running[2], const ivyc_tensor *mean,
+                         const ivyc_tensor *variance, double momentum) {
+    if (running[0] == running[1])
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the mean and the variance are the same variable");
+    const ivyc_tensor *figures[] = {mean, variance};
+    ivyc_tensor *values[2];
+    for (int i = 0; i < 2; i++) {
+        if (!is_float(dtype_of(running[i])))
+            return FAIL_FALSE(IVYC_ERROR_DTYPE, "a running figure is %s, not a float",
+                              DTYPE_TEXT(running[i]));
+        values[i] = ivyc_add(scaled(running[i], 1 - momentum),
+                             scaled(conform(without_gradient(figures[i]), running[i]), momentum));
+    }
+    return assign_all(running, values, 2) == IVYC_OK;
+}
+
+/* x has its channels last. */
+static const ivyc_tensor *train_batch_norm(const ivyc_tensor *x, ivyc_tensor *running[2],
+                                           const ivyc_tensor *weight, const ivyc_tensor *bias,
+                                           const ivyc_batch_norm_options *options) {
+    struct dims others = {.count = 0};
+    for (int axis = 0; axis < rank_of(x) - 1; axis++) dims_add(&others, axis);
+    double count = (double)ints_product(ints_part(shape_of(x), 0, others.count));
+    if (count < 2)
+        return FAIL_NULL(IVYC_ERROR_SHAPE,
+                         "training needs more than one value for each channel, and there are %g",
+                         count);
+    const ivyc_tensor *mean = ivyc_reduce_mean(x, as_ints(&others), false),
+                      *centred = ivyc_sub(x, mean);
+    const ivyc_tensor *variance = ivyc_reduce_mean(ivyc_square(centred), as_ints(&others), false);
+    const ivyc_tensor *y = moved_axis(normalised(centred, variance, options->epsilon, weight, bias),
+                                      -1, (int)options->channel_axis);
+    return y && (is_none(running[0]) ||
+                 follow_batch(running, mean, scaled(variance, count / (count - 1)),
+                              options->momentum))
+               ? y
+               : NULL;
+}
+
+static const ivyc_tensor *batch_norm(const ivyc_tensor *x, ivyc_tensor *running[2],
+                                     const ivyc_tensor *weight, const ivyc_tensor *bias,
+                                     bool training, const ivyc_batch_norm_options *given) {
+    static const char *const roles[] = {"mean", "variance", "weight", "bias"};
+    ivyc_batch_norm_options options = ivyc_batch_norm_defaults();
+    unsigned mask;
+    if (!read_options(&options, sizeof options, given) || !check_epsilon(options.epsilon) ||
+        !check_axes(IVYC_INTS(options.channel_axis), rank_of(x), &mask))
+        return NULL;
+    if (!(options.momentum >= 0 && options.momentum <= 1))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the momentum is %g; it must be from 0 to 1",
+                         options.momentum);
+    int axis = (int)options.channel_axis;
+    const ivyc_tensor *vectors[] = {running[0], running[1], weight, bias};
+    for (int i = 0; i < LENGTH(vectors); i++) {
+        if (!check_optional(vectors[i])) return NULL;
+        if (!is_none(vectors[i]) && !same_ints(shape_of(vectors[i]), IVYC_INTS(length_of(x, axis))))
+            return FAIL_NULL(IVYC_ERROR_SHAPE,
+                             "the %s has shape %s, which is not axis %d of shape %s", roles[i],
+                             SHAPE_TEXT(vectors[i]), axis, SHAPE_TEXT(x));
+    }
+    if (is_none(running[0]) != is_none(running[1]) || (is_none(running[0]) && !training))
+        return FAIL_NULL(
+            IVYC_ERROR_ARGUMENT,
+            "the mean and the variance can be IVYC_NONE only together, and only in training");
+    if (!(x = moved_axis(promoted(x, NEEDS_REAL), axis, -1))) return NULL;
+    if (training) return train_batch_norm(x, running, weight, bias, &options);
+    return moved_axis(
+        normalised(ivyc_sub(x, running[0]), running[1], options.epsilon, weight, bias), -1, axis);
+}
+
+ivyc_tensor *ivyc_batch_norm(const ivyc_tensor *x, ivyc_tensor *mean, ivyc_tensor *variance,
+                             const ivyc_tensor *weight, const ivyc_tensor *bias, bool training,
+                             const ivyc_batch_norm_options *options) {
+    ivyc_tensor *running[] = {mean, variance};
+    return TENSOR_CALL(batch_norm(x, running, weight, bias, training, options), x);
+}

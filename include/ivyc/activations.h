@@ -1,0 +1,35 @@
+/* Activations. None overflows on large input, and integers give float32. */
+#ifndef IVYC_ACTIVATIONS_H
+#define IVYC_ACTIVATIONS_H
+
+#include <ivyc/types.h>
+
+IVYC_BEGIN
+
+/* x where it is positive, else 0. NaN stays NaN, and integers keep their type. */
+IVYC_API ivyc_tensor *ivyc_relu(const ivyc_tensor *x);
+
+/* x where it is positive, else slope * x. PyTorch's slope is 0.01. */
+IVYC_API ivyc_tensor *ivyc_leaky_relu(const ivyc_tensor *x, double slope);
+
+/* 1 / (1 + exp(-x)). */
+IVYC_API ivyc_tensor *ivyc_sigmoid(const ivyc_tensor *x);
+
+/* log(1 + exp(x)). */
+IVYC_API ivyc_tensor *ivyc_softplus(const ivyc_tensor *x);
+
+/* x times the standard normal distribution function of x: the exact form. */
+IVYC_API ivyc_tensor *ivyc_gelu(const ivyc_tensor *x);
+
+/* x * sigmoid(x). */
+IVYC_API ivyc_tensor *ivyc_silu(const ivyc_tensor *x);
+
+/* exp(x) over its sum along an axis. */
+IVYC_API ivyc_tensor *ivyc_softmax(const ivyc_tensor *x, int axis);
+
+/* The logarithm of ivyc_softmax, which does not underflow. */
+IVYC_API ivyc_tensor *ivyc_log_softmax(const ivyc_tensor *x, int axis);
+
+IVYC_END
+
+#endif
