@@ -45,22 +45,26 @@ static bool names_a_check(char *name) {
 }
 
 static int read_options(struct options *chosen, int argc, char **argv) {
+    enum { FUNCTION = 1, ALL_COMPILED, LIST_CASES };
     static const struct option options[] = {
-        {"function", required_argument, NULL, 'f'},
-        {"all-compiled", no_argument, NULL, 'a'},
-        {"list", no_argument, NULL, 'l'},
+        {"function", required_argument, NULL, FUNCTION},
+        {"all-compiled", no_argument, NULL, ALL_COMPILED},
+        {"list", no_argument, NULL, LIST_CASES},
         {0},
     };
     struct selection *selection = &chosen->selection;
     for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
         if (option == ':') return complain(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
+        /* Inside a word such as -xy, optind has not yet moved past it. */
+        if (option == '?' && optopt >= ' ')
+            return complain(EXIT_USAGE, "verify has no option '-%c'", optopt);
         if (option == '?')
             return complain(EXIT_USAGE, "verify has no option '%s'", argv[optind - 1]);
-        if (option == 'f' && !names_a_check(optarg))
+        if (option == FUNCTION && !names_a_check(optarg))
             return complain(EXIT_USAGE, "there is no function or check '%s' to verify", optarg);
-        if (option == 'f') selection->names[selection->num_names++] = optarg;
-        selection->all_compiled |= option == 'a';
-        chosen->list |= option == 'l';
+        if (option == FUNCTION) selection->names[selection->num_names++] = optarg;
+        selection->all_compiled |= option == ALL_COMPILED;
+        chosen->list |= option == LIST_CASES;
     }
     if (optind == argc && !chosen->list) return complain(EXIT_USAGE, "verify needs a backend");
     if (optind + 1 < argc)
