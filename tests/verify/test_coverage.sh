@@ -1,0 +1,48 @@
+#!/bin/sh
+# Each public function is exported, and each tensor function is verified and timed.
+# shellcheck source-path=SCRIPTDIR source=../support.sh
+. "$SOURCE/tests/support.sh"
+
+# The functions that these headers declare, without their prefix.
+declared() {
+    cat "$@" | grep -v '^#' | tr '\n' ' ' | grep -o 'IVYC_API[^;(]*(' |
+        sed -n 's/.*[ *]ivyc_\([a-z0-9_]*\)($/\1/p' | sort -u
+}
+
+# Fails, and names them, if the first sorted list has lines that the second lacks.
+all_among() { ! comm -23 "$1" "$2" | grep .; }
+
+sed 's/#.*//' <<'END' | tr -s ' ' '\n' | grep . | sort >exempt
+# Accessors read a handle or a constant, and reach no backend.
+shape dim size get_num_dims get_dtype get_device get_backend dtype_name dtype_size none
+compiled_traces
+# Scopes, the pool and the thread's settings compute nothing.
+scope_begin scope_end scope_clear escape keep free compiled_free pool_bytes pool_trim
+set_pool_limit set_backend synchronize get_random_state set_random_state
+# Nor do errors.
+last_status last_error clear_error fail
+END
+# Files and printing reach a backend only by a transfer, and their time is the disk's.
+declared "$SOURCE/include/ivyc/files.h" | sort -u -o exempt - exempt
+
+# ivyc_backend_open is a plugin's to define.
+declared "$SOURCE"/include/ivyc/*.h | grep -vx backend_open >public
+comm -23 public exempt >tensor_functions
+expect 0 '' grep -qx add tensor_functions
+expect 0 '' all_among exempt public
+
+"$BUILD/ivyc" verify --list | sed 's|/.*||' | sort -u >verified
+expect 0 '' all_among tensor_functions verified
+expect 0 '' all_among verified tensor_functions
+
+expect 0 'Wrote' "$BUILD/ivyc" time --dim 16 --backend ref --out logs
+find logs -name '*.txt' | sed 's|.*/||; s|\.txt$||' | sort -u >timed
+expect 0 '' all_among tensor_functions timed
+
+# Names that start with an underscore are the toolchain's.
+nm -D --defined-only "$BUILD/.libs/libivyc.so" | sed 's/.* //; /^_/d; s/^ivyc_//' | sort >exported
+declared "$SOURCE/tools/private.h" | sort - public >promised
+expect 0 '' all_among promised exported
+expect 0 '' all_among exported promised
+
+finish
