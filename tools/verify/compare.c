@@ -30,13 +30,11 @@ static struct tolerance sum_tolerance(const struct module *module) {
 struct tolerance result_tolerance(const struct module *module, const struct function *function,
                                   bool on_cpu) {
     /* These round nothing, but may give either zero. */
-    static const char *const selections[] = {"minimum",    "maximum", "clip",     "reduce_min",
-                                             "reduce_max", "relu",    "max_pool", NULL};
-    static const char *const activations[] = {"leaky_relu", "sigmoid", "softplus",    "gelu",
-                                              "silu",       "softmax", "log_softmax", NULL};
+    static const char *const selections[] = {"minimum",    "maximum",  "clip", "reduce_min",
+                                             "reduce_max", "max_pool", NULL};
     if (function->traits & EXACT) return (struct tolerance){.same_bits = true};
     if (is_among(function->name, selections)) return (struct tolerance){0};
-    if (is_among(function->name, activations))
+    if (strcmp(module->name, "activations") == 0)
         return (struct tolerance){.epsilons = 1e-5 / FLT_EPSILON, .absolute = 1e-6 / FLT_EPSILON};
     if (strcmp(module->name, "math") == 0 || strcmp(function->name, "floormod") == 0)
         return (struct tolerance){.ulps = (on_cpu ? CPU_ULPS : DEVICE_ULPS) + REFERENCE_ULPS};

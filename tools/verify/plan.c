@@ -19,6 +19,10 @@ static const struct refusal {
      "i[1,1]:4:5 x[1] (4) 0|i[1,1]:-5:-4 x[1] (4) 1|i[67,1]:0:5 x[67,3] (4,3) 2|"
      "i[1,1]:4294967296:4294967297 x[1] (4) 3|i[1,2]:3:4 x[1] (4,3) 0",
      IVYC_ERROR_INDEX},
+    {"gather", "x[3,4] i[1]:4:5 1|x[4,3] i[1]:-5:-4 0", IVYC_ERROR_INDEX},
+    {"gather_flat", "x[2,2] i[1]:4:5|x[2,2] i[1]:-5:-4", IVYC_ERROR_INDEX},
+    {"scatter_flat", "i[1]:4:5 x[1] 4 0|i[1]:-5:-4 x[1] 4 3", IVYC_ERROR_INDEX},
+    {"cross_entropy", "x[2,4] i[2]:4:5|x[2,4] i[2]:-5:-4", IVYC_ERROR_INDEX},
     {"one_hot", "i[1]:4:5 4|i[1]:-5:-4 4", IVYC_ERROR_INDEX},
     {"inv", "x[2,2]:0:0|x[3,9,9]:0:0", IVYC_ERROR_NUMERICAL},
     {"solve", "x[2,2]:0:0 x[2,1]", IVYC_ERROR_NUMERICAL},
