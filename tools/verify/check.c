@@ -27,6 +27,9 @@ struct run {
 
 static bool is_scalar(const ivyc_tensor *x) { return *ivyc_get_backend(x) == '\0'; }
 
+/* Only a variable accepts an assignment, and this one changes nothing. */
+static bool is_variable(ivyc_tensor *x) { return ivyc_assign(x, x) == IVYC_OK; }
+
 static bool is_differentiable(const ivyc_tensor *x) {
     return (ivyc_get_dtype(x) == IVYC_FLOAT32 || ivyc_get_dtype(x) == IVYC_FLOAT64) &&
            !is_scalar(x);
@@ -121,19 +124,18 @@ static ivyc_status build_arguments(struct run *run) {
     if (run->arguments.num_tensors > MOST_TENSORS)
         return ivyc_fail(IVYC_ERROR_ARGUMENT, "the case has over %d tensors", MOST_TENSORS);
     run->num_tensors = run->arguments.num_tensors;
-    /* Only a variable accepts an assignment, and this one changes nothing. */
     for (int i = 0; i < run->num_tensors; i++)
-        run->is_variable[i] =
-            ivyc_assign(run->arguments.tensors[i], run->arguments.tensors[i]) == IVYC_OK;
+        run->is_variable[i] = is_variable(run->arguments.tensors[i]);
     ivyc_clear_error();
     return IVYC_OK;
 }
 
 static ivyc_status bring_to_ref(struct run *run) {
     for (int i = 0; i < run->num_results; i++) {
-        ivyc_tensor **x = &run->results[i];
-        if (!*x || (!is_scalar(*x) && !(*x = ivyc_to_backend(*x, "ref"))))
-            return ivyc_last_status();
+        ivyc_tensor *x = run->results[i];
+        if (x && !is_scalar(x)) run->results[i] = ivyc_to_backend(x, "ref");
+        if (!run->results[i]) return ivyc_last_status();
+        if (is_variable(x)) ivyc_free(x); /* no scope owns a new variable */
     }
     for (int i = 0; i < run->num_tensors; i++) {
         const ivyc_tensor *x = run->arguments.tensors[i];
