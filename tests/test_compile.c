@@ -256,3 +256,23 @@ TEST(threads_share_a_compiled_function) {
     ck_assert_int_eq(ivyc_compiled_traces(fn), 5);
     ivyc_compiled_free(fn);
 }
+
+static ivyc_status times_square_of_user(ivyc_tensor *const *inputs, ivyc_tensor **outputs,
+                                        void *user) {
+    outputs[0] = ivyc_mul(ivyc_square(user), inputs[0]);
+    return IVYC_OK;
+}
+
+static ivyc_tensor *call_on_one(ivyc_tensor *const *xs, void *user) {
+    (void)xs;
+    ivyc_tensor *one = VECTOR(1), *result;
+    return ivyc_call(user, &one, &result) == IVYC_OK ? result : NULL;
+}
+
+BACKEND_TEST(a_gradient_reaches_a_constant_scalar) {
+    ivyc_tensor *k = ivyc_constant(ivyc_scalar(3)), *slope;
+    ivyc_compiled *fn = ivyc_compile_fn(times_square_of_user, k, 1, 1);
+    ASSERT_OK(ivyc_execute_with_gradients(call_on_one, fn, &k, 1, NULL, &slope));
+    ASSERT_VALUES(slope, 6);
+    ivyc_compiled_free(fn);
+}

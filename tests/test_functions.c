@@ -117,3 +117,11 @@ BACKEND_TEST(convolutions) {
                                            F32(IVYC_INTS(2, 1, 2, 1, 1), 1, 10, 100, 1000), NULL),
                      F32(IVYC_INTS(1, 3, 1, 2, 1), 1, 10, 102, 1020, 200, 2000));
 }
+
+BACKEND_LOOP_TEST(padding_is_zeros_even_beside_an_infinity, 2) {
+    ivyc_tensor *filters =
+        ivyc_broadcast_to(F32(IVYC_INTS(3, 1, 1), INFINITY, 1, 1), IVYC_INTS(3, 1, row + 1));
+    ivyc_tensor *y = ivyc_conv1d(ivyc_ones(IVYC_INTS(1, 2, 1), IVYC_FLOAT32), filters,
+                                 IVYC_CONV(.padding = IVYC_SAME));
+    ASSERT_VALUES(ivyc_slice(y, "..., 0"), NAN, INFINITY);
+}

@@ -164,3 +164,26 @@ BACKEND_LOOP_TEST(first_and_second_derivatives_match_central_differences, FORMUL
     compare_with_differences(of_formula, row);
     compare_with_differences(of_its_gradient, row);
 }
+
+static ivyc_tensor *sum_of_convolution(ivyc_tensor *const *filters, void *x) {
+    return ivyc_reduce_sum(ivyc_conv2d(x, filters[0], NULL), IVYC_ALL_AXES, false);
+}
+
+BACKEND_TEST(a_filters_gradient_keeps_its_digits_over_many_cells) {
+    ivyc_tensor *x = ivyc_full(IVYC_INTS(16, 256, 256, 1), ivyc_scalar(0.1), IVYC_FLOAT32);
+    ivyc_tensor *filter = ivyc_ones(IVYC_INTS(1, 1, 1, 1), IVYC_FLOAT32), *slope;
+    ASSERT_OK(ivyc_execute_with_gradients(sum_of_convolution, x, &filter, 1, NULL, &slope));
+    ASSERT_CLOSE(slope, 1e-6, 104857.6);
+}
+
+static ivyc_tensor *flat_places(ivyc_tensor *const *xs, void *user) {
+    (void)user;
+    return ivyc_reduce_sum(ivyc_add(ivyc_pow(xs[0], ivyc_scalar(0)), ivyc_abs(xs[0])),
+                           IVYC_ALL_AXES, false);
+}
+
+BACKEND_TEST(a_zeroth_power_and_abs_of_nan_have_no_slope) {
+    ivyc_tensor *x = VECTOR(NAN, 0, 1e-42), *slope;
+    ASSERT_OK(ivyc_execute_with_gradients(flat_places, NULL, &x, 1, NULL, &slope));
+    ASSERT_VALUES(slope, 0, 0, 1);
+}

@@ -26,6 +26,16 @@ done
 expect 0 "${BACKENDS##* }: 3.0000 -2.0000" ./fit
 expect 1 '/prefix/lib/libivyc_absent.so' env IVYC_BACKEND=absent ./fit
 
+if command -v c++ >/dev/null; then
+    # shellcheck disable=SC2086 # as above
+    expect 0 '' c++ -std=c++11 -O2 -Wall -Wextra -Werror $USER_FLAGS \
+        "$SOURCE/tests/user_program.cc" $flags -o strided
+    expect 0 '6 cells' ./strided
+fi
+
+head -c 6000 "$prefix/lib/libivyc_ref.so" >libivyc_cut.so
+expect 1 'cut short' env IVYC_BACKEND="$PWD/libivyc_cut.so" ./fit
+
 expect 0 'Wrote 1 log' installed time --dim 10 --function add --out logs
 expect 0 'add' "$prefix/bin/ivyc-analyse" logs --csv figures.csv
 expect 0 '10,math,add,ref,' cat figures.csv

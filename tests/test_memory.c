@@ -51,6 +51,12 @@ TEST(a_thread_holds_at_most_a_mebibyte_of_small_things) {
 
 /* The pool is the core's, so the default backend stands for all. Each temporary is a copy from the
  * host, which touches every page and is fast even on ref. */
+TEST(sizes_that_keep_changing_do_not_fill_the_pool) {
+    for (int64_t length = 1 << 14; length <= 1 << 20; length += length / 8)
+        ivyc_free(ivyc_zeros(IVYC_INTS(length), IVYC_FLOAT32));
+    ck_assert_uint_le(ivyc_pool_bytes(), 3 * (sizeof(float) << 20));
+}
+
 TEST(a_loop_that_clears_its_scope_has_bounded_memory) {
     enum { TEMPORARIES = 300, ELEMENTS = 8000000, LIMIT = 200000000 };
     static float source[ELEMENTS];

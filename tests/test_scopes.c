@@ -158,3 +158,14 @@ TEST(a_thread_with_no_scope_owns_its_results) {
         ivyc_free(results[i]);
     }
 }
+
+TEST(a_scope_that_has_ended_does_not_end_its_successor) {
+    ivyc_scope first = ivyc_scope_begin();
+    ivyc_scope_end(first);
+    ivyc_scope second = ivyc_scope_begin();
+    ivyc_tensor *x = VECTOR(1, 2);
+    ivyc_scope_end(first);
+    ASSERT_ERROR(IVYC_ERROR_ARGUMENT, "not open");
+    ASSERT_VALUES(x, 1, 2);
+    ivyc_scope_end(second);
+}

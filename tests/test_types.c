@@ -85,3 +85,11 @@ BACKEND_TEST(storage_types_are_viewed_and_cast_but_do_not_compute) {
         ASSERT_ERROR(IVYC_ERROR_DTYPE, ivyc_dtype_name(dtype));
     }
 }
+
+BACKEND_TEST(an_integer_scalar_must_fit_a_storage_type_too) {
+    ASSERT_NULL(ivyc_full(IVYC_INTS(1), ivyc_scalar_int(300), IVYC_INT8), IVYC_ERROR_DTYPE,
+                "300 does not fit in int8");
+    ASSERT_NULL(ivyc_full(IVYC_INTS(1), ivyc_scalar_int(-1), IVYC_UINT64), IVYC_ERROR_DTYPE,
+                "-1 does not fit in uint64");
+    ASSERT_VALUES(ivyc_full(IVYC_INTS(1), ivyc_scalar_int(-32768), IVYC_INT16), -32768);
+}

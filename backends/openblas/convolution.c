@@ -16,6 +16,10 @@ struct convolution {
     char *data[3]; /* dense */
     int64_t taps, in_group, out_group;
     int64_t *met; /* for each row of a tile and each tap: the cell of x that it meets, or -1 */
+    /* For a depthwise convolution. A filter's gradient has a term from every cell, so it is wide.
+     */
+    void *padding;
+    double *filter_sums;
 };
 
 /* An output cell. */
@@ -60,7 +64,7 @@ static ivyc_status run_tiles(struct convolution *conv) {
                                                                             : FEWEST_TILE_ROWS);
     if (!(conv->met = host->allocate((size_t)(tile * row_bytes)))) return IVYC_ERROR_MEMORY;
     void *windows = conv->met + tile * conv->taps;
-    bool depthwise = conv->in_group == 1 && conv->out_group == 1;
+    bool depthwise = conv->padding != NULL;
     if (depthwise || conv->result != Y)
         memset(conv->data[conv->result], 0, (size_t)(result->count * result->item_size));
 
@@ -78,6 +82,20 @@ static ivyc_status run_tiles(struct convolution *conv) {
     return IVYC_OK;
 }
 
+static ivyc_status run_depthwise(struct convolution *conv) {
+    const ivyc_view *filters = conv->views[FILTERS];
+    size_t bytes = (size_t)(filters->count + filters->shape[4]) * sizeof(double);
+    if (!(conv->filter_sums = host->allocate(bytes))) return IVYC_ERROR_MEMORY;
+    memset(conv->filter_sums, 0, bytes);
+    conv->padding = conv->filter_sums + filters->count;
+    ivyc_status status = run_tiles(conv);
+    if (conv->result == FILTERS)
+        loops.elementwise->casts[IVYC_FLOAT64][filters->dtype](filters->count, conv->data[FILTERS],
+                                                               conv->filter_sums, NULL, NULL);
+    host->release(conv->filter_sums);
+    return status;
+}
+
 static ivyc_status convolve(struct convolution conv) {
     const int64_t *filters = conv.views[FILTERS]->shape;
     conv.taps = filters[0] * filters[1] * filters[2];
@@ -88,7 +106,9 @@ static ivyc_status convolve(struct convolution conv) {
     bool packed = true;
     for (int role = X; role <= Y; role++)
         packed &= (conv.data[role] = (char *)dense_data(conv.views[role], &scratch[role])) != NULL;
-    ivyc_status status = packed ? run_tiles(&conv) : IVYC_ERROR_MEMORY;
+    ivyc_status status = !packed                                     ? IVYC_ERROR_MEMORY
+                         : conv.in_group == 1 && conv.out_group == 1 ? run_depthwise(&conv)
+                                                                     : run_tiles(&conv);
     for (int role = X; role <= Y; role++) host->release(scratch[role]);
     return status;
 }

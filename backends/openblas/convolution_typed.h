@@ -49,21 +49,27 @@ static void TYPED(product_tile)(const struct convolution *conv, int64_t first, i
     }
 }
 
-/* With one channel to a group there is no product worth a GEMM. */
+/* With one channel to a group there is no product worth a GEMM. Padding is a cell of zeros, so an
+ * infinity beside it gives NaN, as it does in a GEMM. */
 static void TYPED(depthwise_tile)(const struct convolution *conv, int64_t first, int64_t rows) {
     int64_t channels = conv->views[Y]->shape[4];
     const int64_t *met = conv->met;
     enum role result = conv->result;
     for (int64_t row = first; row < first + rows; row++) {
         for (int64_t tap = 0; tap < conv->taps; tap++, met++) {
-            if (*met < 0) continue;
-            T *x = (T *)conv->data[X] + *met * channels,
-              *filters = (T *)conv->data[FILTERS] + tap * channels,
+            T *x = *met < 0 ? conv->padding : (T *)conv->data[X] + *met * channels;
+            T *filters = (T *)conv->data[FILTERS] + tap * channels,
               *y = (T *)conv->data[Y] + row * channels;
-            T *sum = result == X ? x : result == Y ? y : filters;
-            const T *a = result == X ? y : x, *b = result == FILTERS ? y : filters;
+            T *sum = result == X ? x : y;
+            const T *other = result == X ? y : x;
+            if (result == FILTERS) {
 #pragma omp simd
-            for (int64_t c = 0; c < channels; c++) sum[c] += a[c] * b[c];
+                for (int64_t c = 0; c < channels; c++)
+                    conv->filter_sums[tap * channels + c] += (double)x[c] * y[c];
+            } else {
+#pragma omp simd
+                for (int64_t c = 0; c < channels; c++) sum[c] += other[c] * filters[c];
+            }
         }
     }
 }

@@ -13,11 +13,12 @@ struct convolution {
     const ivyc_settings *window;
 };
 
-/* All the products between the channels of one cell of x and one of y, through one tap. */
-static void add_products(const struct convolution *conv, const int64_t cells[3]) {
+/* All the products between the channels of one cell of x and one of y, through one tap. A cell
+ * in the padding is zeros, which an infinity turns into NaN. */
+static void add_products(const struct convolution *conv, const int64_t cells[3], bool inside) {
     const ivyc_view *x = conv->views[X], *filters = conv->views[FILTERS], *y = conv->views[Y];
     int64_t in_group = filters->shape[3], out_group = y->shape[4] / conv->window->groups;
-    enum role first = (conv->result + 1) % 3, second = (conv->result + 2) % 3;
+
     for (int64_t out = 0; out < y->shape[4]; out++) {
         for (int64_t in = 0; in < in_group; in++) {
             int64_t at[] = {
@@ -25,9 +26,11 @@ static void add_products(const struct convolution *conv, const int64_t cells[3])
                 [FILTERS] = cells[FILTERS] + in * filters->strides[3] + out * filters->strides[4],
                 [Y] = cells[Y] + out * y->strides[4],
             };
-            conv->sums[at[conv->result] - conv->views[conv->result]->offset] +=
-                load_real(conv->views[first], at[first]) *
-                load_real(conv->views[second], at[second]);
+            double product = 1;
+            for (enum role role = X; role <= Y; role++)
+                if (role != conv->result)
+                    product *= role == X && !inside ? 0 : load_real(conv->views[role], at[role]);
+            conv->sums[at[conv->result] - conv->views[conv->result]->offset] += product;
         }
     }
 }
@@ -48,7 +51,7 @@ static void add_window(const struct convolution *conv, int64_t image, const int6
             cells[FILTERS] += tap[axis] * filters->strides[axis];
             cells[Y] += place[axis] * y->strides[axis + 1];
         }
-        if (inside) add_products(conv, cells);
+        if (inside || conv->result != X) add_products(conv, cells, inside);
     } while (next_place(tap, filters->shape));
 }
 

@@ -82,8 +82,8 @@ const ivyc_tensor *convert(const ivyc_tensor *x, struct backend *backend, ivyc_d
     }
     adaptation_begin();
     if (is_scalar(x) && backend) {
-        bool direct =
-            dtype <= IVYC_FLOAT64 && dtype_facts[dtype].kind >= dtype_facts[dtype_of(x)].kind;
+        bool direct = dtype != IVYC_FLOAT16 && dtype != IVYC_BFLOAT16 &&
+                      dtype_facts[dtype].kind >= dtype_facts[dtype_of(x)].kind;
         x = APPLY(tensor_new(backend, direct ? dtype : dtype_of(x), IVYC_RANK0),
                   PLAIN_OP(PRIMITIVE_TRANSFER), x);
     }

@@ -32,8 +32,12 @@ static const ivyc_tensor *reshape(const ivyc_tensor *x, ivyc_ints shape) {
     struct dims dims;
     dims_set(&dims, shape);
     int open = -1;
-    for (int axis = 0; axis < dims.count && open < 0; axis++)
+    for (int axis = 0; axis < dims.count; axis++) {
+        if (dims.values[axis] < -1 || (dims.values[axis] == -1 && open >= 0))
+            return FAIL_NULL(IVYC_ERROR_SHAPE, "shape %s has a negative length other than one -1",
+                             TEXT(shape));
         if (dims.values[axis] == -1) open = axis;
+    }
     if (open >= 0) dims.values[open] = 1;
     if (!check_shape(as_ints(&dims))) return NULL;
     int64_t known = ints_product(as_ints(&dims));

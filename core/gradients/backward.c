@@ -78,8 +78,12 @@ static const ivyc_tensor *record_loss(struct tape *tape, ivyc_loss_fn fn, void *
     this_thread.tape = tape;
     struct callback callback = callback_begin();
     const ivyc_tensor *loss = fn(xs, user);
-    callback_end(&callback, loss ? IVYC_OK : failure());
+    callback_end(&callback, IVYC_OK);
     this_thread.tape = tape->outer;
+    if (!loss && this_thread.failures == callback.failures)
+        return FAIL_NULL(
+            failure(), "the callback gave NULL without giving a cause through ivyc_fail%s%s",
+            *ivyc_last_error() ? "; the error before that was " : "", ivyc_last_error());
     if (!check_operands(&loss, 1) || !check_computes(dtype_of(loss))) return NULL;
     if (loss->view.count != 1)
         return FAIL_NULL(IVYC_ERROR_SHAPE, "the result has shape %s; it must have one element",
@@ -87,7 +91,12 @@ static const ivyc_tensor *record_loss(struct tape *tape, ivyc_loss_fn fn, void *
     if (!is_float(dtype_of(loss)))
         return FAIL_NULL(IVYC_ERROR_DTYPE, "the result is %s; it must be a float",
                          DTYPE_TEXT(loss));
-    return present_value(loss);
+    /* The callback's temporaries go now, so that only what the tape keeps is held on the way back.
+     */
+    ivyc_tensor *kept = (loss = present_value(loss)) ? tensor_snapshot(loss, true) : NULL;
+    scope_close(this_thread.scope_depth);
+    this_thread.scope_depth++;
+    return scope_adopt(kept);
 }
 
 /* `results` takes the gradients and then the value. */
@@ -97,8 +106,8 @@ static ivyc_status differentiate(ivyc_loss_fn fn, void *user, ivyc_tensor *const
     if (!check_operand_list(xs, count, 0)) return failure();
     struct tape tape = {.outer = this_thread.tape, .num_sources = count};
     const ivyc_tensor *loss = watch_sources(&tape, xs) ? record_loss(&tape, fn, user, xs) : NULL;
-    results[count] = (ivyc_tensor *)loss;
-    ivyc_status status = loss ? walk_back(&tape, loss, results) : failure();
+    results[count] = identity_of(loss);
+    ivyc_status status = results[count] ? walk_back(&tape, loss, results) : failure();
     graph_free(&tape.graph);
     return status;
 }

@@ -22,8 +22,9 @@ static const ivyc_tensor *is_zero(const ivyc_tensor *x) { return ivyc_equal(x, i
 
 static const ivyc_tensor *power_by_base(const ivyc_tensor *g, const ivyc_tensor *a,
                                         const ivyc_tensor *b) {
-    /* Where b is 0 the power is not taken at -1, so that 0^0 has no infinity to spread. */
-    const ivyc_tensor *flat = ivyc_logical_and(is_zero(b), is_zero(a));
+    /* Where b is 0 the slope is 0, even if a^-1 is not finite. Elsewhere b keeps its own slope. */
+    const ivyc_tensor *steep = ivyc_logical_not(ivyc_isfinite(ivyc_div(ivyc_scalar(1), a)));
+    const ivyc_tensor *flat = ivyc_logical_and(is_zero(b), steep);
     const ivyc_tensor *lowered = ivyc_pow(a, zero_where(flat, ivyc_sub(b, ivyc_scalar(1))));
     return ivyc_mul(g, ivyc_mul(b, lowered));
 }
@@ -96,7 +97,7 @@ GRADIENT(atanh, ivyc_div(g, one_minus(ivyc_square(a))))
 GRADIENT(minimum, input == 0 ? winner_share(g, a, b) : winner_share(g, b, a))
 GRADIENT(maximum, input == 0 ? winner_share(g, b, a) : winner_share(g, a, b))
 GRADIENT(clip, only_where(clip_chose(input, a, b, c), g))
-GRADIENT(abs, ivyc_mul(g, ivyc_sign(a)))
+GRADIENT(abs, ivyc_mul(g, zero_where(ivyc_isnan(a), ivyc_sign(a))))
 GRADIENT(where, input == 1 ? only_where(a, g) : zero_where(a, g))
 GRADIENT(relu, zero_where(ivyc_less_equal(y, ivyc_scalar(0)), g))
 GRADIENT(leaky_relu, ivyc_where(ivyc_greater(a, ivyc_scalar(0)), g, ivyc_mul(g, b)))

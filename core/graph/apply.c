@@ -10,7 +10,7 @@ const ivyc_settings no_settings;
 static bool is_constant_scalar_work(const ivyc_tensor *const *inputs, int count,
                                     const ivyc_tensor *output) {
     for (int i = 0; i < count; i++)
-        if (!(inputs[i]->flags & TENSOR_CONSTANT)) return false;
+        if (!(inputs[i]->flags & TENSOR_LITERAL)) return false;
     return count > 0 && is_scalar(output);
 }
 

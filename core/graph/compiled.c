@@ -115,13 +115,14 @@ ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor
 }
 
 static ivyc_tensor *constant(const ivyc_tensor *x) {
-    if (x->flags & TENSOR_TRACED)
+    if (x->flags & TENSOR_TRACED || (this_thread.trace && x->flags & TENSOR_VARIABLE))
         return FAIL_NULL(IVYC_ERROR_ARGUMENT,
-                         "a traced tensor has no values yet, and needs no marking");
+                         "a traced tensor has no values yet, and needs no marking; to fix a "
+                         "variable's, mark it before the call");
     ivyc_tensor *marked = tensor_like(x);
     if (!marked) return NULL;
     tensor_alias(marked, x);
-    marked->flags = TENSOR_CONSTANT;
+    marked->flags |= TENSOR_CONSTANT;
     return marked;
 }
 

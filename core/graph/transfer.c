@@ -20,31 +20,26 @@ ivyc_status read_to_host(const ivyc_tensor *x, void *out) {
     return status;
 }
 
-/* The output's type computes, and is not of a lower kind than the scalar's. */
+/* The output's type is not a 16-bit float, nor of a lower kind than the scalar's. */
 static ivyc_status place_scalar(const ivyc_tensor *scalar, ivyc_tensor *out) {
     const void *data = ivyc_view_data(&scalar->view);
     bool real = dtype_of(scalar) == IVYC_FLOAT64;
     int64_t whole =
         dtype_of(scalar) == IVYC_INT64 ? *(const int64_t *)data : *(const uint8_t *)data;
-    union {
-        uint8_t u8;
-        int32_t i32;
-        int64_t i64;
-        float f32;
-        double f64;
-    } value;
-    bool fits = true;
-    switch (dtype_of(out)) {
-    case IVYC_FLOAT64: value.f64 = real ? *(const double *)data : (double)whole; break;
-    case IVYC_FLOAT32: value.f32 = real ? (float)*(const double *)data : (float)whole; break;
-    case IVYC_INT64: value.i64 = whole; break;
-    case IVYC_INT32: fits = (value.i32 = (int32_t)whole) == whole; break;
-    default: fits = (value.u8 = (uint8_t)whole) == whole;
-    }
-    if (!fits)
+    const struct dtype_facts *facts = &dtype_facts[dtype_of(out)];
+    if (facts->kind == KIND_INTEGER && (whole < facts->least || whole > facts->most))
         return FAIL(IVYC_ERROR_DTYPE, "the scalar %" PRId64 " does not fit in %s", whole,
                     DTYPE_TEXT(out));
-    return fill_from_host(out, &value);
+    if (dtype_of(out) == IVYC_FLOAT32)
+        return fill_from_host(out, &(float){real ? (float)*(const double *)data : (float)whole});
+    if (dtype_of(out) == IVYC_FLOAT64)
+        return fill_from_host(out, &(double){real ? *(const double *)data : (double)whole});
+    switch (facts->size) {
+    case 1: return fill_from_host(out, &(uint8_t){(uint8_t)whole});
+    case 2: return fill_from_host(out, &(uint16_t){(uint16_t)whole});
+    case 4: return fill_from_host(out, &(uint32_t){(uint32_t)whole});
+    default: return fill_from_host(out, &whole);
+    }
 }
 
 ivyc_status execute_transfer(const ivyc_tensor *x, ivyc_tensor *out) {

@@ -117,7 +117,7 @@ struct callback callback_begin(void) {
                                 this_thread.scope_floor, this_thread.scope_around_call,
                                 this_thread.scope_depth, this_thread.failures};
     this_thread.scope_around_call = this_thread.scope_depth - this_thread.call_depth;
-    this_thread.scope_floor = ++this_thread.scope_depth;
+    this_thread.scope_floor = ivyc_scope_begin().depth;
     this_thread.call_depth = 0;
     return callback;
 }

@@ -11,6 +11,7 @@ struct dtype_facts {
     const char *name;
     int size;
     enum kind kind;
+    int64_t least, most; /* of an integer type, as far as int64 reaches */
 };
 extern const struct dtype_facts dtype_facts[IVYC_UINT64 + 1];
 

@@ -1,6 +1,7 @@
 #include "core/runtime/loader.h"
 
 #include "core/runtime/call.h"
+#include "core/runtime/elf.h"
 #include "core/runtime/search.h"
 
 #include <dlfcn.h>
@@ -49,6 +50,8 @@ static void *open_library(const char *path) {
     struct stat file;
     if (stat(path, &file) != 0) return CANNOT_LOAD(path, "%s", strerror(errno));
     if (!S_ISREG(file.st_mode)) return CANNOT_LOAD(path, "%s", "it is not a file");
+    if (elf_is_cut_short(path, (size_t)file.st_size))
+        return CANNOT_LOAD(path, "%s", "the file is cut short");
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     return library ? library : CANNOT_LOAD(path, "%s", dlerror());
 }

@@ -16,15 +16,21 @@ void scope_close(int depth) {
 }
 
 static bool check_open(const char *function, ivyc_scope scope) {
-    if (scope.depth > this_thread.scope_floor && scope.depth <= this_thread.scope_depth)
+    bool replaced = scope.depth > 0 && scope.depth < CHECKED_SCOPES &&
+                    scope.serial != this_thread.scope_serials[scope.depth];
+    if (scope.depth > this_thread.scope_floor && scope.depth <= this_thread.scope_depth &&
+        !replaced)
         return true;
-    bool outside = scope.depth > 0 && scope.depth <= this_thread.scope_floor;
+    bool outside = !replaced && scope.depth > 0 && scope.depth <= this_thread.scope_floor;
     ivyc_fail(IVYC_ERROR_ARGUMENT, "%s: the scope %s", function,
               outside ? "was opened outside this callback" : "is not open on this thread");
     return false;
 }
 
-ivyc_scope ivyc_scope_begin(void) { return (ivyc_scope){++this_thread.scope_depth}; }
+ivyc_scope ivyc_scope_begin(void) {
+    int depth = ++this_thread.scope_depth;
+    return (ivyc_scope){depth, depth < CHECKED_SCOPES ? ++this_thread.scope_serials[depth] : 0};
+}
 
 void ivyc_scope_end(ivyc_scope scope) {
     if (check_open("scope_end", scope)) scope_close(scope.depth);

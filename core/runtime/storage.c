@@ -24,6 +24,7 @@ static struct {
     struct storage *spares[POOL_ENTRIES];
     int count;
     size_t bytes, limit;
+    size_t lent, most_lent; /* the bytes in use, now and at their peak */
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .limit = (size_t)1 << 30};
 
 static void lock_pool(void) { pthread_mutex_lock(&pool.lock); }
@@ -100,22 +101,36 @@ static void shrink_pool(size_t bytes, int count) {
     while (pool.bytes > bytes || pool.count > count) destroy(take_spare(0));
 }
 
+static void count_lent(size_t bytes) {
+    pool.lent += bytes;
+    if (pool.lent > pool.most_lent) pool.most_lent = pool.lent;
+}
+
 struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
     if (bytes > SIZE_MAX / 2)
         return FAIL_NULL(IVYC_ERROR_MEMORY, "out of memory for %zu bytes", bytes);
     size_t capacity = capacity_for(bytes);
     struct storage *storage = NULL;
-    if (device || capacity > LARGEST_SMALL_BYTES) {
+    bool pooled = switches.pooling && (device || capacity > LARGEST_SMALL_BYTES);
+    if (pooled) {
         lock_pool();
         for (int i = pool.count - 1; i >= 0 && !storage; i--)
             if (pool.spares[i]->capacity == capacity && pool.spares[i]->device == device)
                 storage = take_spare(i);
+        /* Sizes that keep changing would otherwise fill the pool with buffers that never fit. */
+        if (!storage) shrink_pool(pool.most_lent, POOL_ENTRIES);
+        if (storage) count_lent(capacity);
         unlock_pool();
     }
-    if (!storage) storage = create(device, capacity);
-    if (!storage) {
+    if (storage) return storage;
+    if (!(storage = create(device, capacity))) {
         ivyc_pool_trim();
         storage = create(device, capacity);
+    }
+    if (storage && pooled) {
+        lock_pool();
+        count_lent(capacity);
+        unlock_pool();
     }
     if (!storage)
         record_error(IVYC_ERROR_MEMORY, "out of %smemory for %zu bytes", device ? "device " : "",
@@ -126,6 +141,7 @@ struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
 void storage_to_pool(struct storage *storage) {
     if (switches.pooling && storage->small_class < 0) {
         lock_pool();
+        pool.lent -= storage->capacity;
         bool fits = storage->capacity <= pool.limit;
         if (fits) {
             shrink_pool(pool.limit - storage->capacity, POOL_ENTRIES - 1);

@@ -15,7 +15,8 @@ enum tensor_flag {
     TENSOR_TRACED = 1 << 3,     /* stands for a value inside a trace, and has no storage */
     TENSOR_FREED = 1 << 4,
     TENSOR_NONE = 1 << 5,
-    TENSOR_TRACKED = 1 << 6 /* on a tape: a gradient can flow through it */
+    TENSOR_LITERAL = 1 << 6, /* a constant that a trace made, which no outer gradient can be by */
+    TENSOR_TRACKED = 1 << 7  /* on a tape: a gradient can flow through it */
 };
 
 struct ivyc_tensor {
@@ -88,7 +89,7 @@ static inline ivyc_tensor *handle_new(struct backend *backend, ivyc_dtype dtype,
     x->storage = NULL;
     x->backend = backend;
     x->id = new_value_id();
-    x->flags = this_thread.trace ? TENSOR_CONSTANT : 0;
+    x->flags = this_thread.trace ? TENSOR_CONSTANT | TENSOR_LITERAL : 0;
     x->owner = x->listed = 0;
     return x;
 }

@@ -8,7 +8,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-enum { SMALL_CLASSES = 7, THREAD_CACHE_BYTES = 1 << 20 };
+enum { SMALL_CLASSES = 7, CHECKED_SCOPES = 32, THREAD_CACHE_BYTES = 1 << 20 };
 
 /* Keep this small: it must fit the static TLS that glibc spares for a dlopened library. */
 struct thread {
@@ -20,6 +20,7 @@ struct thread {
     int scope_depth;
     int scope_floor;       /* scopes up to this depth are outside the running callback */
     int scope_around_call; /* the depth at which the call that runs the callback was made */
+    uint16_t scope_serials[CHECKED_SCOPES]; /* how many scopes each depth has had */
     int call_depth;
     const char *function; /* the public function that errors are reported under */
 

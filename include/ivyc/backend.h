@@ -120,7 +120,7 @@ typedef struct {
 } ivyc_image_slots;
 
 /* The convolutions relate floats x [N, D, H, W, in], filters [kd, kh, kw, in / groups, out] and
- * y [N, D', H', W', out]. Each gives one from the other two. */
+ * y [N, D', H', W', out]. Each gives one from the other two. Outside x there are zeros. */
 typedef struct {
     size_t size;
     /* x, filters -> y. */

@@ -9,6 +9,7 @@ IVYC_BEGIN
 /* A scope owns the tensors made on its thread while it is the innermost one open. */
 typedef struct {
     int depth;
+    unsigned serial;
 } ivyc_scope;
 
 /* Opens a scope inside the thread's current one. This cannot fail. */

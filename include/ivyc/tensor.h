@@ -10,7 +10,8 @@ IVYC_BEGIN
 IVYC_API ivyc_tensor *ivyc_array(const void *data, size_t bytes, ivyc_ints shape, ivyc_dtype dtype);
 
 /* A number that belongs to no backend and takes the other operand's type. Elementwise work on
- * scalars alone gives a scalar at full width. Anywhere else it becomes a float32. */
+ * scalars alone gives a scalar at full width. It is read and saved at that width, and anywhere else
+ * becomes a float32. */
 IVYC_API ivyc_tensor *ivyc_scalar(double value);
 
 /* The same for an integer, which alone becomes an int64. It is an error if it does not fit the

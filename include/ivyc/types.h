@@ -40,12 +40,18 @@ typedef struct {
 } ivyc_ints;
 
 #ifdef __cplusplus
-#include <initializer_list>
-/* In C++ the values last until the end of the statement. */
-inline ivyc_ints ivyc_ints_of(const std::initializer_list<int64_t> &values) {
-    return ivyc_ints{values.begin(), static_cast<int>(values.size())};
+extern "C++" {
+#include <array>
+#include <set>
+/* C++ has no literal that lasts for its block, so a thread keeps each distinct list until it ends.
+ */
+template <typename... Values> ivyc_ints ivyc_ints_of(Values... values) {
+    static thread_local std::set<std::array<int64_t, sizeof...(Values)>> lists;
+    const std::array<int64_t, sizeof...(Values)> list = {{static_cast<int64_t>(values)...}};
+    return ivyc_ints{lists.insert(list).first->data(), static_cast<int>(list.size())};
 }
-#define IVYC_INTS(...) ivyc_ints_of({__VA_ARGS__})
+}
+#define IVYC_INTS(...) ivyc_ints_of(__VA_ARGS__)
 #define IVYC_RANK0 (ivyc_ints{nullptr, 0})
 #define IVYC_ALL_AXES (ivyc_ints{nullptr, -1})
 #else
