@@ -27,3 +27,5 @@ include tests/linalg/Local.am
 include tests/files/Local.am
 include tests/oracle/Local.am
 include tests/verify/Local.am
+include tests/jit/Local.am
+include tests/workloads/Local.am
