@@ -1,0 +1,113 @@
+/* The factorisations, and the signs of their factors. */
+#include "core/linalg/factorisations.h"
+
+#include "core/functions/indexing.h"
+#include "core/linalg/matrices.h"
+
+/* Symmetry makes exact ties common, and backends round them differently. */
+enum { TIE_EPSILONS = 256 };
+
+/* [..., 1, K]: whether each column's first entry of largest magnitude is negative. */
+static const ivyc_tensor *leads_negative(const ivyc_tensor *columns) {
+    if (!(columns = without_gradient(columns))) return NULL;
+    const ivyc_tensor *magnitudes = ivyc_abs(columns), *two = ivyc_scalar_int(2);
+    const ivyc_tensor *least_tie = scaled(ivyc_reduce_max(magnitudes, IVYC_INTS(-2), true),
+                                          1 - TIE_EPSILONS * epsilon_of(columns));
+    /* A key is an entry's row and then its sign bit, so one minimum finds both. */
+    const ivyc_tensor *keys =
+        ivyc_add(ivyc_mul(positions_along(columns, -2), two), ivyc_less(columns, ivyc_scalar(0)));
+    keys = ivyc_where(ivyc_less(magnitudes, least_tie), ivyc_scalar_int(INT64_MAX), keys);
+    return cast_to(ivyc_floormod(ivyc_reduce_min(keys, IVYC_INTS(-2), true), two), IVYC_BOOL);
+}
+
+/* Subtracting, unlike negating, makes no negative zeros. */
+static const ivyc_tensor *negated_where(const ivyc_tensor *condition, const ivyc_tensor *x) {
+    return ivyc_where(condition, ivyc_sub(ivyc_scalar(0), x), x);
+}
+
+enum { MOST_FACTORS = 3 };
+
+/* Ends a call, handing each factor to its destination unless that is NULL. A factor that is wanted
+ * and NULL is a failure. */
+static ivyc_status call_end_with_wanted(bool succeeded, const ivyc_tensor *const *factors,
+                                        ivyc_tensor **const *destinations, int count) {
+    ivyc_tensor *wanted[MOST_FACTORS] = {0};
+    int num_wanted = 0;
+    for (int i = 0; i < count; i++)
+        if (destinations[i]) wanted[num_wanted++] = (ivyc_tensor *)factors[i];
+    ivyc_status status = call_end_with_all(status_of(succeeded), wanted, num_wanted);
+    for (int i = 0, next = 0; i < count; i++)
+        if (destinations[i]) *destinations[i] = wanted[next++];
+    return status;
+}
+
+static int64_t shorter_side(const ivyc_tensor *x) {
+    return length_of(x, length_of(x, -2) < length_of(x, -1) ? -2 : -1);
+}
+
+struct svd svd_with_any_signs(const ivyc_tensor *x) {
+    if (!x) return (struct svd){0};
+    int64_t k = shorter_side(x);
+    ivyc_tensor *factors[] = {new_in_batch_of(x, IVYC_INTS(length_of(x, -2), k)),
+                              new_in_batch_of(x, IVYC_INTS(k)),
+                              new_in_batch_of(x, IVYC_INTS(k, length_of(x, -1)))};
+    if (!apply(SLOT_OP(SLOT_SVD, &no_settings), &x, 1, factors, 3)) return (struct svd){0};
+    return (struct svd){factors[0], factors[1], factors[2]};
+}
+
+ivyc_status ivyc_svd(const ivyc_tensor *x, ivyc_tensor **u, ivyc_tensor **s, ivyc_tensor **vh) {
+    call_begin(__func__);
+    struct svd svd = svd_with_any_signs(check_operands(&x, 1) ? real_matrices(x) : NULL);
+    if (svd.s && svd.s->view.count > 0 && (u || vh)) {
+        const ivyc_tensor *flips = leads_negative(svd.u);
+        if (u) svd.u = negated_where(flips, svd.u);
+        if (vh) svd.vh = negated_where(transposed(flips), svd.vh);
+    }
+    return call_end_with_wanted(svd.s != NULL, TENSORS(svd.u, svd.s, svd.vh),
+                                (ivyc_tensor * *const[]){u, s, vh}, 3);
+}
+
+static bool qr(const ivyc_tensor *x, bool wants_q, const ivyc_tensor **q, const ivyc_tensor **r) {
+    if (!check_operands(&x, 1) || !(x = real_matrices(x))) return false;
+    int64_t k = shorter_side(x);
+    ivyc_tensor *factors[] = {new_in_batch_of(x, IVYC_INTS(length_of(x, -2), k)),
+                              new_in_batch_of(x, IVYC_INTS(k, length_of(x, -1)))};
+    if (!apply(SLOT_OP(SLOT_QR, &no_settings), &x, 1, factors, 2)) return false;
+    const ivyc_tensor *flips = ivyc_less(main_diagonal(factors[1]), ivyc_scalar(0));
+    if (wants_q) *q = negated_where(as_row(flips), factors[0]);
+    *r = negated_where(as_column(flips), factors[1]);
+    return *r != NULL;
+}
+
+ivyc_status ivyc_qr(const ivyc_tensor *x, ivyc_tensor **q, ivyc_tensor **r) {
+    call_begin(__func__);
+    const ivyc_tensor *factors[2] = {0};
+    bool succeeded = qr(x, q != NULL, &factors[0], &factors[1]);
+    return call_end_with_wanted(succeeded, factors, (ivyc_tensor * *const[]){q, r}, 2);
+}
+
+static bool eigh(const ivyc_tensor *x, bool wants_vectors, const ivyc_tensor **values,
+                 const ivyc_tensor **vectors) {
+    if (!check_operands(&x, 1) || !(x = real_square_matrices(x))) return false;
+    ivyc_tensor *factors[] = {new_in_batch_of(x, IVYC_INTS(length_of(x, -1))), tensor_like(x)};
+    if (!apply(SLOT_OP(SLOT_EIGH, &no_settings), &x, 1, factors, 2)) return false;
+    *values = factors[0];
+    *vectors = factors[1];
+    if (wants_vectors && x->view.count > 0)
+        *vectors = negated_where(leads_negative(*vectors), *vectors);
+    return true;
+}
+
+ivyc_status ivyc_eigh(const ivyc_tensor *x, ivyc_tensor **values, ivyc_tensor **vectors) {
+    call_begin(__func__);
+    const ivyc_tensor *factors[2] = {0};
+    bool succeeded = eigh(x, vectors != NULL, &factors[0], &factors[1]);
+    return call_end_with_wanted(succeeded, factors, (ivyc_tensor * *const[]){values, vectors}, 2);
+}
+
+static const ivyc_tensor *cholesky(const ivyc_tensor *x) {
+    x = real_square_matrices(x);
+    return APPLY(tensor_like(x), SLOT_OP(SLOT_CHOLESKY, &no_settings), x);
+}
+
+ivyc_tensor *ivyc_cholesky(const ivyc_tensor *x) { return TENSOR_CALL(cholesky(x), x); }

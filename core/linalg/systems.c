@@ -1,0 +1,78 @@
+/* What elimination gives: solutions, inverses and determinants. */
+#include "core/linalg/matrices.h"
+
+/* Both have rank 2 or more and one type, and their batch axes broadcast to `batch`. */
+static const ivyc_tensor *solve_matrices(const ivyc_tensor *a, const ivyc_tensor *b,
+                                         ivyc_ints batch) {
+    b = with_batch(b, 2, batch);
+    return APPLY(tensor_like(b), SLOT_OP(SLOT_SOLVE, &no_settings), with_batch(a, 2, batch), b);
+}
+
+/* As one system with many columns, a is factored once and its gradient needs no batch. */
+static const ivyc_tensor *solve_by_one_matrix(const ivyc_tensor *a, const ivyc_tensor *b) {
+    if (!(b = moved_axis(b, -2, 0))) return NULL;
+    int64_t columns = ints_product(ints_part(shape_of(b), 1, rank_of(b)));
+    const ivyc_tensor *x =
+        solve_matrices(a, reshaped(b, IVYC_INTS(length_of(b, 0), columns)), IVYC_RANK0);
+    return moved_axis(reshaped(x, shape_of(b)), 0, -2);
+}
+
+static const ivyc_tensor *solve(const ivyc_tensor *a, const ivyc_tensor *b) {
+    bool vector = rank_of(b) == 1;
+    if (rank_of(a) < 2 || rank_of(b) < 1 || length_of(a, -1) != length_of(a, -2) ||
+        length_of(a, -1) != length_of(b, vector ? -1 : -2))
+        return FAIL_NULL(IVYC_ERROR_SHAPE,
+                         "a %s and b %s do not have the shapes [..., N, N] and [..., N, P] or [N]",
+                         SHAPE_TEXT(a), SHAPE_TEXT(b));
+    struct dims batch;
+    dims_set(&batch, batch_of(a));
+    if (!vector && !broadcast_with(&batch, batch_of(b)))
+        return FAIL_NULL(IVYC_ERROR_SHAPE, "the batch axes of shapes %s and %s do not broadcast",
+                         SHAPE_TEXT(a), SHAPE_TEXT(b));
+    const ivyc_tensor *xs[] = {a, b};
+    if (!promote(xs, 2, NEEDS_REAL)) return NULL;
+    if (vector) return entry_along(solve_matrices(xs[0], as_column(xs[1]), as_ints(&batch)), -1, 0);
+    if (rank_of(a) == 2 && rank_of(b) > 2) return solve_by_one_matrix(xs[0], xs[1]);
+    return solve_matrices(xs[0], xs[1], as_ints(&batch));
+}
+
+ivyc_tensor *ivyc_solve(const ivyc_tensor *a, const ivyc_tensor *b) {
+    return TENSOR_CALL(solve(a, b), a, b);
+}
+
+static const ivyc_tensor *inverse(const ivyc_tensor *x) {
+    if (!(x = real_square_matrices(x)) || x->view.count == 0) return x;
+    return solve_matrices(x, identity_for(x), batch_of(x));
+}
+
+ivyc_tensor *ivyc_inv(const ivyc_tensor *x) { return TENSOR_CALL(inverse(x), x); }
+
+static const ivyc_tensor *determinant(const ivyc_tensor *x) {
+    if (!(x = real_square_matrices(x))) return NULL;
+    if (x->view.count == 0) return filled(x, batch_of(x), 1);
+    return APPLY(new_in_batch_of(x, IVYC_RANK0), SLOT_OP(SLOT_DET, &no_settings), x);
+}
+
+ivyc_tensor *ivyc_det(const ivyc_tensor *x) { return TENSOR_CALL(determinant(x), x); }
+
+static const ivyc_tensor *solve_tridiagonal(const ivyc_tensor *lower, const ivyc_tensor *diagonal,
+                                            const ivyc_tensor *upper, const ivyc_tensor *rhs) {
+    const ivyc_tensor *xs[] = {lower, diagonal, upper, rhs};
+    struct dims shape = {.count = 0};
+    bool fits = true;
+    for (int i = 0; i < LENGTH(xs) && fits; i++) fits = broadcast_with(&shape, shape_of(xs[i]));
+    if (!fits || shape.count == 0)
+        return FAIL_NULL(
+            IVYC_ERROR_SHAPE,
+            "lower %s, diagonal %s, upper %s and rhs %s do not broadcast to one shape [..., n]",
+            SHAPE_TEXT(lower), SHAPE_TEXT(diagonal), SHAPE_TEXT(upper), SHAPE_TEXT(rhs));
+    if (!promote(xs, LENGTH(xs), NEEDS_REAL)) return NULL;
+    for (int i = 0; i < LENGTH(xs); i++) xs[i] = broadcast(xs[i], as_ints(&shape));
+    return apply_for(tensor_like(xs[0]), SLOT_OP(SLOT_SOLVE_TRIDIAGONAL, &no_settings), xs,
+                     LENGTH(xs));
+}
+
+ivyc_tensor *ivyc_solve_tridiagonal(const ivyc_tensor *lower, const ivyc_tensor *diagonal,
+                                    const ivyc_tensor *upper, const ivyc_tensor *rhs) {
+    return TENSOR_CALL(solve_tridiagonal(lower, diagonal, upper, rhs), lower, diagonal, upper, rhs);
+}
