@@ -1,0 +1,112 @@
+#include "backends/openblas/linalg/batch.h"
+
+#include <math.h>
+#include <string.h>
+
+void copy_grid(const struct grid *to, const struct grid *from) {
+    if (to->column_step == 1 && to->columns > 1)
+        for (int64_t i = 0; i < to->rows; i++)
+            copy_run(to->item_size, cell(to, i, 0), 1, cell(from, i, 0), from->column_step,
+                     to->columns);
+    else
+        for (int64_t j = 0; j < to->columns; j++)
+            copy_run(to->item_size, cell(to, 0, j), to->row_step, cell(from, 0, j), from->row_step,
+                     to->rows);
+}
+
+void copy_lower(const struct grid *to, const struct grid *from) {
+    memset(to->data, 0, (size_t)(to->rows * to->columns) * (size_t)to->item_size);
+    for (int64_t i = 0; i < to->rows; i++)
+        copy_run(to->item_size, cell(to, i, 0), to->column_step, cell(from, i, 0),
+                 from->column_step, i + 1);
+}
+
+/* Defines a test of whether `condition` holds for any element x. */
+#define ANY_ELEMENT(name, T, condition)                                                            \
+    static bool name(const T *values, int64_t count) {                                             \
+        int found = 0;                                                                             \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            T x = values[i];                                                                       \
+            found |= (condition);                                                                  \
+        }                                                                                          \
+        return found;                                                                              \
+    }
+ANY_ELEMENT(any_nan_f32, float, isnan(x))
+ANY_ELEMENT(any_nan_f64, double, isnan(x))
+ANY_ELEMENT(any_unbounded_f32, float, !isfinite(x))
+ANY_ELEMENT(any_unbounded_f64, double, !isfinite(x))
+
+bool all_finite(const struct grid *a) {
+    int64_t count = a->rows * a->columns;
+    return a->item_size == sizeof(float) ? !any_unbounded_f32(a->data, count)
+                                         : !any_unbounded_f64(a->data, count);
+}
+
+bool holds_nan(const struct grid *a) {
+    int64_t count = a->rows * a->columns;
+    return a->item_size == sizeof(float) ? any_nan_f32(a->data, count)
+                                         : any_nan_f64(a->data, count);
+}
+
+static struct grid first_item(const ivyc_view *view, int batch_rank) {
+    struct grid a = {ivyc_view_data(view), 1, 1, 1, 1, view->item_size};
+    if (view->rank > batch_rank) {
+        a.rows = view->shape[batch_rank];
+        a.row_step = view->strides[batch_rank];
+    }
+    if (view->rank > batch_rank + 1) {
+        a.columns = view->shape[batch_rank + 1];
+        a.column_step = view->strides[batch_rank + 1];
+    }
+    return a;
+}
+
+void batch_begin(struct batch *batch, const ivyc_view *const *in, int inputs,
+                 const ivyc_view *const *out, int outputs) {
+    *batch = (struct batch){.inputs = inputs, .outputs = outputs, .views = in};
+    for (int i = 0; i < inputs; i++) batch->in[i] = first_item(in[i], in[0]->rank - 2);
+    for (int i = 0; i < outputs; i++) batch->out[i] = first_item(out[i], in[0]->rank - 2);
+}
+
+void *batch_allocate(struct batch *batch, int64_t count, size_t item_size) {
+    void *block = host->allocate((size_t)count * item_size);
+    batch->blocks[batch->num_blocks++] = block;
+    batch->out_of_memory |= !block;
+    return block;
+}
+
+struct grid batch_matrix(struct batch *batch, int64_t rows, int64_t columns) {
+    int item_size = batch->in[0].item_size;
+    void *data = batch_allocate(batch, rows * columns, (size_t)item_size);
+    return (struct grid){data, rows, columns, 1, rows, item_size};
+}
+
+static ivyc_status each_matrix(struct batch *batch, kernel *compute) {
+    const ivyc_view *const *views = batch->views;
+    struct walk matrices;
+    walk_over(&matrices, views, batch->inputs, FIRST_AXES(views[0]->rank - 2));
+    int64_t index = 0;
+    do {
+        for (int i = 0; i < batch->inputs; i++)
+            batch->in[i].data = element_at(views[i], matrices.at[i]);
+        enum fault fault = compute(batch);
+        if (fault != NO_FAULT) return fail_at_matrix(fault, views[0], index);
+        for (struct grid *out = batch->out; out < batch->out + batch->outputs; out++)
+            out->data = (char *)out->data + out->rows * out->columns * out->item_size;
+        index++;
+    } while (walk_next(&matrices));
+    return IVYC_OK;
+}
+
+ivyc_status batch_run(struct batch *batch, kernel *compute) {
+    ivyc_status status = batch->out_of_memory ? IVYC_ERROR_MEMORY : each_matrix(batch, compute);
+    for (int i = 0; i < batch->num_blocks; i++) host->release(batch->blocks[i]);
+    return status;
+}
+
+enum fault give_nan(const struct batch *batch) {
+    for (const struct grid *out = batch->out; out < batch->out + batch->outputs; out++)
+        for (int64_t i = 0; i < out->rows; i++)
+            for (int64_t j = 0; j < out->columns; j++) put(out, i, j, NAN);
+    return NO_FAULT;
+}

@@ -1,0 +1,203 @@
+/* LU and Cholesky: plain loops in double for small matrices, and LAPACK for the rest. */
+#include "backends/openblas/linalg/lapack.h"
+#include "backends/openblas/linalg/linalg.h"
+
+#include <limits.h>
+#include <math.h>
+
+enum { LARGEST_SMALL = 8 };
+
+static bool fits_lapack(const struct grid *a) { return a->rows * a->columns <= INT_MAX; }
+
+enum lu_outcome { FACTORED, ZERO_PIVOT, HOLDS_NAN };
+
+/* The factors in the order of pivoting: L is below the diagonal, and U on and above it. */
+struct small_lu {
+    double cells[LARGEST_SMALL][LARGEST_SMALL];
+    int source_row[LARGEST_SMALL];
+    int sign;
+};
+
+static void swap_rows(struct small_lu *lu, int n, int first, int second) {
+    for (int j = 0; j < n; j++) {
+        double held = lu->cells[first][j];
+        lu->cells[first][j] = lu->cells[second][j];
+        lu->cells[second][j] = held;
+    }
+    int held = lu->source_row[first];
+    lu->source_row[first] = lu->source_row[second];
+    lu->source_row[second] = held;
+    lu->sign = -lu->sign;
+}
+
+static enum lu_outcome factor_small(const struct grid *a, int n, struct small_lu *lu) {
+    lu->sign = 1;
+    for (int i = 0; i < n; i++) {
+        lu->source_row[i] = i;
+        for (int j = 0; j < n; j++) {
+            lu->cells[i][j] = get(a, i, j);
+            if (isnan(lu->cells[i][j])) return HOLDS_NAN;
+        }
+    }
+    for (int k = 0; k < n; k++) {
+        int pivot = k;
+        for (int i = k + 1; i < n; i++)
+            if (fabs(lu->cells[i][k]) > fabs(lu->cells[pivot][k])) pivot = i;
+        if (lu->cells[pivot][k] == 0) return ZERO_PIVOT;
+        if (pivot != k) swap_rows(lu, n, k, pivot);
+        for (int i = k + 1; i < n; i++) {
+            double factor = lu->cells[i][k] /= lu->cells[k][k];
+            for (int j = k + 1; j < n; j++) lu->cells[i][j] -= factor * lu->cells[k][j];
+        }
+    }
+    return FACTORED;
+}
+
+static enum fault solve_small(struct batch *batch) {
+    const struct grid *b = &batch->in[1];
+    int n = (int)b->rows;
+    struct small_lu lu;
+    enum lu_outcome outcome = factor_small(&batch->in[0], n, &lu);
+    if (outcome != FACTORED) return outcome == ZERO_PIVOT ? SINGULAR : give_nan(batch);
+    for (int64_t j = 0; j < b->columns; j++) {
+        double x[LARGEST_SMALL];
+        for (int i = 0; i < n; i++) {
+            x[i] = get(b, lu.source_row[i], j);
+            for (int k = 0; k < i; k++) x[i] -= lu.cells[i][k] * x[k];
+        }
+        for (int i = n - 1; i >= 0; i--) {
+            for (int k = i + 1; k < n; k++) x[i] -= lu.cells[i][k] * x[k];
+            x[i] /= lu.cells[i][i];
+            put(&batch->out[0], i, j, x[i]);
+        }
+    }
+    return NO_FAULT;
+}
+
+static void prepare_getrf(struct batch *batch) {
+    int64_t n = batch->in[0].rows;
+    batch->packed[0] = batch_matrix(batch, n, n);
+    batch->integers = batch_allocate(batch, n, sizeof(blasint));
+}
+
+/* Leaves the factors in packed[0] and the pivots in `integers`. */
+static enum lu_outcome factor_by_lapack(struct batch *batch) {
+    const struct grid *lu = &batch->packed[0];
+    copy_grid(lu, &batch->in[0]);
+    if (holds_nan(lu)) return HOLDS_NAN;
+    blasint n = (blasint)lu->rows, info;
+    LAPACK(getrf, *lu, &n, &n, lu->data, &n, batch->integers, &info);
+    return info == 0 ? FACTORED : ZERO_PIVOT;
+}
+
+static enum fault solve_by_lapack(struct batch *batch) {
+    /* A matrix that is broadcast along the batch keeps its factors. */
+    if (batch->factored != batch->in[0].data) {
+        enum lu_outcome outcome = factor_by_lapack(batch);
+        batch->factored = outcome == FACTORED ? batch->in[0].data : NULL;
+        if (outcome != FACTORED) return outcome == ZERO_PIVOT ? SINGULAR : give_nan(batch);
+    }
+    const struct grid *x = &batch->packed[1];
+    copy_grid(x, &batch->in[1]);
+    blasint n = (blasint)x->rows, columns = (blasint)x->columns, info;
+    LAPACK(getrs, *x, "N", &n, &columns, batch->packed[0].data, &n, batch->integers, x->data, &n,
+           &info, 1);
+    copy_grid(&batch->out[0], x);
+    return NO_FAULT;
+}
+
+SLOT(openblas_solve) {
+    struct batch batch;
+    batch_begin(&batch, in, 2, out, 1);
+    const struct grid *b = &batch.in[1];
+    if (b->rows <= LARGEST_SMALL) return batch_run(&batch, solve_small);
+    if (!fits_lapack(&batch.in[0]) || !fits_lapack(b)) return IVYC_ERROR_UNSUPPORTED;
+    prepare_getrf(&batch);
+    batch.packed[1] = batch_matrix(&batch, b->rows, b->columns);
+    return batch_run(&batch, solve_by_lapack);
+}
+
+/* fraction * 2^exponent: a product that cannot overflow or vanish on the way. */
+struct product {
+    double fraction;
+    long exponent;
+};
+
+static struct product times(struct product product, double factor) {
+    double plain = product.fraction * factor;
+    if (isnormal(plain) || !isfinite(product.fraction) || !isfinite(factor))
+        return (struct product){plain, product.exponent};
+    int of_product, of_factor;
+    double fraction = frexp(product.fraction, &of_product) * frexp(factor, &of_factor);
+    return (struct product){fraction, product.exponent + of_product + of_factor};
+}
+
+static enum fault give_det(const struct batch *batch, enum lu_outcome outcome, struct product det) {
+    double value = det.exponent ? scalbln(det.fraction, det.exponent) : det.fraction;
+    put(&batch->out[0], 0, 0, outcome == FACTORED ? value : outcome == ZERO_PIVOT ? 0 : NAN);
+    return NO_FAULT;
+}
+
+static enum fault det_small(struct batch *batch) {
+    int n = (int)batch->in[0].rows;
+    struct small_lu lu;
+    enum lu_outcome outcome = factor_small(&batch->in[0], n, &lu);
+    struct product det = {lu.sign, 0};
+    for (int k = 0; k < n && outcome == FACTORED; k++) det = times(det, lu.cells[k][k]);
+    return give_det(batch, outcome, det);
+}
+
+static enum fault det_by_lapack(struct batch *batch) {
+    const struct grid *lu = &batch->packed[0];
+    enum lu_outcome outcome = factor_by_lapack(batch);
+    struct product det = {1, 0};
+    for (int64_t k = 0; k < lu->rows && outcome == FACTORED; k++)
+        det = times(det, batch->integers[k] == k + 1 ? get(lu, k, k) : -get(lu, k, k));
+    return give_det(batch, outcome, det);
+}
+
+SLOT(openblas_det) {
+    struct batch batch;
+    batch_begin(&batch, in, 1, out, 1);
+    if (batch.in[0].rows <= LARGEST_SMALL) return batch_run(&batch, det_small);
+    if (!fits_lapack(&batch.in[0])) return IVYC_ERROR_UNSUPPORTED;
+    prepare_getrf(&batch);
+    return batch_run(&batch, det_by_lapack);
+}
+
+static bool is_cholesky_pivot(double x) { return x > 0 && isfinite(x); }
+
+static enum fault cholesky_small(struct batch *batch) {
+    int n = (int)batch->in[0].rows;
+    double l[LARGEST_SMALL][LARGEST_SMALL];
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j <= i; j++) {
+            double rest = get(&batch->in[0], i, j);
+            for (int k = 0; k < j; k++) rest -= l[i][k] * l[j][k];
+            if (i == j && !is_cholesky_pivot(rest)) return INDEFINITE;
+            l[i][j] = i == j ? sqrt(rest) : rest / l[j][j];
+        }
+        for (int j = 0; j < n; j++) put(&batch->out[0], i, j, j <= i ? l[i][j] : 0);
+    }
+    return NO_FAULT;
+}
+
+/* In place in the output, whose lower triangle is the upper one to LAPACK. */
+static enum fault cholesky_by_lapack(struct batch *batch) {
+    const struct grid *l = &batch->out[0];
+    copy_lower(l, &batch->in[0]);
+    blasint n = (blasint)l->rows, info;
+    LAPACK(potrf, *l, "U", &n, l->data, &n, &info, 1);
+    /* OpenBLAS lets NaN and infinity through. */
+    for (int64_t k = 0; k < n && info == 0; k++)
+        if (!is_cholesky_pivot(get(l, k, k))) return INDEFINITE;
+    return info == 0 ? NO_FAULT : INDEFINITE;
+}
+
+SLOT(openblas_cholesky) {
+    struct batch batch;
+    batch_begin(&batch, in, 1, out, 1);
+    if (!fits_lapack(&batch.in[0])) return IVYC_ERROR_UNSUPPORTED;
+    return batch_run(&batch,
+                     batch.in[0].rows <= LARGEST_SMALL ? cholesky_small : cholesky_by_lapack);
+}

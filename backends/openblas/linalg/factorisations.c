@@ -1,0 +1,146 @@
+/* The orthogonal factorisations. Each asks LAPACK for its workspace once, with a length of -1. No
+ * NaN or infinity reaches LAPACK, which may print or loop for ever on one. */
+#include "backends/openblas/linalg/lapack.h"
+#include "backends/openblas/linalg/linalg.h"
+
+#include <float.h>
+#include <limits.h>
+#include <string.h>
+
+static bool is_2x2(const struct grid *a) { return a->rows == 2 && a->columns == 2; }
+
+/* LAPACK counts a matrix and a workspace of `squares` K by K matrices in an int. The margin is for
+ * its panels. */
+static bool fits_lapack(const struct grid *a, int squares) {
+    double k = (double)smaller(a->rows, a->columns), sides = (double)(a->rows + a->columns);
+    return a->rows * a->columns <= INT_MAX && squares * k * k + 64 * sides < 0.99 * INT_MAX;
+}
+
+/* Where a query leaves its answer. */
+union answer {
+    float single;
+    double wide;
+};
+
+static blasint length_asked(const struct batch *batch, union answer answer) {
+    /* As a float it may have been rounded down. */
+    bool single = batch->in[0].item_size == sizeof(float);
+    double length = single ? answer.single * (1.0 + FLT_EPSILON) : answer.wide;
+    return length < INT_MAX ? (blasint)length : INT_MAX;
+}
+
+static void allocate_work(struct batch *batch, blasint length) {
+    batch->work_length = length;
+    batch->work = batch_allocate(batch, length, (size_t)batch->in[0].item_size);
+}
+
+static struct grid row_major_matrix(struct batch *batch, int64_t rows, int64_t columns) {
+    struct grid a = batch_matrix(batch, rows, columns);
+    a.row_step = columns;
+    a.column_step = 1;
+    return a;
+}
+
+/* LAPACK sees a row-major matrix as its transpose, so its U and V^T are our Vh and U. */
+static blasint call_gesdd(struct batch *batch, void *work, blasint work_length) {
+    const struct grid *a = &batch->packed[0];
+    blasint m = (blasint)a->columns, n = (blasint)a->rows, k = m < n ? m : n, info;
+    LAPACK(gesdd, *a, "S", &m, &n, a->data, &m, batch->out[1].data, batch->out[2].data, &m,
+           batch->out[0].data, &k, work, &work_length, batch->integers, &info, 1);
+    return info;
+}
+
+static enum fault svd_by_lapack(struct batch *batch) {
+    copy_grid(&batch->packed[0], &batch->in[0]);
+    if (!all_finite(&batch->packed[0])) return give_nan(batch);
+    return call_gesdd(batch, batch->work, batch->work_length) == 0 ? NO_FAULT : UNCONVERGED;
+}
+
+SLOT(openblas_svd) {
+    struct batch batch;
+    batch_begin(&batch, in, 1, out, 3);
+    const struct grid *a = &batch.in[0];
+    if (is_2x2(a)) return batch_run(&batch, svd_2x2);
+    if (!fits_lapack(a, 4)) return IVYC_ERROR_UNSUPPORTED;
+    batch.packed[0] = row_major_matrix(&batch, a->rows, a->columns);
+    batch.integers = batch_allocate(&batch, 8 * smaller(a->rows, a->columns), sizeof(blasint));
+    union answer answer = {0};
+    call_gesdd(&batch, &answer, -1);
+    allocate_work(&batch, length_asked(&batch, answer));
+    return batch_run(&batch, svd_by_lapack);
+}
+
+static blasint call_syevd(struct batch *batch, void *work, blasint work_length, blasint *integers,
+                          blasint integers_length) {
+    const struct grid *a = &batch->packed[0];
+    blasint n = (blasint)a->rows, info;
+    LAPACK(syevd, *a, "V", "L", &n, a->data, &n, batch->out[0].data, work, &work_length, integers,
+           &integers_length, &info, 1, 1);
+    return info;
+}
+
+static enum fault eigh_by_lapack(struct batch *batch) {
+    copy_lower(&batch->packed[0], &batch->in[0]);
+    if (!all_finite(&batch->packed[0])) return give_nan(batch);
+    if (call_syevd(batch, batch->work, batch->work_length, batch->integers,
+                   batch->integers_length) != 0)
+        return UNCONVERGED;
+    copy_grid(&batch->out[1], &batch->packed[0]);
+    return NO_FAULT;
+}
+
+SLOT(openblas_eigh) {
+    struct batch batch;
+    batch_begin(&batch, in, 1, out, 2);
+    const struct grid *a = &batch.in[0];
+    if (is_2x2(a)) return batch_run(&batch, eigh_2x2);
+    if (!fits_lapack(a, 2)) return IVYC_ERROR_UNSUPPORTED;
+    batch.packed[0] = batch_matrix(&batch, a->rows, a->rows);
+    union answer answer = {0};
+    call_syevd(&batch, &answer, -1, &batch.integers_length, -1);
+    allocate_work(&batch, length_asked(&batch, answer));
+    batch.integers = batch_allocate(&batch, batch.integers_length, sizeof(blasint));
+    return batch_run(&batch, eigh_by_lapack);
+}
+
+/* Leaves R and the reflectors in packed[0], and the reflectors' scales in packed[1]. */
+static void call_geqrf(struct batch *batch, void *work, blasint work_length) {
+    const struct grid *a = &batch->packed[0];
+    blasint m = (blasint)a->rows, n = (blasint)a->columns, info;
+    LAPACK(geqrf, *a, &m, &n, a->data, &m, batch->packed[1].data, work, &work_length, &info);
+}
+
+/* Turns the reflectors into Q. */
+static void call_orgqr(struct batch *batch, void *work, blasint work_length) {
+    const struct grid *a = &batch->packed[0];
+    blasint m = (blasint)a->rows, k = (blasint)batch->packed[1].rows, info;
+    LAPACK(orgqr, *a, &m, &k, &k, a->data, &m, batch->packed[1].data, work, &work_length, &info);
+}
+
+static enum fault qr_by_lapack(struct batch *batch) {
+    const struct grid *a = &batch->packed[0], *r = &batch->out[1];
+    copy_grid(a, &batch->in[0]);
+    if (!all_finite(a)) return give_nan(batch);
+    call_geqrf(batch, batch->work, batch->work_length);
+    copy_grid(r, a);
+    for (int64_t i = 1; i < r->rows; i++) memset(cell(r, i, 0), 0, (size_t)(i * r->item_size));
+    call_orgqr(batch, batch->work, batch->work_length);
+    copy_grid(&batch->out[0], a);
+    return NO_FAULT;
+}
+
+SLOT(openblas_qr) {
+    struct batch batch;
+    batch_begin(&batch, in, 1, out, 2);
+    const struct grid *a = &batch.in[0];
+    if (is_2x2(a)) return batch_run(&batch, qr_2x2);
+    if (!fits_lapack(a, 0)) return IVYC_ERROR_UNSUPPORTED;
+    batch.packed[0] = batch_matrix(&batch, a->rows, a->columns);
+    batch.packed[1] = batch_matrix(&batch, smaller(a->rows, a->columns), 1);
+    union answer to_factor = {0}, to_expand = {0};
+    call_geqrf(&batch, &to_factor, -1);
+    call_orgqr(&batch, &to_expand, -1);
+    blasint first = length_asked(&batch, to_factor), second = length_asked(&batch, to_expand);
+    allocate_work(&batch, first > second ? first : second);
+    return batch_run(&batch, qr_by_lapack);
+}
