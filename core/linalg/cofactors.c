@@ -36,12 +36,17 @@ static const ivyc_tensor *cofactors_by_svd(const ivyc_tensor *x) {
     return ivyc_mul(as_column(as_column(orientation)), product_of_three(svd.u, middle, svd.vh));
 }
 
+static const ivyc_tensor *inverse_transposed_where(const ivyc_tensor *chosen,
+                                                   const ivyc_tensor *x) {
+    return transposed(ivyc_inv(ivyc_where(chosen, x, identity_for(x))));
+}
+
 const ivyc_tensor *cofactors(const ivyc_tensor *x, const ivyc_tensor *determinants) {
     double least_normal = dtype_of(x) == IVYC_FLOAT32 ? FLT_MIN : DBL_MIN;
     const ivyc_tensor *invertible =
         ivyc_logical_and(ivyc_isfinite(determinants),
                          ivyc_greater_equal(ivyc_abs(determinants), ivyc_scalar(least_normal)));
-    const ivyc_tensor *inverse = transposed(ivyc_inv(ivyc_where(invertible, x, identity_for(x))));
+    const ivyc_tensor *inverse = inverse_transposed_where(invertible, without_gradient(x));
 
     /* Rounding hides most singular matrices, and the derivative of det(x) x^-T there is all
      * cancellation. This measure of their condition ignores the scales of rows and columns. */
@@ -49,6 +54,9 @@ const ivyc_tensor *cofactors(const ivyc_tensor *x, const ivyc_tensor *determinan
         ivyc_reduce_max(ivyc_abs(ivyc_mul(x, inverse)), IVYC_INTS(-2, -1), true);
     const ivyc_tensor *regular =
         ivyc_logical_and(invertible, ivyc_less(condition, ivyc_scalar(0.001 / epsilon_of(x))));
+    /* An inverse's gradient factors the transpose, which can fail for a matrix that is not regular.
+     */
+    if (may_be_differentiated()) inverse = inverse_transposed_where(regular, x);
     return ivyc_where(regular, ivyc_mul(only_where(regular, determinants), inverse),
                       cofactors_by_svd(zero_where(regular, x)));
 }
