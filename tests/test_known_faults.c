@@ -28,6 +28,9 @@ FUNCTION(transpose_1d,
 FUNCTION(transpose_2d, ivyc_conv2d_transpose(in[0], in[1], NULL))
 FUNCTION(scatter_sum, ivyc_scatter_nd(in[0], in[1], IVYC_INTS(3), IVYC_SUM))
 FUNCTION(scatter_replace, ivyc_scatter_nd(in[0], in[1], IVYC_INTS(3), IVYC_REPLACE))
+FUNCTION(flat_sum, ivyc_scatter_flat(in[0], in[1], 3, IVYC_SUM))
+FUNCTION(flat_replace, ivyc_scatter_flat(in[0], in[1], 3, IVYC_REPLACE))
+FUNCTION(shares, ivyc_softmax(in[0], 0))
 FUNCTION(product, ivyc_matmul(in[0], in[1]))
 FUNCTION(largest, ivyc_reduce_max(in[0], IVYC_ALL_AXES, false))
 FUNCTION(column_sums, ivyc_reduce_sum(in[0], IVYC_INTS(0), false))
@@ -76,6 +79,18 @@ FAULT_TEST(repeated_scatter_indices) {
     ivyc_tensor *places = TENSOR(IVYC_INT64, IVYC_INTS(3, 1), 1, 1, 0);
     ASSERT_VALUES(run(row, scatter_sum, places, VECTOR(5, 7, 2)), 2, 12, 0);
     ASSERT_VALUES(run(row, scatter_replace, places, VECTOR(5, 7, 2)), 2, 7, 0);
+    places = ivyc_reshape(places, IVYC_INTS(3));
+    ASSERT_VALUES(run(row, flat_sum, places, VECTOR(5, 7, 2)), 2, 12, 0);
+    ASSERT_VALUES(run(row, flat_replace, places, VECTOR(5, 7, 2)), 2, 7, 0);
+}
+
+FAULT_TEST(softmax_of_minus_infinity) {
+    ASSERT_VALUES(run(row, shares, VECTOR(-INFINITY, 0, 0), NULL), 0, 0.5, 0.5);
+    for (int length = 255; length <= 256; length++) {
+        ivyc_tensor *x = ivyc_full(IVYC_INTS(length), ivyc_scalar(-INFINITY), IVYC_FLOAT32);
+        ivyc_tensor *lost = ivyc_isnan(run(row, shares, x, NULL));
+        ASSERT_VALUES(ivyc_reduce_sum(lost, IVYC_ALL_AXES, false), length);
+    }
 }
 
 FAULT_TEST(an_empty_inner_axis_gives_zeros) {

@@ -73,9 +73,9 @@ static void check_gradients(const struct trial *trial, const struct record *reco
         return;
     }
     for (int i = 0; i < count; i++)
-        report(trial, "gradient", entries[i]->place,
-               difference(grads[i], entry_tensor(entries[i]),
-                          rounding_tolerance(entries[i]->dtype)));
+        report(
+            trial, "gradient", entries[i]->place,
+            difference(grads[i], entry_tensor(entries[i]), rounding_tolerance(entries[i]->dtype)));
 }
 
 static void check_trial(const struct trial *trial) {

@@ -1,6 +1,7 @@
 """The math, logic, reductions and activations modules, and the elementwise part of general."""
 
 import math
+from itertools import accumulate
 
 import torch
 import torch.nn.functional as F
@@ -33,6 +34,21 @@ def sign(_, x):
     return torch.where(x.isnan(), x.detach(), x.sign())
 
 
+def cumprod(a, x):
+    if x.isfinite().all():
+        return x.cumprod(a.n[0])
+    # PyTorch's gradient divides by x, and gives NaN at infinity where the slope is finite.
+    return torch.stack(list(accumulate(x.unbind(a.n[0]), torch.mul)), a.n[0])
+
+
+def variance(x, axes, correction, keepdim):
+    # Where the variance is NaN, so is its gradient. PyTorch gives some infinities.
+    finite = x.isfinite().all(axes, keepdim=True)
+    return torch.var(
+        x * torch.where(finite, 1, math.nan), axes, correction=correction, keepdim=keepdim
+    )
+
+
 def softplus(_, x):
     # PyTorch gives x itself above a threshold of 20, which is 2e-9 short.
     return F.softplus(x, threshold=700)
@@ -63,11 +79,6 @@ def spread(function):
     return reduction(lambda a, x, axes, keep: function(x, axes, correction=a.n[1], keepdim=keep))
 
 
-def widening(function):
-    """Integers give int64, where `promoted` would turn an int64 result back."""
-    return lambda a: promoted(function)(a) if a.x[0].is_floating_point() else function(a, a.x[0])
-
-
 def gelu(_, x):
     # The header's formula gives the limit at infinity, where PyTorch's vector code gives NaN.
     return torch.where(x == math.inf, x, F.gelu(x))
@@ -92,18 +103,18 @@ DEFINITIONS = {
     "sign": promoted(sign),
     "clip": promoted(plain(torch.clamp)),
     "allclose": real(lambda a, x, y: torch.isclose(x, y, a.n[0], a.n[1]).all()),
-    "reduce_sum": widening(over_axes(torch.sum)),
-    "reduce_prod": widening(reduction(product)),
+    "reduce_sum": promoted(over_axes(torch.sum)),
+    "reduce_prod": promoted(reduction(product)),
     # PyTorch refuses integers in these three, and NumPy gives float64. Here they give float32.
     "reduce_mean": real(over_axes(torch.mean)),
-    "reduce_var": real(spread(torch.var)),
+    "reduce_var": real(spread(variance)),
     "reduce_std": real(spread(torch.std)),
     "reduce_min": promoted(over_axes(torch.amin)),
     "reduce_max": promoted(over_axes(torch.amax)),
     "reduce_all": lambda a: over_axes(torch.all)(a, a.x[0] != 0),
     "reduce_any": lambda a: over_axes(torch.any)(a, a.x[0] != 0),
-    "cumsum": widening(lambda a, x: x.cumsum(a.n[0])),
-    "cumprod": widening(lambda a, x: x.cumprod(a.n[0])),
+    "cumsum": promoted(lambda a, x: x.cumsum(a.n[0])),
+    "cumprod": promoted(cumprod),
     "leaky_relu": real(lambda a, x: F.leaky_relu(x, a.n[0])),
     "softplus": real(softplus),
     "gelu": real(gelu),

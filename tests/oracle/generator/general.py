@@ -63,7 +63,9 @@ def full(a):
 def linspace(a):
     start, stop = torch.broadcast_tensors(*(converted(x, torch.float64) for x in a.x))
     shares = torch.linspace(0, 1, a.n[0], dtype=torch.float64)
-    return torch.lerp(start[..., None], stop[..., None], shares).movedim(-1, a.n[1]).to(a.torch_dtype)
+    return (
+        torch.lerp(start[..., None], stop[..., None], shares).movedim(-1, a.n[1]).to(a.torch_dtype)
+    )
 
 
 def split(a, x):
@@ -77,7 +79,9 @@ def where(a):
 
 def top_k(a):
     # torch.topk leaves ties in any order, so this is the head of a stable sort.
-    return [y.narrow(a.n[1], 0, a.n[0]) for y in a.x[0].sort(stable=True, dim=a.n[1], descending=True)]
+    return [
+        y.narrow(a.n[1], 0, a.n[0]) for y in a.x[0].sort(stable=True, dim=a.n[1], descending=True)
+    ]
 
 
 def scatter(indices, updates, shape, combine):

@@ -58,7 +58,9 @@ def convolve(a, x, filters, groups=None):
     x, filters = with_a_channel(w.enter(x), filters)
     weight = filters.movedim((-1, -2), (0, 1)).contiguous()
     function = getattr(F, f"conv{w.rank}d")
-    return w.leave(function(w.padded(x), weight, None, w.strides, 0, w.dilations, groups or a.n[2] or 1))
+    return w.leave(
+        function(w.padded(x), weight, None, w.strides, 0, w.dilations, groups or a.n[2] or 1)
+    )
 
 
 def convolve_transposed(a, x, filters):

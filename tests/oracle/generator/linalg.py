@@ -44,7 +44,11 @@ def solve_tridiagonal(_, *xs):
 
 
 def norm(a, x):
-    order, axes, keepdims = {1e300: "fro", 2e300: "nuc"}.get(a.n[0], a.n[0]), a.lists[0], a.n[1] != 0
+    order, axes, keepdims = (
+        {1e300: "fro", 2e300: "nuc"}.get(a.n[0], a.n[0]),
+        a.lists[0],
+        a.n[1] != 0,
+    )
     if axes and len(axes) == 2:
         return torch.linalg.matrix_norm(x, order, axes, keepdims)
     return torch.linalg.vector_norm(x, 2 if order == "fro" else order, axes, keepdims)

@@ -27,7 +27,9 @@ def promoted(function, real=False, keep=()):
 
     def definition(a):
         places = [
-            i for i, x in enumerate(a.x) if x is not None and (i not in keep or x.is_floating_point())
+            i
+            for i, x in enumerate(a.x)
+            if x is not None and (i not in keep or x.is_floating_point())
         ]
         dtype = common_type([a.x[i] for i in places])
         if real and not dtype.is_floating_point:
