@@ -1,0 +1,38 @@
+/* What the runner needs of a workload. To add one, write its `prepare` and give it a row in
+ * workloads.c. Failures are reported as libivyc's are, through ivyc_last_error. */
+#ifndef BENCH_JOB_H
+#define BENCH_JOB_H
+
+#include <ivyc/ivyc.h>
+
+struct job_settings {
+    int64_t size;
+    bool compiled;
+    const char *inputs; /* a safetensors file that takes the place of `size`, or NULL */
+};
+
+/* A workload made ready on the current backend. It starts a larger struct of the workload's own. */
+struct job {
+    /* The work that is timed. Its results go to the caller's scope, and need not be finished. */
+    ivyc_status (*call)(struct job *job);
+    /* Saves the latest call's results, while their scope is open. */
+    ivyc_status (*save)(const struct job *job, const char *path);
+    void (*free)(struct job *job);
+    size_t bytes; /* of the latest call's inputs and outputs */
+};
+
+struct workload {
+    const char *name, *summary;
+    const int64_t *default_sizes; /* ends with 0 */
+    /* The job's tensors go to the caller's scope, which must outlast it. NULL on failure. */
+    struct job *(*prepare)(const void *definition, const struct job_settings *settings);
+    const void *definition;
+};
+
+/* Ends with a row that has no name. */
+extern const struct workload workloads[];
+
+/* `prepare` for a definition that is a struct ocean_kernel. */
+struct job *prepare_ocean_job(const void *definition, const struct job_settings *settings);
+
+#endif
