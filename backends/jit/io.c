@@ -1,0 +1,50 @@
+#include "backends/jit/io.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+void *jit_read(int file, size_t size) {
+    char *data = malloc(size ? size : 1);
+    for (size_t done = 0; data && done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(pread(file, data + done, size - done, (off_t)done));
+        if (count <= 0) {
+            int error = count < 0 ? errno : ENODATA;
+            free(data);
+            errno = error;
+            return NULL;
+        }
+        done += (size_t)count;
+    }
+    return data;
+}
+
+static bool write_all(int file, jit_bytes bytes) {
+    const char *data = bytes.data;
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(file, data + done, bytes.size - done));
+        if (count < 0) return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+bool jit_write_and_close(int file, const jit_bytes *parts, int count) {
+    bool written = true;
+    for (int i = 0; i < count && written; i++) written = write_all(file, parts[i]);
+    return close(file) == 0 && written;
+}
+
+const char *jit_setting(const char *name) {
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+void jit_explain(char reason[JIT_REASON_BYTES], const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(reason, JIT_REASON_BYTES, format, values);
+    va_end(values);
+}

@@ -1,0 +1,15 @@
+/* C source in, loaded code out, by way of the system's compiler and the disk cache. */
+#ifndef BACKENDS_JIT_JIT_H
+#define BACKENDS_JIT_JIT_H
+
+enum { JIT_REASON_BYTES = 512 };
+
+/* Gives a dlopen handle, which the caller may dlclose, or NULL and a reason for a user to read.
+ * flags and libraries are NULL-terminated. Unless the cache has the result, the command is
+ *     CC flags... -shared -fPIC -o OUT SOURCE.c libraries...
+ * It runs in a folder of its own, so any path among the arguments must be absolute.
+ * Any number of threads and processes may call this at once. */
+void *jit_load(const char *source, const char *const *flags, const char *const *libraries,
+               char reason[JIT_REASON_BYTES]);
+
+#endif
