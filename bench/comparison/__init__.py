@@ -1,0 +1,5 @@
+"""The parts of bench/compare."""
+
+
+class CompareError(Exception):
+    """A failure that the user can mend, told in one line."""

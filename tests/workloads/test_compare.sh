@@ -1,0 +1,65 @@
+#!/bin/sh
+# bench/compare, against a made-up checkout whose peers answer with the reference results.
+# shellcheck source=tests/support.sh
+. "${SOURCE:?run this through make check}/tests/support.sh"
+
+has_numpy() { [ "$PYTHON" != : ] && "$PYTHON" -c 'import numpy' 2>/dev/null; }
+has_numpy || PYTHON=$BUILD/lint/bin/python # where .ci/run installs it
+if ! has_numpy; then
+    echo 'Skipped: this needs Python with NumPy'
+    finish
+    exit 77
+fi
+
+package=peers/benchmarks/turbulent_kinetic_energy
+mkdir -p $package
+cat >$package/__init__.py <<'END'
+import os
+from pathlib import Path
+from comparison.arrays import load_safetensors
+from comparison.catalogue import KERNELS
+
+def reference(side, names):
+    path = Path(os.environ["SOURCE"], f"tests/workloads/ocean/tke.{side}.safetensors")
+    return [load_safetensors(path)[name] for name in names.split()]
+
+INPUTS = reference("in", KERNELS["tke"].inputs)
+OUTPUTS = reference("out", KERNELS["tke"].outputs)
+
+def generate_inputs(size):
+    return INPUTS
+END
+cat >$package/tke_numpy.py <<'END'
+import os
+from . import INPUTS, OUTPUTS
+
+def run(*inputs, device):
+    assert len(os.sched_getaffinity(0)) == 1 and os.environ["IVYC_NUM_THREADS"] == "1"
+    assert (inputs[-1] == INPUTS[-1]).all(), "an input was not restored"
+    inputs[-1][...] = 0
+    return OUTPUTS[0], OUTPUTS[1] * float(os.environ.get("SKEW", 1)), OUTPUTS[2]
+END
+cat >$package/tke_jax.py <<'END'
+import time
+from . import OUTPUTS
+
+def run(*inputs, device):
+    time.sleep(0.2)
+    return OUTPUTS
+END
+
+compare() { "$PYTHON" -B "$SOURCE/bench/compare" --build "$BUILD" --pyhpc peers --size 360 "$@"; }
+skewed() { (SKEW=$1 && export SKEW && compare tke --peer numpy); }
+
+expect 0 'leaving out numba' compare tke
+cp output table
+expect 0 '' grep -E '^tke +360 +[0-9.]+ +[0-9.]+ +[0-9.]+\* +[0-9.]+ numpy ' table
+expect 1 'DISAGREES in dtke' skewed 1.001
+expect 1 'DISAGREES in dtke' skewed nan
+expect 1 'cannot load numba' compare tke --peer numba
+expect 1 'is not a checkout' compare eos
+expect 1 'give --build' compare tke --build absent
+expect 2 "no workload 'ocean'" compare ocean
+expect 2 '--cores must be from 1' compare tke --cores 0
+expect 2 '--size must be at least' compare tke --size 1
+finish
