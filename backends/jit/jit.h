@@ -8,7 +8,8 @@ enum { JIT_REASON_BYTES = 512 };
  * flags and libraries are NULL-terminated. Unless the cache has the result, the command is
  *     CC flags... -shared -fPIC -o OUT SOURCE.c libraries...
  * It runs in a folder of its own, so any path among the arguments must be absolute.
- * Any number of threads and processes may call this at once. */
+ * Any number of threads and processes may call this at once. Equal requests may share one handle,
+ * and so the static variables of the source. */
 void *jit_load(const char *source, const char *const *flags, const char *const *libraries,
                char reason[JIT_REASON_BYTES]);
 
