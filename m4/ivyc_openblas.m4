@@ -20,6 +20,8 @@ AC_DEFUN([IVYC_BACKEND_OPENBLAS], [
       AC_DEFINE([HAVE_X86_LOOPS], [1], [Whether the AVX2 and AVX-512 loops are built.])
       openblas_summary="yes, with baseline, AVX2 and AVX-512 loops"
     ])
+    AC_OPENMP
+    AS_IF([test "x$OPENMP_CFLAGS" = x], [openblas_summary="$openblas_summary, no OpenMP"])
     IVYC_CHECK_LIBMVEC
     AS_IF([test $ivyc_cv_libmvec = yes],
       [openblas_summary="$openblas_summary and libmvec"],

@@ -37,6 +37,14 @@ ivyc_status index_offsets(const ivyc_view *indices, const ivyc_view *indexed, in
 void walk_around_indexed(struct walk *walk, const ivyc_view *indexed, const ivyc_view *listed,
                          int axis, bool after);
 
+static inline int operands_of(ivyc_operation op) {
+    static const int counts[] = {
+#define IVYC_OPERATION(code, NAME, name, operands, ...) [code] = (operands),
+#include <ivyc/operations.h>
+    };
+    return counts[op];
+}
+
 /* For reduce: the axes to fold, as bits. */
 static inline unsigned folded_axes(const ivyc_view *out) {
     unsigned folded = 0;

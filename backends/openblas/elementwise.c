@@ -1,4 +1,5 @@
 /* Feeds the elementwise loops, which take only adjacent elements. */
+
 #include "backends/openblas/openblas.h"
 
 enum { CHUNK = 512, LONG_ROW = 64, WIDEST_VECTOR = 64 };
@@ -100,23 +101,11 @@ __attribute__((always_inline)) inline void run_elementwise(elementwise_loop *loo
         run_in_chunks(loop, whole_vectors, in, operands, out);
 }
 
-enum { ANY, NUMERIC, LOGICAL, TEST, SELECT, REAL, ACTIVATION };
-
-static const struct {
-    int operands;
-    bool calls_math;
-} operations[] = {
-#define IVYC_OPERATION(code, NAME, name, operands, typing, ...)                                    \
-    [code] = {operands, ((typing) >= REAL || (code) == IVYC_OP_POW) && (code) != IVYC_OP_DIV &&    \
-                            (code) != IVYC_OP_SQRT},
-#include <ivyc/operations.h>
-};
-
 SLOT(openblas_elementwise) {
     if (settings->op >= IVYC_OP_COUNT) return IVYC_ERROR_UNSUPPORTED;
-    int operands = operations[settings->op].operands;
-    const ivyc_view *last = in[operands - 1];
-    run_elementwise(loops.elementwise->operations[settings->op][last->dtype],
-                    operations[settings->op].calls_math && is_real(last), in, operands, out[0]);
+    int operands = operands_of(settings->op);
+    ivyc_dtype dtype = in[operands - 1]->dtype;
+    run_elementwise(loops.elementwise->operations[settings->op][dtype],
+                    calls_math(settings->op, dtype), in, operands, out[0]);
     return IVYC_OK;
 }

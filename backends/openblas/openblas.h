@@ -3,10 +3,18 @@
 #define BACKENDS_OPENBLAS_H
 
 #include "backends/cpu/common.h"
+#include "backends/kernel.h"
 #include "backends/openblas/loops.h"
 
 /* Set by ivyc_backend_open. */
 extern struct loops loops;
+extern struct kernel_compiler compiler;
+
+const void *openblas_extension(void *context, const char *name);
+
+/* Gives how many threads to use, or 0 with the error recorded. */
+int start_threads(void);
+void in_parallel(int parts, void (*work)(void *user, int part), void *user);
 
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 

@@ -62,6 +62,7 @@ static const ivyc_backend backend = {
     .layers = &layers,
     .gradients = &gradients,
     .random = &random_slots,
+    .extension = openblas_extension,
 };
 
 SLOT(openblas_uniform) {
@@ -109,13 +110,13 @@ const ivyc_backend *ivyc_backend_open(const ivyc_host *given_host, const char *o
         return NULL;
     }
     host = given_host;
-    if (!choose_loops()) return NULL;
+    if (!choose_loops() || !(compiler.threads = start_threads())) return NULL;
 #ifdef HAVE_LIBMVEC
     const char *math = "libmvec";
 #else
     const char *math = "scalar libm";
 #endif
-    (void)snprintf(details, sizeof details, "BLAS kernel %s, %s loops, %s", openblas_get_corename(),
-                   loops.name, math);
+    (void)snprintf(details, sizeof details, "BLAS kernel %s, %s loops, %s, %d thread(s)",
+                   openblas_get_corename(), loops.name, math, compiler.threads);
     return &backend;
 }

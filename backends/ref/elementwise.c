@@ -29,15 +29,10 @@ int64_t operate_on_wholes(int op, int64_t a, int64_t b, int64_t c) {
     return 0;
 }
 
-static const int operand_counts[] = {
-#define IVYC_OPERATION(code, NAME, name, operands, ...) [code] = (operands),
-#include <ivyc/operations.h>
-};
-
 SLOT(ref_elementwise) {
     int op = settings->op;
     if (op >= IVYC_OP_COUNT) return IVYC_ERROR_UNSUPPORTED;
-    int last = operand_counts[op] - 1;
+    int last = operands_of(op) - 1;
     const ivyc_view *a = in[0], *b = in[last > 0], *c = in[last];
     struct walk walk;
     walk_over(&walk, VIEWS(a, b, c, out[0]), ALL_AXES);

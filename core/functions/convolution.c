@@ -179,7 +179,7 @@ static bool transposed_lengths(const struct operands *read, int spatial, int64_t
         if (!checked_length(read->x->dims[axis + 1], stride,
                             read->options.padding == IVYC_SAME ? 0 : overhang, &shape[axis + 1]))
             return false;
-        if (shape[axis + 1] < 0)
+        if (shape[axis + 1] < 0 && read->options.output_shape.count == 0)
             return FAIL_FALSE(IVYC_ERROR_SHAPE,
                               "pads %s leave spatial axis %d with a length of %" PRId64,
                               TEXT(read->options.pads), axis + spatial - 3, shape[axis + 1]);

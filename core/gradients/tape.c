@@ -27,7 +27,7 @@ bool tapes_record(const struct op *op, const ivyc_tensor *const *inputs, int num
         if (!tracked) continue;
 
         struct graph *graph = &tape->graph;
-        int *places = graph_allocate(graph, (size_t)num_inputs * sizeof *places);
+        int *places = ARENA_NEW(&graph->arena, int, num_inputs);
         if (!places) return false;
         for (int i = 0; i < num_inputs; i++) {
             bool read = rule->reads & READS_INPUTS ||

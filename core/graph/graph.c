@@ -3,27 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct arena_block {
-    struct arena_block *previous;
-    size_t used, size;
-    int64_t words[];
-};
-
-void *graph_allocate(struct graph *graph, size_t bytes) {
-    size_t words = (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
-    struct arena_block *block = graph->arena;
-    if (!block || block->size - block->used < words) {
-        size_t usual = (LARGEST_SMALL_BYTES - sizeof *block) / sizeof(int64_t);
-        size_t size = words > usual ? words : usual;
-        block = scratch_allocate(sizeof *block + size * sizeof(int64_t));
-        if (!block) return NULL;
-        *block = (struct arena_block){graph->arena, 0, size};
-        graph->arena = block;
-    }
-    block->used += words;
-    return block->words + block->used - words;
-}
-
 /* Where the id is in the hash table, or where it would go. */
 static int *place_for(const struct graph *graph, uint64_t id) {
     size_t mask = (size_t)graph->place_capacity - 1;
@@ -64,7 +43,7 @@ int graph_add_value(struct graph *graph, const ivyc_tensor *x, bool with_storage
 
 bool graph_add_node(struct graph *graph, const struct op *op, int *inputs, int num_inputs,
                     ivyc_tensor *const *outputs, int num_outputs, bool with_storage) {
-    void *parameters = graph_allocate(graph, op->size);
+    void *parameters = arena_allocate(&graph->arena, op->size);
     if (!parameters || !GROW(graph->nodes, graph->num_nodes, graph->node_capacity)) return false;
     if (op->size > 0) memcpy(parameters, op->parameters, op->size);
     struct node node = {
@@ -77,11 +56,7 @@ bool graph_add_node(struct graph *graph, const struct op *op, int *inputs, int n
 
 void graph_free(struct graph *graph) {
     for (int i = 0; i < graph->num_values; i++) ivyc_free(graph->values[i]);
-    while (graph->arena) {
-        struct arena_block *block = graph->arena;
-        graph->arena = block->previous;
-        scratch_release(block);
-    }
+    arena_free(&graph->arena);
     scratch_release(graph->places);
     free(graph->values);
     free(graph->nodes);

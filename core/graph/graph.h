@@ -3,6 +3,7 @@
 #define CORE_GRAPH_H
 
 #include "core/graph/primitive.h"
+#include "core/runtime/arena.h"
 
 struct node {
     struct op op;
@@ -19,7 +20,7 @@ struct graph {
 
     int *places; /* a hash table from ids: 1 + a place in `values`, or 0 */
     int place_capacity;
-    struct arena_block *arena; /* holds the nodes' inputs and parameters */
+    struct arena arena; /* holds the nodes' inputs and parameters */
 };
 
 /* The place of the value with this id, or -1. */
@@ -28,10 +29,7 @@ int graph_find(const struct graph *graph, uint64_t id);
 /* Adds a snapshot of x, which is not there yet. Gives its place, or -1 on failure. */
 int graph_add_value(struct graph *graph, const ivyc_tensor *x, bool with_storage);
 
-/* Memory that lasts as long as the graph. */
-void *graph_allocate(struct graph *graph, size_t bytes);
-
-/* Adds a node and snapshots of its outputs. `inputs` comes from graph_allocate. */
+/* Adds a node and snapshots of its outputs. `inputs` comes from the graph's arena. */
 bool graph_add_node(struct graph *graph, const struct op *op, int *inputs, int num_inputs,
                     ivyc_tensor *const *outputs, int num_outputs, bool with_storage);
 

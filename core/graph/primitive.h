@@ -88,6 +88,12 @@ ivyc_status execute_reshape(const ivyc_tensor *x, ivyc_tensor *out);
 ivyc_status execute_transfer(const ivyc_tensor *x, ivyc_tensor *out);
 ivyc_status execute_draw(const struct draw *draw, ivyc_tensor *out);
 
+/* A scalar's number as another type, which is not a 16-bit float nor of a lower kind. */
+ivyc_status convert_scalar(ivyc_dtype from, const void *data, ivyc_dtype to, void *out);
+
+/* The thread's place in its stream, which then moves past the draw. */
+ivyc_random_state take_draw(const struct draw *draw);
+
 /* Strides under which `shape` views x's elements in row-major order, if there are any. */
 bool strides_for_reshape(const ivyc_view *x, ivyc_ints shape, int64_t *strides);
 

@@ -19,13 +19,16 @@ static void restart(ivyc_random_state state) {
     atomic_compare_exchange_strong(&next_stream, &(uint64_t){0}, 1);
 }
 
-ivyc_status execute_draw(const struct draw *draw, ivyc_tensor *out) {
+ivyc_random_state take_draw(const struct draw *draw) {
     if (draw->restarts) restart(draw->state);
-    ivyc_random_state *stream = thread_stream();
-    ivyc_status status =
-        out->view.count > 0 ? fill_from_host(out, stream) : status_of(tensor_allocate(out));
-    if (status == IVYC_OK) stream->position += draw->blocks;
-    return status;
+    ivyc_random_state state = *thread_stream();
+    this_thread.stream.position += draw->blocks;
+    return state;
+}
+
+ivyc_status execute_draw(const struct draw *draw, ivyc_tensor *out) {
+    ivyc_random_state state = take_draw(draw);
+    return fill_from_host(out, &state);
 }
 
 void ivyc_set_random_state(ivyc_random_state state) {

@@ -69,7 +69,7 @@ static int place_of(const ivyc_tensor *x) {
 bool trace_record(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
                   ivyc_tensor *const *outputs, int num_outputs) {
     struct graph *graph = &this_thread.trace->graph;
-    int *places = graph_allocate(graph, (size_t)num_inputs * sizeof *places);
+    int *places = ARENA_NEW(&graph->arena, int, num_inputs);
     if (!places) return false;
     for (int i = 0; i < num_inputs; i++)
         if ((places[i] = place_of(inputs[i])) < 0) return false;

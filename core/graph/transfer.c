@@ -20,26 +20,39 @@ ivyc_status read_to_host(const ivyc_tensor *x, void *out) {
     return status;
 }
 
-/* The output's type is not a 16-bit float, nor of a lower kind than the scalar's. */
-static ivyc_status place_scalar(const ivyc_tensor *scalar, ivyc_tensor *out) {
-    const void *data = ivyc_view_data(&scalar->view);
-    bool real = dtype_of(scalar) == IVYC_FLOAT64;
-    int64_t whole =
-        dtype_of(scalar) == IVYC_INT64 ? *(const int64_t *)data : *(const uint8_t *)data;
-    const struct dtype_facts *facts = &dtype_facts[dtype_of(out)];
+ivyc_status convert_scalar(ivyc_dtype from, const void *data, ivyc_dtype to, void *out) {
+    bool real = from == IVYC_FLOAT64;
+    int64_t whole = from == IVYC_INT64 ? *(const int64_t *)data : *(const uint8_t *)data;
+    const struct dtype_facts *facts = &dtype_facts[to];
     if (facts->kind == KIND_INTEGER && (whole < facts->least || whole > facts->most))
         return FAIL(IVYC_ERROR_DTYPE, "the scalar %" PRId64 " does not fit in %s", whole,
-                    DTYPE_TEXT(out));
-    if (dtype_of(out) == IVYC_FLOAT32)
-        return fill_from_host(out, &(float){real ? (float)*(const double *)data : (float)whole});
-    if (dtype_of(out) == IVYC_FLOAT64)
-        return fill_from_host(out, &(double){real ? *(const double *)data : (double)whole});
-    switch (facts->size) {
-    case 1: return fill_from_host(out, &(uint8_t){(uint8_t)whole});
-    case 2: return fill_from_host(out, &(uint16_t){(uint16_t)whole});
-    case 4: return fill_from_host(out, &(uint32_t){(uint32_t)whole});
-    default: return fill_from_host(out, &whole);
-    }
+                    facts->name);
+    if (to == IVYC_FLOAT32)
+        *(float *)out = real ? (float)*(const double *)data : (float)whole;
+    else if (to == IVYC_FLOAT64)
+        *(double *)out = real ? *(const double *)data : (double)whole;
+    else if (facts->size == 1)
+        *(uint8_t *)out = (uint8_t)whole;
+    else if (facts->size == 2)
+        *(uint16_t *)out = (uint16_t)whole;
+    else if (facts->size == 4)
+        *(uint32_t *)out = (uint32_t)whole;
+    else
+        *(int64_t *)out = whole;
+    return IVYC_OK;
+}
+
+static ivyc_status place_scalar(const ivyc_tensor *scalar, ivyc_tensor *out) {
+    union {
+        uint16_t two;
+        uint32_t four;
+        int64_t eight;
+        float single;
+        double wide;
+    } value;
+    ivyc_status status =
+        convert_scalar(dtype_of(scalar), ivyc_view_data(&scalar->view), dtype_of(out), &value);
+    return status == IVYC_OK ? fill_from_host(out, &value) : status;
 }
 
 ivyc_status execute_transfer(const ivyc_tensor *x, ivyc_tensor *out) {

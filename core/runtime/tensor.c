@@ -57,7 +57,7 @@ ivyc_tensor *tensor_snapshot(const ivyc_tensor *x, bool with_storage) {
     ivyc_tensor *snapshot = handle_new(x->backend, dtype_of(x), shape_of(x));
     if (!snapshot) return NULL;
     snapshot->id = x->id;
-    snapshot->flags = x->flags & (TENSOR_CONSTANT | TENSOR_TRACED);
+    snapshot->flags = x->flags & (TENSOR_CONSTANT | TENSOR_LITERAL | TENSOR_TRACED);
     if (with_storage && x->storage) tensor_alias(snapshot, x);
     return snapshot;
 }

@@ -187,6 +187,9 @@ typedef struct {
     const ivyc_layers_slots *layers;
     const ivyc_gradients_slots *gradients;
     const ivyc_random_slots *random;
+
+    /* Leave this NULL. It links the core to private interfaces of libivyc's own backends. */
+    const void *(*extension)(void *context, const char *name);
 } ivyc_backend;
 
 /* What the core offers a backend. It lasts as long as the process. */

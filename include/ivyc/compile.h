@@ -1,4 +1,4 @@
-/* Functions that are traced once and then replayed. */
+/* Functions that are traced once, and then run as fused kernels or replayed. */
 #ifndef IVYC_COMPILE_H
 #define IVYC_COMPILE_H
 
@@ -28,6 +28,17 @@ IVYC_API ivyc_tensor *ivyc_constant(const ivyc_tensor *x);
 
 /* How many times the callback has been traced. -1 for NULL. */
 IVYC_API int ivyc_compiled_traces(const ivyc_compiled *fn);
+
+/* The next three describe the plan that the latest ivyc_call ran. This is how many kernels it runs:
+ * passes over memory by generated code, and library calls. -1 for NULL, or before any call. */
+IVYC_API int ivyc_compiled_kernels(const ivyc_compiled *fn);
+
+/* Why it replays the calls one by one. NULL if it does not, for NULL, or before any call. The text
+ * lasts as long as fn. */
+IVYC_API const char *ivyc_compiled_fallback(const ivyc_compiled *fn);
+
+/* The source of its generated kernels, which lasts as long as fn. NULL if there is none. */
+IVYC_API const char *ivyc_compiled_source(const ivyc_compiled *fn);
 
 /* Frees a compiled function and its plans. NULL is ignored. */
 IVYC_API void ivyc_compiled_free(ivyc_compiled *fn);

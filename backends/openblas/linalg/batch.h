@@ -2,8 +2,8 @@
 #ifndef BACKENDS_OPENBLAS_BATCH_H
 #define BACKENDS_OPENBLAS_BATCH_H
 
+#include "backends/cpu/linalg_faults.h"
 #include "backends/openblas/openblas.h"
-#include "backends/ref/linalg/faults.h"
 
 #include <cblas.h>
 

@@ -2,7 +2,7 @@
 #ifndef BACKENDS_REF_LINALG_H
 #define BACKENDS_REF_LINALG_H
 
-#include "backends/ref/linalg/faults.h"
+#include "backends/cpu/linalg_faults.h"
 #include "backends/ref/linalg/matrix.h"
 
 struct problem {

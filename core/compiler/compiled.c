@@ -1,5 +1,6 @@
 /* Compiled functions: the public API, and the plans that each one keeps. */
-#include "core/graph/trace.h"
+#include "core/compiler/program.h"
+#include "core/compiler/simplify.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -8,6 +9,9 @@
 struct plan {
     struct plan *next;
     struct trace trace;
+    /* Built at the first call that is neither traced nor differentiated. Those others replay. */
+    struct program program;
+    atomic_bool built;
 };
 
 struct ivyc_compiled {
@@ -15,6 +19,7 @@ struct ivyc_compiled {
     void *user;
     int num_inputs, num_outputs;
     struct plan *_Atomic plans; /* only ever added to, so calls search it without the lock */
+    struct plan *_Atomic latest;
     atomic_int traces;
     pthread_mutex_t tracing; /* recursive: a callback may call its own function at another shape */
 };
@@ -41,6 +46,7 @@ ivyc_compiled *ivyc_compile_fn(ivyc_fn fn, void *user, int num_inputs, int num_o
 }
 
 static void free_plan(struct plan *plan) {
+    program_free(&plan->program);
     trace_free(&plan->trace);
     free(plan);
 }
@@ -57,6 +63,35 @@ void ivyc_compiled_free(ivyc_compiled *fn) {
 
 int ivyc_compiled_traces(const ivyc_compiled *fn) { return fn ? fn->traces : -1; }
 
+int ivyc_compiled_kernels(const ivyc_compiled *fn) {
+    const struct plan *plan = fn ? fn->latest : NULL;
+    if (!plan) return -1;
+    int count = 0;
+    if (ivyc_compiled_fallback(fn)) {
+        for (int n = 0; n < plan->trace.graph.num_nodes; n++) {
+            int primitive = plan->trace.graph.nodes[n].op.primitive;
+            count += primitive < SLOT_COUNT || primitive == PRIMITIVE_SET_VIEW;
+        }
+        return count;
+    }
+    for (const struct step *step = plan->program.steps;
+         step < plan->program.steps + plan->program.num_steps; step++)
+        count +=
+            step->num_jobs > 0 && (step->jobs->kind == JOB_KERNEL || step->jobs->kind == JOB_SLOT);
+    return count;
+}
+
+const char *ivyc_compiled_fallback(const ivyc_compiled *fn) {
+    const struct plan *plan = fn ? fn->latest : NULL;
+    if (plan && !plan->built) return "it has only been called inside a gradient or another trace";
+    return plan && plan->program.reason[0] ? plan->program.reason : NULL;
+}
+
+const char *ivyc_compiled_source(const ivyc_compiled *fn) {
+    const struct plan *plan = fn ? fn->latest : NULL;
+    return plan && plan->built ? plan->program.library.source : NULL;
+}
+
 static struct plan *find_plan(const ivyc_compiled *fn, ivyc_tensor *const *inputs) {
     struct plan *plan = fn->plans;
     while (plan && !trace_matches(&plan->trace, inputs)) plan = plan->next;
@@ -68,13 +103,22 @@ static struct plan *add_plan(ivyc_compiled *fn, ivyc_tensor *const *inputs) {
     if (!plan) return NULL;
     fn->traces++;
     if (trace_function(&plan->trace, fn->fn, fn->user, inputs, fn->num_inputs, fn->num_outputs) !=
-        IVYC_OK) {
+            IVYC_OK ||
+        !simplify(&plan->trace)) {
         free_plan(plan);
         return NULL;
     }
     plan->next = fn->plans;
     fn->plans = plan;
     return plan;
+}
+
+static bool build_program(ivyc_compiled *fn, struct plan *plan) {
+    pthread_mutex_lock(&fn->tracing);
+    if (!plan->built && !(plan->built = program_build(&plan->program, &plan->trace)))
+        program_free(&plan->program);
+    pthread_mutex_unlock(&fn->tracing);
+    return plan->built;
 }
 
 static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
@@ -86,7 +130,12 @@ static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tens
         if (!plan) plan = add_plan(fn, inputs);
         pthread_mutex_unlock(&fn->tracing);
     }
-    return plan ? replay(&plan->trace, inputs, outputs) : failure();
+    if (!plan) return failure();
+    if (atomic_load_explicit(&fn->latest, memory_order_relaxed) != plan) fn->latest = plan;
+    if (this_thread.tape || this_thread.trace) return replay(&plan->trace, inputs, outputs);
+    if (!plan->built && !build_program(fn, plan)) return failure();
+    return plan->program.reason[0] ? replay(&plan->trace, inputs, outputs)
+                                   : program_run(&plan->program, inputs, outputs);
 }
 
 static bool is_among(ivyc_tensor *const *place, ivyc_tensor *const *list, int count) {

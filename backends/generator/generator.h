@@ -1,0 +1,53 @@
+/* The kernel generator. terms.c writes what every target shares: types, operations and the
+ * expression for each term. A target's own file wraps those in its loops. */
+#ifndef BACKENDS_GENERATOR_H
+#define BACKENDS_GENERATOR_H
+
+#include "backends/kernel.h"
+
+#include <stdio.h>
+
+/* The type in which a value is held, and the one in which it lies in memory. */
+const char *value_type(ivyc_dtype dtype);
+const char *memory_type(ivyc_dtype dtype);
+int dtype_bytes(ivyc_dtype dtype);
+
+static inline bool is_real_type(ivyc_dtype dtype) {
+    return dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64;
+}
+
+/* The type that a fold accumulates in. */
+ivyc_dtype fold_dtype(const struct kernel_store *store);
+
+/* Defines the literals' helpers and each operation that the kernels use. The target first defines
+ * INLINE, the types i8 to u64, INFINITY, NAN, and the type-generic math functions. */
+void write_operations(FILE *out, const struct kernel *kernels, int count);
+
+/* Whether the kernels call the math function of this name. */
+bool kernels_mention(const struct kernel *kernels, int count, const char *name);
+
+/* The name of the function for an operation on operands of this type. */
+void write_operation_name(FILE *out, ivyc_operation op, ivyc_dtype dtype);
+
+/* An access's element number, in the loop indices i0, i1, ... */
+void write_index(FILE *out, const struct kernel *kernel, const struct access *access);
+
+/* Declares term n as tn. Buffer n is bn. */
+void write_term(FILE *out, const struct kernel *kernel, int term);
+
+/* The loops that each term varies with, as bits. */
+void find_variation(const struct kernel *kernel, unsigned *varies);
+
+/* C for gcc or clang. */
+struct c_target {
+    int vector_bytes;
+    bool has_libmvec;
+};
+
+/* Source that defines `kernel_function *const kernels[]`, to be freed. NULL when memory is out. */
+char *generate_c(const struct kernel *kernels, int count, const struct c_target *target);
+
+/* The statements of one such function. */
+void write_c_body(FILE *out, const struct kernel *kernel, const struct c_target *target);
+
+#endif

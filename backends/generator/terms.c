@@ -1,0 +1,166 @@
+#include "backends/generator/generator.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const struct {
+    const char *value, *memory, *wrapping, *least, *most;
+    int bytes;
+} types[] = {
+    [IVYC_BOOL] = {"bool", "u8", "u32", NULL, NULL, 1},
+    [IVYC_UINT8] = {"u8", "u8", "u32", "0", "255", 1},
+    [IVYC_INT32] = {"i32", "i32", "u32", "(-2147483647 - 1)", "2147483647", 4},
+    [IVYC_INT64] = {"i64", "i64", "u64", "(-9223372036854775807 - 1)", "9223372036854775807", 8},
+    [IVYC_FLOAT32] = {"float", "float", "u32", NULL, NULL, 4},
+    [IVYC_FLOAT64] = {"double", "double", "u64", NULL, NULL, 8},
+    [IVYC_FLOAT16] = {"u16", "u16", .bytes = 2},
+    [IVYC_BFLOAT16] = {"u16", "u16", .bytes = 2},
+    [IVYC_INT8] = {"u8", "u8", .bytes = 1},
+    [IVYC_INT16] = {"u16", "u16", .bytes = 2},
+    [IVYC_UINT16] = {"u16", "u16", .bytes = 2},
+    [IVYC_UINT32] = {"u32", "u32", .bytes = 4},
+    [IVYC_UINT64] = {"u64", "u64", .bytes = 8},
+};
+
+const char *value_type(ivyc_dtype dtype) { return types[dtype].value; }
+const char *memory_type(ivyc_dtype dtype) { return types[dtype].memory; }
+int dtype_bytes(ivyc_dtype dtype) { return types[dtype].bytes; }
+
+static const struct {
+    const char *name, *typing, *real, *whole;
+    int operands;
+} operations[] = {
+#define IVYC_OPERATION(code, NAME, name, operands, typing, real, whole)                            \
+    [code] = {#name, #typing, #real, #whole, operands},
+#include <ivyc/operations.h>
+};
+
+static const char *body_of(ivyc_operation op, ivyc_dtype dtype) {
+    return is_real_type(dtype) ? operations[op].real : operations[op].whole;
+}
+
+/* The type that decides which form of its operation a term uses. */
+static ivyc_dtype operand_dtype(const struct kernel *kernel, const struct kernel_term *term) {
+    return kernel->terms[term->operands[term->num_operands - 1]].dtype;
+}
+
+ivyc_dtype fold_dtype(const struct kernel_store *store) {
+    bool accumulates = store->fold == IVYC_OP_ADD || store->fold == IVYC_OP_MUL;
+    return accumulates && store->dtype == IVYC_FLOAT32 ? IVYC_FLOAT64 : store->dtype;
+}
+
+/* For each operation, the types that it is used on, as bits. */
+static void find_used(const struct kernel *kernels, int count, unsigned used[IVYC_OP_COUNT]) {
+    memset(used, 0, IVYC_OP_COUNT * sizeof *used);
+    for (const struct kernel *kernel = kernels; kernel < kernels + count; kernel++) {
+        for (const struct kernel_term *term = kernel->terms;
+             term < kernel->terms + kernel->num_terms; term++)
+            if (term->kind == TERM_OPERATION) used[term->op] |= 1U << operand_dtype(kernel, term);
+        for (const struct kernel_store *store = kernel->stores;
+             store < kernel->stores + kernel->num_stores; store++)
+            if (store->fold != NO_FOLD) used[store->fold] |= 1U << fold_dtype(store);
+    }
+}
+
+bool kernels_mention(const struct kernel *kernels, int count, const char *name) {
+    unsigned used[IVYC_OP_COUNT];
+    find_used(kernels, count, used);
+    size_t length = strlen(name);
+    for (int op = 0; op < IVYC_OP_COUNT; op++) {
+        if (!(used[op] & (1U << IVYC_FLOAT32 | 1U << IVYC_FLOAT64))) continue;
+        for (const char *at = operations[op].real; (at = strstr(at, name)); at++)
+            if (at[length] == '(' && (at[-1] < 'a' || at[-1] > 'z')) return true;
+    }
+    return false;
+}
+
+void write_operation_name(FILE *out, ivyc_operation op, ivyc_dtype dtype) {
+    fprintf(out, "%s_of_%s", operations[op].name, types[dtype].value);
+}
+
+static void write_operation(FILE *out, ivyc_operation op, ivyc_dtype dtype) {
+    const char *type = types[dtype].value, *body = body_of(op, dtype);
+    fprintf(out, "INLINE %s ", strcmp(operations[op].typing, "TEST") == 0 ? "bool" : type);
+    write_operation_name(out, op, dtype);
+    for (int i = 0; i < operations[op].operands; i++)
+        fprintf(out, "%s%s %c", i ? ", " : "(", i == 0 && op == IVYC_OP_WHERE ? "bool" : type,
+                'a' + i);
+    /* The body stands in parentheses. */
+    fprintf(out, ") {\n    typedef %s T;\n    typedef %s U;\n    %.*s\n}\n", type,
+            types[dtype].wrapping, (int)strlen(body) - 2, body + 1);
+}
+
+void write_operations(FILE *out, const struct kernel *kernels, int count) {
+    /* Literals are written as their bits, which are exact and which no locale changes. */
+    fputs("INLINE float float_from(u32 bits) { union { u32 bits; float value; } u = {bits}; return "
+          "u.value; }\n"
+          "INLINE double double_from(u64 bits) { union { u64 bits; double value; } u = {bits}; "
+          "return u.value; }\n",
+          out);
+    unsigned used[IVYC_OP_COUNT];
+    find_used(kernels, count, used);
+    for (int op = 0; op < IVYC_OP_COUNT; op++)
+        for (int dtype = IVYC_BOOL; dtype <= IVYC_FLOAT64; dtype++)
+            if (used[op] >> dtype & 1) write_operation(out, op, dtype);
+}
+
+void write_index(FILE *out, const struct kernel *kernel, const struct access *access) {
+    fprintf(out, "%" PRId64, access->offset);
+    for (int loop = 0; loop < kernel->rank; loop++) {
+        if (access->strides[loop] != 0) fprintf(out, " + i%d", loop);
+        if (access->strides[loop] != 0 && access->strides[loop] != 1)
+            fprintf(out, " * %" PRId64, access->strides[loop]);
+    }
+}
+
+static void write_cast(FILE *out, int operand, ivyc_dtype from, ivyc_dtype to) {
+    const char *type = types[to].value, *wide = types[from].value, *least = types[to].least,
+               *most = types[to].most;
+    if (to == IVYC_BOOL)
+        fprintf(out, "t%d != 0", operand);
+    else if (from == IVYC_BOOL)
+        fprintf(out, "t%d ? (%s)1 : (%s)0", operand, type, type);
+    else if (is_real_type(from) && !is_real_type(to))
+        fprintf(out, "t%d != t%d ? 0 : t%d <= (%s)%s ? %s : t%d >= (%s)%s ? %s : (%s)t%d", operand,
+                operand, operand, wide, least, least, operand, wide, most, most, type, operand);
+    else
+        fprintf(out, "(%s)t%d", type, operand);
+}
+
+void write_term(FILE *out, const struct kernel *kernel, int number) {
+    const struct kernel_term *term = &kernel->terms[number];
+    const char *type = types[term->dtype].value;
+    fprintf(out, "const %s t%d = ", type, number);
+    switch (term->kind) {
+    case TERM_LOAD:
+        fprintf(out, "b%d[", term->access.buffer);
+        write_index(out, kernel, &term->access);
+        fputs("]", out);
+        break;
+    case TERM_INDEX: write_index(out, kernel, &term->access); break;
+    case TERM_LITERAL:
+        fprintf(out, is_real_type(term->dtype) ? "%s_from(0x%" PRIx64 "u)" : "(%s)0x%" PRIx64 "u",
+                type, term->bits);
+        break;
+    case TERM_CAST:
+        write_cast(out, term->operands[0], operand_dtype(kernel, term), term->dtype);
+        break;
+    case TERM_OPERATION:
+        write_operation_name(out, term->op, operand_dtype(kernel, term));
+        for (int i = 0; i < term->num_operands; i++)
+            fprintf(out, "%st%d", i ? ", " : "(", term->operands[i]);
+        fputs(")", out);
+    }
+    fputs(";\n", out);
+}
+
+void find_variation(const struct kernel *kernel, unsigned *varies) {
+    for (int number = 0; number < kernel->num_terms; number++) {
+        const struct kernel_term *term = &kernel->terms[number];
+        varies[number] = 0;
+        for (int i = 0; i < term->num_operands; i++) varies[number] |= varies[term->operands[i]];
+        for (int loop = 0;
+             loop < kernel->rank && (term->kind == TERM_LOAD || term->kind == TERM_INDEX); loop++)
+            if (term->access.strides[loop] != 0) varies[number] |= 1U << loop;
+    }
+}

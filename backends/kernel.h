@@ -1,0 +1,92 @@
+/* The private interface by which the core has one of our own backends compile kernels. It is not
+ * installed, and both sides must come from the same release. */
+#ifndef BACKENDS_KERNEL_H
+#define BACKENDS_KERNEL_H
+
+#include <ivyc/backend.h>
+
+/* The name under which ivyc_backend.extension gives a struct kernel_compiler. */
+#define KERNEL_EXTENSION "kernels 1 of libivyc " PACKAGE_VERSION
+
+enum { KERNEL_RANK = 16, KERNEL_BUFFERS = 1024, NO_FOLD = -1, REASON_BYTES = 512 };
+
+/* At loop indices (i, j, ...), element offset + i * strides[0] + j * strides[1] + ... */
+struct access {
+    int buffer;
+    int64_t offset;
+    int64_t strides[KERNEL_RANK];
+};
+
+enum term_kind {
+    TERM_LOAD,     /* the element at `access` */
+    TERM_INDEX,    /* that element's number, with no buffer */
+    TERM_LITERAL,  /* the value with these `bits` */
+    TERM_CAST,     /* operand 0 in this type */
+    TERM_OPERATION /* `op` of the operands */
+};
+
+/* One value at each point of a kernel. A type that does not compute is only loaded and stored. */
+struct kernel_term {
+    enum term_kind kind;
+    ivyc_dtype dtype;
+    ivyc_operation op;
+    int num_operands, operands[3]; /* earlier terms */
+    struct access access;
+    uint64_t bits;
+};
+
+struct kernel_store {
+    int term;
+    int fold; /* NO_FOLD, or the operation that folds the reduced axes as the reduce slot does */
+    ivyc_dtype dtype;
+    struct access access;
+};
+
+/* A nest of loops that computes its terms at each point and stores some. No two points store to one
+ * element, except by a fold. No buffer is both loaded and stored, unless `in_place`: then no point
+ * loads what another point stores. */
+struct kernel {
+    int rank; /* at least 1 */
+    int64_t shape[KERNEL_RANK];
+    unsigned reduced;   /* axes, as bits */
+    int64_t least_rows; /* the shortest stretch of axis 0 that it will be asked to run */
+    bool in_place;
+    int num_buffers, num_terms, num_stores;
+    const struct kernel_term *terms;
+    const struct kernel_store *stores;
+};
+
+/* Runs a kernel from index `first` of axis 0 up to `end`. A reduced axis 0 is run whole. */
+typedef void kernel_function(char *const *buffers, int64_t first, int64_t end);
+
+/* Kernels that were compiled together. */
+struct kernel_library {
+    char *source; /* or NULL */
+    kernel_function **functions;
+    void *handle;
+};
+
+struct kernel_compiler {
+    /* Fills a zeroed library, which must be released even on failure. Failing is no error: it
+     * gives the reason, and the core replays the calls instead. */
+    bool (*compile)(const struct kernel *kernels, int count, struct kernel_library *library,
+                    char reason[REASON_BYTES]);
+    void (*release)(struct kernel_library *library);
+
+    /* Calls work for each part from 0 to parts - 1, on up to `threads` threads, and waits. */
+    void (*in_parallel)(int parts, void (*work)(void *user, int part), void *user);
+    int threads;
+};
+
+/* Whether an operation calls the math library, whose vector and scalar forms round differently. */
+static inline bool calls_math(ivyc_operation op, ivyc_dtype dtype) {
+    enum { ANY, NUMERIC, LOGICAL, TEST, SELECT, REAL, ACTIVATION };
+    static const bool real[] = {
+#define IVYC_OPERATION(code, NAME, name, operands, typing, ...) [code] = (typing) >= REAL,
+#include <ivyc/operations.h>
+    };
+    if (op == IVYC_OP_DIV || op == IVYC_OP_SQRT || op == IVYC_OP_LEAKY_RELU) return false;
+    return real[op] || (op == IVYC_OP_POW && (dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64));
+}
+
+#endif

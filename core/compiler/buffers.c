@@ -1,0 +1,180 @@
+/* The buffer plan. A buffer comes from the pool just before the step that first writes it, and
+ * goes back after the step that last reads it, so a later one can take its memory. */
+#include "core/compiler/build.h"
+#include "core/functions/operands.h"
+
+enum {
+    TILE_BYTES = 256 << 10, /* what a tile of a step should touch, to stay in a core's cache */
+    POINTS_PER_THREAD =
+        1 << 19, /* points times terms: below this a thread costs more than it saves */
+};
+
+static int add_buffer(struct program *program, size_t bytes) {
+    program->buffers[program->num_buffers] =
+        (struct buffer){.bytes = bytes, .next_born = -1, .next_dead = -1};
+    return program->num_buffers++;
+}
+
+/* -1 for a value that is not in memory. */
+static int buffer_of(const struct build *build, int value) {
+    return value < 0 ? -1 : build->values[value].buffer - 1;
+}
+
+static void set_lifetime(struct program *program, int buffer, int born, int dead) {
+    program->buffers[buffer].next_born = program->steps[born].first_born;
+    program->steps[born].first_born = buffer;
+    if (dead < 0) return;
+    program->buffers[buffer].next_dead = program->steps[dead].first_dead;
+    program->steps[dead].first_dead = buffer;
+}
+
+/* Sets a step's span of time, its tile and its threads. */
+static void pace_step(const struct build *build, struct step *step, const struct task *task) {
+    double work = 0, row_bytes = 1;
+    bool divisible = true;
+    *step = (struct step){.num_jobs = step->num_jobs,
+                          .start = INT64_MAX,
+                          .end = INT64_MIN,
+                          .scratch = -1,
+                          .first_born = -1,
+                          .first_dead = -1};
+    for (int i = 0; i < step->num_jobs; i++, task = task->next) {
+        bool by_rows = step->num_jobs > 1 || task->kind == JOB_KERNEL;
+        int64_t rows = by_rows ? task->loops.values[0] : 1;
+        double points = (double)ints_product(as_ints(&task->loops));
+        if (-task->lead < step->start) step->start = -task->lead;
+        if (rows - task->lead > step->end) step->end = rows - task->lead;
+        if (task->lead - task->lag > step->warm_up) step->warm_up = task->lead - task->lag;
+        divisible &= by_rows && !(task->reduced & 1);
+        work += points * (task->num_terms + task->num_stores);
+        for (const struct use *use = task->uses; use; use = use->next_in_task)
+            row_bytes +=
+                use->stores ? 2 * points * tensor_of(build, use->access.buffer)->view.item_size : 0;
+    }
+    int64_t span = step->end - step->start;
+    row_bytes /= (double)span;
+    step->tile = step->num_jobs == 1 || row_bytes * (double)span < TILE_BYTES
+                     ? span + step->warm_up
+                     : (int64_t)(TILE_BYTES / row_bytes) + 1;
+
+    /* A lone kernel's loops are yet to be merged, so lowering has the last word on its parts. */
+    int64_t most = span / (1 + 4 * step->warm_up);
+    double parts = divisible ? work / POINTS_PER_THREAD : 1;
+    if (step->num_jobs > 1 && parts > (double)most) parts = (double)most;
+    step->parts = parts < 1                                   ? 1
+                  : parts > build->program->compiler->threads ? build->program->compiler->threads
+                                                              : (int)parts;
+}
+
+/* For a value that one step writes and reads. False if it must be whole all the same. */
+static bool make_window(const struct build *build, int value, struct step *step,
+                        struct window *window) {
+    const ivyc_tensor *x = tensor_of(build, value);
+    int64_t least = INT64_MAX, greatest = INT64_MIN;
+    for (const struct use *use = build->values[value].uses; use; use = use->next_of_buffer) {
+        int64_t row = row_of(build, use);
+        if (row < 0) return false;
+        if (use->task->lead + row < least) least = use->task->lead + row;
+        if (use->task->lead + row > greatest) greatest = use->task->lead + row;
+    }
+    *window = (struct window){buffer_of(build, value),          least,
+                              greatest - least + step->tile,    greatest - least,
+                              bytes_of(x) / (size_t)x->dims[0], step->part_bytes};
+    /* Starting on an odd cache line keeps windows of one size from sharing cache sets. */
+    step->part_bytes += (((size_t)window->rows * window->row_bytes + 63) / 64 | 1) * 64;
+    return true;
+}
+
+static bool keep_constant(struct build *build, int value) {
+    ivyc_tensor *dense = ivyc_keep(without_gradient(made_dense(tensor_of(build, value))));
+    build->program->buffers[buffer_of(build, value)].constant = dense;
+    return dense != NULL;
+}
+
+/* `latest_birth` is the first step that changes a variable: no allocation may fail after that. */
+static void plan_value(struct build *build, int value, int latest_birth) {
+    const struct value *state = &build->values[value];
+    int born = INT32_MAX, dead = -1;
+    for (const struct use *use = state->uses; use; use = use->next_of_buffer) {
+        if (use->task->step < born) born = use->task->step;
+        if (use->task->step > dead) dead = use->task->step;
+    }
+    struct step *step = &build->program->steps[born];
+    if (born == dead && !state->is_result && step->num_jobs > 1 &&
+        make_window(build, value, step, &step->windows[step->num_windows]))
+        step->num_windows++;
+    else
+        set_lifetime(build->program, buffer_of(build, value),
+                     born < latest_birth ? born : latest_birth, state->is_result ? -1 : dead);
+}
+
+static bool connect_ends(struct build *build) {
+    struct program *program = build->program;
+    const struct trace *trace = program->trace;
+    program->inputs = ARENA_NEW(&program->arena, int, trace->num_inputs);
+    program->outputs = ARENA_NEW(&program->arena, int, trace->num_outputs);
+    program->variables = ARENA_NEW(&program->arena, struct variable_buffers, trace->num_variables);
+    if (!program->inputs || !program->outputs || !program->variables) return false;
+    for (int i = 0; i < trace->num_inputs; i++) {
+        const struct traced_input *input = &trace->inputs[i];
+        program->inputs[i] =
+            input->is_variable || input->same_as != i ? -1 : buffer_of(build, input->value);
+    }
+    for (int i = 0; i < trace->num_outputs; i++)
+        program->outputs[i] = buffer_of(build, build->outputs[i]);
+    for (int i = 0; i < trace->num_variables; i++)
+        program->variables[i] = (struct variable_buffers){
+            buffer_of(build, trace->variables[i].first), buffer_of(build, build->lasts[i])};
+    return true;
+}
+
+static bool number_buffers(struct build *build) {
+    struct program *program = build->program;
+    int count = program->num_steps;
+    for (int value = 0; value < build->graph->num_values; value++)
+        count += build->values[value].stored;
+    if (!(program->buffers = ARENA_NEW(&program->arena, struct buffer, count))) return false;
+    for (int value = 0; value < build->graph->num_values; value++) {
+        struct value *state = &build->values[value];
+        if (state->stored && !state->overwrites)
+            state->buffer = 1 + add_buffer(program, bytes_of(tensor_of(build, value)));
+    }
+    for (struct value *state = build->values; state < build->values + build->graph->num_values;
+         state++)
+        if (state->overwrites) state->buffer = state->overwrites->buffer;
+    return true;
+}
+
+bool plan_buffers(struct build *build) {
+    struct program *program = build->program;
+    int latest_birth = program->num_steps;
+    for (const struct task *task = build->tasks; task;) {
+        struct step *step = &program->steps[task->step];
+        pace_step(build, step, task);
+        int stores = 0;
+        for (int i = 0; i < step->num_jobs; i++, task = task->next) {
+            stores += task->num_stores;
+            if (task->in_place && task->step < latest_birth) latest_birth = task->step;
+        }
+        if (!(step->windows = ARENA_NEW(&program->arena, struct window, stores))) return false;
+    }
+    if (!number_buffers(build)) return false;
+
+    for (int value = 0; value < build->graph->num_values; value++) {
+        const struct value *state = &build->values[value];
+        if (!state->stored || state->overwrites) continue;
+        if (state->node) plan_value(build, value, latest_birth);
+        if (!state->node && tensor_of(build, value)->storage && !keep_constant(build, value))
+            return false;
+    }
+    for (int i = 0; i < program->num_steps; i++) {
+        struct step *step = &program->steps[i];
+        if (step->num_jobs == 1) continue;
+        /* Each part also has its own table of addresses, since its windows move. */
+        step->part_bytes +=
+            ((size_t)(program->num_buffers + program->num_steps) * sizeof(char *) + 63) / 64 * 64;
+        step->scratch = add_buffer(program, step->part_bytes * (size_t)step->parts);
+        set_lifetime(program, step->scratch, i < latest_birth ? i : latest_birth, i);
+    }
+    return connect_ends(build);
+}

@@ -1,0 +1,108 @@
+/* What the passes of program_build hand to each other. docs/compiler.md describes them.
+ *
+ * A value that is kept in memory has a dense buffer of its own, known here by the value's place in
+ * the graph. A pass gives false when memory is out, or after giving the program a reason. */
+#ifndef CORE_BUILD_H
+#define CORE_BUILD_H
+
+#include "core/compiler/maps.h"
+#include "core/compiler/program.h"
+
+/* A value as one nest sees it, through one map. */
+struct term {
+    struct task *nest;
+    struct loop_map map;
+    struct term *next;    /* among the value's open terms, and once defined among the nest's */
+    struct term *same_as; /* if it turned out to repeat another */
+    struct term *operands[3];
+    struct kernel_term definition;
+    bool live;
+    int number;
+};
+
+/* A task's load from a buffer, or store to one. A call's strides are by the operand's own axes. */
+struct use {
+    struct use *next_in_task, *next_of_buffer;
+    struct task *task;
+    struct access access;
+    bool stores;
+    struct term *term; /* of a nest: the load, or what is stored */
+    int fold;
+    const ivyc_tensor *operand; /* of a call: the shape and type */
+    bool dropped;
+};
+
+/* A loop nest, or a call. */
+struct task {
+    struct task *next;
+    enum job_kind kind;
+    struct op op;
+    struct dims loops;
+    unsigned reduced;
+    struct term *terms; /* operands before what uses them */
+    struct use *uses;   /* a call's are in reverse order */
+    int num_terms, num_stores;
+    int level;    /* above that of every task that reads its results */
+    int position; /* in program order */
+
+    int step; /* -1 until scheduled */
+    int64_t lead, lag;
+    bool in_place;
+};
+
+struct value {
+    const struct node *node; /* that makes it, or NULL */
+    int cost;                /* roughly, in instructions, to compute an element from memory */
+    struct term *terms;      /* that ask for it and are not yet defined */
+    struct piece *pieces;    /* likewise */
+    bool stored;
+    int level; /* the least that its writers may have */
+    struct use *uses;
+    int waiting_readers;
+    bool is_result;           /* of the function: an output or a variable's last value */
+    struct value *overwrites; /* the variable's first value, if it shares that buffer */
+    int buffer;               /* 1 + its number in the program, or 0 */
+};
+
+struct build {
+    struct program *program;
+    const struct graph *graph;
+    struct arena arena;
+    struct value *values;
+    struct task *tasks; /* in running order, once scheduled */
+    int num_tasks, num_terms;
+    int *outputs, *lasts; /* the values whose buffers hold the outputs and variables' last values */
+};
+
+/* Records why the trace must be replayed, and gives false. */
+bool give_up(struct build *build, const char *format, ...) IVYC_PRINTF(2, 3);
+
+static inline const ivyc_tensor *tensor_of(const struct build *build, int value) {
+    return build->graph->values[value];
+}
+
+static inline struct term *resolved(struct term *term) {
+    while (term->same_as) term = term->same_as;
+    return term;
+}
+
+/* Groups the nodes into tasks, and chooses the values to keep in memory. */
+bool fuse(struct build *build);
+
+/* Orders the tasks, and groups them into the program's steps. */
+bool schedule(struct build *build);
+
+/* The row of its buffer that a use starts at, if row i of its task touches only the row i after
+ * that. Else -1. */
+int64_t row_of(const struct build *build, const struct use *use);
+
+/* Lets variables' last values overwrite their first, where that is safe. */
+void update_in_place(struct build *build);
+
+/* Numbers the buffers, and says when each is allocated and released, or is only a window. */
+bool plan_buffers(struct build *build);
+
+/* Turns the tasks into jobs, and gives the kernels that those run. */
+bool lower(struct build *build, struct kernel **kernels, int *num_kernels);
+
+#endif

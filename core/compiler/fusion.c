@@ -1,0 +1,432 @@
+/* The fusion pass. It visits the nodes from last to first, so that on reaching a value it knows
+ * every way in which the value is wanted: as terms of nests, and as pieces of other buffers. It
+ * then either hands those on to the node's inputs, or stores the value and turns them into loads.
+ */
+#include "core/compiler/costs.h"
+#include "core/compiler/nests.h"
+#include "core/functions/views.h"
+
+enum { MOST_FUSED_PARTS = 32, LONGEST_VIEW_CHAIN = 64 };
+
+static struct term *take_terms(struct build *build, int value) {
+    struct term *terms = build->values[value].terms;
+    build->values[value].terms = NULL;
+    return terms;
+}
+
+static struct piece *take_pieces(struct build *build, int value) {
+    struct piece *pieces = build->values[value].pieces;
+    build->values[value].pieces = NULL;
+    return pieces;
+}
+
+/* Loops over a list whose entries the body links into other lists. */
+#define FOR_EACH(type, entry, list)                                                                \
+    for (type *entry = (list), *following; entry && (following = entry->next, true);               \
+         entry = following)
+
+static bool add_piece(struct build *build, const struct piece *piece, int value) {
+    struct piece *copy = ARENA_NEW(&build->arena, struct piece, 1);
+    if (!copy) return false;
+    *copy = *piece;
+    copy->next = build->values[value].pieces;
+    build->values[value].pieces = copy;
+    return true;
+}
+
+/* The piece that fills a value's own buffer. */
+static struct piece whole_piece(const struct build *build, int value) {
+    ivyc_ints shape = shape_of(tensor_of(build, value));
+    struct piece piece = {
+        .access = dense_place(value, shape), .map = map_over(shape), .fold = NO_FOLD};
+    dims_set(&piece.loops, shape);
+    return piece;
+}
+
+static bool place_pieces(struct build *build, int value) {
+    FOR_EACH(struct piece, piece, take_pieces(build, value))
+    if (!place_piece(build, *piece, value)) return false;
+    return true;
+}
+
+static bool load_all(struct build *build, int value, const struct access *place) {
+    if (!place_pieces(build, value)) return false;
+    FOR_EACH(struct term, term, take_terms(build, value))
+    if (!define_load(build, term, value, place)) return false;
+    return true;
+}
+
+static bool load_from_own_buffer(struct build *build, int value) {
+    struct access place = dense_place(value, shape_of(tensor_of(build, value)));
+    return load_all(build, value, &place);
+}
+
+/* Where a value can be found in memory without copying a view. Using the place is what makes its
+ * buffer stored, so this is only for a value that the pass has not left behind. */
+static struct access locate(const struct build *build, int value, int depth) {
+    const struct node *node = build->values[value].node;
+    const ivyc_tensor *x = tensor_of(build, value);
+    int primitive = node && depth < LONGEST_VIEW_CHAIN && !build->values[value].stored
+                        ? node->op.primitive
+                        : -1;
+    if (primitive != PRIMITIVE_VIEW && primitive != PRIMITIVE_RESHAPE &&
+        primitive != PRIMITIVE_STOP_GRADIENT)
+        return dense_place(value, shape_of(x));
+
+    const ivyc_tensor *source = tensor_of(build, node->inputs[0]);
+    struct access under = locate(build, node->inputs[0], depth + 1);
+    if (primitive == PRIMITIVE_VIEW) {
+        struct loop_map whole = map_over(shape_of(x)),
+                        map = map_through_view(&whole, node->op.parameters, rank_of(x),
+                                               rank_of(source));
+        return access_through(&map, rank_of(source), &under);
+    }
+    struct access place = {.buffer = under.buffer, .offset = under.offset};
+    ivyc_view view = source->view;
+    view.strides = under.strides;
+    return strides_for_reshape(&view, shape_of(x), place.strides)
+               ? place
+               : dense_place(node->inputs[0], shape_of(x));
+}
+
+static bool add_operand(struct build *build, struct task *call, const struct access *place,
+                        int value, bool stores) {
+    struct use *use = call ? add_use(build, call, place, stores) : NULL;
+    if (use) use->operand = tensor_of(build, value);
+    return use != NULL;
+}
+
+static bool fuse_call(struct build *build, const struct node *node, enum job_kind kind) {
+    int level = 0, end = node->first_output + node->num_outputs;
+    for (int value = node->first_output; value < end; value++) {
+        if (!load_from_own_buffer(build, value)) return false;
+        if (build->values[value].level > level) level = build->values[value].level;
+    }
+    struct task *call = add_task(build, kind, node->first_output, level);
+    if (!call) return false;
+    call->op = node->op;
+    dims_set(&call->loops, shape_of(tensor_of(build, node->first_output)));
+    /* Draws run before all else, which keeps them in their order. */
+    if (kind == JOB_DRAW) call->position -= 2 * build->graph->num_values;
+    for (int i = 0; i < node->num_inputs + node->num_outputs; i++) {
+        bool stores = i >= node->num_inputs;
+        int value = stores ? node->first_output + i - node->num_inputs : node->inputs[i];
+        struct access place = stores ? dense_place(value, shape_of(tensor_of(build, value)))
+                                     : locate(build, value, 0);
+        if (!add_operand(build, call, &place, value, stores)) return false;
+    }
+    return true;
+}
+
+/* Turns a map of the node's result into one of its input. False for a reshape that regroups. */
+static bool map_to_input(const struct build *build, const struct node *node, struct loop_map *map) {
+    const ivyc_tensor *x = tensor_of(build, node->first_output),
+                      *source = tensor_of(build, node->inputs[0]);
+    if (node->op.primitive != PRIMITIVE_VIEW)
+        return map_through_reshape(map, shape_of(x), shape_of(source));
+    *map = map_through_view(map, node->op.parameters, rank_of(x), rank_of(source));
+    return true;
+}
+
+/* For a node that only rearranges its one input. */
+static bool fuse_view(struct build *build, const struct node *node) {
+    int value = node->first_output, source = node->inputs[0];
+    struct value *state = &build->values[value];
+    struct piece whole = whole_piece(build, value);
+    if (!map_to_input(build, node, &whole.map)) {
+        /* The value's own buffer, if it needs one, is a flat copy of the input's. */
+        bool stored = state->stored;
+        state->stored = false;
+        struct access place = locate(build, value, 0);
+        if (!load_all(build, value, &place)) return false;
+        whole = whole_piece(build, source);
+        whole.access.buffer = value;
+        return !(state->stored = stored) || add_piece(build, &whole, source);
+    }
+    if (state->stored || (node->op.primitive == PRIMITIVE_VIEW && is_worth_storing(build, value)))
+        return load_from_own_buffer(build, value) && add_piece(build, &whole, source);
+
+    FOR_EACH(struct term, term, take_terms(build, value)) {
+        map_to_input(build, node, &term->map);
+        redirect(build, term, source);
+    }
+    FOR_EACH(struct piece, piece, take_pieces(build, value)) {
+        map_to_input(build, node, &piece->map);
+        piece->next = build->values[source].pieces;
+        build->values[source].pieces = piece;
+    }
+    return true;
+}
+
+static bool define_computed(struct build *build, const struct node *node, struct term *term) {
+    const ivyc_tensor *x = tensor_of(build, node->first_output);
+    if (node->op.primitive == SLOT_IOTA) {
+        struct access place = dense_place(0, shape_of(x));
+        define(term, TERM_INDEX, IVYC_INT64)->access = access_through(&term->map, 1, &place);
+        return true;
+    }
+    bool casts = node->op.primitive == SLOT_COPY || node->op.primitive == PRIMITIVE_TRANSFER;
+    struct kernel_term *definition = define(term, casts ? TERM_CAST : TERM_OPERATION, dtype_of(x));
+    definition->op = casts ? 0 : settings_of(&node->op)->op;
+    definition->num_operands = node->num_inputs;
+    for (int i = 0; i < node->num_inputs; i++) {
+        struct loop_map map = map_through_broadcast(&term->map, rank_of(x),
+                                                    shape_of(tensor_of(build, node->inputs[i])));
+        if (!(term->operands[i] = request(build, node->inputs[i], term->nest, &map))) return false;
+    }
+    return true;
+}
+
+/* The term from which the value can be stored in passing: one that reaches every element, in a
+ * nest that runs before all the other readers. It is taken off the list. */
+static struct term *take_covering_term(struct build *build, int value) {
+    struct value *state = &build->values[value];
+    struct term **first = &state->terms;
+    for (struct term **link = &state->terms; *link; link = &(*link)->next)
+        if ((*link)->nest->level > (*first)->nest->level) first = link;
+    struct term *term = *first;
+    if (!term) return NULL;
+    const struct task *nest = term->nest;
+    for (const struct term *other = state->terms; other; other = other->next)
+        if (other != term && other->nest->level == nest->level) return NULL;
+    if (nest->level < state->level || nest->num_terms >= MOST_TERMS ||
+        nest->num_stores >= MOST_STORES ||
+        !map_covers(&term->map, shape_of(tensor_of(build, value)), as_ints(&nest->loops)))
+        return NULL;
+    *first = term->next;
+    return term;
+}
+
+static bool fuse_elementwise(struct build *build, const struct node *node) {
+    int value = node->first_output;
+    if (!place_pieces(build, value)) return false;
+    if (build->values[value].stored || is_worth_storing(build, value)) {
+        struct piece whole = whole_piece(build, value);
+        struct term *covering = take_covering_term(build, value);
+        if (!load_from_own_buffer(build, value)) return false;
+        if (covering) {
+            struct access access = access_through(&covering->map, whole.loops.count, &whole.access);
+            return add_store(build, covering, &access, NO_FOLD) &&
+                   define_computed(build, node, covering);
+        }
+        if (!place_piece(build, whole, value)) return false;
+    }
+    FOR_EACH(struct term, term, take_terms(build, value))
+    if (!define_computed(build, node, term)) return false;
+    return true;
+}
+
+static bool fuse_reduction(struct build *build, const struct node *node) {
+    int value = node->first_output;
+    const ivyc_tensor *result = tensor_of(build, value);
+    struct piece piece = whole_piece(build, node->inputs[0]);
+    piece.access = dense_place(value, shape_of(result));
+    piece.fold = settings_of(&node->op)->op;
+    for (int axis = 0; axis < rank_of(result); axis++) {
+        if (result->dims[axis] == piece.loops.values[axis]) continue;
+        piece.reduced |= 1U << axis;
+        piece.access.strides[axis] = 0;
+    }
+    return load_from_own_buffer(build, value) && place_piece(build, piece, node->inputs[0]);
+}
+
+/* A set_view or a concatenation: inputs that fill parts of the result, over any base. */
+struct assembly {
+    int rank, num_parts, base;
+    const int *fillers;
+    struct part parts[MOST_FUSED_PARTS];
+};
+
+static void read_assembly(const struct build *build, const struct node *node,
+                          struct assembly *assembly) {
+    bool joins = node->op.primitive == SLOT_CONCATENATE;
+    assembly->rank = rank_of(tensor_of(build, node->first_output));
+    assembly->num_parts = joins ? node->num_inputs : 1;
+    assembly->base = joins ? -1 : node->inputs[0];
+    assembly->fillers = joins ? node->inputs : node->inputs + 1;
+    int64_t joined = 0;
+    for (int i = 0; i < assembly->num_parts; i++) {
+        struct part *part = &assembly->parts[i];
+        part->shape = shape_of(tensor_of(build, assembly->fillers[i]));
+        if (joins) {
+            int axis = settings_of(&node->op)->axis;
+            map_identity(&part->map, assembly->rank);
+            part->map.start[axis] = joined;
+            joined += part->shape.values[axis];
+        } else {
+            part->map = *(const struct index_map *)node->op.parameters;
+        }
+    }
+}
+
+/* The one input that a term's elements all come from, with the map turned to it; or -1. */
+static int sole_source(const struct assembly *assembly, const struct task *nest,
+                       struct loop_map *map) {
+    int64_t first[MAX_RANK], end[MAX_RANK];
+    for (int i = 0; i < assembly->num_parts; i++) {
+        if (!map_meets_part(map, assembly->rank, as_ints(&nest->loops), &assembly->parts[i], first,
+                            end))
+            continue;
+        for (int loop = 0; loop < nest->loops.count; loop++)
+            if (end[loop] - first[loop] != nest->loops.values[loop]) return -1;
+        *map = map_into_part(map, &assembly->parts[i]);
+        return assembly->fillers[i];
+    }
+    return assembly->base;
+}
+
+/* Cuts a piece into boxes that each come from one input, so that no kernel needs a condition and
+ * no element is written twice. */
+static bool distribute(struct build *build, const struct assembly *assembly,
+                       const struct piece *piece) {
+    int64_t first[MAX_RANK], end[MAX_RANK];
+    for (int i = 0; i < assembly->num_parts; i++) {
+        struct piece inside = *piece;
+        if (!map_meets_part(&piece->map, assembly->rank, as_ints(&piece->loops),
+                            &assembly->parts[i], first, end)) {
+            if (assembly->base >= 0 && !add_piece(build, piece, assembly->base)) return false;
+            continue;
+        }
+        for (int loop = 0; loop < piece->loops.count; loop++) {
+            int64_t around[2][2] = {{0, first[loop]}, {end[loop], piece->loops.values[loop]}};
+            for (int side = 0; side < 2 && assembly->base >= 0; side++) {
+                if (around[side][0] == around[side][1]) continue;
+                struct piece outside = inside;
+                piece_narrow(&outside, assembly->rank, loop, around[side][0], around[side][1]);
+                if (!add_piece(build, &outside, assembly->base)) return false;
+            }
+            piece_narrow(&inside, assembly->rank, loop, first[loop], end[loop]);
+        }
+        inside.map = map_into_part(&inside.map, &assembly->parts[i]);
+        if (!add_piece(build, &inside, assembly->fillers[i])) return false;
+    }
+    return true;
+}
+
+static bool fuse_assembly(struct build *build, const struct node *node) {
+    int value = node->first_output;
+    struct assembly assembly;
+    read_assembly(build, node, &assembly);
+    bool stored = build->values[value].stored;
+    for (const struct term *term = build->values[value].terms; term && !stored; term = term->next) {
+        struct loop_map map = term->map;
+        stored = sole_source(&assembly, term->nest, &map) < 0;
+    }
+    if (stored) {
+        struct piece whole = whole_piece(build, value);
+        return load_from_own_buffer(build, value) && distribute(build, &assembly, &whole);
+    }
+    FOR_EACH(struct term, term, take_terms(build, value))
+    redirect(build, term, sole_source(&assembly, term->nest, &term->map));
+    FOR_EACH(struct piece, piece, take_pieces(build, value))
+    if (!distribute(build, &assembly, piece)) return false;
+    return true;
+}
+
+/* What lies around a part with gaps is no set of boxes, so the base is copied and then written
+ * over. */
+static bool fuse_set_view(struct build *build, const struct node *node) {
+    const struct index_map *view = node->op.parameters;
+    const ivyc_tensor *filler = tensor_of(build, node->inputs[1]);
+    bool has_gaps = false;
+    for (int axis = 0; axis < rank_of(filler); axis++)
+        has_gaps |= filler->dims[axis] > 1 && view->step[axis] != 1 && view->step[axis] != -1;
+    if (!has_gaps) return fuse_assembly(build, node);
+
+    int value = node->first_output;
+    struct piece whole = whole_piece(build, value);
+    struct loop_map over = map_over(shape_of(filler)),
+                    map = map_through_view(&over, view, rank_of(filler), whole.loops.count);
+    struct access targets[] = {whole.access,
+                               access_through(&map, whole.loops.count, &whole.access)};
+    if (!load_from_own_buffer(build, value)) return false;
+    for (int i = 0; i < 2; i++) {
+        struct access source = locate(build, node->inputs[i], 0);
+        struct task *copy = add_task(build, JOB_SLOT, value, build->values[value].level);
+        if (!add_operand(build, copy, &source, node->inputs[i], false) ||
+            !add_operand(build, copy, &targets[i], node->inputs[i], true))
+            return false;
+        copy->op = *SLOT_OP(SLOT_COPY, &no_settings);
+        copy->position += i;
+    }
+    return true;
+}
+
+static bool fuse_conversion(struct build *build, const struct node *node) {
+    ivyc_dtype from = dtype_of(tensor_of(build, node->inputs[0])),
+               to = dtype_of(tensor_of(build, node->first_output));
+    if (from == to) return fuse_view(build, node);
+    if (node->op.primitive == PRIMITIVE_TRANSFER && !is_float(to))
+        return fuse_call(build, node, JOB_PLACE);
+    return from > IVYC_FLOAT64 || to > IVYC_FLOAT64 ? fuse_call(build, node, JOB_SLOT)
+                                                    : fuse_elementwise(build, node);
+}
+
+static bool is_wanted(const struct build *build, const struct node *node) {
+    for (const struct value *value = &build->values[node->first_output];
+         value < &build->values[node->first_output + node->num_outputs]; value++)
+        if (value->stored || value->terms || value->pieces) return true;
+    return node->op.primitive == PRIMITIVE_DRAW;
+}
+
+static bool fuse_node(struct build *build, const struct node *node) {
+    switch (node->op.primitive) {
+    case PRIMITIVE_STOP_GRADIENT:
+    case PRIMITIVE_VIEW:
+    case PRIMITIVE_RESHAPE: return fuse_view(build, node);
+    case PRIMITIVE_TRANSFER:
+    case SLOT_COPY: return fuse_conversion(build, node);
+    case SLOT_IOTA:
+    case SLOT_ELEMENTWISE:
+    case SLOT_ACTIVATION: return fuse_elementwise(build, node);
+    case SLOT_REDUCE: return fuse_reduction(build, node);
+    case PRIMITIVE_SET_VIEW: return fuse_set_view(build, node);
+    case SLOT_CONCATENATE:
+        return node->num_inputs <= MOST_FUSED_PARTS ? fuse_assembly(build, node)
+                                                    : fuse_call(build, node, JOB_SLOT);
+    case PRIMITIVE_DRAW: return fuse_call(build, node, JOB_DRAW);
+    default: return fuse_call(build, node, JOB_SLOT);
+    }
+}
+
+/* For an input, a variable or a constant. */
+static bool fuse_source(struct build *build, int value) {
+    const ivyc_tensor *x = tensor_of(build, value);
+    if (!is_literal_number(x)) return load_from_own_buffer(build, value);
+    if (!place_pieces(build, value)) return false;
+    FOR_EACH(struct term, term, take_terms(build, value)) {
+        const void *data = ivyc_view_data(&x->view);
+        uint64_t bits = x->view.item_size == 1   ? *(const uint8_t *)data
+                        : x->view.item_size == 4 ? *(const uint32_t *)data
+                                                 : *(const uint64_t *)data;
+        define(term, TERM_LITERAL, dtype_of(x))->bits = bits;
+    }
+    return true;
+}
+
+/* The value whose buffer serves for a result. */
+static int keep_result(struct build *build, int value) {
+    for (const struct node *node; (node = build->values[value].node); value = node->inputs[0])
+        if (node->op.primitive != PRIMITIVE_STOP_GRADIENT &&
+            node->op.primitive != PRIMITIVE_RESHAPE)
+            break;
+    build->values[value].stored = build->values[value].is_result = true;
+    return value;
+}
+
+bool fuse(struct build *build) {
+    const struct trace *trace = build->program->trace;
+    estimate_costs(build);
+    for (int i = 0; i < trace->num_outputs; i++)
+        build->outputs[i] = keep_result(build, trace->outputs[i]);
+    for (int i = 0; i < trace->num_variables; i++) {
+        const struct traced_variable *entry = &trace->variables[i];
+        build->lasts[i] = entry->last == entry->first ? -1 : keep_result(build, entry->last);
+    }
+    for (int n = build->graph->num_nodes - 1; n >= 0; n--)
+        if (is_wanted(build, &build->graph->nodes[n]) && !fuse_node(build, &build->graph->nodes[n]))
+            return false;
+    for (int value = 0; value < build->graph->num_values; value++)
+        if (!build->values[value].node && !fuse_source(build, value)) return false;
+    return true;
+}

@@ -1,0 +1,176 @@
+/* Turns tasks into the program's jobs, and nests into kernels for the backend. */
+#include "core/compiler/build.h"
+
+#include <string.h>
+
+enum {
+    LEAST_SHARED_POINTS = 1 << 11,
+    LONG_STRETCH = 256 /* the least that a thread takes of many rows, so they can be vectorised */
+};
+
+static void mark_live(struct task *nest) {
+    for (const struct use *use = nest->uses; use; use = use->next_in_task)
+        if (use->stores && !use->dropped) resolved(use->term)->live = true;
+    /* The list is turned round and back, since liveness flows from the last term to the first. */
+    for (int turn = 0; turn < 2; turn++) {
+        struct term *turned = NULL;
+        while (nest->terms) {
+            struct term *term = nest->terms;
+            for (int i = 0; i < term->definition.num_operands && term->live; i++)
+                resolved(term->operands[i])->live = true;
+            nest->terms = term->next;
+            term->next = turned;
+            turned = term;
+        }
+        nest->terms = turned;
+    }
+}
+
+/* Renumbers an access's buffer among the job's. The offset of the first access to each goes to the
+ * job, so that nests which differ only in where they work have the same code. */
+static void bind_access(const struct build *build, struct job *job, struct access *access) {
+    int buffer = build->values[access->buffer].buffer - 1,
+        size = tensor_of(build, access->buffer)->view.item_size, place = 0;
+    while (place < job->num_operands && job->buffers[place] != buffer) place++;
+    if (place == job->num_operands) {
+        job->buffers[job->num_operands] = buffer;
+        job->offsets[job->num_operands++] = access->offset * size;
+    }
+    access->buffer = place;
+    access->offset -= job->offsets[place] / size;
+}
+
+/* Joins neighbouring loops that every access runs through as one. */
+static void merge_loops(struct kernel *kernel, struct access **accesses, int count,
+                        bool keeps_first) {
+    for (int loop = kernel->rank - 2; loop >= keeps_first; loop--) {
+        bool unit = kernel->shape[loop] == 1;
+        bool merges = unit || (kernel->reduced >> loop & 1) == (kernel->reduced >> (loop + 1) & 1);
+        for (int i = 0; i < count && merges && !unit; i++)
+            merges = accesses[i]->strides[loop] ==
+                     accesses[i]->strides[loop + 1] * kernel->shape[loop + 1];
+        if (!merges) continue;
+        size_t moved = (size_t)(--kernel->rank - loop) * sizeof(int64_t);
+        kernel->shape[loop + 1] *= kernel->shape[loop];
+        memmove(&kernel->shape[loop], &kernel->shape[loop + 1], moved);
+        for (int i = 0; i < count; i++)
+            memmove(&accesses[i]->strides[loop], &accesses[i]->strides[loop + 1], moved);
+        unsigned outer = (1U << loop) - 1;
+        kernel->reduced = (kernel->reduced & outer) | (kernel->reduced >> 1 & ~outer);
+    }
+}
+
+static bool lower_nest(struct build *build, struct task *nest, struct job *job,
+                       struct kernel *kernel) {
+    struct arena *kept = &build->program->arena;
+    int most = nest->num_terms + nest->num_stores, num_accesses = 0;
+    struct kernel_term *terms = ARENA_NEW(&build->arena, struct kernel_term, nest->num_terms);
+    struct kernel_store *stores = ARENA_NEW(&build->arena, struct kernel_store, nest->num_stores);
+    struct access **accesses = ARENA_NEW(&build->arena, struct access *, most);
+    job->buffers = ARENA_NEW(kept, int, most);
+    job->offsets = ARENA_NEW(kept, int64_t, most);
+    if (!terms || !stores || !accesses || !job->buffers || !job->offsets) return false;
+    *kernel = (struct kernel){.rank = nest->loops.count,
+                              .reduced = nest->reduced,
+                              .in_place = nest->in_place,
+                              .terms = terms,
+                              .stores = stores};
+    memcpy(kernel->shape, nest->loops.values, sizeof kernel->shape);
+
+    mark_live(nest);
+    for (const struct use *use = nest->uses; use; use = use->next_in_task)
+        if (!use->stores) use->term->definition.access = use->access;
+    for (struct term *term = nest->terms; term; term = term->next) {
+        if (!term->live) continue;
+        struct kernel_term *lowered = &terms[term->number = kernel->num_terms++];
+        *lowered = term->definition;
+        for (int i = 0; i < lowered->num_operands; i++)
+            lowered->operands[i] = resolved(term->operands[i])->number;
+        if (lowered->kind == TERM_LOAD) bind_access(build, job, &lowered->access);
+        if (lowered->kind == TERM_LOAD || lowered->kind == TERM_INDEX)
+            accesses[num_accesses++] = &lowered->access;
+    }
+    for (const struct use *use = nest->uses; use; use = use->next_in_task) {
+        if (!use->stores || use->dropped) continue;
+        struct kernel_store *store = &stores[kernel->num_stores++];
+        *store = (struct kernel_store){resolved(use->term)->number, use->fold,
+                                       dtype_of(tensor_of(build, use->access.buffer)), use->access};
+        bind_access(build, job, accesses[num_accesses++] = &store->access);
+    }
+    kernel->num_buffers = job->num_operands;
+    merge_loops(kernel, accesses, num_accesses, build->program->steps[nest->step].num_jobs > 1);
+    return true;
+}
+
+static bool lower_call(struct build *build, const struct task *call, struct job *job) {
+    struct arena *kept = &build->program->arena;
+    for (const struct use *use = call->uses; use; use = use->next_in_task) job->num_operands++;
+    job->num_inputs = job->num_operands - call->num_stores;
+    job->buffers = ARENA_NEW(kept, int, job->num_operands);
+    job->views = ARENA_NEW(kept, ivyc_view, job->num_operands);
+    if (!job->buffers || !job->views) return false;
+    int place = job->num_operands;
+    for (const struct use *use = call->uses; use; use = use->next_in_task) {
+        ivyc_view *view = &job->views[--place];
+        int64_t *strides = ARENA_NEW(kept, int64_t, rank_of(use->operand));
+        if (!strides) return false;
+        *view = use->operand->view;
+        view->offset = use->access.offset;
+        view->strides = memcpy(strides, use->access.strides, (size_t)view->rank * sizeof *strides);
+        view_update_dense(view);
+        job->buffers[place] = build->values[use->access.buffer].buffer - 1;
+    }
+    return true;
+}
+
+static bool has_effect(const struct task *task) {
+    for (const struct use *use = task->uses; use; use = use->next_in_task)
+        if (use->stores && !use->dropped) return true;
+    return false;
+}
+
+/* A lone kernel has no one to keep pace with, so its time is simply its first loop, as merged. */
+static void pace_alone(struct step *step, struct job *job, struct kernel *kernel) {
+    job->lead = job->lag = step->start = 0;
+    job->rows = step->end = step->tile = kernel->shape[0];
+
+    /* The source must not depend on the number of threads, or the results' bits might. */
+    bool may_be_shared =
+        !(kernel->reduced & 1) &&
+        ints_product((ivyc_ints){kernel->shape, kernel->rank}) >= LEAST_SHARED_POINTS;
+    kernel->least_rows = !may_be_shared                           ? job->rows
+                         : job->rows >= 2 * (int64_t)LONG_STRETCH ? LONG_STRETCH
+                                                                  : 1;
+    if (step->parts > job->rows / kernel->least_rows)
+        step->parts = (int)(job->rows / kernel->least_rows);
+}
+
+bool lower(struct build *build, struct kernel **kernels, int *num_kernels) {
+    struct program *program = build->program;
+    if (!(*kernels = ARENA_NEW(&build->arena, struct kernel, build->num_tasks))) return false;
+    *num_kernels = 0;
+    for (struct task *task = build->tasks; task;) {
+        struct step *step = &program->steps[task->step];
+        if (!(step->jobs = ARENA_NEW(&program->arena, struct job, step->num_jobs))) return false;
+        int count = 0;
+        for (int i = 0; i < step->num_jobs; i++, task = task->next) {
+            if (!has_effect(task)) continue;
+            struct job *job = &step->jobs[count++];
+            *job = (struct job){.kind = task->kind,
+                                .op = task->op,
+                                .rows = task->loops.values[0],
+                                .lead = task->lead,
+                                .lag = task->lag};
+            if (task->kind != JOB_KERNEL) {
+                if (!lower_call(build, task, job)) return false;
+                continue;
+            }
+            struct kernel *kernel = &(*kernels)[job->kernel = (*num_kernels)++];
+            if (!lower_nest(build, task, job, kernel)) return false;
+            kernel->least_rows = 1;
+            if (step->num_jobs == 1) pace_alone(step, job, kernel);
+        }
+        step->num_jobs = count;
+    }
+    return true;
+}

@@ -1,0 +1,33 @@
+/* Adding terms, uses and tasks, for the fusion pass. Each gives NULL or false as a pass does. */
+#ifndef CORE_NESTS_H
+#define CORE_NESTS_H
+
+#include "core/compiler/build.h"
+
+/* A nest of more terms would compile slowly and spill its registers. */
+enum { MOST_TERMS = 900, MOST_STORES = 16 };
+
+/* A new open term for a value, or the one that the nest already has for this map. */
+struct term *request(struct build *build, int value, struct task *nest, const struct loop_map *map);
+
+/* Makes an open term, now with another map, stand for another value. */
+void redirect(struct build *build, struct term *term, int value);
+
+/* Closes an open term, whose `definition` the caller then completes. */
+struct kernel_term *define(struct term *term, enum term_kind kind, ivyc_dtype dtype);
+
+/* Closes an open term of a value that lies at `place`. */
+bool define_load(struct build *build, struct term *term, int value, const struct access *place);
+
+struct use *add_use(struct build *build, struct task *task, const struct access *access,
+                    bool stores);
+
+bool add_store(struct build *build, struct term *term, const struct access *access, int fold);
+
+/* A task that runs where the node that makes `value` stood. */
+struct task *add_task(struct build *build, enum job_kind kind, int value, int level);
+
+/* Puts a piece of `value` in a nest of its shape, a new one if need be. */
+bool place_piece(struct build *build, struct piece piece, int value);
+
+#endif

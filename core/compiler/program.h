@@ -1,0 +1,85 @@
+/* A trace compiled for one backend: steps that run kernels and slots on a set of buffers. */
+#ifndef CORE_PROGRAM_H
+#define CORE_PROGRAM_H
+
+#include "backends/kernel.h"
+#include "core/graph/trace.h"
+
+enum job_kind {
+    JOB_KERNEL,
+    JOB_SLOT, /* a library call */
+    JOB_DRAW, /* reads and moves the random stream */
+    JOB_PLACE /* gives a scalar an integer type, which it must fit */
+};
+
+struct job {
+    enum job_kind kind;
+    int kernel;
+    struct op op;
+    /* A kernel's buffers and their offsets in bytes; or a call's inputs and then outputs, whose
+     * views lack only their `buffer`. */
+    int num_operands, num_inputs;
+    int *buffers;
+    int64_t *offsets;
+    ivyc_view *views;
+    /* At time t of its step the job has run axis 0 up to t + lead. A thread that starts at time t
+     * must run it from t + lag, to supply the jobs after it. */
+    int64_t rows, lead, lag;
+};
+
+/* A buffer that only one step uses. At time t it holds `rows` rows, from row t + first. */
+struct window {
+    int buffer;
+    int64_t first, rows, kept_rows; /* the last are still needed in the next tile */
+    size_t row_bytes, start;        /* where it lies in a thread's scratch memory */
+};
+
+/* Jobs that advance together along their axis 0, a tile at a time, so that what passes between
+ * them stays in the cache. Threads take equal stretches of time. */
+struct step {
+    struct job *jobs;
+    struct window *windows;
+    int num_jobs, num_windows;
+    int64_t start, end, tile, warm_up;
+    int parts;
+    int scratch; /* the buffer that holds each part's windows, or -1 */
+    size_t part_bytes;
+    int first_born, first_dead; /* lists of the buffers to allocate before it and release after */
+};
+
+struct buffer {
+    size_t bytes;
+    ivyc_tensor *constant; /* a dense one that the program owns, or NULL */
+    int next_born, next_dead;
+};
+
+/* A variable's buffers: the one that is read from it, and the one that it ends with. Each is -1 if
+ * there is none. They are the same if it changes in place. */
+struct variable_buffers {
+    int first, last;
+};
+
+struct program {
+    struct arena arena;
+    const struct trace *trace;
+    struct backend *backend;
+    const struct kernel_compiler *compiler;
+    struct kernel_library library;
+    struct step *steps;
+    struct buffer *buffers;
+    int num_steps, num_buffers;
+    int *inputs, *outputs; /* their buffers; -1 for an input that is not read */
+    struct variable_buffers *variables;
+    char reason[REASON_BYTES]; /* why the trace must be replayed instead, or "" */
+};
+
+/* Fills a zeroed program from a simplified trace, or gives it a reason. False only when memory is
+ * out. It must be freed either way. */
+bool program_build(struct program *program, const struct trace *trace);
+void program_free(struct program *program);
+
+/* For a thread that is neither tracing nor taking a gradient. */
+ivyc_status program_run(const struct program *program, ivyc_tensor *const *inputs,
+                        ivyc_tensor **outputs);
+
+#endif
