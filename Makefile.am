@@ -28,4 +28,5 @@ include tests/files/Local.am
 include tests/oracle/Local.am
 include tests/verify/Local.am
 include tests/jit/Local.am
+include tests/compiler/Local.am
 include tests/workloads/Local.am
