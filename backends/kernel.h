@@ -8,7 +8,14 @@
 /* The name under which ivyc_backend.extension gives a struct kernel_compiler. */
 #define KERNEL_EXTENSION "kernels 1 of libivyc " PACKAGE_VERSION
 
-enum { KERNEL_RANK = 16, KERNEL_BUFFERS = 1024, NO_FOLD = -1, REASON_BYTES = 512 };
+enum {
+    KERNEL_RANK = 16,
+    KERNEL_TERMS = 1000,
+    KERNEL_STORES = 24,
+    KERNEL_BUFFERS = KERNEL_TERMS + KERNEL_STORES,
+    NO_FOLD = -1,
+    REASON_BYTES = 512
+};
 
 /* At loop indices (i, j, ...), element offset + i * strides[0] + j * strides[1] + ... */
 struct access {

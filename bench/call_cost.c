@@ -1,5 +1,6 @@
-/* Prints the nanoseconds that a one-element float32 ivyc_add and its ivyc_free take, and how many
- * times they called malloc, once for each line read. bench/overhead takes turns with it. */
+/* For each line read, prints the nanoseconds that a one-element float32 ivyc_add takes with its
+ * ivyc_free, the same for a compiled square, and how many times they called malloc. bench/overhead
+ * takes turns with it. */
 #include <ivyc/ivyc.h>
 
 #include <stdio.h>
@@ -37,21 +38,38 @@ static double seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static ivyc_status square(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
+    (void)user;
+    outputs[0] = ivyc_square(inputs[0]);
+    return IVYC_OK;
+}
+
+static int complain(const char *problem) {
+    fprintf(stderr, "call-cost: %s\n", problem);
+    return EXIT_FAILURE;
+}
+
 int main(void) {
-    ivyc_tensor *a = ivyc_ones(IVYC_INTS(1), IVYC_FLOAT32), *warm = ivyc_add(a, a);
-    if (ivyc_item(warm) != 2 || allocations == 0) {
-        fprintf(stderr, "call-cost: %s\n",
-                allocations ? ivyc_last_error() : "malloc is not being counted");
-        return EXIT_FAILURE;
-    }
-    ivyc_free(warm);
+    ivyc_tensor *a = ivyc_ones(IVYC_INTS(1), IVYC_FLOAT32), *result;
+    ivyc_compiled *compiled = ivyc_compile_fn(square, NULL, 1, 1);
+    if (ivyc_call(compiled, &a, &result) != IVYC_OK) return complain(ivyc_last_error());
+    if (ivyc_compiled_fallback(compiled)) return complain(ivyc_compiled_fallback(compiled));
+    if (allocations == 0) return complain("malloc is not being counted");
+    ivyc_free(result);
+
     for (char line[16]; fgets(line, sizeof line, stdin); fflush(stdout)) {
         long before = allocations;
         double start = seconds();
         for (int i = 0; i < CALLS; i++) ivyc_free(ivyc_add(a, a));
-        double taken = seconds() - start;
-        printf("%.2f %ld\n", taken / CALLS * 1e9, allocations - before);
+        double middle = seconds();
+        for (int i = 0; i < CALLS && ivyc_call(compiled, &a, &result) == IVYC_OK; i++)
+            ivyc_free(result);
+        double end = seconds();
+        if (ivyc_last_status() != IVYC_OK) return complain(ivyc_last_error());
+        printf("%.2f %.2f %ld\n", (middle - start) / CALLS * 1e9, (end - middle) / CALLS * 1e9,
+               allocations - before);
     }
+    ivyc_compiled_free(compiled);
     ivyc_free(a);
     return EXIT_SUCCESS;
 }

@@ -3,27 +3,14 @@
  * One axis runs in blocks of a fixed number of lanes. The last block is moved back to end with the
  * axis, so it repeats some points. That needs no mask and no scalar tail, and so every element is
  * rounded by the same instructions. */
-#include "backends/generator/generator.h"
+#include "backends/generator/c_loops.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 
-enum { HEAVY_TERMS = 24, MOST_FOLDING_LANES = 32, MOST_COLUMNS = 256 };
+enum { STRIP_BLOCKS = 8, LEAST_STAGED_BLOCKS = 2 };
 
-struct loops {
-    FILE *out;
-    const struct kernel *kernel;
-    int axis, lanes; /* the axis that runs in blocks */
-    bool overlaps;   /* whether its last block may repeat points */
-    int depth;
-    unsigned open; /* the loops that have been opened, as bits */
-    unsigned varies[KERNEL_BUFFERS];
-    bool written[KERNEL_BUFFERS];
-};
-
-static void indent(const struct loops *loops) { fprintf(loops->out, "%*s", 4 * loops->depth, ""); }
-
-IVYC_PRINTF(2, 3) static void line(const struct loops *loops, const char *format, ...) {
+void line(const struct loops *loops, const char *format, ...) {
     va_list values;
     va_start(values, format);
     indent(loops);
@@ -32,72 +19,21 @@ IVYC_PRINTF(2, 3) static void line(const struct loops *loops, const char *format
     va_end(values);
 }
 
-static void close_block(struct loops *loops) {
-    loops->depth--;
-    line(loops, "}");
+void open_lanes(struct loops *loops, bool vector, const char *count) {
+    if (vector && loops->lanes > 1) line(loops, "#pragma omp simd");
+    if (count)
+        line(loops, "for (i64 lane = 0; lane < %s; lane++) {", count);
+    else
+        line(loops, "for (i64 lane = 0; lane < %d; lane++) {", loops->lanes);
+    loops->depth++;
 }
 
-static bool is_reduced(const struct loops *loops, int axis) {
-    return loops->kernel->reduced >> axis & 1;
-}
-
-/* The shortest stretch of an axis that one call may cover. */
-static int64_t run_length(const struct kernel *kernel, int axis) {
-    return axis == 0 ? kernel->least_rows : kernel->shape[axis];
-}
-
-/* The last axis, unless it is too short to fill the vectors and another is long enough. */
-static int choose_axis(const struct kernel *kernel, int widest_lanes) {
-    int last = kernel->rank - 1,
-        enough = kernel->reduced >> last & 1 ? 2 * widest_lanes : widest_lanes;
-    for (int axis = last; axis >= 0; axis--)
-        if (run_length(kernel, axis) >= (axis == last ? enough : 2 * widest_lanes)) return axis;
-    return last;
-}
-
-/* Whether a load skips through memory along the lanes. */
-static bool is_gathered(const struct loops *loops, const struct kernel_term *term) {
-    int64_t stride = term->access.strides[loops->axis];
-    return term->kind == TERM_LOAD && (stride < -1 || stride > 1) && loops->lanes > 1;
-}
-
-static void choose_lanes(struct loops *loops, int vector_bytes) {
-    const struct kernel *kernel = loops->kernel;
-    int widest = 1, narrowest = 8, varying = 0;
-    for (int i = 0; i < kernel->num_terms; i++)
-        if (loops->varies[i] && dtype_bytes(kernel->terms[i].dtype) > widest)
-            widest = dtype_bytes(kernel->terms[i].dtype);
-    loops->axis = choose_axis(kernel, vector_bytes / widest);
-    loops->lanes = 2;
-    bool gathers = false;
-    for (int i = 0; i < kernel->num_terms; i++) {
-        const struct kernel_term *term = &kernel->terms[i];
-        if (!(loops->varies[i] >> loops->axis & 1)) continue;
-        /* A bool that is only computed lives in a mask as wide as what was compared. */
-        if ((term->dtype != IVYC_BOOL || term->kind == TERM_LOAD) &&
-            dtype_bytes(term->dtype) < narrowest)
-            narrowest = dtype_bytes(term->dtype);
-        gathers |= is_gathered(loops, term);
-        varying++;
-    }
-    for (int i = 0; i < kernel->num_stores; i++)
-        if (dtype_bytes(kernel->stores[i].dtype) < narrowest)
-            narrowest = dtype_bytes(kernel->stores[i].dtype);
-
-    /* Wider blocks cut the loop's own cost, break a fold's chain of additions, and let a fold over
-     * rows read whole cache lines. They must not make the last block repeat much. */
-    int full = vector_bytes / narrowest, most = gathers || varying > HEAVY_TERMS ? full : 4 * full;
-    if (kernel->reduced && !gathers)
-        most = is_reduced(loops, loops->axis) ? MOST_FOLDING_LANES : MOST_COLUMNS;
-    int64_t length = run_length(kernel, loops->axis);
-    int lanes = 1;
-    while (2 * (int64_t)lanes <= length &&
-           (lanes < full || (lanes < most && (length % (2 * (int64_t)lanes) == 0 ||
-                                              16 * (int64_t)lanes <= length))))
-        lanes *= 2;
-    loops->lanes = lanes;
-    loops->overlaps = lanes > 1 && (kernel->shape[loops->axis] % lanes != 0 ||
-                                    length != kernel->shape[loops->axis]);
+void write_element(const struct loops *loops, int store, const char *before, const char *after) {
+    const struct access *access = &loops->kernel->stores[store].access;
+    indent(loops);
+    fprintf(loops->out, "%sb%d[", before, access->buffer);
+    write_index(loops->out, loops->kernel, access);
+    fprintf(loops->out, "]%s;\n", after);
 }
 
 static void declare_buffers(const struct loops *loops) {
@@ -114,63 +50,101 @@ static void declare_buffers(const struct loops *loops) {
     }
 }
 
+/* Copies each row that repeats, running on far enough for a block to start anywhere in it. */
+static void repeat_rows(const struct loops *loops) {
+    int64_t period = loops->wrapped->period, length = period + loops->lanes;
+    if (period && loops->axis == 0)
+        line(loops, "first *= %" PRId64 ", end *= %" PRId64 ";", period, period);
+    for (int number = 0; number < loops->kernel->num_terms; number++) {
+        const struct kernel_term *term = &loops->kernel->terms[number];
+        if (!loops->wrapped->repeats[number]) continue;
+        line(loops, "%s repeated%d[%" PRId64 "];", memory_type(term->dtype), number, length);
+        line(loops,
+             "for (u64 i = 0; i < %" PRId64 "; i++) repeated%d[i] = b%d[%" PRId64
+             " + (i64)(i %% %" PRId64 ") * %" PRId64 "];",
+             length, number, term->access.buffer, term->access.offset, period,
+             term->access.strides[loops->axis]);
+    }
+}
+
 static void write_one_term(struct loops *loops, int number) {
     const struct kernel_term *term = &loops->kernel->terms[number];
     if (loops->written[number]) return;
     loops->written[number] = true;
-    for (int i = 0; i < term->num_operands; i++) write_one_term(loops, term->operands[i]);
-    if (is_gathered(loops, term)) {
+    if (loops->stages[number] >= 0 && loops->stages[number] < loops->stage) {
+        line(loops, "const %s t%d = passed->t%d[lane];", value_type(term->dtype), number, number);
+    } else if (loops->wrapped->repeats[number]) {
+        line(loops, "const %s t%d = repeated%d[phase + lane];", value_type(term->dtype), number,
+             number);
+    } else if (is_gathered(loops, term)) {
         line(loops, "const %s t%d = g%d.lanes[lane];", value_type(term->dtype), number, number);
-        return;
+    } else {
+        for (int i = 0; i < term->num_operands; i++) write_one_term(loops, term->operands[i]);
+        indent(loops);
+        write_term(loops->out, loops->kernel, number);
     }
-    indent(loops);
-    write_term(loops->out, loops->kernel, number);
 }
 
-/* Writes the terms that need no loop but those open. In the lanes, loads wait until their first
- * use, to keep few values live. */
+/* Writes the terms that need no loop but those open. */
 static void write_ready_terms(struct loops *loops) {
-    bool in_lanes = loops->open >> loops->axis & 1;
     for (int number = 0; number < loops->kernel->num_terms; number++)
-        if (!(loops->varies[number] & ~loops->open) &&
-            !(in_lanes && loops->kernel->terms[number].kind == TERM_LOAD))
-            write_one_term(loops, number);
-    for (int i = 0; i < loops->kernel->num_stores && in_lanes; i++)
-        write_one_term(loops, loops->kernel->stores[i].term);
+        if (!(loops->varies[number] & ~loops->open)) write_one_term(loops, number);
+}
+
+/* The text of a loop's bounds. */
+struct bounds {
+    const char *first;
+    char end[24];
+};
+
+static struct bounds bounds_of(const struct loops *loops, int axis) {
+    struct bounds bounds = {"first", "end"};
+    if (run_length(loops->kernel, axis) < loops->kernel->shape[axis]) return bounds;
+    bounds.first = "0";
+    (void)snprintf(bounds.end, sizeof bounds.end, "%" PRId64, loops->kernel->shape[axis]);
+    return bounds;
 }
 
 static void open_axis(struct loops *loops, int axis) {
-    char end[24] = "end";
-    const char *first =
-        axis == 0 && run_length(loops->kernel, 0) < loops->kernel->shape[0] ? "first" : "0";
-    if (*first == '0') (void)snprintf(end, sizeof end, "%" PRId64, loops->kernel->shape[axis]);
-    if (axis != loops->axis) {
-        line(loops, "for (i64 i%d = %s; i%d < %s; i%d++) {", axis, first, axis, end, axis);
-        loops->depth++;
-        loops->open |= 1U << axis;
-        write_ready_terms(loops);
-        return;
-    }
-    line(loops, "for (i64 block = %s; block < %s; block += %d) {", first, end, loops->lanes);
+    struct bounds bounds = bounds_of(loops, axis);
+    line(loops, "for (i64 i%d = %s; i%d < %s; i%d++) {", axis, bounds.first, axis, bounds.end,
+         axis);
     loops->depth++;
-    if (loops->overlaps)
-        line(loops, "const i64 start = block < %s - %d ? block : %s - %d;", end, loops->lanes, end,
+    loops->open |= 1U << axis;
+    write_ready_terms(loops);
+}
+
+static void open_blocks(struct loops *loops) {
+    struct bounds bounds = bounds_of(loops, loops->axis);
+    if (loops->num_stages > 1) line(loops, "passed = records;");
+    if (loops->num_stages > 1)
+        line(loops, "for (i64 block = strip; block < strip_end; block += %d, passed++) {",
              loops->lanes);
     else
-        line(loops, "const i64 start = block;");
-}
-
-static void open_lanes(struct loops *loops, bool vector, const char *count) {
-    if (vector && loops->lanes > 1) line(loops, "#pragma omp simd");
-    if (count)
-        line(loops, "for (i64 lane = 0; lane < %s; lane++) {", count);
-    else
-        line(loops, "for (i64 lane = 0; lane < %d; lane++) {", loops->lanes);
+        line(loops, "for (i64 block = %s; block < %s; block += %d) {", bounds.first, bounds.end,
+             loops->lanes);
     loops->depth++;
+    if (loops->overlaps)
+        line(loops, "const i64 start = block < %s - %d ? block : %s - %d;", bounds.end,
+             loops->lanes, bounds.end, loops->lanes);
+    else
+        line(loops, "const i64 start = block;");
+    if (loops->wrapped->period)
+        line(loops, "const i64 phase = (u64)start %% %" PRId64 ";", loops->wrapped->period);
 }
 
-static void name_point(const struct loops *loops) {
-    line(loops, "const i64 i%d = start + lane;", loops->axis);
+/* Whether the present stage has a term among its operands or its stores. */
+static bool stage_reads(const struct loops *loops, int number) {
+    const struct kernel *kernel = loops->kernel;
+    for (int user = number + 1; user < kernel->num_terms; user++)
+        for (int i = 0; i < kernel->terms[user].num_operands && loops->stages[user] == loops->stage;
+             i++)
+            if (kernel->terms[user].operands[i] == number) return true;
+    for (int i = 0; i < kernel->num_stores; i++)
+        if (kernel->stores[i].term == number &&
+            stage_of_store(loops, &kernel->stores[i]) == loops->stage)
+            return true;
+    return false;
 }
 
 /* Compilers will not vectorise a short loop whose loads have gaps, so those are packed beforehand.
@@ -179,7 +153,7 @@ static void gather_lanes(const struct loops *loops) {
     const struct kernel *kernel = loops->kernel;
     for (int number = 0; number < kernel->num_terms; number++) {
         const struct kernel_term *term = &kernel->terms[number];
-        if (!is_gathered(loops, term)) continue;
+        if (!is_gathered(loops, term) || !stage_reads(loops, number)) continue;
         const char *type = memory_type(term->dtype);
         int64_t stride = term->access.strides[loops->axis];
         struct access across = term->access;
@@ -197,16 +171,6 @@ static void gather_lanes(const struct loops *loops) {
             fprintf(loops->out, "%sp%d[%" PRId64 "]", lane ? ", " : "", number, lane * stride);
         fputs("}};\n", loops->out);
     }
-}
-
-/* Writes a line of `before`, a store's element, and `after`. */
-static void write_element(const struct loops *loops, int store, const char *before,
-                          const char *after) {
-    const struct access *access = &loops->kernel->stores[store].access;
-    indent(loops);
-    fprintf(loops->out, "%sb%d[", before, access->buffer);
-    write_index(loops->out, loops->kernel, access);
-    fprintf(loops->out, "]%s;\n", after);
 }
 
 /* In place, points that the last block repeats would be updated twice, so their results are set
@@ -228,113 +192,71 @@ static void protect_repeats(struct loops *loops, bool restoring) {
     close_block(loops);
 }
 
-static const char *identity_of(const struct kernel_store *store) {
-    static const char *const largest[] = {[IVYC_BOOL] = "1",     "255",      "2147483647",
-                                          "9223372036854775807", "INFINITY", "INFINITY"};
-    static const char *const smallest[] = {[IVYC_BOOL] = "0", "0",
-                                           "-2147483647 - 1", "-9223372036854775807 - 1",
-                                           "-INFINITY",       "-INFINITY"};
-    if (store->fold == IVYC_OP_ADD || store->fold == IVYC_OP_MUL)
-        return store->fold == IVYC_OP_ADD ? "0" : "1";
-    return (store->fold == IVYC_OP_MINIMUM ? largest : smallest)[store->dtype];
-}
-
-/* A float64 sum has no wider type to work in, so it carries what each addition loses. */
-static bool is_compensated(const struct kernel_store *store) {
-    return store->fold == IVYC_OP_ADD && store->dtype == IVYC_FLOAT64;
-}
-
-static void start_folds(struct loops *loops) {
-    const struct kernel *kernel = loops->kernel;
-    for (int i = 0; i < kernel->num_stores; i++)
-        if (kernel->stores[i].fold != NO_FOLD)
-            line(loops, "%s fold%d[%d], lost%d[%d];", memory_type(fold_dtype(&kernel->stores[i])),
-                 i, loops->lanes, i, loops->lanes);
-    open_lanes(loops, true, NULL);
-    for (int i = 0; i < kernel->num_stores; i++) {
-        if (kernel->stores[i].fold != NO_FOLD)
-            line(loops, "fold%d[lane] = %s;", i, identity_of(&kernel->stores[i]));
-        if (is_compensated(&kernel->stores[i])) line(loops, "lost%d[lane] = 0;", i);
-    }
-    close_block(loops);
-}
-
-/* Folds the variable called next<store> into one lane. */
-static void fold_into(const struct loops *loops, int i, const char *lane) {
-    const struct kernel_store *store = &loops->kernel->stores[i];
-    if (is_compensated(store)) {
-        line(loops, "const double sum%d = fold%d[%s] + next%d, taken%d = sum%d - fold%d[%s];", i, i,
-             lane, i, i, i, i, lane);
-        line(loops, "lost%d[%s] += (fold%d[%s] - (sum%d - taken%d)) + (next%d - taken%d);", i, lane,
-             i, lane, i, i, i, i);
-        line(loops, "fold%d[%s] = sum%d;", i, lane, i);
-        return;
-    }
-    indent(loops);
-    fprintf(loops->out, "fold%d[%s] = ", i, lane);
-    write_operation_name(loops->out, store->fold, fold_dtype(store));
-    fprintf(loops->out, "(fold%d[%s], next%d);\n", i, lane, i);
-}
-
-static void write_stores(const struct loops *loops) {
-    for (int i = 0; i < loops->kernel->num_stores; i++) {
-        const struct kernel_store *store = &loops->kernel->stores[i];
-        const char *type = value_type(fold_dtype(store));
-        char text[24];
-        (void)snprintf(text, sizeof text, " = t%d", store->term);
-        if (store->fold == NO_FOLD) {
-            write_element(loops, i, "", text);
-            continue;
-        }
-        if (loops->overlaps && is_reduced(loops, loops->axis))
-            line(loops, "const %s next%d = lane < block - start ? (%s)(%s) : (%s)t%d;", type, i,
-                 type, identity_of(store), type, store->term);
-        else
-            line(loops, "const %s next%d%s;", type, i, text);
-        fold_into(loops, i, "lane");
-    }
-}
-
-static void finish_folds(struct loops *loops) {
-    const struct kernel *kernel = loops->kernel;
-    bool across_lanes = is_reduced(loops, loops->axis);
-    for (int width = loops->lanes / 2; width > 0 && across_lanes; width /= 2) {
-        char count[16];
-        (void)snprintf(count, sizeof count, "%d", width);
-        open_lanes(loops, width > 1, count);
-        for (int i = 0; i < kernel->num_stores; i++) {
-            if (kernel->stores[i].fold == NO_FOLD) continue;
-            line(loops, "const %s next%d = fold%d[lane + %d];",
-                 value_type(fold_dtype(&kernel->stores[i])), i, i, width);
-            if (is_compensated(&kernel->stores[i]))
-                line(loops, "lost%d[lane] += lost%d[lane + %d];", i, i, width);
-            fold_into(loops, i, "lane");
-        }
-        close_block(loops);
-    }
-    open_lanes(loops, !across_lanes, across_lanes ? "1" : NULL);
-    if (!across_lanes) name_point(loops);
-    for (int i = 0; i < kernel->num_stores; i++) {
-        /* Once a sum is infinite, what it lost is NaN and means nothing. */
-        char text[128];
-        if (is_compensated(&kernel->stores[i]))
-            (void)snprintf(text, sizeof text,
-                           " = fold%d[lane] + (lost%d[lane] == lost%d[lane] ? lost%d[lane] : 0)", i,
-                           i, i, i);
-        else
-            (void)snprintf(text, sizeof text, " = fold%d[lane]", i);
-        if (kernel->stores[i].fold != NO_FOLD) write_element(loops, i, "", text);
-    }
-    close_block(loops);
-}
-
-/* Opens the kept or the reduced loops, that of the blocks last, and gives how many. */
+/* Opens the kept or the reduced loops, but for that of the blocks, and gives how many. */
 static int open_axes(struct loops *loops, bool reduced) {
     int depth = loops->depth;
     for (int axis = 0; axis < loops->kernel->rank; axis++)
         if (is_reduced(loops, axis) == reduced && axis != loops->axis) open_axis(loops, axis);
-    if (is_reduced(loops, loops->axis) == reduced) open_axis(loops, loops->axis);
     return loops->depth - depth;
+}
+
+/* The present stage's work on one block. Loads wait for their first use, to keep few values live.
+ */
+static void write_block(struct loops *loops) {
+    const struct kernel *kernel = loops->kernel;
+    bool last = loops->stage == loops->num_stages - 1;
+    if (last) protect_repeats(loops, false);
+    gather_lanes(loops);
+    open_lanes(loops, true, NULL);
+    name_point(loops);
+    for (int number = 0; number < kernel->num_terms; number++)
+        if (loops->varies[number] >> loops->axis & 1) loops->written[number] = false;
+    for (int number = 0; number < kernel->num_terms; number++) {
+        if (loops->stages[number] != loops->stage) continue;
+        write_one_term(loops, number);
+        if (loops->passed_on[number]) line(loops, "passed->t%d[lane] = t%d;", number, number);
+    }
+    for (int i = 0; i < kernel->num_stores; i++)
+        if (stage_of_store(loops, &kernel->stores[i]) == loops->stage)
+            write_one_term(loops, kernel->stores[i].term);
+    write_stores(loops);
+    close_block(loops);
+    if (last) protect_repeats(loops, true);
+}
+
+static void open_strips(struct loops *loops) {
+    struct bounds bounds = bounds_of(loops, loops->axis);
+    int width = STRIP_BLOCKS * loops->lanes;
+    line(loops, "for (i64 strip = %s; strip < %s; strip += %d) {", bounds.first, bounds.end, width);
+    loops->depth++;
+    line(loops, "const i64 strip_end = strip + %d < %s ? strip + %d : %s;", width, bounds.end,
+         width, bounds.end);
+    for (loops->stage = 1; loops->stage < loops->num_stages; loops->stage++)
+        for (int number = 0; number < loops->kernel->num_terms; number++)
+            if (loops->stages[number] >= 0 && loops->stages[number] < loops->stage &&
+                stage_reads(loops, number))
+                loops->passed_on[number] = true;
+    /* One record for each block, so that a single register addresses all that passes. */
+    line(loops, "struct {");
+    for (int number = 0; number < loops->kernel->num_terms;
+         number++) { /* A bool passes as a number of the lanes' own width, since bytes would not
+                        vectorise. */
+        ivyc_dtype dtype = loops->kernel->terms[number].dtype;
+        if (loops->passed_on[number])
+            line(loops, "    %s t%d[%d];",
+                 memory_type(dtype == IVYC_BOOL ? loops->mask_dtype : dtype), number, loops->lanes);
+    }
+    line(loops, "} __attribute__((aligned(64))) records[%d], *passed;", STRIP_BLOCKS);
+}
+
+static void write_blocks(struct loops *loops) {
+    if (loops->num_stages > 1) open_strips(loops);
+    for (loops->stage = 0; loops->stage < loops->num_stages; loops->stage++) {
+        open_blocks(loops);
+        write_block(loops);
+        close_block(loops);
+    }
+    if (loops->num_stages > 1) close_block(loops);
 }
 
 static bool has_fold(const struct kernel *kernel) {
@@ -343,26 +265,30 @@ static bool has_fold(const struct kernel *kernel) {
     return false;
 }
 
-void write_c_body(FILE *out, const struct kernel *kernel, const struct c_target *target) {
-    struct loops loops = {.out = out, .kernel = kernel, .depth = 1};
+void write_c_body(FILE *out, const struct wrapped *wrapped, const struct c_target *target) {
+    const struct kernel *kernel = &wrapped->kernel;
+    struct loops loops = {.out = out, .kernel = kernel, .wrapped = wrapped, .depth = 1};
     find_variation(kernel, loops.varies);
     choose_lanes(&loops, target->vector_bytes);
+    /* Folds down columns keep one block open over all the rows, so they have no strips. */
+    bool folds = has_fold(kernel), by_columns = folds && !is_reduced(&loops, loops.axis);
+    loops.num_stages = assign_stages(kernel, loops.varies, loops.axis, loops.stages);
+    if (by_columns || loops.lanes == 1 ||
+        kernel->shape[loops.axis] < LEAST_STAGED_BLOCKS * (int64_t)loops.lanes) {
+        loops.num_stages = 1;
+        for (int number = 0; number < kernel->num_terms; number++)
+            if (loops.stages[number] > 0) loops.stages[number] = 0;
+    }
     declare_buffers(&loops);
+    repeat_rows(&loops);
     write_ready_terms(&loops);
 
     int kept = open_axes(&loops, false);
-    if (has_fold(kernel)) start_folds(&loops);
+    if (by_columns) open_blocks(&loops);
+    if (folds) start_folds(&loops);
     int reduced = open_axes(&loops, true);
-    protect_repeats(&loops, false);
-    gather_lanes(&loops);
-    open_lanes(&loops, true, NULL);
-    name_point(&loops);
-    loops.open = ~0U;
-    write_ready_terms(&loops);
-    write_stores(&loops);
-    close_block(&loops);
-    protect_repeats(&loops, true);
+    (by_columns ? write_block : write_blocks)(&loops);
     while (reduced-- > 0) close_block(&loops);
-    if (has_fold(kernel)) finish_folds(&loops);
-    while (kept-- > 0) close_block(&loops);
+    if (folds) finish_folds(&loops);
+    for (kept += by_columns; kept > 0; kept--) close_block(&loops);
 }

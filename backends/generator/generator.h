@@ -19,7 +19,11 @@ static inline bool is_real_type(ivyc_dtype dtype) {
 /* The type that a fold accumulates in. */
 ivyc_dtype fold_dtype(const struct kernel_store *store);
 
-/* Defines the literals' helpers and each operation that the kernels use. The target first defines
+/* Defines float_from, double_from and bits_from. Literals are written as their bits, which are
+ * exact and which no locale changes. */
+void write_bit_casts(FILE *out);
+
+/* Defines each operation that the kernels use. The target first defines
  * INLINE, the types i8 to u64, INFINITY, NAN, and the type-generic math functions. */
 void write_operations(FILE *out, const struct kernel *kernels, int count);
 
@@ -41,13 +45,30 @@ void find_variation(const struct kernel *kernel, unsigned *varies);
 /* C for gcc or clang. */
 struct c_target {
     int vector_bytes;
-    bool has_libmvec;
+    bool has_fma, has_libmvec;
 };
 
 /* Source that defines `kernel_function *const kernels[]`, to be freed. NULL when memory is out. */
 char *generate_c(const struct kernel *kernels, int count, const struct c_target *target);
 
+/* The definition of math_NAME for double, or NULL for a function that is left to the library. */
+const char *inline_math(const char *name);
+
+/* Gives each term that is computed along the axis a stage, and the others -1. Returns how many. */
+int assign_stages(const struct kernel *kernel, const unsigned *varies, int axis, int *stages);
+
+/* A kernel with its last two loops made one, if `period` is not 0. The loads marked in `repeats`
+ * then take the index of that loop modulo the period. */
+struct wrapped {
+    struct kernel kernel;
+    int64_t period;
+    bool repeats[KERNEL_TERMS];
+    struct kernel_term terms[KERNEL_TERMS];
+    struct kernel_store stores[KERNEL_STORES];
+};
+void wrap_rows(const struct kernel *kernel, struct wrapped *wrapped);
+
 /* The statements of one such function. */
-void write_c_body(FILE *out, const struct kernel *kernel, const struct c_target *target);
+void write_c_body(FILE *out, const struct wrapped *wrapped, const struct c_target *target);
 
 #endif

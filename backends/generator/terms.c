@@ -90,13 +90,16 @@ static void write_operation(FILE *out, ivyc_operation op, ivyc_dtype dtype) {
             types[dtype].wrapping, (int)strlen(body) - 2, body + 1);
 }
 
+void write_bit_casts(FILE *out) {
+    static const char *const casts[][3] = {{"float", "float_from", "u32"},
+                                           {"double", "double_from", "u64"},
+                                           {"u64", "bits_from", "double"}};
+    for (size_t i = 0; i < sizeof casts / sizeof *casts; i++)
+        fprintf(out, "INLINE %s %s(%s x) { union { %s in; %s out; } u = {x}; return u.out; }\n",
+                casts[i][0], casts[i][1], casts[i][2], casts[i][2], casts[i][0]);
+}
+
 void write_operations(FILE *out, const struct kernel *kernels, int count) {
-    /* Literals are written as their bits, which are exact and which no locale changes. */
-    fputs("INLINE float float_from(u32 bits) { union { u32 bits; float value; } u = {bits}; return "
-          "u.value; }\n"
-          "INLINE double double_from(u64 bits) { union { u64 bits; double value; } u = {bits}; "
-          "return u.value; }\n",
-          out);
     unsigned used[IVYC_OP_COUNT];
     find_used(kernels, count, used);
     for (int op = 0; op < IVYC_OP_COUNT; op++)

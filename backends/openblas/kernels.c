@@ -31,7 +31,8 @@ static bool compile(const struct kernel *kernels, int count, struct kernel_libra
 #else
     static const char *const libraries[] = {"-lm", NULL};
 #endif
-    struct c_target target = {loops.elementwise->vector_bytes, libraries[1] != NULL};
+    int vector_bytes = loops.elementwise->vector_bytes;
+    struct c_target target = {vector_bytes, vector_bytes >= 32, libraries[1] != NULL};
     if (!(library->source = generate_c(kernels, count, &target))) {
         (void)snprintf(reason, REASON_BYTES, "there was no memory for the kernels' source");
         return false;

@@ -37,17 +37,36 @@ enum fold { FOLD_SUM, FOLD_PRODUCT, FOLD_MINIMUM, FOLD_MAXIMUM };
 typedef void uniform_loop(ivyc_dtype dtype, int64_t n, void *out, const uint64_t *state,
                           const void *range);
 
+/* The lower, main and upper diagonals and the right sides of some systems. In each, row i of system
+ * s is data[i * row_step + s * lane_step]. */
+struct diagonals {
+    ivyc_dtype dtype;
+    struct lane_operand {
+        const void *data;
+        int64_t row_step, lane_step;
+    } operands[4];
+};
+
+/* More would compete for one cache set when the systems lie a power of two apart. */
+enum { MOST_SYSTEMS = 8 };
+
+/* Solves `lanes` systems of n rows into dense rows of `out`. The scratch holds 2 n lanes. */
+typedef void tridiagonal_loop(const struct diagonals *in, int64_t n, int64_t lanes, void *scratch,
+                              void *out);
+
 struct loops {
     const char *name;
     const struct elementwise_loops *elementwise;
     const struct fold_loops (*folds)[COMPUTING_TYPES];
     uniform_loop *uniform;
+    tridiagonal_loop *tridiagonal;
 };
 
 #define DECLARE_LOOPS(set)                                                                         \
     extern const struct elementwise_loops elementwise_##set;                                       \
     extern const struct fold_loops folds_##set[FOLDS][COMPUTING_TYPES];                            \
-    uniform_loop uniform_##set;
+    uniform_loop uniform_##set;                                                                    \
+    tridiagonal_loop tridiagonal_##set;
 DECLARE_LOOPS(baseline)
 DECLARE_LOOPS(avx2)
 DECLARE_LOOPS(avx512)

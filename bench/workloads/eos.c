@@ -32,29 +32,31 @@ static const double v[] = {
     [46] = 1.119522344879478e-14,  [47] = -1.200507748551599e-15, [48] = 6.057902487546866e-17,
 };
 
-/* v[first] + v[first + 1] * t + ... up to v[last]. */
-static array polynomial(array t, int first, int last) {
+/* v[first] + v[first + 1] * t + ... up to v[last], from the powers of t. */
+static array polynomial(const array *powers, int first, int last) {
     ivyc_scope scope = ivyc_scope_begin();
-    array sum = ivyc_scalar(v[last]);
-    for (int i = last - 1; i >= first; i--) sum = plus(v[i], mul(sum, t));
+    array sum = ivyc_scalar(v[first]);
+    for (int i = 1; i <= last - first; i++) sum = add(sum, times(v[first + i], powers[i]));
     return leave(scope, sum);
 }
 
 /* The dynamic enthalpy at salinity s, temperature t and pressure p: the integral over pressure of
  * the specific volume (a0 + a1 p + a2 p^2 + a3 p^3) / (b0 + 2 b1 p + b2 p^2). */
 static array enthalpy(array s, array t, array p) {
+    array t_to[5] = {[1] = t};
+    for (int i = 2; i < 5; i++) t_to[i] = mul(t_to[i - 1], t);
     array root_s = ivyc_sqrt(s);
     array a0_salt =
-        add(add(polynomial(t, 26, 30), times(v[36], s)), mul(root_s, polynomial(t, 31, 35)));
-    array a0 = add(polynomial(t, 21, 25), mul(s, a0_salt));
-    array a1 = add(polynomial(t, 37, 40), mul(s, polynomial(t, 41, 42)));
-    array a2 = add(polynomial(t, 43, 45), mul(times(v[46], s), t));
-    array a3 = polynomial(t, 47, 48);
-    array b0_salt = add(polynomial(t, 5, 7), mul(root_s, polynomial(t, 8, 11)));
-    array b0 = add(polynomial(t, 1, 4), mul(s, b0_salt));
-    array twice_b1 = add(polynomial(t, 12, 14), mul(s, polynomial(t, 15, 16)));
+        add(add(polynomial(t_to, 26, 30), times(v[36], s)), mul(root_s, polynomial(t_to, 31, 35)));
+    array a0 = add(polynomial(t_to, 21, 25), mul(s, a0_salt));
+    array a1 = add(polynomial(t_to, 37, 40), mul(s, polynomial(t_to, 41, 42)));
+    array a2 = add(polynomial(t_to, 43, 45), mul(times(v[46], s), t));
+    array a3 = polynomial(t_to, 47, 48);
+    array b0_salt = add(polynomial(t_to, 5, 7), mul(root_s, polynomial(t_to, 8, 11)));
+    array b0 = add(polynomial(t_to, 1, 4), mul(s, b0_salt));
+    array twice_b1 = add(polynomial(t_to, 12, 14), mul(s, polynomial(t_to, 15, 16)));
     array b1 = times(0.5, twice_b1);
-    array b2 = add(polynomial(t, 17, 19), times(v[20], s));
+    array b2 = add(polynomial(t_to, 17, 19), times(v[20], s));
 
     /* Long division leaves (q + a3 p) / b2, and the remainder n + m p. */
     array per_b2 = over(1, b2);

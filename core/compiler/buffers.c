@@ -4,7 +4,7 @@
 #include "core/functions/operands.h"
 
 enum {
-    TILE_BYTES = 256 << 10, /* what a tile of a step should touch, to stay in a core's cache */
+    TILE_BYTES = 1 << 20, /* what a tile of a step should touch, to stay in the cache */
     POINTS_PER_THREAD =
         1 << 19, /* points times terms: below this a thread costs more than it saves */
 };
@@ -55,7 +55,7 @@ static void pace_step(const struct build *build, struct step *step, const struct
     row_bytes /= (double)span;
     step->tile = step->num_jobs == 1 || row_bytes * (double)span < TILE_BYTES
                      ? span + step->warm_up
-                     : (int64_t)(TILE_BYTES / row_bytes) + 1;
+                     : (int64_t)(TILE_BYTES / row_bytes) + 1 + step->warm_up / 2;
 
     /* A lone kernel's loops are yet to be merged, so lowering has the last word on its parts. */
     int64_t most = span / (1 + 4 * step->warm_up);

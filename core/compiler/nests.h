@@ -6,6 +6,9 @@
 
 /* A nest of more terms would compile slowly and spill its registers. */
 enum { MOST_TERMS = 900, MOST_STORES = 16 };
+_Static_assert(MOST_TERMS + 4 * MOST_STORES <= KERNEL_TERMS &&
+                   (int)MOST_STORES <= (int)KERNEL_STORES,
+               "a full nest fits in a kernel");
 
 /* A new open term for a value, or the one that the nest already has for this map. */
 struct term *request(struct build *build, int value, struct task *nest, const struct loop_map *map);

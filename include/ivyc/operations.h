@@ -61,9 +61,9 @@ IVYC_OPERATION(25, TANH, tanh, 1, REAL, (return tanh(a);), ())
 IVYC_OPERATION(26, ASINH, asinh, 1, REAL, (return asinh(a);), ())
 IVYC_OPERATION(27, ACOSH, acosh, 1, REAL, (return acosh(a);), ())
 IVYC_OPERATION(28, ATANH, atanh, 1, REAL, (return atanh(a);), ())
-IVYC_OPERATION(29, MINIMUM, minimum, 2, ANY, (return a < b || a != a ? a : b;),
+IVYC_OPERATION(29, MINIMUM, minimum, 2, ANY, (T least = b < a ? b : a; return b != b ? b : least;),
     (return (T)(a < b ? a : b);))
-IVYC_OPERATION(30, MAXIMUM, maximum, 2, ANY, (return a > b || a != a ? a : b;),
+IVYC_OPERATION(30, MAXIMUM, maximum, 2, ANY, (T most = b > a ? b : a; return b != b ? b : most;),
     (return (T)(a > b ? a : b);))
 IVYC_OPERATION(31, CLIP, clip, 3, ANY,
     (T raised = a < b ? b : a, lowered = raised > c ? c : raised;
