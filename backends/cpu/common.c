@@ -59,6 +59,29 @@ ivyc_status index_offsets(const ivyc_view *indices, const ivyc_view *indexed, in
     return IVYC_OK;
 }
 
+ivyc_view dense_like(const ivyc_view *x, ivyc_dtype dtype, int item_size, void *buffer,
+                     int64_t *strides) {
+    int64_t stride = 1;
+    for (int axis = x->rank - 1; axis >= 0; stride *= x->shape[axis--]) strides[axis] = stride;
+    return (ivyc_view){buffer, 0, x->count, x->shape, strides, x->rank, dtype, item_size, true};
+}
+
+ivyc_status scatter_widely(ivyc_slot copy, ivyc_slot scatter, const ivyc_view *const *in,
+                           const ivyc_view *out, const ivyc_settings *settings) {
+    double *memory = host->allocate((size_t)(in[0]->count + out->count) * sizeof *memory);
+    if (!memory) return IVYC_ERROR_MEMORY;
+    int64_t strides[2][MAX_RANK];
+    ivyc_view updates = dense_like(in[0], IVYC_FLOAT64, sizeof *memory, memory, strides[0]);
+    ivyc_view sums =
+        dense_like(out, IVYC_FLOAT64, sizeof *memory, memory + in[0]->count, strides[1]);
+    const ivyc_view *operands[] = {&updates, in[1]}, *wide = &sums;
+    ivyc_status status = copy(NULL, in, operands, settings);
+    if (status == IVYC_OK) status = scatter(NULL, operands, &wide, settings);
+    if (status == IVYC_OK) status = copy(NULL, &wide, &out, settings);
+    host->release(memory);
+    return status;
+}
+
 void walk_around_indexed(struct walk *walk, const ivyc_view *indexed, const ivyc_view *listed,
                          int axis, bool after) {
     walk_begin(walk, VIEWS(indexed, listed));

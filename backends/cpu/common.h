@@ -32,6 +32,15 @@ ivyc_status concatenate_by(ivyc_slot copy, const ivyc_view *const *in, const ivy
 ivyc_status index_offsets(const ivyc_view *indices, const ivyc_view *indexed, int axis,
                           int64_t **offsets);
 
+/* Runs a float32 scatter that sums as a float64 one, so that a cell with many updates keeps its
+ * digits. `copy` and `scatter` are the backend's slots. */
+ivyc_status scatter_widely(ivyc_slot copy, ivyc_slot scatter, const ivyc_view *const *in,
+                           const ivyc_view *out, const ivyc_settings *settings);
+
+/* A dense view of this type and x's shape on `buffer`, with its strides kept in `strides`. */
+ivyc_view dense_like(const ivyc_view *x, ivyc_dtype dtype, int item_size, void *buffer,
+                     int64_t *strides);
+
 /* For gather and scatter: a walk over the axes before or after the indexed ones, of `indexed` and
  * of `listed`, which has one axis in their place. It starts at offsets of 0. */
 void walk_around_indexed(struct walk *walk, const ivyc_view *indexed, const ivyc_view *listed,

@@ -16,10 +16,11 @@ struct convolution {
     char *data[3]; /* dense */
     int64_t taps, in_group, out_group;
     int64_t *met; /* for each row of a tile and each tap: the cell of x that it meets, or -1 */
-    /* For a depthwise convolution. A filter's gradient has a term from every cell, so it is wide.
+    /* For a depthwise convolution. A filter's gradient, or a large window, sums many terms, so it
+     * is wide.
      */
     void *padding;
-    double *filter_sums;
+    double *sums;
 };
 
 /* An output cell. */
@@ -65,7 +66,7 @@ static ivyc_status run_tiles(struct convolution *conv) {
     if (!(conv->met = host->allocate((size_t)(tile * row_bytes)))) return IVYC_ERROR_MEMORY;
     void *windows = conv->met + tile * conv->taps;
     bool depthwise = conv->padding != NULL;
-    if (depthwise || conv->result != Y)
+    if (conv->result != Y)
         memset(conv->data[conv->result], 0, (size_t)(result->count * result->item_size));
 
     struct cursor cursor = {0};
@@ -85,14 +86,14 @@ static ivyc_status run_tiles(struct convolution *conv) {
 static ivyc_status run_depthwise(struct convolution *conv) {
     const ivyc_view *filters = conv->views[FILTERS];
     size_t bytes = (size_t)(filters->count + filters->shape[4]) * sizeof(double);
-    if (!(conv->filter_sums = host->allocate(bytes))) return IVYC_ERROR_MEMORY;
-    memset(conv->filter_sums, 0, bytes);
-    conv->padding = conv->filter_sums + filters->count;
+    if (!(conv->sums = host->allocate(bytes))) return IVYC_ERROR_MEMORY;
+    memset(conv->sums, 0, bytes);
+    conv->padding = conv->sums + filters->count;
     ivyc_status status = run_tiles(conv);
     if (conv->result == FILTERS)
         loops.elementwise->casts[IVYC_FLOAT64][filters->dtype](filters->count, conv->data[FILTERS],
-                                                               conv->filter_sums, NULL, NULL);
-    host->release(conv->filter_sums);
+                                                               conv->sums, NULL, NULL);
+    host->release(conv->sums);
     return status;
 }
 

@@ -60,16 +60,19 @@ static void TYPED(depthwise_tile)(const struct convolution *conv, int64_t first,
             T *x = *met < 0 ? conv->padding : (T *)conv->data[X] + *met * channels;
             T *filters = (T *)conv->data[FILTERS] + tap * channels,
               *y = (T *)conv->data[Y] + row * channels;
-            T *sum = result == X ? x : y;
-            const T *other = result == X ? y : x;
-            if (result == FILTERS) {
+            double *sums = conv->sums + (result == FILTERS ? tap * channels : 0);
+            const T *other = result == FILTERS ? y : filters;
+            if (result == X) {
 #pragma omp simd
-                for (int64_t c = 0; c < channels; c++)
-                    conv->filter_sums[tap * channels + c] += (double)x[c] * y[c];
+                for (int64_t c = 0; c < channels; c++) x[c] += y[c] * filters[c];
             } else {
 #pragma omp simd
-                for (int64_t c = 0; c < channels; c++) sum[c] += other[c] * filters[c];
+                for (int64_t c = 0; c < channels; c++) sums[c] += (double)x[c] * other[c];
             }
+        }
+        for (int64_t c = 0; c < channels && result == Y; c++) {
+            ((T *)conv->data[Y])[row * channels + c] = (T)conv->sums[c];
+            conv->sums[c] = 0;
         }
     }
 }

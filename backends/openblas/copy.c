@@ -95,14 +95,8 @@ const void *dense_data(const ivyc_view *view, void **scratch) {
     *scratch = NULL;
     if (view->dense) return ivyc_view_data(view);
     if (!(*scratch = host->allocate((size_t)(view->count * view->item_size)))) return NULL;
-    int64_t strides[MAX_RANK], stride = 1;
-    for (int axis = view->rank - 1; axis >= 0; stride *= view->shape[axis--])
-        strides[axis] = stride;
-    ivyc_view copy = *view;
-    copy.buffer = *scratch;
-    copy.offset = 0;
-    copy.strides = strides;
-    copy.dense = true;
+    int64_t strides[MAX_RANK];
+    ivyc_view copy = dense_like(view, view->dtype, view->item_size, *scratch, strides);
     copy_same_type(view, &copy);
     return *scratch;
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { FEW_UPDATES = 128 };
+
 /* For each of `count` indices, one row of `indexed` and one of `listed`. Steps are in that order.
  */
 struct rows {
@@ -70,6 +72,9 @@ SLOT(openblas_scatter) {
     static row_work *const replacing[] = {[1] = replace_1, [4] = replace_4, [8] = replace_8};
     static row_work *const adding[] = {[IVYC_INT32] = add_i32, add_i64, add_f32, add_f64};
     const ivyc_view *cells = out[0];
+    /* So few updates cannot lose many digits, and an embedding's gradient is large to widen. */
+    if (settings->op == IVYC_SUM && cells->dtype == IVYC_FLOAT32 && in[1]->shape[0] > FEW_UPDATES)
+        return scatter_widely(openblas_copy, openblas_scatter, in, cells, settings);
     row_work *work = settings->op == IVYC_REPLACE ? replacing[cells->item_size]
                      : settings->op == IVYC_SUM   ? adding[cells->dtype]
                                                   : NULL;

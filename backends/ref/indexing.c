@@ -61,6 +61,8 @@ SLOT(ref_gather) {
 }
 
 SLOT(ref_scatter) {
+    if (settings->op == IVYC_SUM && out[0]->dtype == IVYC_FLOAT32)
+        return scatter_widely(ref_copy, ref_scatter, in, out[0], settings);
     int64_t *offsets;
     ivyc_status status = index_offsets(in[1], out[0], settings->axis, &offsets);
     if (status != IVYC_OK) return status;

@@ -34,7 +34,9 @@ ivyc_status replace_file(const char *path, bool durable, file_writer write, cons
     const char *target = realpath(path, resolved) ? resolved : path;
     if (target == path && errno == ENAMETOOLONG) return cannot_write(path);
     struct stat old;
-    bool exists = stat(target, &old) == 0;
+    bool exists = lstat(target, &old) == 0;
+    if (exists && S_ISLNK(old.st_mode))
+        return FAIL(IVYC_ERROR_IO, "cannot write %s: it is a link to nothing", path);
     if (exists && !S_ISREG(old.st_mode))
         return FAIL(IVYC_ERROR_IO, "cannot write %s: it is not a regular file", path);
     FILE *file = create_beside(target, temporary, sizeof temporary);

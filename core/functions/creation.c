@@ -39,6 +39,9 @@ static const ivyc_tensor *arange(double start, double stop, double step, ivyc_dt
     if (!isfinite(start) || !isfinite(stop) || !isfinite(step) || step == 0)
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "cannot count from %g to %g in steps of %g", start,
                          stop, step);
+    if (!is_float(dtype) && (start != trunc(start) || step != trunc(step)))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "%s cannot count from %g in steps of %g",
+                         ivyc_dtype_name(dtype), start, step);
     double count = ceil((stop - start) / step);
     if (count >= 0x1p62) return FAIL_NULL(IVYC_ERROR_SHAPE, "a length of %g overflows", count);
     const ivyc_tensor *x = iota(current_backend(), count > 0 ? (int64_t)count : 0);

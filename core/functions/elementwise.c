@@ -125,10 +125,10 @@ ivyc_tensor *ivyc_where(const ivyc_tensor *condition, const ivyc_tensor *a, cons
     return bracketed(__func__, IVYC_OP_WHERE, TENSORS(condition, a, b));
 }
 
-/* A bound for clip that holds nothing back, in x's own kind so as not to promote it. */
+/* A bound for clip that holds nothing back, and does not turn integers into floats. */
 static const ivyc_tensor *open_bound(const ivyc_tensor *x, const ivyc_tensor *other,
                                      double infinity) {
-    if (is_float(dtype_of(x))) return ivyc_scalar(infinity);
+    if (is_float(dtype_of(x)) || is_float(dtype_of(other))) return ivyc_scalar(infinity);
     return infinity < 0 ? ivyc_minimum(x, other) : ivyc_maximum(x, other);
 }
 
@@ -145,6 +145,14 @@ ivyc_tensor *ivyc_clip(const ivyc_tensor *x, const ivyc_tensor *low, const ivyc_
     return TENSOR_CALL(clip(x, low, high), x);
 }
 
+/* |a - b| as float64. The difference is taken first, since large integers would round together. */
+static const ivyc_tensor *integer_gap(const ivyc_tensor *a, const ivyc_tensor *b) {
+    const ivyc_tensor *gap =
+        ivyc_sub(cast_to(ivyc_maximum(a, b), IVYC_INT64), cast_to(ivyc_minimum(a, b), IVYC_INT64));
+    gap = cast_to(gap, IVYC_FLOAT64);
+    return ivyc_where(ivyc_less(gap, ivyc_scalar(0)), ivyc_add(gap, ivyc_scalar(0x1p64)), gap);
+}
+
 static const ivyc_tensor *allclose(const ivyc_tensor *a, const ivyc_tensor *b, double rtol,
                                    double atol) {
     if (!(rtol >= 0 && atol >= 0))
@@ -152,15 +160,14 @@ static const ivyc_tensor *allclose(const ivyc_tensor *a, const ivyc_tensor *b, d
                          "the tolerances are %g and %g; neither may be negative", rtol, atol);
     const ivyc_tensor *xs[] = {a, b};
     if (!promote(xs, 2, NEEDS_COMPUTING)) return NULL;
-    ivyc_dtype dtype = is_float(dtype_of(xs[0])) ? dtype_of(xs[0]) : IVYC_FLOAT64;
-    a = cast_to(xs[0], dtype);
-    b = cast_to(xs[1], dtype);
-    const ivyc_tensor *gap = ivyc_abs(ivyc_sub(a, b));
+    const ivyc_tensor *equal = ivyc_equal(xs[0], xs[1]);
+    bool whole = !is_float(dtype_of(xs[0]));
+    b = whole ? cast_to(xs[1], IVYC_FLOAT64) : xs[1];
+    const ivyc_tensor *gap = whole ? integer_gap(xs[0], xs[1]) : ivyc_abs(ivyc_sub(xs[0], b));
     const ivyc_tensor *near =
         ivyc_less_equal(gap, ivyc_add(scaled(ivyc_abs(b), rtol), ivyc_scalar(atol)));
-    return ivyc_reduce_all(
-        ivyc_logical_or(ivyc_equal(a, b), ivyc_logical_and(near, ivyc_isfinite(gap))),
-        IVYC_ALL_AXES, false);
+    return ivyc_reduce_all(ivyc_logical_or(equal, ivyc_logical_and(near, ivyc_isfinite(gap))),
+                           IVYC_ALL_AXES, false);
 }
 
 ivyc_tensor *ivyc_allclose(const ivyc_tensor *a, const ivyc_tensor *b, double rtol, double atol) {

@@ -113,7 +113,8 @@ static const ivyc_tensor *stack_images(ivyc_tensor *const *images, int count, do
     if (!(a > 0 && b > 0 && isfinite(a) && isfinite(b)))
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the ratio is %g:%g; both must be positive", a, b);
     if (count == 1) return first;
-    double q = sqrt(count * (double)width * b / ((double)height * a));
+    double q = height > 0 && width > 0 ? sqrt(count * (double)width * b / ((double)height * a))
+                                       : sqrt(count * b / a);
     if (!(q < INT32_MAX && count / q < INT32_MAX))
         return FAIL_NULL(IVYC_ERROR_SHAPE, "images of shape %s cannot be tiled at a ratio of %g:%g",
                          SHAPE_TEXT(first), a, b);

@@ -26,13 +26,17 @@ const ivyc_tensor *as_indices(const ivyc_tensor *indices, struct backend *backen
     return convert(indices, backend, IVYC_INT64);
 }
 
-/* Slots never see an empty view, so an index into an empty axis is refused here. */
+/* Slots never see an empty view, so indices into an empty tensor are checked here. */
 static bool check_not_into_nothing(ivyc_ints shape, int axis, const ivyc_tensor *indices) {
-    for (int i = axis; i < axis + indices->dims[1] && indices->dims[0] > 0; i++)
+    for (int i = axis; i < axis + indices->dims[1] && indices->dims[0] > 0; i++) {
         if (shape.values[i] == 0)
             return FAIL_FALSE(IVYC_ERROR_INDEX,
                               "every index is out of range for axis %d of shape %s", i,
                               TEXT(shape));
+        if (ints_product(shape) == 0 &&
+            !checked_indices(entry_along(indices, 1, i - axis), shape.values[i]))
+            return false;
+    }
     return true;
 }
 

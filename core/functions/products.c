@@ -56,8 +56,10 @@ static const ivyc_tensor *linear(const ivyc_tensor *x, const ivyc_tensor *weight
         return FAIL_NULL(IVYC_ERROR_SHAPE,
                          "weight %s and bias %s do not have the shapes [out, in] and [out]",
                          SHAPE_TEXT(weight), SHAPE_TEXT(bias));
-    const ivyc_tensor *product = ivyc_matmul(x, moved_axis(weight, 0, 1));
-    return is_none(bias) ? product : ivyc_add(product, bias);
+    const ivyc_tensor *xs[] = {x, weight, bias};
+    if (!promote(xs, is_none(bias) ? 2 : 3, NEEDS_COMPUTING)) return NULL;
+    const ivyc_tensor *product = ivyc_matmul(xs[0], moved_axis(xs[1], 0, 1));
+    return is_none(bias) ? product : ivyc_add(product, xs[2]);
 }
 
 ivyc_tensor *ivyc_linear(const ivyc_tensor *x, const ivyc_tensor *weight, const ivyc_tensor *bias) {

@@ -104,13 +104,13 @@ static const ivyc_tensor *moment(enum moment which, const ivyc_tensor *x, ivyc_i
     if (correction != 0 && correction != 1)
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the correction is %d; it must be 0 or 1",
                          correction);
-    /* Integers work in float64: float32 would round them before they were summed. */
-    bool whole = !is_float(dtype_of(x));
-    if (whole) x = cast_to(x, IVYC_FLOAT64);
+    /* In float32, integers would round before they were summed, and squares would overflow. */
+    ivyc_dtype result = is_float(dtype_of(x)) ? dtype_of(x) : IVYC_FLOAT32;
+    if (which != MEAN || result != dtype_of(x)) x = cast_to(x, IVYC_FLOAT64);
     if (which != MEAN) x = ivyc_square(ivyc_sub(x, average(x, mask, true, 0)));
     x = average(x, mask, keepdims, correction);
     if (which == DEVIATION) x = sqrt_flat_at_zero(x);
-    return whole ? cast_to(x, IVYC_FLOAT32) : x;
+    return cast_to(x, result);
 }
 
 ivyc_tensor *ivyc_reduce_mean(const ivyc_tensor *x, ivyc_ints axes, bool keepdims) {

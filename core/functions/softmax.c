@@ -49,9 +49,7 @@ static const ivyc_tensor *attention(const ivyc_tensor *query, const ivyc_tensor 
     if (options.causal)
         scores = masked(scores,
                         ivyc_less_equal(positions_along(scores, -1), positions_along(scores, -2)));
-    if (is_none(mask)) return ivyc_matmul(ivyc_softmax(scores, -1), xs[2]);
-
-    scores = masked(scores, mask);
+    if (!is_none(mask)) scores = masked(scores, mask);
     const ivyc_tensor *blind =
         ivyc_reduce_all(ivyc_equal(scores, ivyc_scalar(-INFINITY)), IVYC_INTS(-1), true);
     return zero_where(blind, ivyc_matmul(ivyc_softmax(zero_where(blind, scores), -1), xs[2]));
@@ -82,11 +80,22 @@ static const ivyc_tensor *cross_entropy(const ivyc_tensor *logits, const ivyc_te
                          "[...], and floats are probabilities [..., classes]",
                          SHAPE_TEXT(logits), DTYPE_TEXT(targets), SHAPE_TEXT(targets));
     const ivyc_tensor *logs = ivyc_log_softmax(logits, -1);
+    if (!soft) {
+        /* In PyTorch -100 means "ignore", so counting from the end would train on padding
+         * unnoticed. */
+        targets = as_indices(targets, logits->backend);
+        const ivyc_tensor *negative = ivyc_less(targets, ivyc_scalar_int(0));
+        bool readable = targets && !this_thread.trace && !device_of(logits->backend);
+        if (readable && ivyc_item(ivyc_reduce_any(negative, IVYC_ALL_AXES, false)) == 1)
+            return FAIL_NULL(
+                IVYC_ERROR_INDEX,
+                "a class index is negative; to ignore examples, mask the result of IVYC_LOSS_EACH");
+        if (!readable)
+            targets = ivyc_where(negative, ivyc_scalar_int(length_of(logits, -1)), targets);
+    }
     const ivyc_tensor *each =
         soft ? ivyc_reduce_sum(ivyc_mul(logs, targets), IVYC_INTS(-1), false)
-             : entry_along(
-                   take_each(logs, ivyc_expand_dims(as_indices(targets, logits->backend), -1)), -1,
-                   0);
+             : entry_along(take_each(logs, ivyc_expand_dims(targets, -1)), -1, 0);
     return reduced_loss(ivyc_neg(each), reduction);
 }
 

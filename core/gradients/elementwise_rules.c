@@ -37,8 +37,15 @@ static const ivyc_tensor *power_by_exponent(const ivyc_tensor *g, const ivyc_ten
 
 static const ivyc_tensor *angle_by(const ivyc_tensor *g, const ivyc_tensor *other,
                                    const ivyc_tensor *own) {
-    const ivyc_tensor *squared = ivyc_add(ivyc_square(own), ivyc_square(other));
-    return ivyc_div(ivyc_mul(g, other), ivyc_where(is_zero(squared), ivyc_scalar(1), squared));
+    /* Scaled by the larger size, so that the squares neither overflow nor vanish. */
+    const ivyc_tensor *size = without_gradient(ivyc_maximum(ivyc_abs(own), ivyc_abs(other))),
+                      *origin = is_zero(size);
+    size = ivyc_where(ivyc_logical_or(origin, ivyc_logical_not(ivyc_isfinite(size))),
+                      ivyc_scalar(1), size);
+    other = ivyc_div(other, size);
+    const ivyc_tensor *squared = ivyc_add(ivyc_square(ivyc_div(own, size)), ivyc_square(other));
+    return ivyc_div(ivyc_mul(g, other),
+                    ivyc_mul(ivyc_where(origin, ivyc_scalar(1), squared), size));
 }
 
 /* The share of the operand that should be `smaller` to win a minimum: half of it in a tie. */

@@ -107,17 +107,23 @@ static const ivyc_tensor *cumprod_gradient(const struct step *step, int input) {
                     carried_back(input_of(step, input), step->grads[0], axis));
 }
 
+/* The folded axes become one, since a product along just one of them might overflow. */
 static const ivyc_tensor *prod_gradient(const struct step *step, int input) {
-    const ivyc_tensor *x = input_of(step, input), *y = output_of(step, 0), *g = step->grads[0];
-    for (int axis = 0; axis < rank_of(y) && x; axis++) {
-        if (length_of(x, axis) == length_of(y, axis)) continue;
-        const ivyc_tensor *before = delayed(ivyc_cumprod(x, axis), axis, 1);
-        const ivyc_tensor *after =
-            reversed(delayed(ivyc_cumprod(reversed(x, axis), axis), axis, 1), axis);
-        g = ivyc_mul(g, ivyc_mul(before, after));
-        x = ivyc_reduce_prod(x, IVYC_INTS(axis), true);
-    }
-    return x ? g : NULL;
+    const ivyc_tensor *x = input_of(step, input), *y = output_of(step, 0);
+    if (x->view.count == 0) return filled_like(x, 0);
+    struct dims order = {.count = 0}, back = {.count = rank_of(x)};
+    for (int folded = 0; folded < 2; folded++)
+        for (int axis = 0; axis < rank_of(x); axis++)
+            if ((x->dims[axis] != y->dims[axis]) == folded) dims_add(&order, axis);
+    for (int i = 0; i < order.count; i++) back.values[order.values[i]] = i;
+    const ivyc_tensor *ordered = ivyc_transpose(x, as_ints(&order));
+    const ivyc_tensor *rows =
+        reshaped(ordered, IVYC_INTS(y->view.count, x->view.count / y->view.count));
+    const ivyc_tensor *before = delayed(ivyc_cumprod(rows, 1), 1, 1);
+    const ivyc_tensor *after = reversed(delayed(ivyc_cumprod(reversed(rows, 1), 1), 1, 1), 1);
+    const ivyc_tensor *others =
+        ordered ? reshaped(ivyc_mul(before, after), shape_of(ordered)) : NULL;
+    return ivyc_mul(step->grads[0], ivyc_transpose(others, as_ints(&back)));
 }
 
 static const ivyc_tensor *sum_gradient(const struct step *step, int input) {

@@ -205,6 +205,8 @@ static ivyc_status adam(ivyc_tensor *const *const lists[4], int count, ivyc_tens
     if (!read_adam_options(&options, given) || !check_assignable(steps) ||
         !promoted(steps, NEEDS_NUMBERS))
         return failure();
+    if (dtype_of(steps) == IVYC_UINT8)
+        return FAIL(IVYC_ERROR_DTYPE, "a uint8 count of steps would wrap at 256");
     for (int j = 0; j < 4; j++)
         if (!check_operand_list(lists[j], count, 0)) return failure();
     struct counter counter = {steps, ivyc_add(steps, ivyc_scalar_int(1))};

@@ -25,7 +25,8 @@ IVYC_API ivyc_tensor *ivyc_zeros_like(const ivyc_tensor *x);
 /* Ones with x's shape, type and backend. */
 IVYC_API ivyc_tensor *ivyc_ones_like(const ivyc_tensor *x);
 
-/* start, start + step, ... up to but not including stop. */
+/* start, start + step, ... up to but not including stop. For an integer type, start and step must
+ * be whole. */
 IVYC_API ivyc_tensor *ivyc_arange(double start, double stop, double step, ivyc_dtype dtype);
 
 /* `count` evenly spaced values from start to stop inclusive. The ends broadcast, and the new axis

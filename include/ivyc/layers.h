@@ -182,7 +182,7 @@ IVYC_API ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query
 typedef enum { IVYC_LOSS_MEAN = 0, IVYC_LOSS_SUM = 1, IVYC_LOSS_EACH = 2 } ivyc_loss_reduction;
 
 /* The loss of logits [..., classes] against class indices [...], or against float probabilities
- * of the logits' shape. */
+ * of the logits' shape. A negative index is an error. */
 IVYC_API ivyc_tensor *ivyc_cross_entropy(const ivyc_tensor *logits, const ivyc_tensor *targets,
                                          ivyc_loss_reduction reduction);
 

@@ -15,7 +15,7 @@ all_among() { ! comm -23 "$1" "$2" | grep .; }
 sed 's/#.*//' <<'END' | tr -s ' ' '\n' | grep . | sort >exempt
 # Accessors read a handle or a constant, and reach no backend.
 shape dim size get_num_dims get_dtype get_device get_backend dtype_name dtype_size none
-compiled_traces
+compiled_traces compiled_kernels compiled_fallback compiled_source
 # Scopes, the pool and the thread's settings compute nothing.
 scope_begin scope_end scope_clear escape keep free compiled_free pool_bytes pool_trim
 set_pool_limit set_backend synchronize get_random_state set_random_state

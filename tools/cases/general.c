@@ -117,7 +117,7 @@ const struct function general_functions[] = {
     {NAMED(full), STORED, EXACT, "(D) s:2.5", "() n:3|(0,2) n:1|(2,3) s:2.5|(2,3) x[3]"},
     {NAMED(zeros_like), STORED, EXACT, "x[D]", "x[]|x[0,2]|x[2,3]"},
     {NAMED(ones_like), STORED, EXACT, "x[D]", "x[]|x[0,2]|x[2,3]"},
-    {NAMED(arange), NUMBERS, EXACT, "0 D 1", "0 5 1|9 2 -3|3 3 1|5 0 1|0.5 3 0.75"},
+    {NAMED(arange), NUMBERS, EXACT, "0 D 1", "0 5 1|9 2 -3|3 3 1|5 0 1|1 6.5 2"},
     {NAMED(linspace), FLOATS, 0, "s:0 s:1 D 0",
      "s:0 s:1 5 0|x[2] x[3,1] 4 1|x[2] s:3 1 -1|x[] x[] 0 0"},
     {NAMED(identity), STORED, EXACT, "R ()", "3 ()|2 (2,1)|0 ()|2 (0)"},
