@@ -79,7 +79,6 @@ BACKEND_TEST(variables_are_read_and_assigned_once_at_each_call) {
     ASSERT_VALUES(v, 120);
     ASSERT_VALUES(first, 11);
     ivyc_free(v);
-    ASSERT_VALUES(call(fn, VECTOR(1)), 121);
     ivyc_compiled_free(fn);
 }
 

@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SAMPLES = 2003, MOST_ULP = 4 };
 
@@ -37,7 +38,7 @@ static ivyc_tensor *samples(const struct function *function, ivyc_dtype dtype, b
         } else if (i % 2) {
             values[i] = random_real(function->low, function->high);
         } else {
-            int exponent = random_between(-40, 40);
+            int exponent = i % 8 ? random_between(-40, 40) : random_between(-1074, 1023);
             values[i] = ldexp(random_real(-1, 1), exponent);
         }
     }
@@ -57,8 +58,9 @@ static ivyc_tensor *apply(const struct function *function, ivyc_tensor *a, ivyc_
     return function->unary ? function->unary(a) : function->binary(a, b);
 }
 
-static void check_accuracy(const struct function *function, ivyc_tensor *a, ivyc_tensor *b) {
-    double *as = values_of(a), *bs = values_of(b), *ys = values_of(apply(function, a, b));
+static void check_accuracy(const struct function *function, ivyc_tensor *a, ivyc_tensor *b,
+                           ivyc_tensor *y) {
+    double *as = values_of(a), *bs = values_of(b), *ys = values_of(y);
     ivyc_dtype dtype = ivyc_get_dtype(a);
     for (int i = 0; i < SAMPLES; i++) {
         long double exact =
@@ -108,7 +110,31 @@ LOOP_TEST(within_4_ulp_and_tails_round_as_bodies_do, COUNT(levels) + 1) {
         for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {
             ivyc_tensor *a = samples(&functions[i], dtype, false);
             ivyc_tensor *b = samples(&functions[i], dtype, true);
-            check_accuracy(&functions[i], a, b);
+            check_accuracy(&functions[i], a, b, apply(&functions[i], a, b));
             check_tails(&functions[i], a, b);
         }
+}
+
+/* The inputs are each function's two operands in turn. */
+static ivyc_status apply_all(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
+    (void)user;
+    for (int i = 0; i < COUNT(functions); i++, inputs += 2)
+        outputs[i] = apply(&functions[i], inputs[0], inputs[1]);
+    return IVYC_OK;
+}
+
+LOOP_TEST(compiled_functions_are_within_4_ulp_too, COUNT(levels)) {
+    setenv("IVYC_CPU", levels[row], 1);
+    ivyc_compiled *all = ivyc_compile_fn(apply_all, NULL, 2 * COUNT(functions), COUNT(functions));
+    for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {
+        ivyc_tensor *inputs[2 * COUNT(functions)], *outputs[COUNT(functions)];
+        for (int i = 0; i < COUNT(inputs); i++)
+            inputs[i] = samples(&functions[i / 2], dtype, i % 2);
+        ASSERT_OK(ivyc_call(all, inputs, outputs));
+        if (strcmp(ivyc_get_backend(outputs[0]), "openblas") == 0)
+            ASSERT_FINE(ivyc_compiled_fallback(all));
+        for (int i = 0; i < COUNT(inputs); i += 2)
+            check_accuracy(&functions[i / 2], inputs[i], inputs[i + 1], outputs[i / 2]);
+    }
+    ivyc_compiled_free(all);
 }

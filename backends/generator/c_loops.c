@@ -8,7 +8,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-enum { STRIP_BLOCKS = 8, LEAST_STAGED_BLOCKS = 2 };
+/* What passes between stages must fit the first cache, and a small thread's stack. */
+enum { MOST_STRIP_BLOCKS = 8, FEWEST_STRIP_BLOCKS = 2, MOST_STRIP_BYTES = 32 << 10 };
 
 void line(const struct loops *loops, const char *format, ...) {
     va_list values;
@@ -224,29 +225,54 @@ static void write_block(struct loops *loops) {
     if (last) protect_repeats(loops, true);
 }
 
+/* A bool passes as a number of the lanes' own width, since bytes would not vectorise. */
+static ivyc_dtype passed_dtype(const struct loops *loops, int number) {
+    ivyc_dtype dtype = loops->kernel->terms[number].dtype;
+    return dtype == IVYC_BOOL ? loops->mask_dtype : dtype;
+}
+
+static void plan_stages(struct loops *loops, bool has_strips) {
+    const struct kernel *kernel = loops->kernel;
+    loops->num_stages = assign_stages(kernel, loops->varies, loops->axis, loops->stages);
+    int record_bytes = 1;
+    for (loops->stage = 1; loops->stage < loops->num_stages; loops->stage++) {
+        for (int number = 0; number < kernel->num_terms; number++) {
+            if (loops->passed_on[number] || loops->stages[number] < 0 ||
+                loops->stages[number] >= loops->stage || !stage_reads(loops, number))
+                continue;
+            loops->passed_on[number] = true;
+            record_bytes += loops->lanes * dtype_bytes(passed_dtype(loops, number));
+        }
+    }
+    loops->stage = 0;
+    loops->strip_blocks = MOST_STRIP_BYTES / record_bytes < MOST_STRIP_BLOCKS
+                              ? MOST_STRIP_BYTES / record_bytes
+                              : MOST_STRIP_BLOCKS;
+    if (has_strips && loops->lanes > 1 && loops->strip_blocks >= FEWEST_STRIP_BLOCKS &&
+        kernel->shape[loops->axis] >= FEWEST_STRIP_BLOCKS * (int64_t)loops->lanes)
+        return;
+    loops->num_stages = 1;
+    for (int number = 0; number < kernel->num_terms; number++) {
+        loops->passed_on[number] = false;
+        if (loops->stages[number] > 0) loops->stages[number] = 0;
+    }
+}
+
 static void open_strips(struct loops *loops) {
     struct bounds bounds = bounds_of(loops, loops->axis);
-    int width = STRIP_BLOCKS * loops->lanes;
+    int width = loops->strip_blocks * loops->lanes;
     line(loops, "for (i64 strip = %s; strip < %s; strip += %d) {", bounds.first, bounds.end, width);
     loops->depth++;
     line(loops, "const i64 strip_end = strip + %d < %s ? strip + %d : %s;", width, bounds.end,
          width, bounds.end);
-    for (loops->stage = 1; loops->stage < loops->num_stages; loops->stage++)
-        for (int number = 0; number < loops->kernel->num_terms; number++)
-            if (loops->stages[number] >= 0 && loops->stages[number] < loops->stage &&
-                stage_reads(loops, number))
-                loops->passed_on[number] = true;
     /* One record for each block, so that a single register addresses all that passes. */
     line(loops, "struct {");
-    for (int number = 0; number < loops->kernel->num_terms;
-         number++) { /* A bool passes as a number of the lanes' own width, since bytes would not
-                        vectorise. */
-        ivyc_dtype dtype = loops->kernel->terms[number].dtype;
+    for (int number = 0; number < loops->kernel->num_terms; number++) {
         if (loops->passed_on[number])
-            line(loops, "    %s t%d[%d];",
-                 memory_type(dtype == IVYC_BOOL ? loops->mask_dtype : dtype), number, loops->lanes);
+            line(loops, "    %s t%d[%d];", memory_type(passed_dtype(loops, number)), number,
+                 loops->lanes);
     }
-    line(loops, "} __attribute__((aligned(64))) records[%d], *passed;", STRIP_BLOCKS);
+    line(loops, "} __attribute__((aligned(64))) records[%d], *passed;", loops->strip_blocks);
 }
 
 static void write_blocks(struct loops *loops) {
@@ -272,13 +298,7 @@ void write_c_body(FILE *out, const struct wrapped *wrapped, const struct c_targe
     choose_lanes(&loops, target->vector_bytes);
     /* Folds down columns keep one block open over all the rows, so they have no strips. */
     bool folds = has_fold(kernel), by_columns = folds && !is_reduced(&loops, loops.axis);
-    loops.num_stages = assign_stages(kernel, loops.varies, loops.axis, loops.stages);
-    if (by_columns || loops.lanes == 1 ||
-        kernel->shape[loops.axis] < LEAST_STAGED_BLOCKS * (int64_t)loops.lanes) {
-        loops.num_stages = 1;
-        for (int number = 0; number < kernel->num_terms; number++)
-            if (loops.stages[number] > 0) loops.stages[number] = 0;
-    }
+    plan_stages(&loops, !by_columns);
     declare_buffers(&loops);
     repeat_rows(&loops);
     write_ready_terms(&loops);

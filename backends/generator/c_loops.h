@@ -16,7 +16,7 @@ struct loops {
     unsigned varies[KERNEL_TERMS];
     bool written[KERNEL_TERMS];
     /* With several stages, each runs over a strip of blocks, and values pass through arrays. */
-    int stages[KERNEL_TERMS], num_stages, stage;
+    int stages[KERNEL_TERMS], num_stages, stage, strip_blocks;
     bool passed_on[KERNEL_TERMS];
 };
 

@@ -37,7 +37,7 @@ void write_operation_name(FILE *out, ivyc_operation op, ivyc_dtype dtype);
 void write_index(FILE *out, const struct kernel *kernel, const struct access *access);
 
 /* Declares term n as tn. Buffer n is bn. */
-void write_term(FILE *out, const struct kernel *kernel, int term);
+void write_term(FILE *out, const struct kernel *kernel, int number);
 
 /* The loops that each term varies with, as bits. */
 void find_variation(const struct kernel *kernel, unsigned *varies);

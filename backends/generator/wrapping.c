@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-enum { LONGEST_PERIOD = 128 };
+/* The copies lie on the stack. */
+enum { LONGEST_PERIOD = 128, MOST_SHARED_ROWS = 16 };
 
 static bool runs_on(const struct kernel *kernel, const struct access *access) {
     int last = kernel->rank - 1;
@@ -26,9 +27,11 @@ static bool can_wrap(const struct kernel *kernel) {
     if (kernel->rank < 2 || (kernel->rank == 2 && kernel->least_rows == 1) || kernel->reduced ||
         kernel->shape[kernel->rank - 1] > LONGEST_PERIOD)
         return false;
+    int shared = 0;
     for (const struct kernel_term *term = kernel->terms; term < kernel->terms + kernel->num_terms;
          term++)
-        if (has_access(term) && !runs_on(kernel, &term->access) && !is_shared_row(kernel, term))
+        if (has_access(term) && !runs_on(kernel, &term->access) &&
+            (!is_shared_row(kernel, term) || ++shared > MOST_SHARED_ROWS))
             return false;
     for (int i = 0; i < kernel->num_stores; i++)
         if (!runs_on(kernel, &kernel->stores[i].access)) return false;

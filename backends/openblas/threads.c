@@ -22,7 +22,7 @@ void in_parallel(int parts, void (*work)(void *user, int part), void *user) {
 
 int start_threads(void) {
     cpu_set_t allowed;
-    long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    long count;
     const char *asked = secure_getenv("IVYC_NUM_THREADS");
     if (asked && *asked) {
         char *end;
@@ -34,11 +34,11 @@ int start_threads(void) {
             return 0;
         }
         openblas_set_num_threads((int)count);
+    } else {
+        count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
     }
 #ifdef _OPENMP
     pthread_atfork(stop_threads_for_fork, NULL, NULL);
-    return (int)count;
-#else
-    return 1;
 #endif
+    return (int)count;
 }

@@ -55,6 +55,7 @@ def share_machine(count: int, scratch: Path) -> None:
         JAX_PLATFORMS="cpu",
         XLA_FLAGS=f"--xla_cpu_multi_thread_eigen={'true' if count > 1 else 'false'}",
         NUMBA_CACHE_DIR=str(scratch),  # rather than the user's checkout
+        IVYC_CACHE_DIR=str(scratch / "kernels"),  # so that compile times are cold
     )
     # These would hold some sides' BLAS to another CPU's kernels.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -5,8 +5,8 @@
 
 enum {
     TILE_BYTES = 1 << 20, /* what a tile of a step should touch, to stay in the cache */
-    POINTS_PER_THREAD =
-        1 << 19, /* points times terms: below this a thread costs more than it saves */
+    /* Points times terms. Below this, waking a thread can cost more than it saves. */
+    WORK_PER_THREAD = 1 << 20
 };
 
 static int add_buffer(struct program *program, size_t bytes) {
@@ -59,7 +59,7 @@ static void pace_step(const struct build *build, struct step *step, const struct
 
     /* A lone kernel's loops are yet to be merged, so lowering has the last word on its parts. */
     int64_t most = span / (1 + 4 * step->warm_up);
-    double parts = divisible ? work / POINTS_PER_THREAD : 1;
+    double parts = divisible ? work / WORK_PER_THREAD : 1;
     if (step->num_jobs > 1 && parts > (double)most) parts = (double)most;
     step->parts = parts < 1                                   ? 1
                   : parts > build->program->compiler->threads ? build->program->compiler->threads
@@ -91,7 +91,8 @@ static bool keep_constant(struct build *build, int value) {
     return dense != NULL;
 }
 
-/* `latest_birth` is the first step that changes a variable: no allocation may fail after that. */
+/* `latest_birth` is the first step that changes a variable for good: no allocation may fail after
+ * that. */
 static void plan_value(struct build *build, int value, int latest_birth) {
     const struct value *state = &build->values[value];
     int born = INT32_MAX, dead = -1;
@@ -154,7 +155,8 @@ bool plan_buffers(struct build *build) {
         int stores = 0;
         for (int i = 0; i < step->num_jobs; i++, task = task->next) {
             stores += task->num_stores;
-            if (task->in_place && task->step < latest_birth) latest_birth = task->step;
+            if (task->in_place && task->step > build->last_call && task->step < latest_birth)
+                latest_birth = task->step;
         }
         if (!(step->windows = ARENA_NEW(&program->arena, struct window, stores))) return false;
     }

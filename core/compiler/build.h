@@ -29,7 +29,8 @@ struct use {
     struct term *term; /* of a nest: the load, or what is stored */
     int fold;
     const ivyc_tensor *operand; /* of a call: the shape and type */
-    bool dropped;
+    bool dropped;               /* a store of what is there already */
+    bool saved;                 /* a store to a variable that may have to be undone */
 };
 
 /* A loop nest, or a call. */
@@ -71,6 +72,7 @@ struct build {
     struct value *values;
     struct task *tasks; /* in running order, once scheduled */
     int num_tasks, num_terms;
+    int last_call;        /* the last step that has a call, which may fail; or -1 */
     int *outputs, *lasts; /* the values whose buffers hold the outputs and variables' last values */
 };
 
@@ -79,6 +81,11 @@ bool give_up(struct build *build, const char *format, ...) IVYC_PRINTF(2, 3);
 
 static inline const ivyc_tensor *tensor_of(const struct build *build, int value) {
     return build->graph->values[value];
+}
+
+/* The lengths that go with a use's strides. */
+static inline ivyc_ints extent_of(const struct use *use) {
+    return use->operand ? shape_of(use->operand) : as_ints(&use->task->loops);
 }
 
 static inline struct term *resolved(struct term *term) {

@@ -115,8 +115,8 @@ static struct plan *add_plan(ivyc_compiled *fn, ivyc_tensor *const *inputs) {
 
 static bool build_program(ivyc_compiled *fn, struct plan *plan) {
     pthread_mutex_lock(&fn->tracing);
-    if (!plan->built && !(plan->built = program_build(&plan->program, &plan->trace)))
-        program_free(&plan->program);
+    if (!plan->built && program_build(&plan->program, &plan->trace)) plan->built = true;
+    if (!plan->built) program_free(&plan->program);
     pthread_mutex_unlock(&fn->tracing);
     return plan->built;
 }

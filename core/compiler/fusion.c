@@ -6,7 +6,7 @@
 #include "core/compiler/nests.h"
 #include "core/functions/views.h"
 
-enum { MOST_FUSED_PARTS = 32, LONGEST_VIEW_CHAIN = 64 };
+enum { MOST_FUSED_PARTS = 32, MOST_PIECES = 64, LONGEST_VIEW_CHAIN = 64 };
 
 static struct term *take_terms(struct build *build, int value) {
     struct term *terms = build->values[value].terms;
@@ -25,12 +25,16 @@ static struct piece *take_pieces(struct build *build, int value) {
     for (type *entry = (list), *following; entry && (following = entry->next, true);               \
          entry = following)
 
+static void link_piece(struct build *build, struct piece *piece, int value) {
+    piece->next = build->values[value].pieces;
+    build->values[value].pieces = piece;
+}
+
 static bool add_piece(struct build *build, const struct piece *piece, int value) {
     struct piece *copy = ARENA_NEW(&build->arena, struct piece, 1);
     if (!copy) return false;
     *copy = *piece;
-    copy->next = build->values[value].pieces;
-    build->values[value].pieces = copy;
+    link_piece(build, copy, value);
     return true;
 }
 
@@ -45,14 +49,14 @@ static struct piece whole_piece(const struct build *build, int value) {
 
 static bool place_pieces(struct build *build, int value) {
     FOR_EACH(struct piece, piece, take_pieces(build, value))
-    if (!place_piece(build, *piece, value)) return false;
+        if (!place_piece(build, *piece, value)) return false;
     return true;
 }
 
 static bool load_all(struct build *build, int value, const struct access *place) {
     if (!place_pieces(build, value)) return false;
     FOR_EACH(struct term, term, take_terms(build, value))
-    if (!define_load(build, term, value, place)) return false;
+        if (!define_load(build, term, value, place)) return false;
     return true;
 }
 
@@ -152,8 +156,7 @@ static bool fuse_view(struct build *build, const struct node *node) {
     }
     FOR_EACH(struct piece, piece, take_pieces(build, value)) {
         map_to_input(build, node, &piece->map);
-        piece->next = build->values[source].pieces;
-        build->values[source].pieces = piece;
+        link_piece(build, piece, source);
     }
     return true;
 }
@@ -212,7 +215,7 @@ static bool fuse_elementwise(struct build *build, const struct node *node) {
         if (!place_piece(build, whole, value)) return false;
     }
     FOR_EACH(struct term, term, take_terms(build, value))
-    if (!define_computed(build, node, term)) return false;
+        if (!define_computed(build, node, term)) return false;
     return true;
 }
 
@@ -259,16 +262,13 @@ static void read_assembly(const struct build *build, const struct node *node,
     }
 }
 
-/* The one input that a term's elements all come from, with the map turned to it; or -1. */
-static int sole_source(const struct assembly *assembly, const struct task *nest,
-                       struct loop_map *map) {
+/* The one input that a map's elements all come from, with the map turned to it; or -1. */
+static int sole_source(const struct assembly *assembly, ivyc_ints loops, struct loop_map *map) {
     int64_t first[MAX_RANK], end[MAX_RANK];
     for (int i = 0; i < assembly->num_parts; i++) {
-        if (!map_meets_part(map, assembly->rank, as_ints(&nest->loops), &assembly->parts[i], first,
-                            end))
-            continue;
-        for (int loop = 0; loop < nest->loops.count; loop++)
-            if (end[loop] - first[loop] != nest->loops.values[loop]) return -1;
+        if (!map_meets_part(map, assembly->rank, loops, &assembly->parts[i], first, end)) continue;
+        for (int loop = 0; loop < loops.count; loop++)
+            if (end[loop] - first[loop] != loops.values[loop]) return -1;
         *map = map_into_part(map, &assembly->parts[i]);
         return assembly->fillers[i];
     }
@@ -307,19 +307,28 @@ static bool fuse_assembly(struct build *build, const struct node *node) {
     int value = node->first_output;
     struct assembly assembly;
     read_assembly(build, node, &assembly);
-    bool stored = build->values[value].stored;
+    /* Many scattered updates would cut what lies between them ever finer, so they start afresh. */
+    int pieces = 0;
+    for (const struct piece *piece = build->values[value].pieces; piece; piece = piece->next)
+        pieces++;
+    bool stored = build->values[value].stored || pieces > MOST_PIECES;
     for (const struct term *term = build->values[value].terms; term && !stored; term = term->next) {
         struct loop_map map = term->map;
-        stored = sole_source(&assembly, term->nest, &map) < 0;
+        stored = sole_source(&assembly, as_ints(&term->nest->loops), &map) < 0;
     }
     if (stored) {
         struct piece whole = whole_piece(build, value);
         return load_from_own_buffer(build, value) && distribute(build, &assembly, &whole);
     }
     FOR_EACH(struct term, term, take_terms(build, value))
-    redirect(build, term, sole_source(&assembly, term->nest, &term->map));
-    FOR_EACH(struct piece, piece, take_pieces(build, value))
-    if (!distribute(build, &assembly, piece)) return false;
+        redirect(build, term, sole_source(&assembly, as_ints(&term->nest->loops), &term->map));
+    FOR_EACH(struct piece, piece, take_pieces(build, value)) {
+        int source = sole_source(&assembly, as_ints(&piece->loops), &piece->map);
+        if (source >= 0)
+            link_piece(build, piece, source);
+        else if (!distribute(build, &assembly, piece))
+            return false;
+    }
     return true;
 }
 

@@ -123,6 +123,41 @@ static bool lower_call(struct build *build, const struct task *call, struct job 
     return true;
 }
 
+static struct undo *undo_for(struct build *build, const struct use *store) {
+    struct program *program = build->program;
+    ivyc_ints extent = extent_of(store);
+    struct undo *undo = ARENA_NEW(&program->arena, struct undo, 1);
+    int64_t *shape = ARENA_NEW(&program->arena, int64_t, extent.count);
+    struct access *places = ARENA_NEW(&program->arena, struct access, 2);
+    if (!undo || !shape || !places) return NULL;
+    extent.values = memcpy(shape, extent.values, (size_t)extent.count * sizeof *shape);
+    places[0] = store->access;
+    places[1] = dense_place(0, extent);
+
+    const ivyc_view *whole = &tensor_of(build, store->access.buffer)->view;
+    ivyc_view part = {NULL,         store->access.offset, ints_product(extent),
+                      shape,        places[0].strides,    extent.count,
+                      whole->dtype, whole->item_size,     false};
+    *undo = (struct undo){NULL, store->task->step, build->values[store->access.buffer].buffer - 1,
+                          part, part};
+    undo->copy.offset = (int64_t)program->undo_bytes / part.item_size;
+    undo->copy.strides = places[1].strides;
+    program->undo_bytes += ((size_t)(part.count * part.item_size) + 7) / 8 * 8;
+    return undo;
+}
+
+static bool list_undos(struct build *build) {
+    struct undo **end = &build->program->undos;
+    for (const struct task *task = build->tasks; task; task = task->next) {
+        for (const struct use *use = task->uses; use; use = use->next_in_task) {
+            if (!use->saved) continue;
+            if (!(*end = undo_for(build, use))) return false;
+            end = &(*end)->next;
+        }
+    }
+    return true;
+}
+
 static bool has_effect(const struct task *task) {
     for (const struct use *use = task->uses; use; use = use->next_in_task)
         if (use->stores && !use->dropped) return true;
@@ -141,8 +176,7 @@ static void pace_alone(struct step *step, struct job *job, struct kernel *kernel
     kernel->least_rows = !may_be_shared                           ? job->rows
                          : job->rows >= 2 * (int64_t)LONG_STRETCH ? LONG_STRETCH
                                                                   : 1;
-    if (step->parts > job->rows / kernel->least_rows)
-        step->parts = (int)(job->rows / kernel->least_rows);
+    while (step->parts > 1 && step->parts * kernel->least_rows > job->rows) step->parts--;
 }
 
 bool lower(struct build *build, struct kernel **kernels, int *num_kernels) {
@@ -172,5 +206,5 @@ bool lower(struct build *build, struct kernel **kernels, int *num_kernels) {
         }
         step->num_jobs = count;
     }
-    return true;
+    return list_undos(build);
 }

@@ -4,14 +4,17 @@
 
 /* Past these, the C compiler would take minutes. */
 enum { MOST_TASKS = 4000, MOST_TERMS_IN_ALL = 60000 };
-_Static_assert(MOST_TERMS + 4 * MOST_STORES <= KERNEL_BUFFERS, "every term may have a buffer");
+enum { MOST_SEARCHED = 128 };
 
 static struct term *open_term(const struct build *build, int value, const struct task *nest,
                               const struct loop_map *map) {
-    struct term *term = build->values[value].terms;
-    while (term && (term->nest != nest || memcmp(&term->map, map, sizeof *map) != 0))
-        term = term->next;
-    return term;
+    /* Missing an older twin only repeats a load, and keeps thousands of views from being quadratic.
+     */
+    int searched = 0;
+    for (struct term *term = build->values[value].terms; term && searched++ < MOST_SEARCHED;
+         term = term->next)
+        if (term->nest == nest && memcmp(&term->map, map, sizeof *map) == 0) return term;
+    return NULL;
 }
 
 void redirect(struct build *build, struct term *term, int value) {

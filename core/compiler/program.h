@@ -53,6 +53,13 @@ struct buffer {
     int next_born, next_dead;
 };
 
+/* A part of a variable that a step overwrites while the run may yet fail. */
+struct undo {
+    struct undo *next; /* in the order of their steps */
+    int step, buffer;
+    ivyc_view part, copy; /* both lack only their `buffer`; the copies lie in one, end to end */
+};
+
 /* A variable's buffers: the one that is read from it, and the one that it ends with. Each is -1 if
  * there is none. They are the same if it changes in place. */
 struct variable_buffers {
@@ -70,6 +77,8 @@ struct program {
     int num_steps, num_buffers;
     int *inputs, *outputs; /* their buffers; -1 for an input that is not read */
     struct variable_buffers *variables;
+    struct undo *undos;
+    size_t undo_bytes;
     char reason[REASON_BYTES]; /* why the trace must be replayed instead, or "" */
 };
 

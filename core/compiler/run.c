@@ -22,6 +22,12 @@ static ivyc_status run_call(const struct program *program, const struct job *job
         if (job->views[0].count > 0) memcpy(addresses[job->buffers[0]], &state, sizeof state);
         return IVYC_OK;
     }
+    if (job->kind == JOB_PLACE) {
+        const char *scalar =
+            addresses[job->buffers[0]] + job->views[0].offset * job->views[0].item_size;
+        return convert_scalar(job->views[0].dtype, scalar, job->views[1].dtype,
+                              addresses[job->buffers[1]]);
+    }
     size_t count = (size_t)job->num_operands;
     ivyc_view few_views[FEW_OPERANDS],
         *views = count <= FEW_OPERANDS
@@ -44,13 +50,10 @@ static ivyc_status run_call(const struct program *program, const struct job *job
         shape[0] = end - first;
     }
     ivyc_status status =
-        job->kind == JOB_PLACE
-            ? convert_scalar(views[0].dtype, ivyc_view_data(&views[0]), views[1].dtype,
-                             ivyc_view_data(&views[1]))
-            : run_slot(program->backend,
-                       &(struct slot_call){job->op.primitive, pointers, pointers + job->num_inputs,
-                                           job->num_inputs, job->num_operands - job->num_inputs,
-                                           job->op.parameters});
+        run_slot(program->backend,
+                 &(struct slot_call){job->op.primitive, pointers, pointers + job->num_inputs,
+                                     job->num_inputs, job->num_operands - job->num_inputs,
+                                     job->op.parameters});
     if (views != few_views) scratch_release(views);
     return status;
 }
@@ -168,25 +171,46 @@ static bool bind_sources(const struct run *run, ivyc_tensor *const *inputs) {
     return true;
 }
 
-static bool run_steps(const struct run *run) {
-    const struct program *program = run->program;
-    for (const struct step *step = program->steps; step < program->steps + program->num_steps;
-         step++) {
-        for (int buffer = step->first_born; buffer >= 0;
-             buffer = program->buffers[buffer].next_born) {
-            if (!(run->storage[buffer] = storage_new(NULL, program->buffers[buffer].bytes)))
-                return false;
-            run->addresses[buffer] = run->storage[buffer]->buffer;
-            run->owned[buffer] = true;
-        }
-        if (run_step(run, step) != IVYC_OK) return false;
-        for (int buffer = step->first_dead; buffer >= 0;
-             buffer = program->buffers[buffer].next_dead) {
-            storage_release(run->storage[buffer]);
-            run->owned[buffer] = false;
-        }
+/* Copies a part of a variable aside, or back. A copy on the host cannot fail. */
+static void copy_part(const struct run *run, const struct undo *undo, void *saved, bool back) {
+    ivyc_view part = undo->part, copy = undo->copy;
+    part.buffer = run->addresses[undo->buffer];
+    copy.buffer = saved;
+    const ivyc_view *from = back ? &copy : &part, *to = back ? &part : &copy;
+    run_slot(run->program->backend, &(struct slot_call){SLOT_COPY, &from, &to, 1, 1, &no_settings});
+}
+
+static bool run_in_buffers(const struct run *run, const struct step *step) {
+    const struct buffer *buffers = run->program->buffers;
+    for (int buffer = step->first_born; buffer >= 0; buffer = buffers[buffer].next_born) {
+        if (!(run->storage[buffer] = storage_new(NULL, buffers[buffer].bytes))) return false;
+        run->addresses[buffer] = run->storage[buffer]->buffer;
+        run->owned[buffer] = true;
+    }
+    if (run_step(run, step) != IVYC_OK) return false;
+    for (int buffer = step->first_dead; buffer >= 0; buffer = buffers[buffer].next_dead) {
+        storage_release(run->storage[buffer]);
+        run->owned[buffer] = false;
     }
     return true;
+}
+
+static bool run_steps(const struct run *run) {
+    const struct program *program = run->program;
+    const struct undo *unsaved = program->undos;
+    void *saved = unsaved ? scratch_allocate(program->undo_bytes) : NULL;
+    bool going = saved || !unsaved;
+    for (int step = 0; step < program->num_steps && going; step++) {
+        for (; unsaved && unsaved->step == step; unsaved = unsaved->next)
+            copy_part(run, unsaved, saved, false);
+        going = run_in_buffers(run, &program->steps[step]);
+    }
+    /* No element is overwritten twice, so the order of undoing does not matter. */
+    for (const struct undo *undo = program->undos; undo && undo != unsaved && !going;
+         undo = undo->next)
+        copy_part(run, undo, saved, true);
+    if (saved) scratch_release(saved);
+    return going;
 }
 
 /* Points x at a buffer, taking over the run's reference if it still has one. */

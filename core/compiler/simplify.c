@@ -161,6 +161,7 @@ bool simplify(struct trace *trace) {
     while (capacity < 2 * values) capacity *= 2;
     int *memory = allocate_items(values + 2 * capacity, sizeof(int));
     if (!memory) return false;
+    remove_dead_code(trace, memory); /* first too, so that folding never fails on unused work */
     struct simplifier s = {graph, memory, memory + values, memory + values + capacity,
                            capacity - 1};
     for (int value = 0; value < graph->num_values; value++)

@@ -107,7 +107,7 @@ static ivyc_status differentiate(ivyc_loss_fn fn, void *user, ivyc_tensor *const
     struct tape tape = {.outer = this_thread.tape, .num_sources = count};
     const ivyc_tensor *loss = watch_sources(&tape, xs) ? record_loss(&tape, fn, user, xs) : NULL;
     results[count] = identity_of(loss);
-    ivyc_status status = results[count] ? walk_back(&tape, loss, results) : failure();
+    ivyc_status status = loss && results[count] ? walk_back(&tape, loss, results) : failure();
     graph_free(&tape.graph);
     return status;
 }

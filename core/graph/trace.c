@@ -171,7 +171,8 @@ bool trace_matches(const struct trace *trace, ivyc_tensor *const *inputs) {
     }
     for (int i = 0; i < trace->num_variables; i++) {
         const struct traced_variable *entry = &trace->variables[i];
-        if (entry->outside &&
+        if (!entry->outside) continue;
+        if (entry->variable->flags & TENSOR_FREED ||
             first_same_input(inputs, trace->num_inputs, entry->variable) != entry->input)
             return false;
     }

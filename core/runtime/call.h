@@ -39,7 +39,7 @@ bool check_operands(const ivyc_tensor *const *operands, int count);
 bool check_operand_list(ivyc_tensor *const *operands, int count, int least);
 
 static inline bool check_optional(const ivyc_tensor *x) {
-    return is_none(x) || check_operands(&x, 1);
+    return is_none(x) || (check_operands(&x, 1) && x);
 }
 
 static inline const ivyc_tensor *const *as_operands(ivyc_tensor *const *list) {

@@ -68,6 +68,12 @@ void variable_release(ivyc_tensor *variable) {
     if (atomic_fetch_sub(&variable->holders, 1) == 1) tensor_free(variable);
 }
 
+/* A plan that still holds it sees the mark, and has its function traced again. */
+static void abandon_variable(ivyc_tensor *variable) {
+    variable->flags |= TENSOR_FREED;
+    variable_release(variable);
+}
+
 void ivyc_free(ivyc_tensor *x) {
     if (!x) return;
     if (LIKELY(!(x->flags & (TENSOR_VARIABLE | TENSOR_FREED | TENSOR_NONE))))
@@ -75,7 +81,7 @@ void ivyc_free(ivyc_tensor *x) {
     else if (x->flags & TENSOR_FREED)
         (void)STATUS_CALL(IVYC_OK, x);
     else if (x->flags & TENSOR_VARIABLE)
-        variable_release(x);
+        abandon_variable(x);
 }
 
 ivyc_tensor *ivyc_none(void) {

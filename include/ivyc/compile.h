@@ -33,8 +33,8 @@ IVYC_API int ivyc_compiled_traces(const ivyc_compiled *fn);
  * passes over memory by generated code, and library calls. -1 for NULL, or before any call. */
 IVYC_API int ivyc_compiled_kernels(const ivyc_compiled *fn);
 
-/* Why it replays the calls one by one. NULL if it does not, for NULL, or before any call. The text
- * lasts as long as fn. */
+/* Why it replays the calls one by one even outside a gradient. NULL if it does not, for NULL, or
+ * before any call. The text lasts as long as fn. */
 IVYC_API const char *ivyc_compiled_fallback(const ivyc_compiled *fn);
 
 /* The source of its generated kernels, which lasts as long as fn. NULL if there is none. */
