@@ -49,7 +49,14 @@ void fail_if_reported(void) {
 
 int run_trial(const struct trial *trial, struct arguments *a, ivyc_tensor **results) {
     ivyc_seed(ORACLE_SEED);
-    return trial->function->run(a, results);
+    int count = trial->function->run(a, results);
+    /* No scope frees a variable, so its value stands in for it. */
+    if (count == 1 && trial->function->traits & EAGER_ONLY && is_variable(results[0])) {
+        ivyc_tensor *variable = results[0];
+        results[0] = ivyc_stop_gradient(variable);
+        ivyc_free(variable);
+    }
+    return count;
 }
 
 bool is_scalar(const ivyc_tensor *x) { return *ivyc_get_backend(x) == '\0'; }

@@ -3,6 +3,14 @@
 #include "backends/openblas/loops.h"
 #include "backends/openblas/loops/vector_math.h"
 
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
 #define STATEMENTS(...) __VA_ARGS__
 
 /* A is the first operand's type, E that of the others, and R the result's. */
@@ -89,5 +97,5 @@ const struct elementwise_loops FOR_THIS_SET(elementwise) = {
               CAST_ROW(i64),
               CAST_ROW(f32),
               CAST_ROW(f64)},
-    .vector_bytes = __BIGGEST_ALIGNMENT__,
+    .vector_bytes = VECTOR_BYTES,
 };
