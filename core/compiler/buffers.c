@@ -15,11 +15,6 @@ static int add_buffer(struct program *program, size_t bytes) {
     return program->num_buffers++;
 }
 
-/* -1 for a value that is not in memory. */
-static int buffer_of(const struct build *build, int value) {
-    return value < 0 ? -1 : build->values[value].buffer - 1;
-}
-
 static void set_lifetime(struct program *program, int buffer, int born, int dead) {
     program->buffers[buffer].next_born = program->steps[born].first_born;
     program->steps[born].first_born = buffer;

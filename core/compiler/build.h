@@ -83,6 +83,11 @@ static inline const ivyc_tensor *tensor_of(const struct build *build, int value)
     return build->graph->values[value];
 }
 
+/* A value's buffer in the program, once they are numbered. -1 for a value that is not in memory. */
+static inline int buffer_of(const struct build *build, int value) {
+    return value < 0 ? -1 : build->values[value].buffer - 1;
+}
+
 /* The lengths that go with a use's strides. */
 static inline ivyc_ints extent_of(const struct use *use) {
     return use->operand ? shape_of(use->operand) : as_ints(&use->task->loops);

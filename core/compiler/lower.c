@@ -29,7 +29,7 @@ static void mark_live(struct task *nest) {
 /* Renumbers an access's buffer among the job's. The offset of the first access to each goes to the
  * job, so that nests which differ only in where they work have the same code. */
 static void bind_access(const struct build *build, struct job *job, struct access *access) {
-    int buffer = build->values[access->buffer].buffer - 1,
+    int buffer = buffer_of(build, access->buffer),
         size = tensor_of(build, access->buffer)->view.item_size, place = 0;
     while (place < job->num_operands && job->buffers[place] != buffer) place++;
     if (place == job->num_operands) {
@@ -118,7 +118,7 @@ static bool lower_call(struct build *build, const struct task *call, struct job 
         view->offset = use->access.offset;
         view->strides = memcpy(strides, use->access.strides, (size_t)view->rank * sizeof *strides);
         view_update_dense(view);
-        job->buffers[place] = build->values[use->access.buffer].buffer - 1;
+        job->buffers[place] = buffer_of(build, use->access.buffer);
     }
     return true;
 }
@@ -138,8 +138,8 @@ static struct undo *undo_for(struct build *build, const struct use *store) {
     ivyc_view part = {NULL,         store->access.offset, ints_product(extent),
                       shape,        places[0].strides,    extent.count,
                       whole->dtype, whole->item_size,     false};
-    *undo = (struct undo){NULL, store->task->step, build->values[store->access.buffer].buffer - 1,
-                          part, part};
+    *undo =
+        (struct undo){NULL, store->task->step, buffer_of(build, store->access.buffer), part, part};
     undo->copy.offset = (int64_t)program->undo_bytes / part.item_size;
     undo->copy.strides = places[1].strides;
     program->undo_bytes += ((size_t)(part.count * part.item_size) + 7) / 8 * 8;

@@ -72,7 +72,7 @@ ivyc_status ivyc_lstm_update(const ivyc_tensor *x, const ivyc_tensor *h, const i
                              const ivyc_tensor *kernel, const ivyc_tensor *recurrent_kernel,
                              const ivyc_tensor *bias, ivyc_tensor **every_h, ivyc_tensor **last_c) {
     call_begin(__func__);
-    ivyc_tensor *results[2];
+    ivyc_tensor *results[2] = {NULL};
     return call_end_with_pair(
         lstm_update(&(struct lstm){x, h, c, kernel, recurrent_kernel, bias}, results), results,
         every_h, last_c);

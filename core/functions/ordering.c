@@ -73,6 +73,6 @@ static ivyc_status top_k(const ivyc_tensor *x, int64_t k, int axis, ivyc_tensor 
 ivyc_status ivyc_top_k(const ivyc_tensor *x, int64_t k, int axis, ivyc_tensor **values,
                        ivyc_tensor **indices) {
     call_begin(__func__);
-    ivyc_tensor *results[2];
+    ivyc_tensor *results[2] = {NULL};
     return call_end_with_pair(top_k(x, k, axis, results), results, values, indices);
 }

@@ -25,22 +25,6 @@ static const ivyc_tensor *negated_where(const ivyc_tensor *condition, const ivyc
     return ivyc_where(condition, ivyc_sub(ivyc_scalar(0), x), x);
 }
 
-enum { MOST_FACTORS = 3 };
-
-/* Ends a call, handing each factor to its destination unless that is NULL. A factor that is wanted
- * and NULL is a failure. */
-static ivyc_status call_end_with_wanted(bool succeeded, const ivyc_tensor *const *factors,
-                                        ivyc_tensor **const *destinations, int count) {
-    ivyc_tensor *wanted[MOST_FACTORS] = {0};
-    int num_wanted = 0;
-    for (int i = 0; i < count; i++)
-        if (destinations[i]) wanted[num_wanted++] = (ivyc_tensor *)factors[i];
-    ivyc_status status = call_end_with_all(status_of(succeeded), wanted, num_wanted);
-    for (int i = 0, next = 0; i < count; i++)
-        if (destinations[i]) *destinations[i] = wanted[next++];
-    return status;
-}
-
 static int64_t shorter_side(const ivyc_tensor *x) {
     return length_of(x, length_of(x, -2) < length_of(x, -1) ? -2 : -1);
 }
@@ -63,7 +47,7 @@ ivyc_status ivyc_svd(const ivyc_tensor *x, ivyc_tensor **u, ivyc_tensor **s, ivy
         if (u) svd.u = negated_where(flips, svd.u);
         if (vh) svd.vh = negated_where(transposed(flips), svd.vh);
     }
-    return call_end_with_wanted(svd.s != NULL, TENSORS(svd.u, svd.s, svd.vh),
+    return call_end_with_wanted(status_of(svd.s != NULL), TENSORS(svd.u, svd.s, svd.vh),
                                 (ivyc_tensor * *const[]){u, s, vh}, 3);
 }
 
@@ -83,7 +67,7 @@ ivyc_status ivyc_qr(const ivyc_tensor *x, ivyc_tensor **q, ivyc_tensor **r) {
     call_begin(__func__);
     const ivyc_tensor *factors[2] = {0};
     bool succeeded = qr(x, q != NULL, &factors[0], &factors[1]);
-    return call_end_with_wanted(succeeded, factors, (ivyc_tensor * *const[]){q, r}, 2);
+    return call_end_with_wanted(status_of(succeeded), factors, (ivyc_tensor * *const[]){q, r}, 2);
 }
 
 static bool eigh(const ivyc_tensor *x, bool wants_vectors, const ivyc_tensor **values,
@@ -102,7 +86,8 @@ ivyc_status ivyc_eigh(const ivyc_tensor *x, ivyc_tensor **values, ivyc_tensor **
     call_begin(__func__);
     const ivyc_tensor *factors[2] = {0};
     bool succeeded = eigh(x, vectors != NULL, &factors[0], &factors[1]);
-    return call_end_with_wanted(succeeded, factors, (ivyc_tensor * *const[]){values, vectors}, 2);
+    return call_end_with_wanted(status_of(succeeded), factors,
+                                (ivyc_tensor * *const[]){values, vectors}, 2);
 }
 
 static const ivyc_tensor *cholesky(const ivyc_tensor *x) {

@@ -48,16 +48,15 @@ ivyc_status call_end_with_all(ivyc_status status, ivyc_tensor **results, int cou
     return call_end(status);
 }
 
-ivyc_status call_end_with_pair(ivyc_status status, ivyc_tensor *results[2], ivyc_tensor **first,
-                               ivyc_tensor **second) {
-    status = call_end_with_all(status, results, 2);
-    ivyc_tensor **places[] = {first, second};
-    for (int i = 0; i < 2; i++) {
-        if (places[i])
-            *places[i] = results[i];
-        else
-            ivyc_free(results[i]);
-    }
+ivyc_status call_end_with_wanted(ivyc_status status, const ivyc_tensor *const *results,
+                                 ivyc_tensor **const *places, int count) {
+    ivyc_tensor *wanted[MOST_WANTED] = {0};
+    int num_wanted = 0;
+    for (int i = 0; i < count; i++)
+        if (places[i]) wanted[num_wanted++] = (ivyc_tensor *)results[i];
+    status = call_end_with_all(status, wanted, num_wanted);
+    for (int i = 0, next = 0; i < count; i++)
+        if (places[i]) *places[i] = wanted[next++];
     return status;
 }
 

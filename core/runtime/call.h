@@ -50,9 +50,17 @@ static inline const ivyc_tensor *const *as_operands(ivyc_tensor *const *list) {
  * them is NULL, all become NULL. */
 ivyc_status call_end_with_all(ivyc_status status, ivyc_tensor **results, int count);
 
-/* The same for two results, each of which goes to its place unless that is NULL. */
-ivyc_status call_end_with_pair(ivyc_status status, ivyc_tensor *results[2], ivyc_tensor **first,
-                               ivyc_tensor **second);
+/* The same for a few results, each of which goes to its place, or is dropped if that is NULL. */
+enum { MOST_WANTED = 3 };
+ivyc_status call_end_with_wanted(ivyc_status status, const ivyc_tensor *const *results,
+                                 ivyc_tensor **const *places, int count);
+
+static inline ivyc_status call_end_with_pair(ivyc_status status, ivyc_tensor *results[2],
+                                             ivyc_tensor **first, ivyc_tensor **second) {
+    ivyc_tensor **const places[] = {first, second};
+    return call_end_with_wanted(status == IVYC_OK ? status_of(results[0] && results[1]) : status,
+                                as_operands(results), places, 2);
+}
 
 /* Overlays a caller's options, which may be NULL or from an older header, on the defaults. */
 bool read_options(void *defaults, size_t size, const void *options);
