@@ -6,6 +6,7 @@
 BACKEND_TEST(creation) {
     ASSERT_VALUES(ivyc_full(IVYC_INTS(2, 2), VECTOR(1.5, 2.5), IVYC_INT32), 1, 2, 1, 2);
     ASSERT_VALUES(ivyc_arange(5, 0, -2, IVYC_INT64), 5, 3, 1);
+    ASSERT_VALUES(ivyc_arange(0.5, 3, 0.75, IVYC_FLOAT32), 0.5, 1.25, 2, 2.75);
     ASSERT_SHAPE(ivyc_arange(1, 1, 1, IVYC_FLOAT32), IVYC_INTS(0));
     ASSERT_VALUES(ivyc_linspace(VECTOR(0, 10), ivyc_scalar(2), 3, -1, IVYC_FLOAT32), 0, 1, 2, 10, 6,
                   2);
