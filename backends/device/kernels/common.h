@@ -1,0 +1,76 @@
+/* What every kernel can use. Like the other files here, this is read both by the host's compiler,
+ * for its structs, and by the device's, with ON_DEVICE defined.
+ *
+ * Kernels are written in what OpenCL C 1.2 and CUDA C++ have in common. Each driver defines:
+ *
+ *   i8 ... u64, INFINITY, NAN     and the math functions are type-generic
+ *   KERNEL, INLINE                start a kernel, which is void, and a function that kernels call
+ *   GLOBAL, SHARED                qualify a pointer to a buffer, and an array that a group shares
+ *   PARAMETERS(type)              a kernel's last argument, which is named p
+ *   THREAD, LANE, GROUP_NUMBER    the thread's number in the launch (i64) and in its group (int),
+ *                                 and its group's (i64)
+ *   BARRIER()                     waits for the group, and for its writes to SHARED arrays
+ *   CLAIM(flag, value)            sets a GLOBAL u32 that is 0, atomically; true if it did
+ *   MULTIPLY_HIGH(a, b), LEADING_ZEROS(a)    of u64
+ *
+ * Before them come GROUP, the threads in a group, and HAS_FLOAT64. A file of kernels also gets T,
+ * the type that it is compiled for; REAL, which is 1 if that is a float; W, which is double for a
+ * float if the device has that, and else T; and add, mul, minimum and maximum on W. */
+#ifndef ON_DEVICE
+#pragma once
+#include <stdint.h>
+typedef int64_t i64;
+#endif
+
+/* A product of rank 16 loops over 17 axes. */
+enum { LAYOUT_RANK = 17, LAYOUT_OPERANDS = 4 };
+
+/* Points that several operands are walked through together. With what else a kernel takes, it must
+ * fit in the 1,024 bytes that every device allows. */
+struct layout {
+    i64 count, rank;
+    i64 starts[LAYOUT_OPERANDS];
+    i64 shape[LAYOUT_RANK];
+    i64 strides[LAYOUT_RANK][LAYOUT_OPERANDS];
+};
+
+enum fault_kind {
+    FAULT_NONE,
+    FAULT_GATHER,
+    FAULT_SCATTER,
+    FAULT_SINGULAR,
+    FAULT_INDEFINITE,
+    FAULT_UNCONVERGED
+};
+
+/* What a kernel leaves for the host to find. The values are an index and its axis's length, or a
+ * matrix's place in the batch. */
+struct fault_record {
+    unsigned kind, count;
+    i64 values[LAYOUT_RANK];
+};
+
+#ifdef ON_DEVICE
+
+/* Takes the last digit off a number. A GPU divides far faster in 32 bits. */
+INLINE i64 take_digit(i64 *number, i64 base) {
+    i64 whole = *number;
+    *number = (whole | base) >> 32 ? whole / base : (i64)((u32)whole / (u32)base);
+    return whole - *number * base;
+}
+
+/* Moves `at` by a point of the layout's axes from `first` up to `end`. */
+INLINE void advance(const struct layout *layout, int first, int end, i64 point, i64 *at) {
+    for (int axis = end - 1; axis >= first; axis--) {
+        i64 index = axis == first ? point : take_digit(&point, layout->shape[axis]);
+        for (int i = 0; i < LAYOUT_OPERANDS; i++) at[i] += index * layout->strides[axis][i];
+    }
+}
+
+/* Sets at[i] to operand i's element at a point of the layout. */
+INLINE void locate(const struct layout *layout, i64 point, i64 *at) {
+    for (int i = 0; i < LAYOUT_OPERANDS; i++) at[i] = layout->starts[i];
+    advance(layout, 0, (int)layout->rank, point, at);
+}
+
+#endif
