@@ -1,7 +1,5 @@
 """Named arrays: passing them to and from ivyc-bench, and judging whether two sets agree."""
 
-import json
-import struct
 from pathlib import Path
 from typing import Any
 
@@ -10,37 +8,14 @@ import numpy.typing as npt
 
 Arrays = dict[str, npt.NDArray[Any]]
 
-FILE_TYPES = {"F64": "<f8", "I64": "<i8"}
-HEADER_LENGTH = struct.Struct("<Q")
 
-
-def save_safetensors(path: Path, arrays: Arrays) -> None:
-    """Floats are saved as float64, and integers as int64."""
-    types = {name: "F64" if array.dtype.kind == "f" else "I64" for name, array in arrays.items()}
-    header, start = {}, 0
+def save_arrays(folder: Path, arrays: Arrays) -> None:
     for name, array in arrays.items():
-        stop = start + 8 * array.size
-        header[name] = {"dtype": types[name], "shape": array.shape, "data_offsets": [start, stop]}
-        start = stop
-    text = json.dumps(header).encode()
-    with path.open("wb") as file:
-        file.write(HEADER_LENGTH.pack(len(text)) + text)
-        for name, array in arrays.items():
-            file.write(np.ascontiguousarray(array, FILE_TYPES[types[name]]).data)
+        np.save(folder / f"{name}.npy", array)
 
 
-def load_safetensors(path: Path) -> Arrays:
-    arrays = {}
-    with path.open("rb") as file:
-        (length,) = HEADER_LENGTH.unpack(file.read(HEADER_LENGTH.size))
-        header = json.loads(file.read(length))
-        header.pop("__metadata__", None)
-        for name, entry in header.items():
-            start, stop = entry["data_offsets"]
-            file.seek(HEADER_LENGTH.size + length + start)
-            values = np.frombuffer(file.read(stop - start), FILE_TYPES[entry["dtype"]])
-            arrays[name] = values.reshape(entry["shape"])
-    return arrays
+def load_arrays(folder: Path) -> Arrays:
+    return {path.stem: np.load(path) for path in folder.glob("*.npy")}
 
 
 class Reference:

@@ -1,38 +1,69 @@
-"""What can be compared, and where a checkout of pyhpc-benchmarks keeps it."""
+"""What can be compared, with which peers, and at what sizes."""
 
 from dataclasses import dataclass
+from typing import Optional
 
 PEERS = ("numpy", "jax", "numba", "pytorch")
-SIZES = (4096, 16384, 65536, 262144, 1048576, 4194304)
+GPU_PEERS = ("jax", "pytorch")
 
 
 @dataclass(frozen=True)
-class Kernel:
-    """An ocean kernel. Its arrays have ivyc-bench's names, in the order that the peers use."""
+class Family:
+    """What workloads share when their size means the same."""
+
+    peers: tuple[str, ...]
+    tolerance: float
+    cpu_sizes: tuple[int, ...]
+    gpu_sizes: tuple[int, ...]
+    smallest_size: int = 1
+
+
+GRIDS = (4096, 16384, 65536, 262144, 1048576, 4194304)
+# Random inputs are ill-conditioned: the peers differ among themselves by up to 5e-7. Below the
+# smallest size, the grid has one level.
+OCEAN = Family(PEERS, 1e-5, GRIDS, GRIDS, smallest_size=65)
+# These leave room for another order of summation, and for Winograd's method, but not for TF32.
+MATRICES = Family(("pytorch",), 1e-4, (256, 1024), (1024, 4096, 8192))
+IMAGES = Family(("pytorch",), 5e-4, (1, 8), (32, 256))
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Its arrays have ivyc-bench's names, in the order that the peers use."""
 
     name: str
-    package: str
+    family: Family
     inputs: str
     outputs: str
+    package: Optional[str] = None  # in pyhpc-benchmarks
 
 
-KERNELS = {
-    kernel.name: kernel
-    for kernel in (
-        Kernel("eos", "equation_of_state", inputs="sa ct p", outputs="dhdt"),
-        Kernel(
+WORKLOADS = {
+    workload.name: workload
+    for workload in (
+        Workload("eos", OCEAN, inputs="sa ct p", outputs="dhdt", package="equation_of_state"),
+        Workload(
             "isoneutral",
-            "isoneutral_mixing",
+            OCEAN,
             inputs="maskT maskU maskV maskW dxt dxu dyt dyu dzt dzw cost cosu salt temp zt K_iso "
             "K_11 K_22 K_33 Ai_ez Ai_nz Ai_bx Ai_by",
             outputs="K_11 K_22 K_33 Ai_ez Ai_nz Ai_bx Ai_by",
+            package="isoneutral_mixing",
         ),
-        Kernel(
+        Workload(
             "tke",
-            "turbulent_kinetic_energy",
+            OCEAN,
             inputs="u v w maskU maskV maskW dxt dxu dyt dyu dzt dzw cost cosu kbot kappaM mxl forc "
             "forc_tke_surface tke dtke",
             outputs="tke dtke tke_surf_corr",
+            package="turbulent_kinetic_energy",
+        ),
+        Workload("matmul", MATRICES, inputs="a b", outputs="c"),
+        Workload(
+            "conv2d",
+            IMAGES,
+            inputs="x0 x1 x2 x3 w0 w1 w2 w3 w4 w5 w6",
+            outputs="y0 y1 y2 y3 y4 y5 y6",
         ),
     )
 }

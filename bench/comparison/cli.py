@@ -1,4 +1,4 @@
-"""The command line, and the cores and environment that all sides share."""
+"""The command line."""
 
 import argparse
 import os
@@ -6,79 +6,98 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import CompareError
-from .catalogue import KERNELS, PEERS, SIZES
+from . import CompareError, NoPeerError
+from .catalogue import PEERS, WORKLOADS, Workload
+from .machine import is_cuda, share_card, share_cores
 
-SMALLEST_SIZE = 65  # below it the grid has one level
-THREAD_SETTINGS = (
-    "IVYC_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
-)
+EXIT_NO_PEER = 3
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description="Times libivyc and its peers in turns, on the same inputs and hardware, and"
+        " checks that their results agree. Run it with a Python that has the peers installed.",
+        epilog=f"The exit status is {EXIT_NO_PEER} if a workload has no peer that can run.",
+    )
+    add = parser.add_argument
+    add(
+        "workloads",
+        nargs="*",
+        metavar="WORKLOAD",
+        help=f"{', '.join(WORKLOADS)} (default: the first three with --pyhpc, else the others)",
+    )
+    add("--pyhpc", type=Path, metavar="DIR", help="a checkout of pyhpc-benchmarks")
+    add(
+        "--backend",
+        metavar="B",
+        default=os.environ.get("IVYC_BACKEND") or None,
+        help="libivyc's; with cuda or cuda:N the peers use that card, and otherwise the CPU",
+    )
+    add("--size", type=int, metavar="N", action="append", help="may repeat (default: several)")
+    add("--cores", type=int, metavar="N", help="for each side (default: 1, or all with cuda)")
+    add("--peer", choices=PEERS, action="append", help="may repeat (default: all that load)")
+    add("--json", type=Path, metavar="FILE", help="also write the rows there")
+    build = Path(__file__).resolve().parents[2] / "build"
+    add("--build", type=Path, metavar="DIR", default=build, help="libivyc's build folder")
+    return parser
 
 
 def read_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description="Times libivyc and its peers in turns, on the same inputs and cores, and checks"
-        " that their results agree. Run it with a Python that has the peers installed."
-    )
-    add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(KERNELS)} (default: all)")
-    add("--pyhpc", type=Path, metavar="DIR", required=True, help="a checkout of pyhpc-benchmarks")
-    add("--size", type=int, metavar="N", action="append", help="may repeat (default: six sizes)")
-    add("--cores", type=int, metavar="N", default=1, help="for each side (default: 1)")
-    add("--peer", choices=PEERS, action="append", help="may repeat (default: all that load)")
-    build = Path(__file__).resolve().parents[2] / "build"
-    add("--build", type=Path, metavar="DIR", default=build, help="libivyc's build folder")
+    """The workloads are looked up, and the cores filled in."""
+    parser = make_parser()
     arguments = parser.parse_intermixed_args()
-
     for name in arguments.workloads:
-        if name not in KERNELS:
-            parser.error(f"there is no workload '{name}'; choose from {', '.join(KERNELS)}")
-    if min(arguments.size or SIZES) < SMALLEST_SIZE:
-        parser.error(f"--size must be at least {SMALLEST_SIZE}")
+        if name not in WORKLOADS:
+            parser.error(f"there is no workload '{name}'; choose from {', '.join(WORKLOADS)}")
+    usual = [each for each in WORKLOADS.values() if bool(each.package) == bool(arguments.pyhpc)]
+    arguments.workloads = [WORKLOADS[name] for name in arguments.workloads] or usual
+    first = arguments.workloads[0]
+    for workload in arguments.workloads:
+        if workload.package and not arguments.pyhpc:
+            parser.error(f"{workload.name} needs --pyhpc")
+        if arguments.size and workload.family != first.family:
+            parser.error(f"--size means different things to {first.name} and {workload.name}")
+    if arguments.size and min(arguments.size) < first.family.smallest_size:
+        parser.error(f"--size must be at least {first.family.smallest_size}")
     available = len(os.sched_getaffinity(0))
+    if arguments.cores is None:
+        arguments.cores = available if is_cuda(arguments.backend) else 1
     if not 1 <= arguments.cores <= available:
         parser.error(f"--cores must be from 1 to {available} on this machine")
     return arguments
 
 
-def share_machine(count: int, scratch: Path) -> None:
-    """Sets up this process, and so its children. The libraries read it all as they load."""
-    cores = sorted(os.sched_getaffinity(0))[:count]
-    os.sched_setaffinity(0, cores)
-    os.environ.update(dict.fromkeys(THREAD_SETTINGS, str(count)))
-    os.environ.update(
-        JAX_ENABLE_X64="1",
-        JAX_PLATFORMS="cpu",
-        XLA_FLAGS=f"--xla_cpu_multi_thread_eigen={'true' if count > 1 else 'false'}",
-        NUMBA_CACHE_DIR=str(scratch),  # rather than the user's checkout
-        IVYC_CACHE_DIR=str(scratch / "kernels"),  # so that compile times are cold
-    )
-    # These would hold some sides' BLAS to another CPU's kernels.
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-        os.environ.pop(name, None)
-    print(f"Every side runs on core{'s' * (count > 1)} {', '.join(map(str, cores))}.\n")
+def check_checkout(checkout: Path, workloads: list[Workload]) -> None:
+    for workload in workloads:
+        if workload.package and not (checkout / "benchmarks" / workload.package).is_dir():
+            raise CompareError(
+                f"{checkout} is not a checkout of github.com/dionhaefner/pyhpc-benchmarks"
+            )
 
 
 def run(arguments: argparse.Namespace, scratch: Path) -> bool:
-    kernels = [KERNELS[name] for name in arguments.workloads or KERNELS]
     program = arguments.build.resolve() / "bench/ivyc-bench"
     if not program.is_file():
         raise CompareError(f"there is no {program}; build it, or give --build")
-    if not all((arguments.pyhpc / "benchmarks" / kernel.package).is_dir() for kernel in kernels):
-        raise CompareError(
-            f"{arguments.pyhpc} is not a checkout of github.com/dionhaefner/pyhpc-benchmarks"
-        )
-    share_machine(arguments.cores, scratch)
+    check_checkout(arguments.pyhpc, arguments.workloads)
+    backend, on_gpu = arguments.backend, is_cuda(arguments.backend)
+    share_cores(arguments.cores, scratch)
+    if on_gpu:
+        share_card(backend)
+        backend = "cuda"
     try:
-        from . import ocean  # only now, since it loads NumPy
+        from . import case, peers, pyhpc, table  # only now, since they load NumPy
     except ModuleNotFoundError as error:
-        raise CompareError(f"{sys.executable} has no module '{error.name}'") from error
-    sizes = arguments.size or list(SIZES)
-    return ocean.compare(kernels, sizes, arguments.peer, arguments.pyhpc, program, scratch)
+        raise NoPeerError(f"{sys.executable} has no module '{error.name}'") from error
+    if arguments.pyhpc:
+        pyhpc.use_checkout(arguments.pyhpc)
+    cases = []
+    for workload in arguments.workloads:
+        names = peers.usable_peers(workload, arguments.peer, on_gpu)
+        usual_sizes = workload.family.gpu_sizes if on_gpu else workload.family.cpu_sizes
+        cases += [case.Case(workload, n, names, on_gpu) for n in arguments.size or usual_sizes]
+    command = [str(program), *([f"--backend={backend}"] if backend else [])]
+    return table.compare(cases, command, arguments.json)
 
 
 def main() -> int:
@@ -88,4 +107,4 @@ def main() -> int:
             return 0 if run(arguments, Path(scratch)) else 1
     except (CompareError, OSError) as error:
         print(f"compare: {error}", file=sys.stderr)
-        return 1
+        return EXIT_NO_PEER if isinstance(error, NoPeerError) else 1

@@ -28,9 +28,9 @@ class Runner:
 
 
 @contextlib.contextmanager
-def serving(program: Path, workload: str, inputs: Path, outputs: Path) -> Iterator[Runner]:
+def serving(command: list[str], inputs: Path, outputs: Path) -> Iterator[Runner]:
     """By the time this yields, the first call's results are in `outputs`."""
-    command = [str(program), workload, "--serve", f"--inputs={inputs}", f"--outputs={outputs}"]
+    command = [*command, "--serve", f"--inputs={inputs}", f"--outputs={outputs}"]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0) as child:
         yield Runner(child)

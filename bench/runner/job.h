@@ -8,7 +8,7 @@
 struct job_settings {
     int64_t size;
     bool compiled;
-    const char *inputs; /* a safetensors file that takes the place of `size`, or NULL */
+    const char *inputs; /* a file or folder of arrays that takes the place of `size`, or NULL */
 };
 
 /* A workload made ready on the current backend. It starts a larger struct of the workload's own. */
@@ -34,5 +34,9 @@ extern const struct workload workloads[];
 
 /* `prepare` for a definition that is a struct ocean_kernel. */
 struct job *prepare_ocean_job(const void *definition, const struct job_settings *settings);
+
+/* These take no definition. The size is the side of the matrices, and the batch of images. */
+struct job *prepare_matmul_job(const void *definition, const struct job_settings *settings);
+struct job *prepare_conv2d_job(const void *definition, const struct job_settings *settings);
 
 #endif

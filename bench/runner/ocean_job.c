@@ -1,19 +1,13 @@
 /* Runs an ocean kernel as a job, on random inputs or on those of a file. */
-#include "bench/runner/job.h"
+#include "bench/runner/arrays.h"
+#include "bench/runner/function_job.h"
 #include "bench/workloads/ocean.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_AXES = 5, SEED = 17 };
-
-struct ocean_job {
-    struct job job;
-    const struct ocean_kernel *kernel;
-    ivyc_compiled *compiled; /* NULL when eager */
-    ivyc_tensor *inputs[MOST_OCEAN_ARRAYS], *outputs[MOST_OCEAN_ARRAYS];
-};
+enum { MOST_AXES = 5 };
+_Static_assert(+MOST_OCEAN_ARRAYS <= +MOST_JOB_ARRAYS, "a job must hold a kernel's arrays");
 
 static bool is_grid_axis(char axis) { return axis >= 'x'; }
 
@@ -54,14 +48,15 @@ static ivyc_tensor *random_input(const struct ocean_input *input, const int64_t 
     }
 }
 
-static ivyc_status draw_inputs(struct ocean_job *ocean, int64_t size) {
+static ivyc_status draw_inputs(const struct ocean_kernel *kernel, int64_t size,
+                               ivyc_tensor **inputs) {
     int64_t side = cube_root(8 * size, 1), grid[] = {side, side, cube_root(size, 64)};
     ivyc_status status = check_grid(grid);
-    ivyc_seed(SEED);
-    for (int i = 0; i < ocean->kernel->num_inputs && status == IVYC_OK; i++) {
+    ivyc_seed(INPUT_SEED);
+    for (int i = 0; i < kernel->num_inputs && status == IVYC_OK; i++) {
         ivyc_scope scope = ivyc_scope_begin();
-        ocean->inputs[i] = ivyc_escape(random_input(&ocean->kernel->inputs[i], grid));
-        if (!ocean->inputs[i]) status = ivyc_last_status();
+        inputs[i] = ivyc_escape(random_input(&kernel->inputs[i], grid));
+        if (!inputs[i]) status = ivyc_last_status();
         ivyc_scope_end(scope);
     }
     return status;
@@ -89,66 +84,23 @@ static ivyc_status check_input(const char *path, const struct ocean_input *input
     return IVYC_OK;
 }
 
-static ivyc_status load_inputs(struct ocean_job *ocean, const char *path) {
-    ivyc_archive *archive = ivyc_open_safetensors(path);
-    if (!archive) return ivyc_last_status();
+static ivyc_status load_inputs(const struct ocean_kernel *kernel, const char *path,
+                               ivyc_tensor **inputs) {
+    const char *names[MOST_OCEAN_ARRAYS] = {0};
+    for (int i = 0; i < kernel->num_inputs; i++) names[i] = kernel->inputs[i].name;
+    ivyc_status status = load_arrays(path, names, inputs, kernel->num_inputs);
     int64_t grid[] = {-1, -1, -1};
-    ivyc_status status = IVYC_OK;
-    for (int i = 0; i < ocean->kernel->num_inputs && status == IVYC_OK; i++) {
-        const struct ocean_input *input = &ocean->kernel->inputs[i];
-        ivyc_tensor *x = ocean->inputs[i] = ivyc_archive_load(archive, input->name);
-        status = x ? check_input(path, input, x, grid) : ivyc_last_status();
-    }
-    ivyc_archive_close(archive);
+    for (int i = 0; i < kernel->num_inputs && status == IVYC_OK; i++)
+        status = check_input(path, &kernel->inputs[i], inputs[i], grid);
     return status == IVYC_OK ? check_grid(grid) : status;
-}
-
-static size_t bytes_of(ivyc_tensor *const *tensors, int count) {
-    size_t bytes = 0;
-    for (int i = 0; i < count; i++)
-        bytes += (size_t)ivyc_size(tensors[i]) * ivyc_dtype_size(ivyc_get_dtype(tensors[i]));
-    return bytes;
-}
-
-static ivyc_status call(struct job *job) {
-    struct ocean_job *ocean = (struct ocean_job *)job;
-    const struct ocean_kernel *kernel = ocean->kernel;
-    ivyc_status status = ocean->compiled ? ivyc_call(ocean->compiled, ocean->inputs, ocean->outputs)
-                                         : kernel->fn(ocean->inputs, ocean->outputs, NULL);
-    if (status == IVYC_OK && job->bytes == 0)
-        job->bytes = bytes_of(ocean->inputs, kernel->num_inputs) +
-                     bytes_of(ocean->outputs, kernel->num_outputs);
-    return status;
-}
-
-static ivyc_status save(const struct job *job, const char *path) {
-    const struct ocean_job *ocean = (const struct ocean_job *)job;
-    return ivyc_save_safetensors(path, ocean->kernel->outputs, ocean->outputs,
-                                 ocean->kernel->num_outputs);
-}
-
-static void free_job(struct job *job) {
-    ivyc_compiled_free(((struct ocean_job *)job)->compiled);
-    free(job);
 }
 
 struct job *prepare_ocean_job(const void *definition, const struct job_settings *settings) {
     const struct ocean_kernel *kernel = definition;
-    struct ocean_job *ocean = malloc(sizeof *ocean);
-    if (!ocean) {
-        ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
-        return NULL;
-    }
-    *ocean = (struct ocean_job){.job = {call, save, free_job, 0}, .kernel = kernel};
-    ivyc_status status = settings->inputs ? load_inputs(ocean, settings->inputs)
-                                          : draw_inputs(ocean, settings->size);
-    if (status == IVYC_OK && settings->compiled) {
-        ocean->compiled =
-            ivyc_compile_fn(kernel->fn, NULL, kernel->num_inputs, kernel->num_outputs);
-        if (!ocean->compiled) status = ivyc_last_status();
-    }
-    if (status == IVYC_OK) status = ivyc_synchronize();
-    if (status == IVYC_OK) return &ocean->job;
-    free_job(&ocean->job);
-    return NULL;
+    ivyc_tensor *inputs[MOST_OCEAN_ARRAYS];
+    ivyc_status status = settings->inputs ? load_inputs(kernel, settings->inputs, inputs)
+                                          : draw_inputs(kernel, settings->size, inputs);
+    struct job_function function = {kernel->fn, kernel->outputs, kernel->num_inputs,
+                                    kernel->num_outputs};
+    return status == IVYC_OK ? new_function_job(function, inputs, settings->compiled) : NULL;
 }

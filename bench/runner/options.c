@@ -29,6 +29,7 @@ void print_help(void) {
          "  --inputs IN    run once on the arrays of this safetensors file...\n"
          "  --outputs OUT  ...and save the results in this one\n"
          "  --serve        then print that call's seconds, and time another for each line read\n\n"
+         "IN or OUT may also be an existing folder, with a NAME.npy for each array.\n"
          "Compile time is the first call less the median of the others.\n\n"
          "Workloads:");
     for (const struct workload *workload = workloads; workload->name; workload++)

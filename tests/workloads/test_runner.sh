@@ -10,6 +10,10 @@ for workload in eos isoneutral tke; do
         expect 0 "$workload, $mode" "$bench" $workload --size 65 --calls 2 --mode $mode
     done
 done
+for mode in eager compiled; do
+    expect 0 '"io_bytes": 1200}' "$bench" matmul --size 10 --calls 2 --mode $mode --json
+done
+expect 0 '"io_bytes": 22439936}' "$bench" conv2d --size 1 --calls 1 --json
 expect 0 "${BACKENDS##* }" "$bench" eos --size 65 --calls 1
 expect 0 '100 ref           4 ' "$bench" --size 100 --backend ref --calls 4 eos
 
@@ -50,5 +54,7 @@ expect 2 '--serve needs --inputs' "$bench" eos --serve
 expect 2 'takes no --size' "$bench" eos --inputs in --outputs out --size 4096
 expect 2 'one backend' "$bench" eos --inputs in --outputs out --backend ref --backend ref
 expect 1 'the grid is 8 x 8 x 1' "$bench" tke --size 64
+mkdir empty
+expect 1 empty/a.npy "$bench" matmul --inputs empty --outputs empty
 expect 1 absent "$bench" eos --backend ref --backend absent
 finish

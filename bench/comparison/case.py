@@ -1,0 +1,71 @@
+"""Compares one workload at one size."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Optional
+
+from . import CompareError
+from .arrays import Arrays, Reference, load_arrays, save_arrays
+from .catalogue import Workload
+from .peers import Peer, note, source_of
+from .runner import serving
+from .turns import Side, take_turns
+
+
+@dataclass
+class Outcome:
+    ours: Side
+    peers: list[Side]  # without those that failed
+    compile_seconds: float
+    error: float  # of libivyc's results, from the first peer's
+    worst_array: str
+
+
+@dataclass
+class Case:
+    workload: Workload
+    size: int
+    peer_names: list[str]
+    on_gpu: bool
+
+    def measure(self, runner_command: list[str]) -> Outcome:
+        with tempfile.TemporaryDirectory(prefix="ivyc-compare-") as scratch:
+            inputs_folder, outputs_folder = Path(scratch, "in"), Path(scratch, "out")
+            inputs_folder.mkdir()
+            outputs_folder.mkdir()
+            inputs = source_of(self.workload).make_inputs(self.workload, self.size)
+            save_arrays(inputs_folder, inputs)
+            peers, reference = self._warm_peers(inputs)
+            command = [*runner_command, self.workload.name]
+            with serving(command, inputs_folder, outputs_folder) as runner:
+                error, array = reference.worst_error(load_arrays(outputs_folder))
+                # Left there, they would be written to disk during the timing.
+                for file in Path(scratch).glob("*/*.npy"):
+                    file.unlink()
+                ours = Side("libivyc", runner.time_call)
+                take_turns(ours, peers)
+        return Outcome(ours, peers, max(0, runner.first_call_seconds - ours.median), error, array)
+
+    def _warm_peers(self, inputs: Arrays) -> tuple[list[Side], Reference]:
+        """The peers that work, ready to be timed, and the first one's results."""
+        title = f"{self.workload.name} at {self.size}"
+        sides: list[Side] = []
+        reference: Optional[Reference] = None
+        for name in self.peer_names:
+            try:
+                peer: Peer = source_of(self.workload).Peer(self.workload, name, inputs, self.on_gpu)
+                results = peer.warm_up()
+            except RuntimeError as failure:  # how JAX and PyTorch report their devices' troubles
+                note(f"{title}: {name} failed: {failure}")
+                continue
+            sides.append(Side(name, peer.time_call))
+            if reference is None:
+                reference = Reference(results)
+                continue
+            error, array = reference.worst_error(results)
+            if error > self.workload.family.tolerance:
+                note(f"{title}: {name}'s {array} is {error:.1e} from {sides[0].name}'s")
+        if reference is None:
+            raise CompareError(f"{title}: every peer failed")
+        return sides, reference

@@ -1,0 +1,71 @@
+"""Runs the cases, and prints a row for each."""
+
+import json
+from pathlib import Path
+from typing import Any, Optional
+
+from .case import Case, Outcome
+from .turns import HOPELESS_RATIO, Side
+
+
+def agrees(case: Case, outcome: Outcome) -> bool:
+    return outcome.error <= case.workload.family.tolerance
+
+
+def print_heading(peer_names: list[str]) -> None:
+    sides = "".join(f"{name:>10} " for name in ("libivyc", *peer_names))
+    print(f"\n{'workload':10} {'size':>8}{sides} ratio {'fastest':8}calls  compile    error")
+
+
+def time_cell(side: Optional[Side]) -> str:
+    if side is None:
+        return f"{'failed':>10} "
+    return f"{1e3 * side.median:10.3f}{'*' if side.retired else ' '}"
+
+
+def print_row(case: Case, outcome: Outcome) -> None:
+    ours, peers = outcome.ours, {peer.name: peer for peer in outcome.peers}
+    fastest = min(outcome.peers, key=lambda peer: peer.median)
+    times = "".join(map(time_cell, (ours, *map(peers.get, case.peer_names))))
+    verdict = "" if agrees(case, outcome) else f"  DISAGREES in {outcome.worst_array}"
+    print(
+        f"{case.workload.name:10} {case.size:8}{times}{fastest.median / ours.median:6.2f}"
+        f" {fastest.name:8}{len(ours.seconds):5} {1e3 * outcome.compile_seconds:8.0f}"
+        f" {outcome.error:8.1e}{verdict}",
+        flush=True,
+    )
+
+
+def record_of(case: Case, outcome: Outcome) -> dict[str, Any]:
+    return {
+        "workload": case.workload.name,
+        "size": case.size,
+        "median_s": outcome.ours.median,
+        "compile_s": outcome.compile_seconds,
+        "ratios": {peer.name: peer.median / outcome.ours.median for peer in outcome.peers},
+        "agrees": agrees(case, outcome),
+    }
+
+
+def compare(cases: list[Case], runner_command: list[str], json_file: Optional[Path]) -> bool:
+    """Whether every peer ran and every result agreed."""
+    fine, records, heading = True, [], None
+    for case in cases:
+        if case.peer_names != heading:
+            heading = case.peer_names
+            print_heading(heading)
+        outcome = case.measure(runner_command)
+        print_row(case, outcome)
+        fine &= agrees(case, outcome) and len(outcome.peers) == len(case.peer_names)
+        records.append(record_of(case, outcome))
+        del outcome  # which holds the peers' arrays
+        if json_file:
+            json_file.write_text(json.dumps(records, indent=2) + "\n")
+    limits = {case.workload.name: case.workload.family.tolerance for case in cases}
+    print(
+        "\nTimes are medians in ms. The ratio is the fastest peer's time over libivyc's.\n"
+        "Calls, compile time and error are libivyc's. The error, from the first peer, may reach\n"
+        f"{', '.join(f'{limit:g} for {name}' for name, limit in limits.items())}.\n"
+        f"* Timed for one turn, being over {HOPELESS_RATIO:g} times slower than the best peer."
+    )
+    return fine

@@ -1,0 +1,46 @@
+#include "bench/runner/arrays.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static bool is_folder(const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+static ivyc_status npy_path(char path[PATH_MAX], const char *folder, const char *name) {
+    if (snprintf(path, PATH_MAX, "%s/%s.npy", folder, name) < PATH_MAX) return IVYC_OK;
+    return ivyc_fail(IVYC_ERROR_ARGUMENT, "the path of %s.npy is too long", name);
+}
+
+static ivyc_tensor *load_from_folder(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    return npy_path(path, folder, name) == IVYC_OK ? ivyc_load_npy(path) : NULL;
+}
+
+ivyc_status load_arrays(const char *path, const char *const *names, ivyc_tensor **arrays,
+                        int count) {
+    ivyc_archive *archive = NULL;
+    if (!is_folder(path) && !(archive = ivyc_open_safetensors(path))) return ivyc_last_status();
+    ivyc_status status = IVYC_OK;
+    for (int i = 0; i < count && status == IVYC_OK; i++) {
+        arrays[i] =
+            archive ? ivyc_archive_load(archive, names[i]) : load_from_folder(path, names[i]);
+        if (!arrays[i]) status = ivyc_last_status();
+    }
+    if (archive) ivyc_archive_close(archive);
+    return status;
+}
+
+ivyc_status save_arrays(const char *path, const char *const *names, ivyc_tensor *const *arrays,
+                        int count) {
+    if (!is_folder(path)) return ivyc_save_safetensors(path, names, arrays, count);
+    ivyc_status status = IVYC_OK;
+    for (int i = 0; i < count && status == IVYC_OK; i++) {
+        char file[PATH_MAX];
+        status = npy_path(file, path, names[i]);
+        if (status == IVYC_OK) status = ivyc_save_npy(file, arrays[i]);
+    }
+    return status;
+}

@@ -1,0 +1,19 @@
+/* A job that calls one ivyc_fn, eager or compiled, on the same inputs each time. */
+#ifndef BENCH_FUNCTION_JOB_H
+#define BENCH_FUNCTION_JOB_H
+
+#include "bench/runner/job.h"
+
+enum { MOST_JOB_ARRAYS = 24, INPUT_SEED = 17 };
+
+struct job_function {
+    ivyc_fn fn; /* takes no user data */
+    const char *const *output_names;
+    int num_inputs, num_outputs;
+};
+
+/* Waits until the inputs are ready, so that making them is never timed. NULL on failure. */
+struct job *new_function_job(struct job_function function, ivyc_tensor *const *inputs,
+                             bool compiled);
+
+#endif
