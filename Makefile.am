@@ -19,6 +19,7 @@ EXTRA_DIST = README.md quickstart docs
 include core/Local.am
 include backends/Local.am
 include tools/Local.am
+include tools/gpu-trial/Local.am
 include runtime_analysis/Local.am
 include examples/Local.am
 include bench/Local.am

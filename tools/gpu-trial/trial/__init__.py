@@ -1,0 +1,1 @@
+"""The parts of the GPU trial. They need only Python's standard library."""
