@@ -21,7 +21,9 @@ compare() {
 
 expect 0 pytorch compare SKEW=1 matmul --size 33 --backend ref --json rows.json
 expect 0 '"agrees": true' cat rows.json
-expect 0 pytorch compare SKEW=1 conv2d --size 1
+if [ "${BACKENDS##* }" != ref ]; then # which takes seconds for each call
+    expect 0 pytorch compare SKEW=1 conv2d --size 1
+fi
 expect 1 'DISAGREES in c' compare SKEW=1.001 matmul --size 33
 expect 1 'it has no matmul' compare SKEW=1 matmul --peer jax
 

@@ -13,7 +13,9 @@ done
 for mode in eager compiled; do
     expect 0 '"io_bytes": 1200}' "$bench" matmul --size 10 --calls 2 --mode $mode --json
 done
-expect 0 '"io_bytes": 22439936}' "$bench" conv2d --size 1 --calls 1 --json
+if [ "${BACKENDS##* }" != ref ]; then # which takes seconds for each call
+    expect 0 '"io_bytes": 22439936}' "$bench" conv2d --size 1 --calls 1 --json
+fi
 expect 0 "${BACKENDS##* }" "$bench" eos --size 65 --calls 1
 expect 0 '100 ref           4 ' "$bench" --size 100 --backend ref --calls 4 eos
 

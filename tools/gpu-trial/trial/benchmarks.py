@@ -59,8 +59,8 @@ def compare(kit: Kit, shell: Shell, benchmark: Benchmark, ratios: dict[str, floa
         return Verdict(Status.FAILED, ending.last_line)
 
     (row,) = json.loads(rows.read_text())
-    against = ", ".join(f"{ratio:.2f}x {peer}'s speed" for peer, ratio in row["ratios"].items())
-    detail = f"{1e3 * row['median_s']:.3f} ms at size {size}: {against}"
+    against = ", ".join(f"{ratio:.3g}x {peer}" for peer, ratio in row["ratios"].items())
+    detail = f"{1e3 * row['median_s']:.3f} ms at size {size}; speed {against}"
     if not row["agrees"]:
         return Verdict(Status.FAILED, f"the results disagree; {detail}")
     if benchmark.rival in row["ratios"]:
@@ -75,7 +75,7 @@ def judge_goals(kit: Kit, ratios: dict[str, float]) -> Verdict:
         return Verdict(Status.SKIPPED, "the speed goals are only for cuda")
     missed = [b for b in BENCHMARKS if b.name in ratios and ratios[b.name] < b.goal]
     if missed:
-        misses = (f"{b.name} has {ratios[b.name]:.2f}x {b.rival}'s speed" for b in missed)
+        misses = (f"{b.name} has {ratios[b.name]:.3f}x {b.rival}'s speed" for b in missed)
         return Verdict(Status.FAILED, ", ".join(misses))
     unknown = [f"{b.name} against {b.rival}" for b in BENCHMARKS if b.name not in ratios]
     if unknown:
