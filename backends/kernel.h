@@ -68,21 +68,44 @@ typedef void kernel_function(char *const *buffers, int64_t first, int64_t end);
 
 /* Kernels that were compiled together. */
 struct kernel_library {
-    char *source; /* or NULL */
-    kernel_function **functions;
+    char *source;                /* or NULL */
+    kernel_function **functions; /* on the host */
     void *handle;
 };
 
+/* A device's buffer, from a byte onward. */
+struct kernel_place {
+    void *buffer;
+    int64_t offset;
+};
+
+/* One call of a compiled function on a device. `work` enqueues it all, through `launch` and the
+ * slots, and touches only these places, of which it writes the last `num_written`. */
+struct kernel_pass {
+    const struct kernel_place *places;
+    int num_places, num_written;
+    ivyc_status (*work)(void *user);
+    void *user;
+    bool watched; /* so `work` must be called */
+};
+
+/* Each `context` is the backend's. */
 struct kernel_compiler {
     /* Fills a zeroed library, which must be released even on failure. Failing is no error: it
      * gives the reason, and the core replays the calls instead. */
-    bool (*compile)(const struct kernel *kernels, int count, struct kernel_library *library,
-                    char reason[REASON_BYTES]);
+    bool (*compile)(void *context, const struct kernel *kernels, int count,
+                    struct kernel_library *library, char reason[REASON_BYTES]);
     void (*release)(struct kernel_library *library);
 
-    /* Calls work for each part from 0 to parts - 1, on up to `threads` threads, and waits. */
+    /* On the host. Calls work for each part from 0 to parts - 1, on up to `threads` threads, and
+     * waits. */
     void (*in_parallel)(int parts, void (*work)(void *user, int part), void *user);
     int threads;
+
+    /* On a device. `run` may repeat what `work` did on the same places instead of calling it. */
+    ivyc_status (*run)(const struct kernel_library *library, const struct kernel_pass *pass);
+    ivyc_status (*launch)(const struct kernel_library *library, int kernel,
+                          const struct kernel_place *places);
 };
 
 /* Whether an operation calls the math library, whose vector and scalar forms round differently. */

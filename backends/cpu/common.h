@@ -3,6 +3,7 @@
 #define BACKENDS_COMMON_H
 
 #include "backends/cpu/walk.h"
+#include "backends/operands.h"
 
 /* Set by ivyc_backend_open. */
 extern const ivyc_host *host;
@@ -45,22 +46,6 @@ ivyc_view dense_like(const ivyc_view *x, ivyc_dtype dtype, int item_size, void *
  * of `listed`, which has one axis in their place. It starts at offsets of 0. */
 void walk_around_indexed(struct walk *walk, const ivyc_view *indexed, const ivyc_view *listed,
                          int axis, bool after);
-
-static inline int operands_of(ivyc_operation op) {
-    static const int counts[] = {
-#define IVYC_OPERATION(code, NAME, name, operands, ...) [code] = (operands),
-#include <ivyc/operations.h>
-    };
-    return counts[op];
-}
-
-/* For reduce: the axes to fold, as bits. */
-static inline unsigned folded_axes(const ivyc_view *out) {
-    unsigned folded = 0;
-    for (int axis = 0; axis < out->rank; axis++)
-        if (out->shape[axis] == 1) folded |= 1U << axis;
-    return folded;
-}
 
 /* The input cell that an output cell meets at a tap on one spatial axis, or -1 in the padding. */
 static inline int64_t window_cell(const ivyc_settings *window, int axis, int64_t cell, int64_t tap,

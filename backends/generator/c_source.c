@@ -2,7 +2,6 @@
 #include "backends/generator/generator.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* No header is included, so that the file compiles quickly and means the same everywhere. */
 static const char basics[] =
@@ -43,7 +42,7 @@ static void write_generic(FILE *out, const char *name, const char *prefix) {
 static void write_prelude(FILE *out, const struct kernel *kernels, int count,
                           const struct c_target *target) {
     fputs(basics, out);
-    write_bit_casts(out);
+    write_bit_casts(out, true);
     fprintf(out,
             "#if %d && __has_attribute(simd)\n#define MATH __attribute__((const, "
             "simd(\"notinbranch\")))\n#else\n#define MATH __attribute__((const))\n#endif\n",
@@ -63,56 +62,37 @@ static void write_prelude(FILE *out, const struct kernel *kernels, int count,
                     i < FUNCTIONS_OF_TWO ? ", double" : "", name);
         write_generic(out, name, "math_");
     }
-    write_operations(out, kernels, count);
+    write_operations(out, kernels, count, true);
 }
 
-/* Closes a stream from open_memstream, and gives its text, or NULL if any write failed. */
-static char *finish_text(FILE *out, char **text) {
-    bool failed = ferror(out);
-    if (fclose(out) == 0 && !failed) return *text;
-    free(*text);
-    return NULL;
-}
-
-static char *body_text(const struct kernel *kernel, const struct c_target *target) {
-    char *text = NULL;
-    size_t length;
+static bool write_body(FILE *out, const struct kernel *kernel, const void *target) {
     struct wrapped *wrapped = malloc(sizeof *wrapped);
-    FILE *out = wrapped ? open_memstream(&text, &length) : NULL;
-    if (out) {
-        wrap_rows(kernel, wrapped);
-        write_c_body(out, wrapped, target);
-    }
+    if (!wrapped) return false;
+    wrap_rows(kernel, wrapped);
+    write_c_body(out, wrapped, target);
     free(wrapped);
-    return out ? finish_text(out, &text) : NULL;
-}
-
-static int first_equal(char *const *bodies, int place) {
-    int first = 0;
-    while (strcmp(bodies[first], bodies[place]) != 0) first++;
-    return first;
+    return true;
 }
 
 char *generate_c(const struct kernel *kernels, int count, const struct c_target *target) {
-    char **bodies = calloc((size_t)count, sizeof *bodies), *text = NULL;
-    int written = 0;
-    while (bodies && written < count && (bodies[written] = body_text(&kernels[written], target)))
-        written++;
+    struct bodies bodies;
+    char *text = NULL;
     size_t length;
-    FILE *out = bodies && written == count ? open_memstream(&text, &length) : NULL;
+    FILE *out = write_bodies(&bodies, kernels, count, write_body, target)
+                    ? open_memstream(&text, &length)
+                    : NULL;
     if (out) {
         write_prelude(out, kernels, count, target);
         for (int i = 0; i < count; i++)
-            if (first_equal(bodies, i) == i)
+            if (bodies.first_equal[i] == i)
                 fprintf(out,
                         "\nstatic void kernel%d(char *const *buffers, i64 first, i64 end) {\n%s}\n",
-                        i, bodies[i]);
+                        i, bodies.texts[i]);
         fputs("\nvoid (*const kernels[])(char *const *, i64, i64) = {\n", out);
-        for (int i = 0; i < count; i++) fprintf(out, "    kernel%d,\n", first_equal(bodies, i));
+        for (int i = 0; i < count; i++) fprintf(out, "    kernel%d,\n", bodies.first_equal[i]);
         fputs("};\n", out);
         text = finish_text(out, &text);
     }
-    for (int i = 0; i < written; i++) free(bodies[i]);
-    free(bodies);
+    free_bodies(&bodies);
     return text;
 }

@@ -1,17 +1,6 @@
 /* A kernel's stores in C. A fold keeps an accumulator in each lane. */
 #include "backends/generator/c_loops.h"
 
-static const char *identity_of(const struct kernel_store *store) {
-    static const char *const largest[] = {[IVYC_BOOL] = "1",     "255",      "2147483647",
-                                          "9223372036854775807", "INFINITY", "INFINITY"};
-    static const char *const smallest[] = {[IVYC_BOOL] = "0", "0",
-                                           "-2147483647 - 1", "-9223372036854775807 - 1",
-                                           "-INFINITY",       "-INFINITY"};
-    if (store->fold == IVYC_OP_ADD || store->fold == IVYC_OP_MUL)
-        return store->fold == IVYC_OP_ADD ? "0" : "1";
-    return (store->fold == IVYC_OP_MINIMUM ? largest : smallest)[store->dtype];
-}
-
 /* A float64 sum has no wider type to work in, so it carries what each addition loses. */
 static bool is_compensated(const struct kernel_store *store) {
     return store->fold == IVYC_OP_ADD && store->dtype == IVYC_FLOAT64;
@@ -21,12 +10,13 @@ void start_folds(struct loops *loops) {
     const struct kernel *kernel = loops->kernel;
     for (int i = 0; i < kernel->num_stores; i++)
         if (kernel->stores[i].fold != NO_FOLD)
-            line(loops, "%s fold%d[%d], lost%d[%d];", memory_type(fold_dtype(&kernel->stores[i])),
-                 i, loops->lanes, i, loops->lanes);
+            line(loops, "%s fold%d[%d], lost%d[%d];",
+                 memory_type(fold_dtype(&kernel->stores[i], true)), i, loops->lanes, i,
+                 loops->lanes);
     open_lanes(loops, true, NULL);
     for (int i = 0; i < kernel->num_stores; i++) {
         if (kernel->stores[i].fold != NO_FOLD)
-            line(loops, "fold%d[lane] = %s;", i, identity_of(&kernel->stores[i]));
+            line(loops, "fold%d[lane] = %s;", i, fold_identity(&kernel->stores[i]));
         if (is_compensated(&kernel->stores[i])) line(loops, "lost%d[lane] = 0;", i);
     }
     close_block(loops);
@@ -45,7 +35,7 @@ static void fold_into(const struct loops *loops, int i, const char *lane) {
     }
     indent(loops);
     fprintf(loops->out, "fold%d[%s] = ", i, lane);
-    write_operation_name(loops->out, store->fold, fold_dtype(store));
+    write_operation_name(loops->out, store->fold, fold_dtype(store, true));
     fprintf(loops->out, "(fold%d[%s], next%d);\n", i, lane, i);
 }
 
@@ -53,7 +43,7 @@ void write_stores(const struct loops *loops) {
     for (int i = 0; i < loops->kernel->num_stores; i++) {
         const struct kernel_store *store = &loops->kernel->stores[i];
         if (stage_of_store(loops, store) != loops->stage) continue;
-        const char *type = value_type(fold_dtype(store));
+        const char *type = value_type(fold_dtype(store, true));
         char text[24];
         (void)snprintf(text, sizeof text, " = t%d", store->term);
         if (store->fold == NO_FOLD) {
@@ -62,7 +52,7 @@ void write_stores(const struct loops *loops) {
         }
         if (loops->overlaps && is_reduced(loops, loops->axis))
             line(loops, "const %s next%d = lane < block - start ? (%s)(%s) : (%s)t%d;", type, i,
-                 type, identity_of(store), type, store->term);
+                 type, fold_identity(store), type, store->term);
         else
             line(loops, "const %s next%d%s;", type, i, text);
         fold_into(loops, i, "lane");
@@ -79,7 +69,7 @@ void finish_folds(struct loops *loops) {
         for (int i = 0; i < kernel->num_stores; i++) {
             if (kernel->stores[i].fold == NO_FOLD) continue;
             line(loops, "const %s next%d = fold%d[lane + %d];",
-                 value_type(fold_dtype(&kernel->stores[i])), i, i, width);
+                 value_type(fold_dtype(&kernel->stores[i], true)), i, i, width);
             if (is_compensated(&kernel->stores[i]))
                 line(loops, "lost%d[lane] += lost%d[lane + %d];", i, i, width);
             fold_into(loops, i, "lane");

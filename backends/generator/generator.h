@@ -16,16 +16,18 @@ static inline bool is_real_type(ivyc_dtype dtype) {
     return dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64;
 }
 
-/* The type that a fold accumulates in. */
-ivyc_dtype fold_dtype(const struct kernel_store *store);
+/* The type that a fold accumulates in, and the value that it starts from. */
+ivyc_dtype fold_dtype(const struct kernel_store *store, bool has_float64);
+const char *fold_identity(const struct kernel_store *store);
 
 /* Defines float_from, double_from and bits_from. Literals are written as their bits, which are
  * exact and which no locale changes. */
-void write_bit_casts(FILE *out);
+void write_bit_casts(FILE *out, bool has_float64);
 
 /* Defines each operation that the kernels use. The target first defines
  * INLINE, the types i8 to u64, INFINITY, NAN, and the type-generic math functions. */
-void write_operations(FILE *out, const struct kernel *kernels, int count);
+void write_operations(FILE *out, const struct kernel *kernels, int count, bool has_float64);
+void write_operation(FILE *out, ivyc_operation op, ivyc_dtype dtype);
 
 /* Whether the kernels call the math function of this name. */
 bool kernels_mention(const struct kernel *kernels, int count, const char *name);
@@ -41,6 +43,40 @@ void write_term(FILE *out, const struct kernel *kernel, int number);
 
 /* The loops that each term varies with, as bits. */
 void find_variation(const struct kernel *kernel, unsigned *varies);
+
+/* Closes a stream from open_memstream, and gives its text, or NULL if any write failed. */
+char *finish_text(FILE *out, char **text);
+
+/* Each kernel's text, and the first kernel with the same, so that only that need be compiled. */
+struct bodies {
+    int count;
+    char **texts;
+    int *first_equal;
+};
+
+/* False when memory is out. The bodies must be freed either way. */
+typedef bool body_writer(FILE *out, const struct kernel *kernel, const void *target);
+bool write_bodies(struct bodies *bodies, const struct kernel *kernels, int count,
+                  body_writer *write, const void *target);
+void free_bodies(struct bodies *bodies);
+
+/* The dialect of backends/device/kernels/common.h. */
+struct device_target {
+    bool has_float64;
+    /* The kernel serves any shape. It takes a struct any_layout, and "loop" n is the element of
+     * that layout's operand n. Else it takes a struct starts<number of buffers>. */
+    bool any_layout;
+};
+
+/* A kernel's arguments and statements. It takes its buffers, then room for partial results if it
+ * folds, and then its parameters. */
+body_writer write_device_body;
+
+static inline bool kernel_folds(const struct kernel *kernel) {
+    for (int i = 0; i < kernel->num_stores; i++)
+        if (kernel->stores[i].fold != NO_FOLD) return true;
+    return false;
+}
 
 /* C for gcc or clang. */
 struct c_target {

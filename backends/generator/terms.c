@@ -44,13 +44,25 @@ static ivyc_dtype operand_dtype(const struct kernel *kernel, const struct kernel
     return kernel->terms[term->operands[term->num_operands - 1]].dtype;
 }
 
-ivyc_dtype fold_dtype(const struct kernel_store *store) {
+ivyc_dtype fold_dtype(const struct kernel_store *store, bool has_float64) {
     bool accumulates = store->fold == IVYC_OP_ADD || store->fold == IVYC_OP_MUL;
-    return accumulates && store->dtype == IVYC_FLOAT32 ? IVYC_FLOAT64 : store->dtype;
+    return has_float64 && accumulates && store->dtype == IVYC_FLOAT32 ? IVYC_FLOAT64 : store->dtype;
+}
+
+const char *fold_identity(const struct kernel_store *store) {
+    static const char *const largest[] = {[IVYC_BOOL] = "1",     "255",      "2147483647",
+                                          "9223372036854775807", "INFINITY", "INFINITY"};
+    static const char *const smallest[] = {[IVYC_BOOL] = "0", "0",
+                                           "-2147483647 - 1", "-9223372036854775807 - 1",
+                                           "-INFINITY",       "-INFINITY"};
+    if (store->fold == IVYC_OP_ADD || store->fold == IVYC_OP_MUL)
+        return store->fold == IVYC_OP_ADD ? "0" : "1";
+    return (store->fold == IVYC_OP_MINIMUM ? largest : smallest)[store->dtype];
 }
 
 /* For each operation, the types that it is used on, as bits. */
-static void find_used(const struct kernel *kernels, int count, unsigned used[IVYC_OP_COUNT]) {
+static void find_used(const struct kernel *kernels, int count, bool has_float64,
+                      unsigned used[IVYC_OP_COUNT]) {
     memset(used, 0, IVYC_OP_COUNT * sizeof *used);
     for (const struct kernel *kernel = kernels; kernel < kernels + count; kernel++) {
         for (const struct kernel_term *term = kernel->terms;
@@ -58,13 +70,13 @@ static void find_used(const struct kernel *kernels, int count, unsigned used[IVY
             if (term->kind == TERM_OPERATION) used[term->op] |= 1U << operand_dtype(kernel, term);
         for (const struct kernel_store *store = kernel->stores;
              store < kernel->stores + kernel->num_stores; store++)
-            if (store->fold != NO_FOLD) used[store->fold] |= 1U << fold_dtype(store);
+            if (store->fold != NO_FOLD) used[store->fold] |= 1U << fold_dtype(store, has_float64);
     }
 }
 
 bool kernels_mention(const struct kernel *kernels, int count, const char *name) {
     unsigned used[IVYC_OP_COUNT];
-    find_used(kernels, count, used);
+    find_used(kernels, count, true, used);
     size_t length = strlen(name);
     for (int op = 0; op < IVYC_OP_COUNT; op++) {
         if (!(used[op] & (1U << IVYC_FLOAT32 | 1U << IVYC_FLOAT64))) continue;
@@ -78,7 +90,7 @@ void write_operation_name(FILE *out, ivyc_operation op, ivyc_dtype dtype) {
     fprintf(out, "%s_of_%s", operations[op].name, types[dtype].value);
 }
 
-static void write_operation(FILE *out, ivyc_operation op, ivyc_dtype dtype) {
+void write_operation(FILE *out, ivyc_operation op, ivyc_dtype dtype) {
     const char *type = types[dtype].value, *body = body_of(op, dtype);
     fprintf(out, "INLINE %s ", strcmp(operations[op].typing, "TEST") == 0 ? "bool" : type);
     write_operation_name(out, op, dtype);
@@ -90,18 +102,18 @@ static void write_operation(FILE *out, ivyc_operation op, ivyc_dtype dtype) {
             types[dtype].wrapping, (int)strlen(body) - 2, body + 1);
 }
 
-void write_bit_casts(FILE *out) {
+void write_bit_casts(FILE *out, bool has_float64) {
     static const char *const casts[][3] = {{"float", "float_from", "u32"},
                                            {"double", "double_from", "u64"},
                                            {"u64", "bits_from", "double"}};
-    for (size_t i = 0; i < sizeof casts / sizeof *casts; i++)
+    for (size_t i = 0; i < (has_float64 ? sizeof casts / sizeof *casts : 1); i++)
         fprintf(out, "INLINE %s %s(%s x) { union { %s in; %s out; } u = {x}; return u.out; }\n",
                 casts[i][0], casts[i][1], casts[i][2], casts[i][2], casts[i][0]);
 }
 
-void write_operations(FILE *out, const struct kernel *kernels, int count) {
+void write_operations(FILE *out, const struct kernel *kernels, int count, bool has_float64) {
     unsigned used[IVYC_OP_COUNT];
-    find_used(kernels, count, used);
+    find_used(kernels, count, has_float64, used);
     for (int op = 0; op < IVYC_OP_COUNT; op++)
         for (int dtype = IVYC_BOOL; dtype <= IVYC_FLOAT64; dtype++)
             if (used[op] >> dtype & 1) write_operation(out, op, dtype);

@@ -12,28 +12,8 @@ typedef struct {
     char format[8];
 } entry_trailer;
 
-/* Every step can be undone, so damage within one word always changes the result. */
-static uint64_t mix(uint64_t state, uint64_t word) {
-    state = (state ^ word) * UINT64_C(0x9E3779B97F4A7C15);
-    state = (state ^ state >> 32) * UINT64_C(0xBF58476D1CE4E5B9);
-    return state ^ state >> 29;
-}
-
-static uint64_t hash_of(jit_bytes bytes) {
-    const char *next = bytes.data;
-    uint64_t state = mix(0, bytes.size), word;
-    size_t left = bytes.size;
-    for (; left >= sizeof word; left -= sizeof word, next += sizeof word) {
-        memcpy(&word, next, sizeof word);
-        state = mix(state, word);
-    }
-    word = 0;
-    if (left) memcpy(&word, next, left);
-    return mix(state, word);
-}
-
 static entry_trailer trailer_for(jit_bytes key, jit_bytes blob) {
-    return (entry_trailer){blob.size, key.size, hash_of(blob), "ivyc 1\n"};
+    return (entry_trailer){blob.size, key.size, jit_hash(blob), "ivyc 1\n"};
 }
 
 static bool read_and_verify(cache_entry *entry, jit_bytes key, uint64_t limit_bytes) {
@@ -53,7 +33,7 @@ static bool read_and_verify(cache_entry *entry, jit_bytes key, uint64_t limit_by
 
 bool cache_find(const cache_folder *folder, jit_bytes key, cache_entry *entry) {
     *entry = (cache_entry){0};
-    folder_entry_name(hash_of(key), entry->name);
+    folder_entry_name(jit_hash(key), entry->name);
     /* Without O_NONBLOCK, a FIFO by that name would hang us. */
     entry->file =
         openat(folder->descriptor, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -99,7 +79,7 @@ static bool write_entry(const cache_folder *folder, const char *name, jit_bytes 
 bool cache_store(const cache_folder *folder, jit_bytes key, jit_bytes blob,
                  char reason[JIT_REASON_BYTES]) {
     char name[FOLDER_NAME_BYTES];
-    folder_entry_name(hash_of(key), name);
+    folder_entry_name(jit_hash(key), name);
     bool fits = blob.size + key.size + sizeof(entry_trailer) <= folder->limit_bytes;
     bool succeeded = !fits || write_entry(folder, name, key, blob, reason);
     folder_trim(folder, fits ? name : "");

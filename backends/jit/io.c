@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 void *jit_read(int file, size_t size) {
@@ -47,4 +48,24 @@ void jit_explain(char reason[JIT_REASON_BYTES], const char *format, ...) {
     va_start(values, format);
     (void)vsnprintf(reason, JIT_REASON_BYTES, format, values);
     va_end(values);
+}
+
+/* Every step can be undone, so damage within one word always changes the result. */
+static uint64_t mix(uint64_t state, uint64_t word) {
+    state = (state ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+    state = (state ^ state >> 32) * UINT64_C(0xBF58476D1CE4E5B9);
+    return state ^ state >> 29;
+}
+
+uint64_t jit_hash(jit_bytes bytes) {
+    const char *next = bytes.data;
+    uint64_t state = mix(0, bytes.size), word;
+    size_t left = bytes.size;
+    for (; left >= sizeof word; left -= sizeof word, next += sizeof word) {
+        memcpy(&word, next, sizeof word);
+        state = mix(state, word);
+    }
+    word = 0;
+    if (left) memcpy(&word, next, left);
+    return mix(state, word);
 }

@@ -1,9 +1,10 @@
-/* Whole-file reads and writes, settings, and reasons for failure. */
+/* Whole-file reads and writes, hashes, settings, and reasons for failure. */
 #ifndef BACKENDS_JIT_IO_H
 #define BACKENDS_JIT_IO_H
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "backends/jit/jit.h"
 
@@ -17,6 +18,8 @@ void *jit_read(int file, size_t size);
 
 /* Writes the parts in order, then closes the file whatever happened. Failure sets errno. */
 bool jit_write_and_close(int file, const jit_bytes *parts, int count);
+
+uint64_t jit_hash(jit_bytes bytes);
 
 /* An environment variable, or NULL if it is unset or empty or the program is set-uid. */
 const char *jit_setting(const char *name);

@@ -24,8 +24,8 @@ static const char *const *compiler_flags(void) {
     return bytes == 64 ? avx512 : bytes == 32 ? avx2 : baseline;
 }
 
-static bool compile(const struct kernel *kernels, int count, struct kernel_library *library,
-                    char reason[REASON_BYTES]) {
+static bool compile(UNUSED void *context, const struct kernel *kernels, int count,
+                    struct kernel_library *library, char reason[REASON_BYTES]) {
 #ifdef HAVE_LIBMVEC
     static const char *const libraries[] = {"-lmvec", "-lm", NULL};
 #else
@@ -49,7 +49,8 @@ static void release(struct kernel_library *library) {
     free(library->source);
 }
 
-struct kernel_compiler compiler = {compile, release, in_parallel, 1};
+struct kernel_compiler compiler = {
+    .compile = compile, .release = release, .in_parallel = in_parallel, .threads = 1};
 
 const void *openblas_extension(UNUSED void *context, const char *name) {
     return strcmp(name, KERNEL_EXTENSION) == 0 ? &compiler : NULL;

@@ -18,7 +18,9 @@ static int add_buffer(struct program *program, size_t bytes) {
 static void set_lifetime(struct program *program, int buffer, int born, int dead) {
     program->buffers[buffer].next_born = program->steps[born].first_born;
     program->steps[born].first_born = buffer;
+    program->buffers[buffer].written = true;
     if (dead < 0) return;
+    program->buffers[buffer].temporary = true;
     program->buffers[buffer].next_dead = program->steps[dead].first_dead;
     program->steps[dead].first_dead = buffer;
 }
@@ -126,7 +128,7 @@ static bool connect_ends(struct build *build) {
 
 static bool number_buffers(struct build *build) {
     struct program *program = build->program;
-    int count = program->num_steps;
+    int count = program->num_steps + 1;
     for (int value = 0; value < build->graph->num_values; value++)
         count += build->values[value].stored;
     if (!(program->buffers = ARENA_NEW(&program->arena, struct buffer, count))) return false;
@@ -137,7 +139,10 @@ static bool number_buffers(struct build *build) {
     }
     for (struct value *state = build->values; state < build->values + build->graph->num_values;
          state++)
-        if (state->overwrites) state->buffer = state->overwrites->buffer;
+        if (state->overwrites) {
+            state->buffer = state->overwrites->buffer;
+            program->buffers[state->buffer - 1].written = true;
+        }
     return true;
 }
 
@@ -173,5 +178,6 @@ bool plan_buffers(struct build *build) {
         step->scratch = add_buffer(program, step->part_bytes * (size_t)step->parts);
         set_lifetime(program, step->scratch, i < latest_birth ? i : latest_birth, i);
     }
+    if (program->device) program->workspace = add_buffer(program, 0);
     return connect_ends(build);
 }

@@ -98,6 +98,13 @@ static inline struct term *resolved(struct term *term) {
     return term;
 }
 
+/* Whether a node belongs to a device's prologue, and so is to the passes just another input. */
+static inline bool is_in_prologue(const struct build *build, const struct node *node) {
+    if (!build->program->device) return false;
+    return node->op.primitive == PRIMITIVE_DRAW ||
+           (node->num_inputs > 0 && is_scalar(tensor_of(build, node->inputs[0])));
+}
+
 /* Groups the nodes into tasks, and chooses the values to keep in memory. */
 bool fuse(struct build *build);
 
@@ -116,5 +123,8 @@ bool plan_buffers(struct build *build);
 
 /* Turns the tasks into jobs, and gives the kernels that those run. */
 bool lower(struct build *build, struct kernel **kernels, int *num_kernels);
+
+/* Lists the prologue, and lays the temporaries out in the workspace. */
+bool plan_for_device(struct build *build);
 
 #endif

@@ -372,6 +372,7 @@ static bool fuse_conversion(struct build *build, const struct node *node) {
 }
 
 static bool is_wanted(const struct build *build, const struct node *node) {
+    if (is_in_prologue(build, node)) return false;
     for (const struct value *value = &build->values[node->first_output];
          value < &build->values[node->first_output + node->num_outputs]; value++)
         if (value->stored || value->terms || value->pieces) return true;
@@ -403,13 +404,10 @@ static bool fuse_source(struct build *build, int value) {
     const ivyc_tensor *x = tensor_of(build, value);
     if (!is_literal_number(x)) return load_from_own_buffer(build, value);
     if (!place_pieces(build, value)) return false;
-    FOR_EACH(struct term, term, take_terms(build, value)) {
-        const void *data = ivyc_view_data(&x->view);
-        uint64_t bits = x->view.item_size == 1   ? *(const uint8_t *)data
-                        : x->view.item_size == 4 ? *(const uint32_t *)data
-                                                 : *(const uint64_t *)data;
+    uint64_t bits = 0;
+    if (build->values[value].terms && !read_first_bits(x, &bits)) return false;
+    FOR_EACH(struct term, term, take_terms(build, value))
         define(term, TERM_LITERAL, dtype_of(x))->bits = bits;
-    }
     return true;
 }
 

@@ -68,7 +68,11 @@ static bool can_overwrite(const struct build *build, const struct use *store, in
 static bool try_in_place(struct build *build, int first, int last) {
     struct value *old = &build->values[first], *new = &build->values[last];
     if (!new->node || old->is_result) return false;
-    int64_t savable = tensor_of(build, first)->view.count / UNDONE_SHARE;
+    /* A device cannot undo. And there a late error stays with a buffer, which a variable that is
+     * assigned afresh must leave behind. */
+    if (build->program->device && !old->uses) return false;
+    int64_t savable =
+        build->program->device ? 0 : tensor_of(build, first)->view.count / UNDONE_SHARE;
     for (const struct use *use = new->uses; use; use = use->next_of_buffer) {
         if (!use->stores || carries_over(use, first)) continue;
         if (use->task->step <= build->last_call) savable -= ints_product(extent_of(use));

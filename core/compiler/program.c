@@ -22,8 +22,8 @@ static bool find_compiler(struct build *build) {
     }
     if (!program->backend) return give_up(build, "it works on no tensor but scalars");
     const ivyc_backend *plugin = &program->backend->plugin;
-    if (plugin->extension && !device_of(program->backend))
-        program->compiler = plugin->extension(plugin->context, KERNEL_EXTENSION);
+    program->device = device_of(program->backend);
+    if (plugin->extension) program->compiler = plugin->extension(plugin->context, KERNEL_EXTENSION);
     return program->compiler || give_up(build, "backend '%s' generates no kernels", plugin->name);
 }
 
@@ -39,8 +39,10 @@ static bool run_passes(struct build *build) {
     struct kernel *kernels;
     int count;
     if (!plan_buffers(build) || !lower(build, &kernels, &count)) return false;
-    return count == 0 ||
-           program->compiler->compile(kernels, count, &program->library, program->reason);
+    if (program->device && !plan_for_device(build)) return false;
+    return (count == 0 && !program->device) ||
+           program->compiler->compile(program->backend->plugin.context, kernels, count,
+                                      &program->library, program->reason);
 }
 
 bool program_build(struct program *program, const struct trace *trace) {

@@ -51,6 +51,15 @@ struct buffer {
     size_t bytes;
     ivyc_tensor *constant; /* a dense one that the program owns, or NULL */
     int next_born, next_dead;
+    bool written, temporary; /* the latter if it has died by the end of a call */
+    size_t start;            /* of a temporary on a device, within the workspace */
+};
+
+/* On a device, scalars and the random stream are dealt with on the host before any step. */
+struct prologue {
+    struct prologue *next;
+    const struct node *node;
+    int buffer; /* that its result serves as, or -1 */
 };
 
 /* A part of a variable that a step overwrites while the run may yet fail. */
@@ -70,6 +79,7 @@ struct program {
     struct arena arena;
     const struct trace *trace;
     struct backend *backend;
+    const struct backend *device; /* the same, or NULL on the host */
     const struct kernel_compiler *compiler;
     struct kernel_library library;
     struct step *steps;
@@ -79,6 +89,8 @@ struct program {
     struct variable_buffers *variables;
     struct undo *undos;
     size_t undo_bytes;
+    struct prologue *prologue;
+    int workspace;             /* on a device, the buffer that holds all temporaries */
     char reason[REASON_BYTES]; /* why the trace must be replayed instead, or "" */
 };
 

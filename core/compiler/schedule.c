@@ -38,7 +38,7 @@ static int64_t rows_filled(const struct build *build, const struct task *task) {
 }
 
 static bool is_worth_tiling(const struct build *build, const struct task *task) {
-    if (rows_filled(build, task) == 0) return false;
+    if (build->program->device || rows_filled(build, task) == 0) return false;
     int64_t points = ints_product(as_ints(&task->loops)), rows = task->loops.values[0];
     return points >= LEAST_TILED_POINTS && rows >= LEAST_TILED_ROWS &&
            points / rows >= LEAST_ROW_POINTS;

@@ -10,6 +10,7 @@ struct simplifier {
     struct graph *graph;
     int *same;            /* for each value, the first that is known to equal it */
     int *nodes, *scalars; /* hash tables: 1 + the place of a node, or of a literal scalar */
+    uint64_t *bits;       /* of each literal scalar in that table */
     size_t mask;
 };
 
@@ -28,13 +29,12 @@ static bool is_literal(const ivyc_tensor *x) { return x->storage && x->flags & T
 
 static int first_equal_scalar(const struct simplifier *s, int value) {
     const ivyc_tensor *x = s->graph->values[value];
-    if (!is_literal(x) || rank_of(x) > 0 || device_of(x->backend)) return value;
-    const void *data = ivyc_view_data(&x->view);
-    for (size_t at = mix(dtype_of(x), data, bytes_of(x)) & s->mask;; at = (at + 1) & s->mask) {
+    uint64_t *bits = &s->bits[value];
+    if (!is_literal(x) || rank_of(x) > 0 || !read_first_bits(x, bits)) return value;
+    for (size_t at = mix(dtype_of(x), bits, sizeof *bits) & s->mask;; at = (at + 1) & s->mask) {
         if (!s->scalars[at]) s->scalars[at] = value + 1;
         const ivyc_tensor *other = s->graph->values[s->scalars[at] - 1];
-        if (alike(x, other) && memcmp(data, ivyc_view_data(&other->view), bytes_of(x)) == 0)
-            return s->scalars[at] - 1;
+        if (alike(x, other) && *bits == s->bits[s->scalars[at] - 1]) return s->scalars[at] - 1;
     }
 }
 
@@ -159,11 +159,13 @@ bool simplify(struct trace *trace) {
     struct graph *graph = &trace->graph;
     size_t values = (size_t)graph->num_values, capacity = 16;
     while (capacity < 2 * values) capacity *= 2;
-    int *memory = allocate_items(values + 2 * capacity, sizeof(int));
-    if (!memory) return false;
+    uint64_t *bits =
+        allocate_items(1, values * sizeof *bits + (values + 2 * capacity) * sizeof(int));
+    if (!bits) return false;
+    int *memory = (int *)(bits + values);
     remove_dead_code(trace, memory); /* first too, so that folding never fails on unused work */
-    struct simplifier s = {graph, memory, memory + values, memory + values + capacity,
-                           capacity - 1};
+    struct simplifier s = {graph, memory,      memory + values, memory + values + capacity,
+                           bits,  capacity - 1};
     for (int value = 0; value < graph->num_values; value++)
         s.same[value] = first_equal_scalar(&s, value);
 
@@ -178,6 +180,6 @@ bool simplify(struct trace *trace) {
     for (int i = 0; i < trace->num_variables; i++)
         trace->variables[i].last = s.same[trace->variables[i].last];
     if (going) remove_dead_code(trace, memory);
-    free(memory);
+    free(bits);
     return going;
 }

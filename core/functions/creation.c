@@ -46,7 +46,7 @@ static const ivyc_tensor *arange(double start, double stop, double step, ivyc_dt
     if (count >= 0x1p62) return FAIL_NULL(IVYC_ERROR_SHAPE, "a length of %g overflows", count);
     const ivyc_tensor *x = iota(current_backend(), count > 0 ? (int64_t)count : 0);
     bool whole = is_exact_integer(start) && is_exact_integer(step) && fabs(stop) < 0x1p63;
-    if (!whole) x = cast_to(x, IVYC_FLOAT64);
+    if (!whole && x) x = cast_to(x, widest_float(x->backend));
     if (step != 1) x = ivyc_mul(x, whole ? ivyc_scalar_int((int64_t)step) : ivyc_scalar(step));
     if (start != 0) x = ivyc_add(x, whole ? ivyc_scalar_int((int64_t)start) : ivyc_scalar(start));
     return ivyc_cast(x, dtype);
@@ -64,8 +64,8 @@ static const ivyc_tensor *linspace(const ivyc_tensor *start, const ivyc_tensor *
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the count is %" PRId64 "; it cannot be negative",
                          count);
     if (!backend && !(backend = current_backend())) return NULL;
-    start = ivyc_expand_dims(convert(start, backend, IVYC_FLOAT64), -1);
-    stop = ivyc_expand_dims(convert(stop, backend, IVYC_FLOAT64), -1);
+    start = ivyc_expand_dims(convert(start, backend, widest_float(backend)), -1);
+    stop = ivyc_expand_dims(convert(stop, backend, widest_float(backend)), -1);
     int64_t gaps = count > 1 ? count - 1 : 1;
     const ivyc_tensor *turn = iota(backend, count);
     const ivyc_tensor *step = ivyc_div(ivyc_sub(stop, start), ivyc_scalar_int(gaps));

@@ -145,11 +145,11 @@ ivyc_tensor *ivyc_clip(const ivyc_tensor *x, const ivyc_tensor *low, const ivyc_
     return TENSOR_CALL(clip(x, low, high), x);
 }
 
-/* |a - b| as float64. The difference is taken first, since large integers would round together. */
+/* |a - b| as a float. The difference is taken first, since large integers would round together. */
 static const ivyc_tensor *integer_gap(const ivyc_tensor *a, const ivyc_tensor *b) {
     const ivyc_tensor *gap =
         ivyc_sub(cast_to(ivyc_maximum(a, b), IVYC_INT64), cast_to(ivyc_minimum(a, b), IVYC_INT64));
-    gap = cast_to(gap, IVYC_FLOAT64);
+    gap = cast_to(gap, widest_float(a->backend));
     return ivyc_where(ivyc_less(gap, ivyc_scalar(0)), ivyc_add(gap, ivyc_scalar(0x1p64)), gap);
 }
 
@@ -162,7 +162,7 @@ static const ivyc_tensor *allclose(const ivyc_tensor *a, const ivyc_tensor *b, d
     if (!promote(xs, 2, NEEDS_COMPUTING)) return NULL;
     const ivyc_tensor *equal = ivyc_equal(xs[0], xs[1]);
     bool whole = !is_float(dtype_of(xs[0]));
-    b = whole ? cast_to(xs[1], IVYC_FLOAT64) : xs[1];
+    b = whole ? cast_to(xs[1], widest_float(xs[1]->backend)) : xs[1];
     const ivyc_tensor *gap = whole ? integer_gap(xs[0], xs[1]) : ivyc_abs(ivyc_sub(xs[0], b));
     const ivyc_tensor *near =
         ivyc_less_equal(gap, ivyc_add(scaled(ivyc_abs(b), rtol), ivyc_scalar(atol)));

@@ -99,8 +99,7 @@ const ivyc_tensor *transfer_to(const ivyc_tensor *x, struct backend *backend) {
     return APPLY(tensor_new(backend, dtype_of(x), shape_of(x)), PLAIN_OP(PRIMITIVE_TRANSFER), x);
 }
 
-const ivyc_tensor *made_dense(const ivyc_tensor *x) {
-    if (!x || x->view.dense) return x;
+const ivyc_tensor *adapted_copy(const ivyc_tensor *x) {
     adaptation_begin();
     x = copy_as(x, dtype_of(x));
     adaptation_end();

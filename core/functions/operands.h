@@ -42,7 +42,17 @@ const ivyc_tensor *transfer_to(const ivyc_tensor *x, struct backend *backend);
 /* A new dense tensor with x's values in this type. Unlike convert, it counts as the call's work. */
 ivyc_tensor *copy_as(const ivyc_tensor *x, ivyc_dtype dtype);
 
-const ivyc_tensor *made_dense(const ivyc_tensor *x);
+/* A new dense copy that counts as adaptation. */
+const ivyc_tensor *adapted_copy(const ivyc_tensor *x);
+
+static inline const ivyc_tensor *made_dense(const ivyc_tensor *x) {
+    return !x || x->view.dense ? x : adapted_copy(x);
+}
+
+/* The type for working that float32 would round too soon. */
+static inline ivyc_dtype widest_float(const struct backend *backend) {
+    return backend && backend->plugin.lacks_float64 ? IVYC_FLOAT32 : IVYC_FLOAT64;
+}
 
 static inline ivyc_tensor *without_gradient(const ivyc_tensor *x) {
     return APPLY(tensor_like(x), PLAIN_OP(PRIMITIVE_STOP_GRADIENT), x);

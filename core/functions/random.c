@@ -105,7 +105,7 @@ static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc
     const ivyc_tensor *running =
         ivyc_cumsum(ivyc_div(weights, ivyc_reduce_max(weights, IVYC_INTS(-1), true)), -1);
     running = ivyc_div(running, part_along(running, rank_of(weights) - 1, classes - 1, 1));
-    const ivyc_tensor *targets = uniform(weights->backend, 0, 1, shape, IVYC_FLOAT64);
+    const ivyc_tensor *targets = uniform(weights->backend, 0, 1, shape, dtype_of(weights));
     const ivyc_tensor *passed =
         broadcast(convert(ivyc_scalar_int(0), weights->backend, IVYC_INT64), shape);
     for (int64_t step = INT64_C(1) << (63 - __builtin_clzll((uint64_t)classes)); step > 0;
@@ -121,8 +121,8 @@ static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc
 /* Each class rings after an exponential time with its weight as the rate, and the first ones win.
  */
 static const ivyc_tensor *draw_without_replacement(const ivyc_tensor *weights, int64_t count) {
-    const ivyc_tensor *wait =
-        ivyc_neg(ivyc_log(uniform(weights->backend, 0x1p-60, 1, shape_of(weights), IVYC_FLOAT64)));
+    const ivyc_tensor *wait = ivyc_neg(
+        ivyc_log(uniform(weights->backend, 0x1p-60, 1, shape_of(weights), dtype_of(weights))));
     return part_along(ivyc_argsort(ivyc_sub(ivyc_log(wait), ivyc_log(weights)), -1),
                       rank_of(weights) - 1, 0, count);
 }
@@ -134,7 +134,8 @@ static const ivyc_tensor *multinomial(const ivyc_tensor *weights, int64_t count,
     if (count < 0 || (!replacement && count > length_of(weights, -1)))
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "cannot draw %" PRId64 " of %" PRId64 " classes",
                          count, length_of(weights, -1));
-    if (!(weights = without_gradient(cast_to(promoted(weights, NEEDS_COMPUTING), IVYC_FLOAT64))))
+    if (!(weights = promoted(weights, NEEDS_COMPUTING)) ||
+        !(weights = without_gradient(cast_to(weights, widest_float(weights->backend)))))
         return NULL;
     int64_t needed = replacement ? 1 : count;
     const ivyc_tensor *zero = ivyc_scalar(0),

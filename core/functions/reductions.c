@@ -106,7 +106,7 @@ static const ivyc_tensor *moment(enum moment which, const ivyc_tensor *x, ivyc_i
                          correction);
     /* In float32, integers would round before they were summed, and squares would overflow. */
     ivyc_dtype result = is_float(dtype_of(x)) ? dtype_of(x) : IVYC_FLOAT32;
-    if (which != MEAN || result != dtype_of(x)) x = cast_to(x, IVYC_FLOAT64);
+    if (which != MEAN || result != dtype_of(x)) x = cast_to(x, widest_float(x->backend));
     if (which != MEAN) x = ivyc_square(ivyc_sub(x, average(x, mask, true, 0)));
     x = average(x, mask, keepdims, correction);
     if (which == DEVIATION) x = sqrt_flat_at_zero(x);

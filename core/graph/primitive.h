@@ -80,6 +80,9 @@ ivyc_status fill_from_host(ivyc_tensor *x, const void *data);
 /* Copies out the values of x in row-major order. */
 ivyc_status read_to_host(const ivyc_tensor *x, void *out);
 
+/* The bits of the first element of an x that is not empty. */
+bool read_first_bits(const ivyc_tensor *x, uint64_t *bits);
+
 /* The parts of `execute` that other files hold. */
 ivyc_status execute_view(const struct index_map *map, const ivyc_tensor *x, ivyc_tensor *out);
 ivyc_status execute_set_view(const struct index_map *map, const ivyc_tensor *x,

@@ -20,6 +20,20 @@ ivyc_status read_to_host(const ivyc_tensor *x, void *out) {
     return status;
 }
 
+bool read_first_bits(const ivyc_tensor *x, uint64_t *bits) {
+    union {
+        uint8_t one;
+        uint16_t two;
+        uint32_t four;
+        uint64_t eight;
+    } first = {.eight = 0};
+    int size = x->view.item_size;
+    if (download(x->backend, &x->view, x->view.offset, &first, (size_t)size) != IVYC_OK)
+        return false;
+    *bits = size == 1 ? first.one : size == 2 ? first.two : size == 4 ? first.four : first.eight;
+    return true;
+}
+
 ivyc_status convert_scalar(ivyc_dtype from, const void *data, ivyc_dtype to, void *out) {
     bool real = from == IVYC_FLOAT64;
     int64_t whole = from == IVYC_INT64 ? *(const int64_t *)data : *(const uint8_t *)data;

@@ -15,8 +15,8 @@
 enum { NAME_BYTES = 64 };
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
-static const ivyc_host host = {IVYC_ABI_VERSION, sizeof host, scratch_allocate, scratch_release,
-                               host_fail};
+static const ivyc_host host = {IVYC_ABI_VERSION, sizeof host, scratch_allocate,
+                               scratch_release,  host_fail,   ivyc_pool_trim};
 
 /* A name or path that has been asked for. Several may lead to one backend. */
 struct loaded {

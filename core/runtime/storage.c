@@ -18,17 +18,26 @@ enum {
 };
 _Static_assert(sizeof(struct storage) <= HEADER_BYTES, "the header fits before the buffer");
 
-/* Spare buffers of all threads and devices, oldest first. */
-static struct {
-    pthread_mutex_t lock;
+/* Spare buffers of all threads, oldest first. */
+struct pool {
     struct storage *spares[POOL_ENTRIES];
     int count;
     size_t bytes, limit;
     size_t lent, most_lent; /* the bytes in use, now and at their peak */
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .limit = (size_t)1 << 30};
+};
 
-static void lock_pool(void) { pthread_mutex_lock(&pool.lock); }
-static void unlock_pool(void) { pthread_mutex_unlock(&pool.lock); }
+/* Devices may keep more, since giving a buffer back to one waits for all its work. */
+enum { HOST_POOL, DEVICE_POOL, POOLS };
+static struct pool pools[POOLS] = {
+    [HOST_POOL] = {.limit = (size_t)1 << 30}, [DEVICE_POOL] = {.limit = (size_t)16 << 30}};
+static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct pool *pool_of(const struct backend *device) {
+    return &pools[device ? DEVICE_POOL : HOST_POOL];
+}
+
+static void lock_pool(void) { pthread_mutex_lock(&pool_lock); }
+static void unlock_pool(void) { pthread_mutex_unlock(&pool_lock); }
 
 __attribute__((constructor)) static void keep_pool_whole_across_fork(void) {
     pthread_atfork(lock_pool, unlock_pool, unlock_pool);
@@ -89,39 +98,42 @@ static void destroy(struct storage *storage) {
     free(storage->allocation); /* NOLINT(clang-analyzer-unix.Malloc): no two spares share one */
 }
 
-static struct storage *take_spare(int place) {
-    struct storage *storage = pool.spares[place];
-    pool.count--;
-    pool.bytes -= storage->capacity;
-    for (int i = place; i < pool.count; i++) pool.spares[i] = pool.spares[i + 1];
+static struct storage *take_spare(struct pool *pool, int place) {
+    struct storage *storage = pool->spares[place];
+    pool->count--;
+    pool->bytes -= storage->capacity;
+    for (int i = place; i < pool->count; i++) pool->spares[i] = pool->spares[i + 1];
     return storage;
 }
 
-static void shrink_pool(size_t bytes, int count) {
-    while (pool.bytes > bytes || pool.count > count) destroy(take_spare(0));
+static void shrink_pool(struct pool *pool, size_t bytes, int count) {
+    while (pool->bytes > bytes || pool->count > count) destroy(take_spare(pool, 0));
 }
 
-static void count_lent(size_t bytes) {
-    pool.lent += bytes;
-    if (pool.lent > pool.most_lent) pool.most_lent = pool.lent;
+static void count_lent(struct pool *pool, size_t bytes) {
+    pool->lent += bytes;
+    if (pool->lent > pool->most_lent) pool->most_lent = pool->lent;
 }
 
 struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
     if (bytes > SIZE_MAX / 2)
         return FAIL_NULL(IVYC_ERROR_MEMORY, "out of memory for %zu bytes", bytes);
     size_t capacity = capacity_for(bytes);
+    struct pool *pool = pool_of(device);
     struct storage *storage = NULL;
     bool pooled = switches.pooling && (device || capacity > LARGEST_SMALL_BYTES);
     if (pooled) {
         lock_pool();
-        for (int i = pool.count - 1; i >= 0 && !storage; i--)
-            if (pool.spares[i]->capacity == capacity && pool.spares[i]->device == device)
-                storage = take_spare(i);
+        for (int i = pool->count - 1; i >= 0 && !storage; i--)
+            if (pool->spares[i]->capacity == capacity && pool->spares[i]->device == device)
+                storage = take_spare(pool, i);
         /* Sizes that keep changing would otherwise fill the pool with buffers that never fit. */
-        if (!storage) shrink_pool(pool.most_lent, POOL_ENTRIES);
-        if (storage) count_lent(capacity);
+        if (!storage) shrink_pool(pool, pool->most_lent, POOL_ENTRIES);
+        if (storage) count_lent(pool, capacity);
         unlock_pool();
     }
+    if (storage && device && device->plugin.recycle)
+        device->plugin.recycle(device->plugin.context, storage->buffer);
     if (storage) return storage;
     if (!(storage = create(device, capacity))) {
         ivyc_pool_trim();
@@ -129,7 +141,7 @@ struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
     }
     if (storage && pooled) {
         lock_pool();
-        count_lent(capacity);
+        count_lent(pool, capacity);
         unlock_pool();
     }
     if (!storage)
@@ -140,13 +152,14 @@ struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
 
 void storage_to_pool(struct storage *storage) {
     if (switches.pooling && storage->small_class < 0) {
+        struct pool *pool = pool_of(storage->device);
         lock_pool();
-        pool.lent -= storage->capacity;
-        bool fits = storage->capacity <= pool.limit;
+        pool->lent -= storage->capacity;
+        bool fits = storage->capacity <= pool->limit;
         if (fits) {
-            shrink_pool(pool.limit - storage->capacity, POOL_ENTRIES - 1);
-            pool.spares[pool.count++] = storage;
-            pool.bytes += storage->capacity;
+            shrink_pool(pool, pool->limit - storage->capacity, POOL_ENTRIES - 1);
+            pool->spares[pool->count++] = storage;
+            pool->bytes += storage->capacity;
         }
         unlock_pool();
         if (fits) return;
@@ -171,7 +184,7 @@ void scratch_release(void *memory) {
 
 size_t ivyc_pool_bytes(void) {
     lock_pool();
-    size_t bytes = pool.bytes;
+    size_t bytes = pools[HOST_POOL].bytes + pools[DEVICE_POOL].bytes;
     unlock_pool();
     bool caching = this_thread.registered && switches.pooling;
     return bytes + (caching ? THREAD_CACHE_BYTES - this_thread.cache_room : 0);
@@ -181,13 +194,12 @@ void ivyc_pool_trim(void) {
     handles_trim();
     storage_trim_thread();
     lock_pool();
-    shrink_pool(0, 0);
+    for (int i = 0; i < POOLS; i++) shrink_pool(&pools[i], 0, 0);
     unlock_pool();
 }
 
 void ivyc_set_pool_limit(size_t bytes) {
     lock_pool();
-    pool.limit = bytes;
-    shrink_pool(bytes, POOL_ENTRIES);
+    for (int i = 0; i < POOLS; i++) shrink_pool(&pools[i], pools[i].limit = bytes, POOL_ENTRIES);
     unlock_pool();
 }

@@ -134,7 +134,6 @@ typedef struct {
     /* x [N, D, H, W, C] -> the maximum of each window [N, D', H', W', C], and the int64 row-major
      * place in x of the first that has it, or of the last NaN. No window is all padding. */
     ivyc_slot max_pool;
-
 } ivyc_layers_slots;
 
 /* These update in place: each output is the very same view as the input that it replaces. So that
@@ -190,6 +189,12 @@ typedef struct {
 
     /* Leave this NULL. It links the core to private interfaces of libivyc's own backends. */
     const void *(*extension)(void *context, const char *name);
+
+    /* May be NULL. A pooled buffer is about to hold something new, so a late error that spoiled its
+     * contents no longer applies. */
+    void (*recycle)(void *context, void *buffer);
+    /* The device has no float64 arithmetic, so the core keeps its own working in float32. */
+    bool lacks_float64;
 } ivyc_backend;
 
 /* What the core offers a backend. It lasts as long as the process. */
@@ -202,6 +207,8 @@ typedef struct {
     void (*release)(void *memory);
     /* Records the cause of a failure, and returns the status. */
     ivyc_status (*fail)(ivyc_status status, const char *format, ...) IVYC_PRINTF(2, 3);
+    /* Releases the pool's spare buffers, for a backend that has run out of device memory. */
+    void (*trim)(void);
 } ivyc_host;
 
 /* A backend's one export, called once for each `option`: what follows a colon in the name that

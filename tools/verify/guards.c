@@ -135,6 +135,7 @@ static ivyc_status place(struct arena *arena, const ivyc_view *real) {
 }
 
 static ivyc_status fill(struct arena *arena, bool in_place, int poison) {
+    if (plugin->recycle) plugin->recycle(plugin->context, arena->buffer);
     memset(arena->before, GUARD, arena->bytes);
     if (in_place)
         memcpy(arena->before + arena->start, arena->span, arena->span_bytes);

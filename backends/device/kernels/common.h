@@ -34,6 +34,27 @@ struct layout {
     i64 strides[LAYOUT_RANK][LAYOUT_OPERANDS];
 };
 
+/* How a generated kernel's points are shared out. A group folds GROUP / lanes results, with `lanes`
+ * threads on each. Where results are few, each is first folded in `splits` parts, and a second,
+ * finishing launch folds those. A kernel with no fold has only `kept` points. */
+struct fold_plan {
+    i64 kept, reduced;
+    i64 lanes, lanes_adjoin; /* they do if the innermost loop is reduced */
+    i64 splits, finishing, part_room;
+};
+
+/* The layout's first axes are the kept ones. */
+struct any_layout {
+    struct fold_plan fold;
+    i64 kept_rank;
+    struct layout layout;
+};
+
+/* A dense tensor as [outer, length, inner], for work along its middle axis. */
+struct lines {
+    i64 outer, length, inner;
+};
+
 enum fault_kind {
     FAULT_NONE,
     FAULT_GATHER,
@@ -72,5 +93,47 @@ INLINE void locate(const struct layout *layout, i64 point, i64 *at) {
     for (int i = 0; i < LAYOUT_OPERANDS; i++) at[i] = layout->starts[i];
     advance(layout, 0, (int)layout->rank, point, at);
 }
+
+INLINE void locate_kept(const struct any_layout *p, i64 point, i64 *at) {
+    for (int i = 0; i < LAYOUT_OPERANDS; i++) at[i] = p->layout.starts[i];
+    advance(&p->layout, 0, (int)p->kept_rank, point, at);
+}
+
+INLINE void locate_reduced(const struct any_layout *p, const i64 *kept, i64 point, i64 *at) {
+    for (int i = 0; i < LAYOUT_OPERANDS; i++) at[i] = kept[i];
+    advance(&p->layout, (int)p->kept_rank, (int)p->layout.rank, point, at);
+}
+
+/* A thread's share of a fold: the result that it works on, and its points of that. */
+struct seat {
+    i64 kept, split, first, end, step;
+    int lane, spacing; /* its place among that result's threads, and how far apart those are */
+    int writes;
+};
+
+INLINE struct seat take_seat(const struct fold_plan *fold) {
+    struct seat seat;
+    int lanes = (int)fold->lanes, results = GROUP / lanes;
+    i64 block = GROUP_NUMBER;
+    seat.split = take_digit(&block, fold->splits);
+    seat.lane = fold->lanes_adjoin ? LANE % lanes : LANE / results;
+    seat.spacing = fold->lanes_adjoin ? 1 : results;
+    seat.kept = block * results + (fold->lanes_adjoin ? LANE / lanes : LANE % results);
+    seat.first = seat.split * lanes + seat.lane;
+    seat.step = fold->splits * lanes;
+    seat.end = seat.kept < fold->kept ? fold->reduced : 0;
+    seat.writes = seat.lane == 0 && seat.kept < fold->kept;
+    return seat;
+}
+
+/* Adds to a float sum, and adds what that loses to `lost`. Once the sum is infinite, that is NaN
+ * and means nothing. */
+#define ADD_EXACTLY(type, sum, lost, term)                                                         \
+    do {                                                                                           \
+        const type new_sum = sum + term, taken = new_sum - sum;                                    \
+        lost += (sum - (new_sum - taken)) + (term - taken);                                        \
+        sum = new_sum;                                                                             \
+    } while (0)
+#define WITH_LOST(sum, lost) (lost == lost && lost != 0 ? sum + lost : sum)
 
 #endif

@@ -1,0 +1,106 @@
+/* The slots that are one generated kernel each, compiled once for all shapes. */
+#include "backends/device/shared.h"
+#include "backends/device/slots.h"
+
+#include <string.h>
+
+static struct access operand(int number) {
+    struct access access = {.buffer = number};
+    access.strides[number] = 1;
+    return access;
+}
+
+static ivyc_status build_recipe(struct device *device, struct recipe recipe, struct module_key key,
+                                void **module) {
+    struct kernel_term terms[LAYOUT_OPERANDS + 1] = {
+        {.kind = TERM_INDEX, .dtype = IVYC_INT64, .access = operand(1)}};
+    int count = recipe.inputs > 0 ? recipe.inputs : 1;
+    for (int i = 0; i < recipe.inputs; i++)
+        terms[i] = (struct kernel_term){.kind = TERM_LOAD,
+                                        .dtype = i == 0 && recipe.op == IVYC_OP_WHERE ? IVYC_BOOL
+                                                                                      : recipe.from,
+                                        .access = operand(i)};
+    if (recipe.op != NO_OPERATION || (recipe.from != recipe.to && recipe.fold == NO_FOLD))
+        terms[count++] =
+            (struct kernel_term){.kind = recipe.op == NO_OPERATION ? TERM_CAST : TERM_OPERATION,
+                                 .dtype = recipe.to,
+                                 .op = (ivyc_operation)recipe.op,
+                                 .num_operands = recipe.inputs,
+                                 .operands = {0, 1, 2}};
+    struct kernel_store store = {count - 1, recipe.fold, recipe.to, operand(recipe.inputs)};
+    struct kernel kernel = {.rank = LAYOUT_OPERANDS,
+                            .num_buffers = recipe.inputs + 1,
+                            .num_terms = count,
+                            .num_stores = 1,
+                            .terms = terms,
+                            .stores = &store};
+    struct source source;
+    TRY(begin_source(device, &source));
+    write_operations(source.out, &kernel, 1, device->has_float64);
+    fputs("KERNEL eager", source.out);
+    write_device_body(source.out, &kernel, &(struct device_target){device->has_float64, true});
+    return keep_module(device, key, &source, module);
+}
+
+static ivyc_status find_recipe(struct device *device, struct recipe recipe, void **function) {
+    static const char owner;
+    int8_t fields[sizeof(int64_t)] = {(int8_t)recipe.inputs, (int8_t)recipe.op, (int8_t)recipe.fold,
+                                      (int8_t)recipe.from, (int8_t)recipe.to};
+    _Static_assert(IVYC_OP_COUNT <= INT8_MAX, "an operation's code fits in the key");
+    struct module_key key = {.owner = &owner};
+    memcpy(&key.variant, fields, sizeof fields);
+    void *module = recall(&device->shared->modules, key);
+    if (!module) TRY(build_recipe(device, recipe, key, &module));
+    return find_function(device, module, "eager", function);
+}
+
+/* Whether neighbouring threads had better take neighbouring reduced points than kept ones. */
+static bool reduces_innermost(const struct any_layout *p) {
+    const struct layout *layout = &p->layout;
+    if (p->kept_rank == 0 || p->kept_rank == layout->rank) return p->kept_rank == 0;
+    i64 kept = layout->strides[p->kept_rank - 1][0], reduced = layout->strides[layout->rank - 1][0];
+    return (reduced == 1 || reduced == -1) && kept != 1 && kept != -1;
+}
+
+ivyc_status run_recipe(struct device *device, struct recipe recipe,
+                       const ivyc_view *const *operands, int count, unsigned folded) {
+    struct any_layout p;
+    struct layout reduced;
+    layout_over(&p.layout, operands, count, ~folded);
+    layout_over(&reduced, operands, folded ? count - 1 : count, folded);
+    if (recipe.inputs == 0) p.layout.strides[0][1] = 1;
+    p.kept_rank = p.layout.rank;
+    for (int axis = 0; axis < reduced.rank; axis++) {
+        p.layout.shape[p.layout.rank] = reduced.shape[axis];
+        memcpy(p.layout.strides[p.layout.rank++], reduced.strides[axis], sizeof *reduced.strides);
+    }
+    p.fold = plan_fold(device, p.layout.count, reduced.count, reduces_innermost(&p));
+
+    struct buffer *buffers[LAYOUT_OPERANDS + 1];
+    for (int i = 0; i < count; i++) buffers[i] = operands[i]->buffer;
+    if (recipe.fold != NO_FOLD)
+        TRY(scratch(device, bytes_for_parts(&p.fold, 1), &buffers[count++]));
+    void *function;
+    TRY(find_recipe(device, recipe, &function));
+    return launch_generated(device, function, buffers, count, &p.fold, sizeof p);
+}
+
+DEVICE_SLOT(device_elementwise) {
+    int inputs = operands_of(settings->op);
+    const ivyc_view *operands[LAYOUT_OPERANDS];
+    for (int i = 0; i < inputs; i++) operands[i] = in[i];
+    operands[inputs] = out[0];
+    struct recipe recipe = {inputs, settings->op, NO_FOLD, in[inputs - 1]->dtype, out[0]->dtype};
+    return run_recipe(device, recipe, operands, inputs + 1, 0);
+}
+
+DEVICE_SLOT(device_reduce) {
+
+    struct recipe recipe = {1, NO_OPERATION, settings->op, in[0]->dtype, out[0]->dtype};
+    return run_recipe(device, recipe, VIEWS(in[0], out[0]), folded_axes(out[0]));
+}
+
+DEVICE_SLOT(device_iota) {
+    struct recipe recipe = {0, NO_OPERATION, NO_FOLD, IVYC_INT64, IVYC_INT64};
+    return run_recipe(device, recipe, out, 1, 0);
+}

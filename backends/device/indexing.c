@@ -1,0 +1,67 @@
+/* Gather and scatter. A scatter sorts its updates by cell, since atomics would add them in another
+ * order each time. */
+#include "backends/device/shared.h"
+#include "backends/device/slots.h"
+
+#include "backends/device/kernels/indexing.h"
+
+EMBED(indexing_kernels, "backends/device/kernels/indexing.h");
+
+_Static_assert(IVYC_SUM == 0 && IVYC_MIN == 1 && IVYC_MAX == 2, "as combine_updates has them");
+
+/* Lists the indexed axes, with their strides in units of `unit` elements. */
+static ivyc_status finish_selection(struct device *device, struct selection *p,
+                                    const ivyc_view *indexed, const ivyc_view *indices, int axis,
+                                    int64_t unit) {
+    p->depth = indices->shape[1];
+    for (int k = 0; k < p->depth; k++) {
+        p->layout.shape[p->layout.rank + k] = indexed->shape[axis + k];
+        p->layout.strides[p->layout.rank + k][0] = indexed->strides[axis + k] / unit;
+        p->layout.strides[p->layout.rank + k][1] = k * indices->strides[1];
+    }
+    return take_ticket(device, &p->record);
+}
+
+DEVICE_SLOT(device_gather) {
+    const ivyc_view *x = in[0], *indices = in[1], *y = out[0];
+    struct selection p;
+    layout_begin(&p.layout, VIEWS(x, indices, y));
+    for (int axis = 0; axis < y->rank; axis++) {
+        int64_t strides[LAYOUT_OPERANDS] = {0, 0, y->strides[axis]};
+        if (axis == settings->axis)
+            strides[1] = indices->strides[0];
+        else
+            strides[0] = x->strides[axis < settings->axis ? axis : axis + x->rank - y->rank];
+        layout_add(&p.layout, y->shape[axis], strides);
+    }
+    TRY(finish_selection(device, &p, x, indices, settings->axis, 1));
+    return LAUNCH(device, indexing_kernels, gather, dtype_of_size(x->item_size), y->count,
+                  BUFFERS(x->buffer, indices->buffer, y->buffer, device->shared->ledger.records),
+                  p);
+}
+
+DEVICE_SLOT(device_scatter) {
+    const ivyc_view *indices = in[1], *y = out[0];
+    struct own_view updates, cells, sorted, places;
+    TRY(dense_view(device, &updates, in[0]));
+    TRY(scratch_view(device, &cells, IVYC_INT64, 1, indices->shape));
+    TRY(scratch_view(device, &sorted, IVYC_INT64, 1, indices->shape));
+    TRY(scratch_view(device, &places, IVYC_INT64, 1, indices->shape));
+    struct lines lines = lines_of(&updates.view, settings->axis);
+
+    struct selection rows = {.layout = {.count = 1, .starts = {0, indices->offset}}};
+    layout_add(&rows.layout, lines.length, (int64_t[LAYOUT_OPERANDS]){0, indices->strides[0]});
+    TRY(finish_selection(device, &rows, y, indices, settings->axis, lines.inner));
+    TRY(LAUNCH(device, indexing_kernels, find_cells, IVYC_INT64, lines.length,
+               BUFFERS(indices->buffer, cells.view.buffer, device->shared->ledger.records), rows));
+    TRY(device_sort(device, (const ivyc_view *[]){&cells.view},
+                    (const ivyc_view *[]){&sorted.view, &places.view},
+                    &(ivyc_settings){.op = IVYC_OP_MINIMUM}));
+
+    TRY(fill_with_zeros(device, y));
+    struct scattering p = {lines, y->count / (lines.outer * lines.inner), settings->op,
+                           updates.view.offset, y->offset};
+    return LAUNCH(device, indexing_kernels, combine_updates, y->dtype, updates.view.count,
+                  BUFFERS(updates.view.buffer, sorted.view.buffer, places.view.buffer, y->buffer),
+                  p);
+}

@@ -1,0 +1,35 @@
+struct failed_matrices {
+    i64 record, kind, count, rank;
+    i64 shape[LAYOUT_RANK];
+};
+
+struct record_move {
+    i64 from, to;
+};
+
+#ifdef ON_DEVICE
+
+/* One group finds the first flag that is set. */
+KERNEL find_failed_matrix(GLOBAL const i32 *flags, GLOBAL struct fault_record *records,
+                          PARAMETERS(struct failed_matrices)) {
+    SHARED i64 firsts[GROUP];
+    i64 first = LANE;
+    while (first < p.count && flags[first] == 0) first += GROUP;
+    firsts[LANE] = first;
+    BARRIER();
+    if (LANE != 0) return;
+    for (int lane = 1; lane < GROUP; lane++) first = firsts[lane] < first ? firsts[lane] : first;
+    GLOBAL struct fault_record *record = records + p.record;
+    if (first >= p.count || !CLAIM(&record->kind, (u32)p.kind)) return;
+    record->count = (u32)p.rank;
+    for (int axis = (int)p.rank - 1; axis >= 0; axis--)
+        record->values[axis] = take_digit(&first, p.shape[axis]);
+}
+
+KERNEL move_record(GLOBAL struct fault_record *records, PARAMETERS(struct record_move)) {
+    if (THREAD != 0 || records[p.from].kind == FAULT_NONE) return;
+    records[p.to] = records[p.from];
+    records[p.from].kind = FAULT_NONE;
+}
+
+#endif

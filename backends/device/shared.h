@@ -1,0 +1,194 @@
+/* The state that this folder keeps for a device, and what its files need of each other. */
+#ifndef BACKENDS_DEVICE_SHARED_H
+#define BACKENDS_DEVICE_SHARED_H
+
+#include "backends/device/device.h"
+#include "backends/generator/generator.h"
+#include "backends/operands.h"
+
+#include <pthread.h>
+
+enum { SCRATCH_BUFFERS = 32, TICKETS = 64 };
+
+/* An error that a kernel found. Numbers start at 1, so a zeroed one is none. */
+struct fault {
+    uint64_t number;
+    struct fault_record record;
+};
+
+struct buffer {
+    void *memory;
+    uint64_t serial; /* no other buffer has had it */
+    size_t bytes;
+
+    /* The tickets, as bits, that its contents depend on, and its place among the buffers that have
+     * any. `fault` is set once one of them turns out to have failed. */
+    uint64_t tickets;
+    struct buffer *next_suspect, **link;
+    struct fault fault;
+};
+
+/* Work that may fail takes a ticket, which is a record on the device. faults.c keeps these. */
+struct ledger {
+    pthread_mutex_t lock; /* also guards the buffers' marks; nothing else is locked under it */
+    struct buffer *records, *suspects;
+    int tickets;
+    pthread_t holders[TICKETS];
+    uint64_t slot_ticket, faults;
+    bool in_plan, plan_may_fail;
+    struct unreported {
+        struct fault fault;
+        pthread_t thread;
+    } unreported[TICKETS];
+    int num_unreported;
+};
+
+struct shared {
+    ivyc_backend table;
+    pthread_mutex_t lock; /* recursive; the order in which it is taken is the queue's order */
+    struct ledger ledger;
+    void *modules, *functions; /* search trees */
+
+    /* One queue runs the slots in turn, so they can all use the same scratch buffers. */
+    struct buffer *scratch[SCRATCH_BUFFERS];
+    int scratch_used;
+    uint64_t scratch_changes;
+};
+
+/* table.c. Unless it fails, a lock is followed by an unlock, which hands on the status. */
+ivyc_status device_lock(struct device *device);
+ivyc_status device_unlock(struct device *device, ivyc_status status);
+bool is_forked(void);
+
+/* memory.c. The first five fill ivyc_backend. */
+void *device_allocate(void *context, size_t bytes);
+void device_release(void *context, void *buffer);
+ivyc_status device_upload(void *context, void *buffer, size_t offset, const void *from,
+                          size_t bytes);
+ivyc_status device_download(void *context, void *buffer, size_t offset, void *to, size_t bytes);
+ivyc_status device_synchronize(void *context);
+/* For the backend's own use: it takes memory from the core's pool if need be. */
+ivyc_status own_buffer(struct device *device, size_t bytes, struct buffer **buffer);
+
+/* faults.c */
+ivyc_status open_ledger(struct device *device);
+
+/* The place, in ledger.records, where the running slot's kernels report a fault. */
+ivyc_status take_ticket(struct device *device, i64 *record);
+
+/* What the buffers that some work read bring to those that it wrote. */
+struct suspicion {
+    uint64_t tickets;
+    struct fault fault;
+};
+void gather_suspicion(struct suspicion *suspicion, const struct buffer *buffer);
+void cast_suspicion(struct device *device, const struct suspicion *suspicion,
+                    struct buffer *buffer);
+void clear_suspicion(void *context, void *buffer);
+
+/* The running slot's ticket as a bit, or 0. The next slot starts with none. */
+uint64_t hand_in_ticket(struct device *device);
+
+/* Inside a plan all kernels share one fixed record, since a graph cannot be given another. This
+ * moves it to a ticket, for hand_in_ticket. */
+ivyc_status move_plan_record(struct device *device);
+
+/* These wait for the device if need be. The first fails if the buffer is spoiled, and the second
+ * if this thread caused a fault that nothing has reported. */
+ivyc_status check_unspoiled(struct device *device, const struct buffer *buffer);
+ivyc_status check_no_fault(struct device *device);
+
+/* modules.c. A stream that holds the start of any source, and the module that its text becomes.
+ * end_source closes the stream whatever happens, and leaves the text to be freed. */
+struct source {
+    FILE *out;
+    char *text;
+    size_t length;
+};
+ivyc_status begin_source(const struct device *device, struct source *source);
+ivyc_status end_source(struct device *device, struct source *source, void **module);
+
+/* Modules that last as long as the device are known by static addresses. */
+struct module_key {
+    const void *owner, *name;
+    int64_t variant;
+};
+void *recall(void *const *tree, struct module_key key);
+
+/* Ends and frees a source, and puts its module in shared->modules. */
+ivyc_status keep_module(struct device *device, struct module_key key, struct source *source,
+                        void **module);
+
+/* For such a module, and a name that is a literal. */
+ivyc_status find_function(struct device *device, void *module, const char *name, void **function);
+
+ivyc_status launch_groups(struct device *device, void *function, int64_t groups,
+                          struct buffer *const *buffers, int count, const void *parameters,
+                          size_t bytes);
+
+/* folds.c. Shares out `kept` results of `reduced` points each, by their shape alone. */
+struct fold_plan plan_fold(const struct device *device, int64_t kept, int64_t reduced,
+                           bool innermost_is_reduced);
+
+static inline size_t bytes_for_parts(const struct fold_plan *fold, int stores) {
+    return (size_t)(fold->part_room * stores) * sizeof(i64);
+}
+
+/* Runs a generated kernel, whose parameters start with its plan. */
+ivyc_status launch_generated(struct device *device, void *function, struct buffer *const *buffers,
+                             int count, struct fold_plan *parameters, size_t bytes);
+
+/* eager.c. A generated kernel that serves any shape. It loads up to three operands, applies an
+ * operation to them unless that is NO_OPERATION, and stores or folds the value as the last. With
+ * no inputs, the value is its place in the output, a vector. */
+enum { NO_OPERATION = -1 };
+struct recipe {
+    int inputs, op, fold;
+    ivyc_dtype from, to; /* of the last input, and of the output */
+};
+
+/* The operands are the inputs and then the output. `folded` has the axes of the first to fold, as
+ * bits. */
+ivyc_status run_recipe(struct device *device, struct recipe recipe,
+                       const ivyc_view *const *operands, int count, unsigned folded);
+
+/* plans.c */
+extern const struct kernel_compiler device_compiler;
+
+/* graphs.c. The sets of places that one plan has lately run on. */
+enum { KEPT_GRAPHS = 8 };
+struct graphs {
+    struct graph {
+        struct graph_key {
+            uint64_t serial;
+            int64_t offset;
+        } * key; /* for each place */
+        uint64_t last_used, scratch_changes;
+        bool recordable, may_fail;
+        void *recording;
+    } kept[KEPT_GRAPHS];
+    uint64_t calls;
+    bool refused; /* by the driver, once */
+};
+ivyc_status run_pass(struct device *device, struct graphs *graphs, const struct kernel_pass *pass);
+void free_graphs(struct device *device, struct graphs *graphs);
+
+/* A dense view as [outer, length, inner], about one axis. */
+static inline struct lines lines_of(const ivyc_view *x, int axis) {
+    struct lines lines = {1, x->shape[axis], 1};
+    for (int i = 0; i < x->rank; i++)
+        if (i != axis) *(i < axis ? &lines.outer : &lines.inner) *= x->shape[i];
+    return lines;
+}
+
+/* The one type of this size that kernels which only move elements are compiled for. */
+static inline ivyc_dtype dtype_of_size(int bytes) {
+    return bytes == 1   ? IVYC_UINT8
+           : bytes == 2 ? IVYC_UINT16
+           : bytes == 4 ? IVYC_INT32
+                        : IVYC_INT64;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+#endif

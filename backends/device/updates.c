@@ -1,0 +1,29 @@
+/* Optimiser steps, in place. */
+#include "backends/device/shared.h"
+#include "backends/device/slots.h"
+
+#include "backends/device/kernels/updates.h"
+
+EMBED(update_kernels, "backends/device/kernels/updates.h");
+
+static ivyc_status update(struct device *device, const char *name, const ivyc_view *const *in,
+                          int count) {
+    struct updating p = {.count = in[0]->count};
+    struct buffer *buffers[sizeof p.starts / sizeof *p.starts];
+    for (int i = 0; i < count; i++) {
+        p.starts[i] = in[i]->offset;
+        buffers[i] = in[i]->buffer;
+    }
+    return launch(device, (struct named_kernel){update_kernels, name, in[0]->dtype}, p.count,
+                  buffers, count, &p, sizeof p);
+}
+
+DEVICE_SLOT(device_descend) {
+    (void)out;
+    return update(device, "descend", in, 3);
+}
+
+DEVICE_SLOT(device_adam) {
+    (void)out;
+    return update(device, "adam", in, 5);
+}

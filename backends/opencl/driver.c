@@ -1,0 +1,61 @@
+/* Memory and the queue. */
+#include "backends/opencl/opencl.h"
+
+ivyc_status check_call(cl_int code, const char *call) {
+    if (code == CL_SUCCESS) return IVYC_OK;
+    bool no_memory = code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY;
+    host->fail(no_memory ? IVYC_ERROR_MEMORY : IVYC_ERROR_BACKEND, "%s %s, with OpenCL error %d",
+               call, no_memory ? "ran out of memory" : "failed", code);
+    return no_memory ? IVYC_ERROR_MEMORY : IVYC_ERROR_BACKEND;
+}
+
+static ivyc_status enter(UNUSED struct device *device) { return IVYC_OK; }
+static void leave(UNUSED struct device *device) {}
+
+/* A driver may put off finding the memory until its first use, which could be half way through an
+ * update. Moving it to the device makes it look now. */
+static void *allocate(struct device *device, size_t bytes) {
+    struct opencl *opencl = opencl_of(device);
+    cl_mem memory = clCreateBuffer(opencl->context, CL_MEM_READ_WRITE, bytes, NULL, NULL);
+    if (!memory || clEnqueueMigrateMemObjects(opencl->queue, 1, &memory,
+                                              CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL,
+                                              NULL) == CL_SUCCESS)
+        return memory;
+    clReleaseMemObject(memory);
+    return NULL;
+}
+
+static void release(UNUSED struct device *device, void *memory) { clReleaseMemObject(memory); }
+
+static ivyc_status write_memory(struct device *device, void *memory, size_t offset,
+                                const void *from, size_t bytes) {
+    return CL(clEnqueueWriteBuffer, opencl_of(device)->queue, memory, CL_TRUE, offset, bytes, from,
+              0, NULL, NULL);
+}
+
+static ivyc_status read_memory(struct device *device, void *memory, size_t offset, void *to,
+                               size_t bytes) {
+    return CL(clEnqueueReadBuffer, opencl_of(device)->queue, memory, CL_TRUE, offset, bytes, to, 0,
+              NULL, NULL);
+}
+
+static ivyc_status finish(struct device *device) { return CL(clFinish, opencl_of(device)->queue); }
+
+const struct driver opencl_driver = {
+    .enter = enter,
+    .leave = leave,
+    .allocate = allocate,
+    .release = release,
+    .write = write_memory,
+    .read = read_memory,
+    .finish = finish,
+    .build = opencl_build,
+    .find = opencl_find,
+    .unload = opencl_unload,
+    .launch = opencl_launch,
+    .gemm = opencl_gemm,
+    .start_graph = opencl_start_graph,
+    .end_graph = opencl_end_graph,
+    .run_graph = opencl_run_graph,
+    .free_graph = opencl_free_graph,
+};

@@ -1,0 +1,147 @@
+/* Runs a program's steps on the host. */
+#include "core/compiler/run.h"
+
+#include <string.h>
+
+static inline void run_kernel(const struct program *program, const struct job *job,
+                              char *const *addresses, int64_t first, int64_t end) {
+    char *buffers[KERNEL_BUFFERS];
+    for (int i = 0; i < job->num_operands; i++)
+        buffers[i] = addresses[job->buffers[i]] + job->offsets[i];
+    program->library.functions[job->kernel](buffers, first, end);
+}
+
+/* One step, shared among threads. */
+struct shared_step {
+    const struct run *run;
+    const struct step *step;
+    _Atomic ivyc_status status;
+};
+
+static int64_t part_start(const struct step *step, int part) {
+    int64_t span = step->end - step->start;
+    return step->start + span / step->parts * part +
+           (part < span % step->parts ? part : span % step->parts);
+}
+
+static void run_kernel_part(void *user, int part) {
+    const struct shared_step *shared = user;
+    run_kernel(shared->run->program, shared->step->jobs, shared->run->addresses,
+               part_start(shared->step, part), part_start(shared->step, part + 1));
+}
+
+static void run_tiled_part(void *user, int part) {
+    struct shared_step *shared = user;
+    const struct program *program = shared->run->program;
+    const struct step *step = shared->step;
+    char *scratch = shared->run->addresses[step->scratch] + (size_t)part * step->part_bytes;
+    size_t table_bytes = (size_t)program->num_buffers * sizeof(char *);
+    char **addresses =
+        memcpy(scratch + step->part_bytes - table_bytes, shared->run->addresses, table_bytes);
+    int64_t start = part_start(step, part), end = part_start(step, part + 1),
+            earliest = part > 0 ? start - step->warm_up : start;
+
+    for (int64_t time = earliest; time < end && shared->status == IVYC_OK; time += step->tile) {
+        for (const struct window *window = step->windows;
+             window < step->windows + step->num_windows; window++) {
+            char *rows = scratch + window->start;
+            if (time > earliest)
+                memmove(rows, rows + (size_t)step->tile * window->row_bytes,
+                        (size_t)window->kept_rows * window->row_bytes);
+            /* Where row 0 would be, so that jobs need not know of the window. */
+            addresses[window->buffer] = rows - (time + window->first) * (int64_t)window->row_bytes;
+        }
+        for (const struct job *job = step->jobs; job < step->jobs + step->num_jobs; job++) {
+            int64_t first = time + job->lead,
+                    last = (time + step->tile < end ? time + step->tile : end) + job->lead;
+            if (first < start + job->lag) first = start + job->lag;
+            if (first < 0) first = 0;
+            if (last > job->rows) last = job->rows;
+            if (first >= last) continue;
+            if (job->kind == JOB_KERNEL) {
+                run_kernel(program, job, addresses, first, last);
+            } else {
+                ivyc_status status =
+                    run_call(&(struct run){program, addresses, NULL, NULL}, job, first, last);
+                if (status != IVYC_OK) shared->status = status;
+            }
+        }
+    }
+}
+
+static ivyc_status run_lone_call(const struct run *run, const struct job *job) {
+    char *const *addresses = run->addresses;
+    if (job->kind == JOB_DRAW) {
+        ivyc_random_state state = take_draw(job->op.parameters);
+        if (job->views[0].count > 0) memcpy(addresses[job->buffers[0]], &state, sizeof state);
+        return IVYC_OK;
+    }
+    if (job->kind == JOB_PLACE) {
+        const char *scalar =
+            addresses[job->buffers[0]] + job->views[0].offset * job->views[0].item_size;
+        return convert_scalar(job->views[0].dtype, scalar, job->views[1].dtype,
+                              addresses[job->buffers[1]]);
+    }
+    return run_call(run, job, 0, 0);
+}
+
+static ivyc_status run_step(const struct run *run, const struct step *step) {
+    if (step->num_jobs == 0) return IVYC_OK;
+    bool tiled = step->scratch >= 0;
+    if (!tiled && step->jobs->kind != JOB_KERNEL) return run_lone_call(run, step->jobs);
+
+    struct shared_step shared = {run, step, IVYC_OK};
+    if (UNLIKELY(this_thread.timer)) timing_span_begin(this_thread.timer, SPAN_BACKEND);
+    if (step->parts > 1)
+        run->program->compiler->in_parallel(step->parts, tiled ? run_tiled_part : run_kernel_part,
+                                            &shared);
+    else if (tiled)
+        run_tiled_part(&shared, 0);
+    else
+        run_kernel(run->program, step->jobs, run->addresses, 0, step->end);
+    if (UNLIKELY(this_thread.timer)) timing_span_end(this_thread.timer);
+    /* The cause may have been recorded on another thread. */
+    ivyc_status status = shared.status;
+    return status == IVYC_OK ? status
+                             : FAIL(status, "a tridiagonal solve %s",
+                                    status == IVYC_ERROR_MEMORY ? "ran out of memory" : "failed");
+}
+
+/* Copies a part of a variable aside, or back. A copy on the host cannot fail. */
+static void copy_part(const struct run *run, const struct undo *undo, void *saved, bool back) {
+    ivyc_view part = undo->part, copy = undo->copy;
+    part.buffer = run->addresses[undo->buffer];
+    copy.buffer = saved;
+    const ivyc_view *from = back ? &copy : &part, *to = back ? &part : &copy;
+    run_slot(run->program->backend, &(struct slot_call){SLOT_COPY, &from, &to, 1, 1, &no_settings});
+}
+
+static bool run_in_buffers(const struct run *run, const struct step *step) {
+    const struct buffer *buffers = run->program->buffers;
+    for (int buffer = step->first_born; buffer >= 0; buffer = buffers[buffer].next_born)
+        if (!allocate_buffer(run, buffer)) return false;
+    if (run_step(run, step) != IVYC_OK) return false;
+    for (int buffer = step->first_dead; buffer >= 0; buffer = buffers[buffer].next_dead) {
+        storage_release(run->storage[buffer]);
+        run->owned[buffer] = false;
+    }
+    return true;
+}
+
+bool run_on_host(const struct run *run) {
+    const struct program *program = run->program;
+    const struct undo *unsaved = program->undos;
+    void *saved = unsaved ? scratch_allocate(program->undo_bytes) : NULL;
+    bool going = saved || !unsaved;
+    for (int step = 0; step < program->num_steps && going; step++) {
+        for (; unsaved && unsaved->step == step; unsaved = unsaved->next)
+            copy_part(run, unsaved, saved, false);
+        going = run_in_buffers(run, &program->steps[step]);
+    }
+    /* No element is overwritten twice, so the order of undoing does not matter. */
+    for (const struct undo *undo = program->undos; undo && undo != unsaved && !going;
+         undo = undo->next)
+        copy_part(run, undo, saved, true);
+    if (saved) scratch_release(saved);
+    return going;
+}
