@@ -1,0 +1,81 @@
+/* One opened card, and the parts of its struct driver. */
+#ifndef BACKENDS_CUDA_CARD_H
+#define BACKENDS_CUDA_CARD_H
+
+#include "backends/cuda/errors.h"
+#include "backends/device/device.h"
+
+enum { GROUP_SIZE = 256, MOST_PARAMETER_BYTES = 4096 };
+
+struct card {
+    struct device device;
+    bool tf32;
+    int architecture; /* 90 for sm_90 */
+    size_t memory_bytes;
+    CUcontext context;
+
+    /* Only the first runs anything. It never captures, since other threads wait on it. */
+    CUstream queue, capture_stream;
+    bool capturing;
+
+    /* Pinned host memory that small writes pass through. */
+    char *outbox;
+    size_t outbox_used;
+
+    /* Each is made at its first use. */
+    struct {
+        cublasHandle_t handle;
+        CUstream stream;
+        CUdeviceptr workspace;
+    } blas;
+    struct {
+        cudnnHandle_t handle;
+        CUstream stream;
+        cudnnTensorDescriptor_t x, y;
+        cudnnFilterDescriptor_t filters;
+        cudnnConvolutionDescriptor_t window;
+        void *choices; /* a tree for tsearch */
+    } dnn;
+    cusolverDnHandle_t solver;
+};
+
+static inline struct card *card_of(struct device *device) { return (struct card *)device; }
+
+/* Where work goes now. */
+static inline CUstream stream_of(const struct card *card) {
+    return card->capturing ? card->capture_stream : card->queue;
+}
+
+/* "Memory" is a device address. */
+static inline void *first_element(const ivyc_view *x) {
+    return (char *)memory_of(x->buffer) + x->offset * x->item_size;
+}
+
+static inline void *as_pointer(CUdeviceptr address) {
+    return (void *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+void *cuda_allocate(struct device *device, size_t bytes);
+void cuda_release(struct device *device, void *memory);
+ivyc_status cuda_write(struct device *device, void *memory, size_t offset, const void *from,
+                       size_t bytes);
+ivyc_status cuda_read(struct device *device, void *memory, size_t offset, void *to, size_t bytes);
+ivyc_status cuda_finish(struct device *device);
+enum { OUTBOX_BYTES = 4 << 20 };
+
+ivyc_status cuda_build(struct device *device, const char *source, void **module);
+ivyc_status cuda_find(struct device *device, void *module, const char *name, void **function);
+void cuda_unload(struct device *device, void *module);
+ivyc_status cuda_launch(struct device *device, const struct launch *launch);
+
+ivyc_status cuda_start_graph(struct device *device);
+void *cuda_end_graph(struct device *device);
+ivyc_status cuda_run_graph(struct device *device, void *graph);
+void cuda_free_graph(struct device *device, void *graph);
+
+ivyc_status cuda_gemm(struct device *device, const struct gemm *gemm);
+
+device_slot cuda_conv, cuda_conv_input, cuda_conv_filters;
+device_slot cuda_svd, cuda_eigh, cuda_qr, cuda_cholesky, cuda_solve, cuda_det;
+
+#endif

@@ -1,0 +1,57 @@
+/* Device memory, and transfers to and from it. */
+#include <string.h>
+
+#include "backends/cuda/card.h"
+
+enum { LARGEST_SMALL_WRITE = OUTBOX_BYTES / 4, OUTBOX_ALIGNMENT = 64 };
+
+/* Any failure but a lack of memory lasts, so the next call reports it. */
+void *cuda_allocate(UNUSED struct device *device, size_t bytes) {
+    CUdeviceptr address;
+    if (api.cuMemAlloc(&address, bytes ? bytes : 1) != CUDA_SUCCESS) return NULL;
+    return as_pointer(address);
+}
+
+/* These fail only in a context that is lost, along with its memory. The next call reports that. */
+void cuda_release(struct device *device, void *memory) {
+    struct card *card = card_of(device);
+    if (api.cuCtxPushCurrent(card->context) != CUDA_SUCCESS) return;
+    if (api.cuStreamSynchronize(card->queue) == CUDA_SUCCESS)
+        (void)api.cuMemFree((CUdeviceptr)memory);
+    device->driver->leave(device);
+}
+
+ivyc_status cuda_finish(struct device *device) {
+    struct card *card = card_of(device);
+    TRY(DRIVER(cuStreamSynchronize, card->queue));
+    card->outbox_used = 0;
+    return IVYC_OK;
+}
+
+static ivyc_status check_not_capturing(const struct card *card) {
+    if (!card->capturing) return IVYC_OK;
+    return host->fail(IVYC_ERROR_BACKEND, "a CUDA graph cannot hold a transfer with the host");
+}
+
+/* The driver may read the source at any time until the queue gets there. A small write is therefore
+ * made from a copy, which saves the wait. */
+ivyc_status cuda_write(struct device *device, void *memory, size_t offset, const void *from,
+                       size_t bytes) {
+    struct card *card = card_of(device);
+    TRY(check_not_capturing(card));
+    bool small = bytes <= LARGEST_SMALL_WRITE;
+    if (small) {
+        if (bytes > OUTBOX_BYTES - card->outbox_used) TRY(cuda_finish(device));
+        from = memcpy(card->outbox + card->outbox_used, from, bytes);
+        card->outbox_used += (bytes + OUTBOX_ALIGNMENT - 1) / OUTBOX_ALIGNMENT * OUTBOX_ALIGNMENT;
+    }
+    TRY(DRIVER(cuMemcpyHtoDAsync, (CUdeviceptr)memory + offset, from, bytes, card->queue));
+    return small ? IVYC_OK : cuda_finish(device);
+}
+
+ivyc_status cuda_read(struct device *device, void *memory, size_t offset, void *to, size_t bytes) {
+    struct card *card = card_of(device);
+    TRY(check_not_capturing(card));
+    TRY(DRIVER(cuMemcpyDtoHAsync, to, (CUdeviceptr)memory + offset, bytes, card->queue));
+    return cuda_finish(device);
+}
