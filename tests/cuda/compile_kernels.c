@@ -1,0 +1,111 @@
+/* compile_kernels DIR [ARCHITECTURE...] compiles each file in DIR as the cuda backend would, by
+ * default for sm_80 and sm_90. It needs no card. */
+#include <dirent.h>
+#include <elf.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/cuda/compile.h"
+#include "backends/device/device.h"
+
+enum { MOST_THREADS = 16 };
+
+static _Thread_local char last_error[4096];
+
+IVYC_PRINTF(2, 3) static ivyc_status record(ivyc_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(last_error, sizeof last_error, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+const ivyc_host *host = &(const ivyc_host){.fail = record};
+
+static struct {
+    const char *folder;
+    struct dirent **files;
+    int num_files, num_architectures;
+    char **architectures;
+    atomic_int next, passed, failed;
+} work = {.num_architectures = 2, .architectures = (char *[]){"80", "90"}};
+
+/* To be freed. */
+static char *read_source(const char *name) {
+    char *path, *source = NULL;
+    if (asprintf(&path, "%s/%s", work.folder, name) < 0) return NULL;
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file) return NULL;
+    size_t room = 0;
+    bool was_read = getdelim(&source, &room, '\0', file) > 0;
+    if (fclose(file) == 0 && was_read) return source;
+    free(source);
+    return NULL;
+}
+
+static ivyc_status compile_file(const char *name, int architecture) {
+    char *source = read_source(name);
+    if (!source) return record(IVYC_ERROR_IO, "it is empty, or cannot be read");
+    void *image;
+    ivyc_status status = compile_image(source, architecture, &image);
+    free(source);
+    if (status != IVYC_OK) return status;
+    if (memcmp(image, ELFMAG, SELFMAG) != 0) printf("%s for sm_%d is PTX\n", name, architecture);
+    free(image);
+    return IVYC_OK;
+}
+
+static void *compile_files(UNUSED void *argument) {
+    for (int job = work.next++; job < work.num_files * work.num_architectures; job = work.next++) {
+        const char *name = work.files[job / work.num_architectures]->d_name;
+        int architecture = (int)strtol(work.architectures[job % work.num_architectures], NULL, 10);
+        if (compile_file(name, architecture) == IVYC_OK) {
+            work.passed++;
+        } else {
+            work.failed++;
+            printf("FAILED: %s for sm_%d: %s\n", name, architecture, last_error);
+        }
+    }
+    return NULL;
+}
+
+static void compile_on_every_core(void) {
+    cpu_set_t cores;
+    int wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) - 1 : 0;
+    pthread_t threads[MOST_THREADS];
+    int started = 0;
+    while (started < wanted && started < MOST_THREADS &&
+           pthread_create(&threads[started], NULL, compile_files, NULL) == 0)
+        started++;
+    compile_files(NULL);
+    while (started > 0) pthread_join(threads[--started], NULL);
+}
+
+static int is_visible(const struct dirent *entry) { return entry->d_name[0] != '.'; }
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        (void)fputs("Usage: compile_kernels DIR [ARCHITECTURE...]\n", stderr);
+        return 2;
+    }
+    work.folder = argv[1];
+    if (argc > 2) {
+        work.architectures = argv + 2;
+        work.num_architectures = argc - 2;
+    }
+    work.num_files = scandir(work.folder, &work.files, is_visible, alphasort);
+    if (work.num_files > 0) {
+        compile_on_every_core();
+    } else {
+        printf("FAILED: there are no kernels in %s\n", work.folder);
+        work.failed++;
+    }
+    printf("%d passed, %d failed\n", work.passed, work.failed);
+    return work.failed > 0;
+}
