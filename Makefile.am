@@ -30,4 +30,5 @@ include tests/oracle/Local.am
 include tests/verify/Local.am
 include tests/jit/Local.am
 include tests/compiler/Local.am
+include tests/cuda/Local.am
 include tests/workloads/Local.am

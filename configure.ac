@@ -40,6 +40,7 @@ AC_CACHE_CHECK([whether $CC takes -mstringop-strategy], [ivyc_cv_stringop], [
 AS_IF([test $ivyc_cv_stringop = yes], [AC_SUBST([STRINGOP_CFLAGS], [-mstringop-strategy=libcall])])
 
 IVYC_BACKEND_OPENBLAS
+IVYC_BACKEND_CUDA
 IVYC_BACKEND_OPENCL
 
 AC_ARG_WITH([jansson], [AS_HELP_STRING([--without-jansson], [leave out safetensors files])])
@@ -63,6 +64,7 @@ libivyc $PACKAGE_VERSION will install into $prefix
 
   backend ref:       yes
   backend openblas:  $openblas_summary
+  backend cuda:      $cuda_summary
   backend opencl:    $opencl_summary
   safetensors:       $safetensors_summary
   tests:             $tests_summary
