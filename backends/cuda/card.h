@@ -55,6 +55,11 @@ static inline void *as_pointer(CUdeviceptr address) {
     return (void *)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* For a call that takes memory of its own, which it cannot get back from the core's pool. */
+static inline void make_room(void) {
+    if (card_is_full()) host->trim();
+}
+
 void *cuda_allocate(struct device *device, size_t bytes);
 void cuda_release(struct device *device, void *memory);
 ivyc_status cuda_write(struct device *device, void *memory, size_t offset, const void *from,

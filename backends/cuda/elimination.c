@@ -114,6 +114,7 @@ DEVICE_SLOT(cuda_det) {
     TRY(factor_lu(device, in[0], &lu, &swaps));
     TRY(new_arrays(&lu, 1, lu.item_size, &determinants));
     TRY(LAUNCH(device, matrix_kernels, multiply_pivots, lu.dtype, lu.batch.count,
-               BUFFERS(lu.a.buffer, swaps.buffer, determinants.buffer), lu.batch));
+               BUFFERS(lu.a.buffer, swaps.buffer, lu.failures.buffer, determinants.buffer),
+               lu.batch));
     return deliver(&lu, determinants, by_columns(1, 1), out[0]);
 }

@@ -2,11 +2,10 @@
 
 #include "backends/device/device.h"
 
-/* More than any library takes to start, or to load its kernels. */
+/* Enough for a library to start, or to load some kernels. */
 enum { AMPLE_BYTES = 256 << 20 };
 
-/* The libraries often report a lack of memory as a failure to initialise, or an internal one. */
-static bool card_is_full(void) {
+bool card_is_full(void) {
     size_t free_bytes, total_bytes;
     return api.cuMemGetInfo(&free_bytes, &total_bytes) == CUDA_SUCCESS && free_bytes < AMPLE_BYTES;
 }

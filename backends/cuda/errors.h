@@ -8,6 +8,10 @@
 
 #include "backends/cuda/api.h"
 
+/* Of the current context's card. The libraries often report a lack of memory as a failure to
+ * initialise, or an internal one, and this tells those apart. */
+bool card_is_full(void);
+
 ivyc_status check_driver(CUresult result, const char *call);
 ivyc_status check_blas(cublasStatus_t result, const char *call);
 ivyc_status check_dnn(cudnnStatus_t result, const char *call);

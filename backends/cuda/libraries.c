@@ -33,6 +33,7 @@ ivyc_status move_libraries(struct card *card, CUstream stream) {
     do {                                                                                           \
         __typeof__(object) created;                                                                \
         if (object) break;                                                                         \
+        make_room();                                                                               \
         TRY(call);                                                                                 \
         object = created;                                                                          \
     } while (0)

@@ -99,8 +99,10 @@ int main(int argc, char **argv) {
         work.architectures = argv + 2;
         work.num_architectures = argc - 2;
     }
-    work.num_files = scandir(work.folder, &work.files, is_visible, alphasort);
+    struct dirent **files;
+    work.num_files = scandir(work.folder, &files, is_visible, alphasort);
     if (work.num_files > 0) {
+        work.files = files;
         compile_on_every_core();
     } else {
         printf("FAILED: there are no kernels in %s\n", work.folder);

@@ -121,15 +121,15 @@ KERNEL check_cholesky(GLOBAL const T *l, GLOBAL const T *largest, GLOBAL i32 *fa
 
 /* From getrf's factors and its swaps, which count from 1. The exponent is kept apart, so that only
  * the final product can overflow or vanish. */
-KERNEL multiply_pivots(GLOBAL const T *lu, GLOBAL const i32 *swaps, GLOBAL T *determinants,
-                       PARAMETERS(struct matrix_batch)) {
+KERNEL multiply_pivots(GLOBAL const T *lu, GLOBAL const i32 *swaps, GLOBAL const i32 *singular,
+                       GLOBAL T *determinants, PARAMETERS(struct matrix_batch)) {
     i64 matrix = THREAD;
     if (matrix >= p.count) return;
     W fraction = 1;
     int exponent = 0;
     for (i64 i = 0; i < p.rows; i++) {
         W pivot = lu[(matrix * p.rows + i) * p.rows + i];
-        if (pivot == 0) {
+        if (pivot == 0 || singular[matrix]) {
             determinants[matrix] = 0;
             return;
         }
