@@ -32,3 +32,4 @@ include tests/jit/Local.am
 include tests/compiler/Local.am
 include tests/cuda/Local.am
 include tests/workloads/Local.am
+include tests/device/Local.am

@@ -22,6 +22,9 @@ const char *const test_backends[] = {
 #ifdef WITH_OPENBLAS
     "openblas",
 #endif
+#ifdef WITH_OPENCL
+    "opencl",
+#endif
     "device",
 };
 const int num_test_backends = COUNT(test_backends);
@@ -146,6 +149,12 @@ const char *error_problem(bool failed, ivyc_status status, const char *text) {
     return problem("expected status %d with \"%s\", but %s status %d with \"%s\"", (int)status,
                    text, failed ? "found" : "the result was otherwise, and left",
                    (int)ivyc_last_status(), ivyc_last_error());
+}
+
+bool is_on_gpu(void) { return strcmp(test_backend, "opencl") == 0; }
+
+ivyc_status late_status(ivyc_status status) {
+    return status == IVYC_OK && is_on_gpu() ? ivyc_synchronize() : status;
 }
 
 /* SplitMix64. */

@@ -17,12 +17,13 @@
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-/* ref, openblas where it is built, and the test plugin that has device memory. */
+/* ref, openblas and opencl where they are built, and the test plugin that has device memory. */
 extern const char *const test_backends[];
 extern const int num_test_backends;
 
 /* The backend of the running BACKEND_TEST. */
 extern const char *test_backend;
+bool is_on_gpu(void);
 
 /* Absolute paths of the build tree and of the test plugins' shared objects. */
 extern const char build_folder[], plugin_folder[];
@@ -65,11 +66,12 @@ double *values_of(const ivyc_tensor *x);
 #define ASSERT_SAME_BITS(a, b) ASSERT_FINE(bits_problem(a, b))
 #define ASSERT_OK(status) ASSERT_FINE((status) == IVYC_OK ? NULL : ivyc_last_error())
 
-/* The call gives NULL, or the status, and records a message that holds the text. */
+/* The call gives NULL, or the status, and records a message that holds the text. On a GPU it may
+ * instead leave that to the next synchronisation. */
 #define ASSERT_NULL(call, status, text)                                                            \
-    ASSERT_FINE((ivyc_clear_error(), error_problem(!(call), status, text)))
+    ASSERT_FINE((ivyc_clear_error(), error_problem(!(call) || late_status(IVYC_OK), status, text)))
 #define ASSERT_FAILS(call, status, text)                                                           \
-    ASSERT_FINE((ivyc_clear_error(), error_problem((call) == (status), status, text)))
+    ASSERT_FINE((ivyc_clear_error(), error_problem(late_status(call) == (status), status, text)))
 #define ASSERT_ERROR(status, text) ASSERT_FINE(error_problem(true, status, text))
 
 /* A generator that is independent of libivyc's, and starts alike in every run of a test. */
@@ -104,6 +106,7 @@ void write_text(const char *path, const char *text);
     static void name##_body(__attribute__((unused)) int row)
 
 TCase *test_case(void);
+ivyc_status late_status(ivyc_status status);
 void run_test(void (*body)(int row), int iteration, bool on_backends);
 const char *values_problem(const ivyc_tensor *x, double tolerance, const double *expected,
                            int64_t count);

@@ -51,6 +51,6 @@ void play(struct graph *g, ivyc_tensor *const *inputs, ivyc_tensor **outputs);
 /* Compiles the graphs of a seed as one function on openblas, and calls it twice. If `checks`, it
  * compares with eager ref, and on a difference prints the program and gives false. It also mixes
  * the bits of the compiled results into *digest. */
-bool try_seed(enum family family, int seed, bool checks, uint64_t *digest);
+bool try_seed(const char *backend, enum family family, int seed, bool checks, uint64_t *digest);
 
 #endif

@@ -16,7 +16,8 @@ static int seed_of(int row) { return setting("FIRST_GRAPH_SEED", 0) + row; }
 
 LOOP_TEST(small_graphs_match_ref, setting("GRAPH_SEEDS", 10)) {
     uint64_t digest = 0;
-    ck_assert_msg(try_seed(SMALL, seed_of(row), true, &digest), "seed %d failed", seed_of(row));
+    ck_assert_msg(try_seed("openblas", SMALL, seed_of(row), true, &digest), "seed %d failed",
+                  seed_of(row));
 }
 
 /* The backend reads its thread count once, so each count needs a process. */
@@ -30,7 +31,7 @@ static void try_on_threads(enum family family, int seed) {
         pid_t child = fork();
         if (child == 0) {
             setenv("IVYC_NUM_THREADS", threads[i], 1);
-            _exit(!try_seed(family, seed, i == 0, &digests[i]));
+            _exit(!try_seed("openblas", family, seed, i == 0, &digests[i]));
         }
         int status = -1;
         ck_assert_int_eq(waitpid(child, &status, 0), child);
@@ -53,8 +54,8 @@ LOOP_TEST(each_instruction_set_matches_ref, 2) {
     setenv("IVYC_CPU", row ? "avx2" : "baseline", 1);
 #endif
     uint64_t digest = 0;
-    ck_assert(try_seed(SMALL, seed_of(row), true, &digest));
-    ck_assert(try_seed(STENCIL, seed_of(2 + row), true, &digest));
+    ck_assert(try_seed("openblas", SMALL, seed_of(row), true, &digest));
+    ck_assert(try_seed("openblas", STENCIL, seed_of(2 + row), true, &digest));
 }
 
 TEST(clang_matches_ref) {
@@ -64,6 +65,14 @@ TEST(clang_matches_ref) {
     }
     setenv("IVYC_CC", "/usr/bin/clang", 1);
     uint64_t digest = 0;
-    ck_assert(try_seed(SMALL, seed_of(0), true, &digest));
-    ck_assert(try_seed(STENCIL, seed_of(3), true, &digest));
+    ck_assert(try_seed("openblas", SMALL, seed_of(0), true, &digest));
+    ck_assert(try_seed("openblas", STENCIL, seed_of(3), true, &digest));
 }
+
+#ifdef WITH_OPENCL
+LOOP_TEST(graphs_match_ref_on_a_gpu, 3 * setting("GRAPH_SEEDS", 2)) {
+    static const enum family families[] = {SMALL, STENCIL, PIPELINE};
+    uint64_t digest = 0;
+    ck_assert(try_seed("opencl", families[row % 3], seed_of(row / 3), true, &digest));
+}
+#endif

@@ -8,6 +8,7 @@ enum { MOST_GRAPHS = 6, CALLS = 2, RESULTS = OUTPUTS + VARIABLES };
 
 /* One backend's run. A graph's results are its outputs, and then what its variables hold. */
 struct side {
+    const char *backend; /* that compiles */
     enum family family;
     int seed, graphs;
     ivyc_tensor *variables[MOST_GRAPHS][VARIABLES];
@@ -119,7 +120,7 @@ static const char *run_calls(struct side *side, ivyc_compiled *fn) {
 }
 
 static bool run_side(struct side *side, bool compiles) {
-    ASSERT_OK(ivyc_set_backend(compiles ? "openblas" : "ref"));
+    ASSERT_OK(ivyc_set_backend(compiles ? side->backend : "ref"));
     for (int graph = 0; graph < side->graphs; graph++) {
         struct graph g = start(side, graph, FOR_VARIABLES);
         ivyc_scope scope = ivyc_scope_begin();
@@ -184,8 +185,9 @@ static void mix_into(uint64_t *digest, const ivyc_tensor *x) {
     free(values);
 }
 
-bool try_seed(enum family family, int seed, bool checks, uint64_t *digest) {
-    struct side compiled = {.family = family,
+bool try_seed(const char *backend, enum family family, int seed, bool checks, uint64_t *digest) {
+    struct side compiled = {.backend = backend,
+                            .family = family,
                             .seed = seed,
                             .graphs = family == SMALL ? MOST_GRAPHS : 1},
                 eager = compiled;
