@@ -27,18 +27,18 @@ IVYC_PRINTF(2, 3) static ivyc_status record(ivyc_status status, const char *form
 
 const ivyc_host *host = &(const ivyc_host){.fail = record};
 
-static struct {
+struct work {
     const char *folder;
     struct dirent **files;
     int num_files, num_architectures;
     char **architectures;
     atomic_int next, passed, failed;
-} work = {.num_architectures = 2, .architectures = (char *[]){"80", "90"}};
+};
 
 /* To be freed. */
-static char *read_source(const char *name) {
+static char *read_source(const char *folder, const char *name) {
     char *path, *source = NULL;
-    if (asprintf(&path, "%s/%s", work.folder, name) < 0) return NULL;
+    if (asprintf(&path, "%s/%s", folder, name) < 0) return NULL;
     FILE *file = fopen(path, "re");
     free(path);
     if (!file) return NULL;
@@ -49,8 +49,8 @@ static char *read_source(const char *name) {
     return NULL;
 }
 
-static ivyc_status compile_file(const char *name, int architecture) {
-    char *source = read_source(name);
+static ivyc_status compile_file(const char *folder, const char *name, int architecture) {
+    char *source = read_source(folder, name);
     if (!source) return record(IVYC_ERROR_IO, "it is empty, or cannot be read");
     void *image;
     ivyc_status status = compile_image(source, architecture, &image);
@@ -61,29 +61,32 @@ static ivyc_status compile_file(const char *name, int architecture) {
     return IVYC_OK;
 }
 
-static void *compile_files(UNUSED void *argument) {
-    for (int job = work.next++; job < work.num_files * work.num_architectures; job = work.next++) {
-        const char *name = work.files[job / work.num_architectures]->d_name;
-        int architecture = (int)strtol(work.architectures[job % work.num_architectures], NULL, 10);
-        if (compile_file(name, architecture) == IVYC_OK) {
-            work.passed++;
+static void *compile_files(void *argument) {
+    struct work *work = argument;
+    for (int job = work->next++; job < work->num_files * work->num_architectures;
+         job = work->next++) {
+        const char *name = work->files[job / work->num_architectures]->d_name;
+        int architecture =
+            (int)strtol(work->architectures[job % work->num_architectures], NULL, 10);
+        if (compile_file(work->folder, name, architecture) == IVYC_OK) {
+            work->passed++;
         } else {
-            work.failed++;
+            work->failed++;
             printf("FAILED: %s for sm_%d: %s\n", name, architecture, last_error);
         }
     }
     return NULL;
 }
 
-static void compile_on_every_core(void) {
+static void compile_on_every_core(struct work *work) {
     cpu_set_t cores;
     int wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) - 1 : 0;
     pthread_t threads[MOST_THREADS];
     int started = 0;
     while (started < wanted && started < MOST_THREADS &&
-           pthread_create(&threads[started], NULL, compile_files, NULL) == 0)
+           pthread_create(&threads[started], NULL, compile_files, work) == 0)
         started++;
-    compile_files(NULL);
+    compile_files(work);
     while (started > 0) pthread_join(threads[--started], NULL);
 }
 
@@ -94,20 +97,21 @@ int main(int argc, char **argv) {
         (void)fputs("Usage: compile_kernels DIR [ARCHITECTURE...]\n", stderr);
         return 2;
     }
-    work.folder = argv[1];
+    char *usual[] = {"80", "90"};
+    struct work work = {.folder = argv[1], .architectures = usual, .num_architectures = 2};
     if (argc > 2) {
         work.architectures = argv + 2;
         work.num_architectures = argc - 2;
     }
-    struct dirent **files;
-    work.num_files = scandir(work.folder, &files, is_visible, alphasort);
+    work.num_files = scandir(work.folder, &work.files, is_visible, alphasort);
     if (work.num_files > 0) {
-        work.files = files;
-        compile_on_every_core();
+        compile_on_every_core(&work);
     } else {
         printf("FAILED: there are no kernels in %s\n", work.folder);
         work.failed++;
     }
+    for (int i = 0; i < work.num_files; i++) free(work.files[i]);
+    free(work.files);
     printf("%d passed, %d failed\n", work.passed, work.failed);
     return work.failed > 0;
 }
