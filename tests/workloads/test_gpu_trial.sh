@@ -27,22 +27,25 @@ cp output needed
 expect 1 '' grep -F -e "$BUILD" -e 'not found' -e openblas needed
 expect 1 '' sh -c 'grep jansson needed | grep -v "the kit"'
 
-# With -S, Python has no packages, and so no peers. CUDA sees no card even if there is one.
+# CUDA sees no card even if there is one.
 finding=
 trial() {
     env -i PATH="$SOURCE/tests/workloads/stand_ins:/usr/bin:/bin" CUDA_VISIBLE_DEVICES=-1 \
-        FINDING="$finding" "$interpreter" -S "$kit/run" logs --function add --function gather_nd "$@"
+        FINDING="$finding" "$interpreter" "$kit/run" logs --function add --function gather_nd "$@"
 }
 row() { expect 0 '' grep -E "^$1" logs/summary.txt; }
 
 expect 0 '2 of 2 stages passed; 9 left out' trial --backend ref --stage verify
 row 'verify +passed .* [1-9][0-9]+ checks passed, 0 failed'
 expect 0 ' passed, 0 failed' cat logs/verify.log
-expect 1 '1 of 5 stages' trial --backend ref --stage matmul --stage eos --stage goals --stage memcheck
-row "matmul +skipped .* no module 'numpy'"
+expect 1 '1 of 4 stages' trial --backend ref --stage eos --stage goals --stage memcheck
 row 'eos +skipped .* pyhpc-benchmarks was not packed'
 row 'memcheck +skipped .* only for cuda'
 expect 1 'cannot list the checks' trial --backend ref --stage verify --function absent
+if env -i python3 -c 'import sys; sys.exit(sys.version_info < (3, 9))' 2>/dev/null; then
+    env -i "$kit/run" logs --backend ref --stage matmul >/dev/null
+    row 'matmul +(passed|skipped)'
+fi
 
 if [ -f "$kit/lib/libivyc_cuda.so" ]; then
     expect 1 '0 of 11 stages passed' trial

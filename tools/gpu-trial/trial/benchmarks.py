@@ -1,10 +1,9 @@
 """The stages that time a workload against its peers, and the one that judges the ratios."""
 
 import json
-import sys
 from dataclasses import dataclass
 
-from .kit import PACKED, Kit
+from .kit import PACKED, PYTHON, Kit
 from .processes import Shell
 from .verdicts import Status, Verdict
 
@@ -47,7 +46,7 @@ def compare(kit: Kit, shell: Shell, benchmark: Benchmark, ratios: dict[str, floa
     if benchmark.needs_pyhpc and not (PACKED / "pyhpc").is_dir():
         return time_alone(kit, shell, arguments, "pyhpc-benchmarks was not packed")
     rows = kit.scratch / f"{benchmark.name}.json"
-    command = [sys.executable, str(PACKED / "bench/compare"), *arguments, f"--json={rows}"]
+    command = [PYTHON, str(PACKED / "bench/compare"), *arguments, f"--json={rows}"]
     command += [f"--backend={kit.backend}", f"--build={kit.programs}"]
     command += [f"--pyhpc={PACKED / 'pyhpc'}"] if benchmark.needs_pyhpc else []
     ending = shell.run(command)

@@ -11,6 +11,7 @@ from .processes import Ending, Shell
 from .verdicts import Status, Verdict
 
 PACKED = Path(__file__).resolve().parents[1]
+PYTHON = sys.executable or os.readlink("/proc/self/exe")  # with no PATH, Python may not know
 
 
 @dataclass
@@ -61,7 +62,7 @@ def needs_rebuilding(kit: Kit, shell: Shell) -> bool:
 
 def set_up(kit: Kit, shell: Shell, rebuild: bool) -> Verdict:
     """Points the kit at new programs if it has to build them."""
-    shell.run([sys.executable, "--version"])
+    shell.run([PYTHON, "--version"])
     if kit.is_cuda and shutil.which("nvidia-smi", path=shell.environment["PATH"]):
         shell.run(["nvidia-smi"])
     if rebuild or needs_rebuilding(kit, shell):
