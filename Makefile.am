@@ -31,5 +31,6 @@ include tests/verify/Local.am
 include tests/jit/Local.am
 include tests/compiler/Local.am
 include tests/cuda/Local.am
+include tests/standin/Local.am
 include tests/workloads/Local.am
 include tests/device/Local.am
