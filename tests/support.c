@@ -145,6 +145,9 @@ const char *bits_problem(const ivyc_tensor *a, const ivyc_tensor *b) {
 }
 
 const char *error_problem(bool failed, ivyc_status status, const char *text) {
+    /* A late error is under the name of the call that found it. */
+    if (strstr(ivyc_last_error(), ": in an earlier ") && strstr(text, ": "))
+        text = strstr(text, ": ") + 2;
     if (failed && ivyc_last_status() == status && strstr(ivyc_last_error(), text)) return NULL;
     return problem("expected status %d with \"%s\", but %s status %d with \"%s\"", (int)status,
                    text, failed ? "found" : "the result was otherwise, and left",

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define ASSERT_DOES_NOT_LOAD(name, text)                                                           \
@@ -22,7 +23,7 @@ static const char *current(void) {
 }
 
 TEST(the_default_is_openblas_where_that_is_built) {
-    ck_assert_str_eq(current(), test_backends[num_test_backends - 2]);
+    ck_assert_str_eq(current(), strcmp(test_backends[1], "openblas") == 0 ? "openblas" : "ref");
 }
 
 TEST(the_variable_takes_a_path_and_null_goes_back_to_it) {

@@ -5,6 +5,8 @@
 ivyc=$BUILD/ivyc
 plugins=$BUILD/tests/plugins/.libs
 
+on_cpus() { grep -vx 'cuda\|opencl' | sort -r | xargs; }
+
 expect 0 'Usage: ivyc' "$ivyc" --help
 expect 0 'ivyc 0.' "$ivyc" --version
 expect 2 'a command is needed' "$ivyc"
@@ -13,7 +15,7 @@ expect 2 "given 'extra'" "$ivyc" backends extra
 
 expect 0 "The default is ${BACKENDS##* }." "$ivyc" backends
 cp output listing
-expect 0 '' test "$(grep '^[a-z]' listing | sort -r | xargs)" = "$BACKENDS"
+expect 0 '' test "$(grep '^[a-z]' listing | on_cpus)" = "$BACKENDS"
 expect 0 '/libivyc_ref.so' grep path: listing
 expect 0 'ABI:     1' cat listing
 expect 0 'device:  cpu' cat listing
@@ -43,7 +45,7 @@ expect 1 '' test -e runtime_analysis
 # The default size and folder. A second run replaces the log.
 log=runtime_analysis/10000/math/add.txt
 expect 0 'Wrote 1 log under' "$ivyc" time --function add
-expect 0 '' test "$(sed -n "s/^<backend '\(.*\)'>\$/\1/p" $log | sort -r | xargs)" = "$BACKENDS"
+expect 0 '' test "$(sed -n "s/^<backend '\(.*\)'>\$/\1/p" $log | on_cpus)" = "$BACKENDS"
 expect 0 '' "$ivyc" time --function add --backend ref
 for key in tb0 tb4 tt0 tt1; do
     expect 0 '' test "$(grep -cE "^$key: [0-9]+\.[0-9]{9}\$" $log)" = 100
@@ -52,14 +54,16 @@ expect 0 '' test "$(head -n 1 $log)" = "<backend 'ref'>"
 expect 0 '' test "$(tail -n 1 $log)" = 'end of analysis'
 expect 0 '' test "$(grep -cvE '^[a-z_0-9]+: [0-9.]+$' $log)" = 2
 
-# Every function on every backend, and a row for each.
-expect 0 'Wrote' "$ivyc" time --dim 1 --out all
+# Every function on every CPU backend, and a row for each.
+set --
+for backend in $BACKENDS; do set -- "$@" --backend "$backend"; done
+expect 0 'Wrote' "$ivyc" time --dim 1 --out all "$@"
 expect 0 'overhead' "$BUILD/ivyc-analyse" all --csv all.csv
 for backend in $BACKENDS; do
     expect 0 '' test "$(grep -c "^1,[^,]*,[^,]*,$backend," all.csv)" -eq \
         "$(find all -name '*.txt' | wc -l)"
 done
-expect 0 'Wrote 4 logs' "$ivyc" time --dim 2 --dim 3 --function exp --function matmul --out some
+expect 0 'Wrote 4 logs' "$ivyc" time --dim 2 --dim 3 --function exp --function matmul --out some "$@"
 expect 0 '' ls some/2/math/exp.txt some/3/general/matmul.txt
 
 finish

@@ -1,6 +1,7 @@
 /* Faults that other libraries have shipped. Row 0 of a test is eager, and row 1 compiled. */
 #include "tests/support.h"
 
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -126,6 +127,7 @@ FAULT_TEST(matmul_works_on_both_sides_of_a_fork) {
     ivyc_tensor *before = run(row, product, x, x);
     pid_t child = check_fork();
     ck_assert_int_ge(child, 0);
+    if (child == 0 && is_on_gpu()) _exit(ivyc_matmul(x, x) || !strstr(ivyc_last_error(), "forked"));
     ivyc_tensor *after = run(row, product, x, x);
     if (child == 0) _exit(bits_problem(after, before) != NULL);
     int status;

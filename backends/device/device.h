@@ -28,6 +28,7 @@ const ivyc_backend *device_open(struct device *device);
 /* False, with the error recorded, in a child of a process that had opened a device: no vendor's
  * driver survives a fork. A backend asks before it touches its driver. */
 bool check_not_forked(void);
+bool is_forked(void);
 
 /* A view's `buffer`. It starts with the vendor's handle. */
 struct buffer;

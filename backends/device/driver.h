@@ -50,7 +50,8 @@ struct driver {
     /* Called without the lock. Work already enqueued may still use the memory. */
     void (*release)(struct device *device, void *memory);
 
-    /* In queue order. Each is done with the host's memory when it returns. */
+    /* In queue order. Each is done with the host's memory when it returns, and so cannot be
+     * recorded. */
     ivyc_status (*write)(struct device *device, void *memory, size_t offset, const void *from,
                          size_t bytes);
     ivyc_status (*read)(struct device *device, void *memory, size_t offset, void *to, size_t bytes);

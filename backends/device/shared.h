@@ -58,7 +58,6 @@ struct shared {
 /* table.c. Unless it fails, a lock is followed by an unlock, which hands on the status. */
 ivyc_status device_lock(struct device *device);
 ivyc_status device_unlock(struct device *device, ivyc_status status);
-bool is_forked(void);
 
 /* memory.c. The first five fill ivyc_backend. */
 void *device_allocate(void *context, size_t bytes);

@@ -9,7 +9,25 @@ ivyc_status check_call(cl_int code, const char *call) {
     return no_memory ? IVYC_ERROR_MEMORY : IVYC_ERROR_BACKEND;
 }
 
-static ivyc_status enter(UNUSED struct device *device) { return IVYC_OK; }
+/* glibc's hook for a thread's end. Unlike atexit's, it runs before every static destructor. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+extern void *__dso_handle;
+int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *library);
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void drain_queue(void *device) {
+    if (!is_forked()) clFinish(opencl_of(device)->queue);
+}
+
+/* PoCL compiles a queued kernel on a thread of its own, and crashes if the program exits meanwhile.
+ */
+static ivyc_status enter(struct device *device) {
+    static _Thread_local uint64_t draining; /* devices, by their numbers */
+    uint64_t own = UINT64_C(1) << opencl_of(device)->number;
+    if (!(draining & own)) __cxa_thread_atexit_impl(drain_queue, device, &__dso_handle);
+    draining |= own;
+    return IVYC_OK;
+}
 static void leave(UNUSED struct device *device) {}
 
 /* A driver may put off finding the memory until its first use, which could be half way through an

@@ -40,7 +40,7 @@ static ivyc_status choose_device(struct opencl *opencl, const char *option) {
         return host->fail(IVYC_ERROR_BACKEND,
                           "there is no OpenCL device %s; the drivers have %u, numbered from 0",
                           digits ? option : "0", count);
-    opencl->id = devices[number];
+    opencl->id = devices[opencl->number = (int)number];
     (void)snprintf(opencl->device.place, sizeof opencl->device.place, "opencl:%lu", number);
     return IVYC_OK;
 }

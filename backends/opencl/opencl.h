@@ -9,6 +9,7 @@
 
 struct opencl {
     struct device device;
+    int number; /* among the drivers' devices; under 64 */
     cl_device_id id;
     cl_context context;
     cl_command_queue queue;

@@ -2,13 +2,18 @@
 
 #include <string.h>
 
+/* What tells a backend from another. */
+static const char *mark_of(const struct backend *own, const struct backend *other) {
+    const ivyc_backend *a = &own->plugin, *b = &other->plugin;
+    if (strcmp(a->name, b->name) != 0 || strcmp(a->device, b->device) != 0) return a->device;
+    return strcmp(own->path, other->path) == 0 && a->details ? a->details : own->path;
+}
+
 static bool refuse_mix(const struct backend *a, const struct backend *b) {
-    bool alike = strcmp(a->plugin.name, b->plugin.name) == 0;
     return FAIL_FALSE(
         IVYC_ERROR_BACKEND,
         "the operands are on two backends, '%s' (%s) and '%s' (%s); move one with ivyc_to_backend",
-        a->plugin.name, alike ? a->path : a->plugin.device, b->plugin.name,
-        alike ? b->path : b->plugin.device);
+        a->plugin.name, mark_of(a, b), b->plugin.name, mark_of(b, a));
 }
 
 bool common_backend(const ivyc_tensor *const *xs, int count, struct backend **backend) {

@@ -30,6 +30,7 @@ struct pool {
 enum { HOST_POOL, DEVICE_POOL, POOLS };
 static struct pool pools[POOLS] = {
     [HOST_POOL] = {.limit = (size_t)1 << 30}, [DEVICE_POOL] = {.limit = (size_t)16 << 30}};
+static size_t joint_limit = SIZE_MAX;
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct pool *pool_of(const struct backend *device) {
@@ -110,6 +111,10 @@ static void shrink_pool(struct pool *pool, size_t bytes, int count) {
     while (pool->bytes > bytes || pool->count > count) destroy(take_spare(pool, 0));
 }
 
+static void keep_under_joint_limit(const struct pool *newest) {
+    shrink_pool(&pools[newest == pools], joint_limit - newest->bytes, POOL_ENTRIES);
+}
+
 static void count_lent(struct pool *pool, size_t bytes) {
     pool->lent += bytes;
     if (pool->lent > pool->most_lent) pool->most_lent = pool->lent;
@@ -135,6 +140,7 @@ struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
     if (storage && device && device->plugin.recycle)
         device->plugin.recycle(device->plugin.context, storage->buffer);
     if (storage) return storage;
+    unsigned failures = this_thread.failures;
     if (!(storage = create(device, capacity))) {
         ivyc_pool_trim();
         storage = create(device, capacity);
@@ -144,7 +150,8 @@ struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
         count_lent(pool, capacity);
         unlock_pool();
     }
-    if (!storage)
+    /* A device that cannot be used at all has said why. */
+    if (!storage && this_thread.failures == failures)
         record_error(IVYC_ERROR_MEMORY, "out of %smemory for %zu bytes", device ? "device " : "",
                      bytes);
     return storage;
@@ -160,6 +167,7 @@ void storage_to_pool(struct storage *storage) {
             shrink_pool(pool, pool->limit - storage->capacity, POOL_ENTRIES - 1);
             pool->spares[pool->count++] = storage;
             pool->bytes += storage->capacity;
+            keep_under_joint_limit(pool);
         }
         unlock_pool();
         if (fits) return;
@@ -201,5 +209,7 @@ void ivyc_pool_trim(void) {
 void ivyc_set_pool_limit(size_t bytes) {
     lock_pool();
     for (int i = 0; i < POOLS; i++) shrink_pool(&pools[i], pools[i].limit = bytes, POOL_ENTRIES);
+    joint_limit = bytes;
+    keep_under_joint_limit(pools);
     unlock_pool();
 }

@@ -39,7 +39,8 @@ IVYC_API size_t ivyc_pool_bytes(void);
 /* Gives that memory back to the system. */
 IVYC_API void ivyc_pool_trim(void);
 
-/* Caps the shared pool, which starts at 1 GiB. Each thread holds up to 1 MiB more. */
+/* Caps the shared pool, which starts at 1 GiB on the host and 16 GiB on devices. Each thread
+ * holds up to 1 MiB more. */
 IVYC_API void ivyc_set_pool_limit(size_t bytes);
 
 IVYC_END

@@ -56,6 +56,7 @@ static int save_past_limit(const struct format *format, const char *path, int64_
 }
 
 BACKEND_LOOP_TEST(a_failed_save_leaves_the_old_file, COUNT(formats)) {
+    if (is_on_gpu()) return; /* a forked child cannot read from one */
     const char *path = scratch_path("old");
     ASSERT_OK(formats[row].save(path, VECTOR(1, 2)));
     /* The first fits in the stream's buffer, so it fails only at the flush. */

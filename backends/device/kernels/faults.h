@@ -13,8 +13,9 @@ struct record_move {
 KERNEL find_failed_matrix(GLOBAL const i32 *flags, GLOBAL struct fault_record *records,
                           PARAMETERS(struct failed_matrices)) {
     SHARED i64 firsts[GROUP];
-    i64 first = LANE;
-    while (first < p.count && flags[first] == 0) first += GROUP;
+    i64 first = p.count;
+    /* With no early exit, the loads need not wait for each other. */
+    for (i64 i = LANE; i < p.count; i += GROUP) first = flags[i] != 0 && i < first ? i : first;
     firsts[LANE] = first;
     BARRIER();
     if (LANE != 0) return;
