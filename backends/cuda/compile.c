@@ -123,31 +123,15 @@ static char *make_key(const struct job *job, size_t *size) {
     return NULL;
 }
 
-static ivyc_status find_or_compile(struct job *job, const cache_folder *folder, jit_bytes key) {
-    cache_entry entry;
-    if (cache_find(folder, key, &entry)) {
-        job->image = malloc(entry.size);
-        if (job->image) memcpy(job->image, entry.data, entry.size);
-        cache_release(&entry);
-        return job->image ? IVYC_OK : out_of_memory();
-    }
-    TRY(run_compiler(job));
-    char unheeded[JIT_REASON_BYTES];
-    (void)cache_store(folder, key, (jit_bytes){job->image, job->image_bytes}, unheeded);
-    return IVYC_OK;
-}
-
-/* A cache that cannot be used only costs time. */
 static ivyc_status compile_through_cache(struct job *job) {
-    cache_folder folder;
-    char unheeded[JIT_REASON_BYTES];
-    if (!folder_open(&folder, unheeded)) return run_compiler(job);
     size_t size;
     char *key = make_key(job, &size);
-    ivyc_status status =
-        key ? find_or_compile(job, &folder, (jit_bytes){key, size}) : out_of_memory();
+    if (!key) return out_of_memory();
+    ivyc_status status = IVYC_OK;
+    if (!(job->image = cache_fetch((jit_bytes){key, size}, &job->image_bytes)) &&
+        (status = run_compiler(job)) == IVYC_OK)
+        cache_keep((jit_bytes){key, size}, (jit_bytes){job->image, job->image_bytes});
     free(key);
-    folder_close(&folder);
     return status;
 }
 

@@ -85,3 +85,27 @@ bool cache_store(const cache_folder *folder, jit_bytes key, jit_bytes blob,
     folder_trim(folder, fits ? name : "");
     return succeeded;
 }
+
+void *cache_fetch(jit_bytes key, size_t *size) {
+    cache_folder folder;
+    cache_entry entry;
+    char unheeded[JIT_REASON_BYTES];
+    if (!folder_open(&folder, unheeded)) return NULL;
+    void *blob = NULL;
+    if (cache_find(&folder, key, &entry)) {
+        blob = entry.data;
+        *size = entry.size;
+        entry.data = NULL;
+        cache_release(&entry);
+    }
+    folder_close(&folder);
+    return blob;
+}
+
+void cache_keep(jit_bytes key, jit_bytes blob) {
+    cache_folder folder;
+    char unheeded[JIT_REASON_BYTES];
+    if (!folder_open(&folder, unheeded)) return;
+    (void)cache_store(&folder, key, blob, unheeded);
+    folder_close(&folder);
+}

@@ -26,4 +26,9 @@ bool cache_is_in_place(const cache_folder *folder, const cache_entry *entry);
 bool cache_store(const cache_folder *folder, jit_bytes key, jit_bytes blob,
                  char reason[JIT_REASON_BYTES]);
 
+/* The same for a caller to whom an unusable folder only costs time. cache_fetch gives a copy of the
+ * blob, to be freed, or NULL. */
+void *cache_fetch(jit_bytes key, size_t *size);
+void cache_keep(jit_bytes key, jit_bytes blob);
+
 #endif

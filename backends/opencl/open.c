@@ -49,13 +49,17 @@ static ivyc_status choose_device(struct opencl *opencl, const char *option) {
 
 static ivyc_status describe_device(struct opencl *opencl) {
     struct device *device = &opencl->device;
-    char name[256], version[1024];
+    char name[256], version[512], platform_version[512], driver_version[512];
     size_t largest_group;
     cl_device_fp_config single, wide;
     TRY(ASK(CL_DEVICE_NAME, name));
     TRY(ASK(CL_DEVICE_OPENCL_C_VERSION, version));
     if (strcmp(version, "OpenCL C 1.2") < 0)
         return host->fail(IVYC_ERROR_BACKEND, "%s has only %s, and 1.2 is needed", name, version);
+    TRY(ASK(CL_DEVICE_VERSION, platform_version));
+    TRY(ASK(CL_DRIVER_VERSION, driver_version));
+    (void)snprintf(opencl->compiler, sizeof opencl->compiler, "%s\n%s\n%s", name, platform_version,
+                   driver_version);
     TRY(ASK(CL_DEVICE_MAX_WORK_GROUP_SIZE, largest_group));
     TRY(ASK(CL_DEVICE_MAX_PARAMETER_SIZE, device->most_parameter_bytes));
     TRY(ASK(CL_DEVICE_SINGLE_FP_CONFIG, single));

@@ -14,6 +14,7 @@ struct opencl {
     cl_context context;
     cl_command_queue queue;
     const char *build_options;
+    char compiler[2048];         /* the device and its driver, for the cache's key */
     struct recording *recording; /* the graph that is being made, or NULL */
 };
 
