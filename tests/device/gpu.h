@@ -4,6 +4,11 @@
 
 #include "tests/compiler/helpers.h"
 
+#include <stdlib.h>
+
+/* Unlike the other suites, these have PoCL run kernels on threads of its own, as a GPU would. */
+__attribute__((constructor)) static void run_asynchronously(void) { unsetenv("POCL_DEVICES"); }
+
 #define GPU_TEST(name) GPU_LOOP_TEST(name, 1)
 #define GPU_LOOP_TEST(name, rows)                                                                  \
     static void name##_on_gpu(int row);                                                            \
