@@ -122,8 +122,7 @@ static ivyc_status run_timed(void *context, const ivyc_view *const *in, const iv
     struct timer *timer = hook_timer();
     timing_span_begin(timer, SPAN_BACKEND);
     ivyc_status status = slot->inner.run(slot->inner.context, in, out, settings);
-    if (status == IVYC_OK && slot->plugin->synchronize)
-        status = slot->plugin->synchronize(slot->plugin->context);
+    if (status == IVYC_OK && slot->plugin->wait) status = slot->plugin->wait(slot->plugin->context);
     timing_span_end(timer);
     return status;
 }

@@ -56,8 +56,8 @@ static inline void *as_pointer(CUdeviceptr address) {
 }
 
 /* For a call that takes memory of its own, which it cannot get back from the core's pool. */
-static inline void make_room(void) {
-    if (card_is_full()) host->trim();
+static inline void make_room(struct device *device) {
+    if (card_is_full()) free_spare_memory(device);
 }
 
 void *cuda_allocate(struct device *device, size_t bytes);

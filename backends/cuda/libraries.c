@@ -33,7 +33,7 @@ ivyc_status move_libraries(struct card *card, CUstream stream) {
     do {                                                                                           \
         __typeof__(object) created;                                                                \
         if (object) break;                                                                         \
-        make_room();                                                                               \
+        make_room(&card->device);                                                                  \
         TRY(call);                                                                                 \
         object = created;                                                                          \
     } while (0)

@@ -5,10 +5,11 @@
 
 enum { LARGEST_SMALL_WRITE = OUTBOX_BYTES / 4, OUTBOX_ALIGNMENT = 64 };
 
-/* Any failure but a lack of memory lasts, so the next call reports it. */
 void *cuda_allocate(UNUSED struct device *device, size_t bytes) {
     CUdeviceptr address;
-    if (api.cuMemAlloc(&address, bytes ? bytes : 1) != CUDA_SUCCESS) return NULL;
+    CUresult result = api.cuMemAlloc(&address, bytes ? bytes : 1);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY || check_driver(result, "cuMemAlloc") != IVYC_OK)
+        return NULL;
     return as_pointer(address);
 }
 

@@ -9,7 +9,7 @@ enum { MOST_MEMORIES = MOST_PARAMETER_BYTES / sizeof(CUdeviceptr) };
 ivyc_status cuda_build(struct device *device, const char *source, void **module) {
     void *image;
     TRY(compile_image(source, card_of(device)->architecture, &image));
-    make_room();
+    make_room(device);
     CUmodule loaded;
     ivyc_status status = DRIVER(cuModuleLoadData, &loaded, image);
     free(image);

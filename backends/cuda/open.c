@@ -92,9 +92,10 @@ static const ivyc_backend *open_in_context(struct card *card) {
 static const ivyc_backend *open_card(struct card *card, int number) {
     CUdevice hardware;
     if (DRIVER(cuDeviceGet, &hardware, number) != IVYC_OK ||
-        describe(card, hardware, number) != IVYC_OK ||
-        DRIVER(cuDevicePrimaryCtxRetain, &card->context, hardware) != IVYC_OK)
+        describe(card, hardware, number) != IVYC_OK)
         return NULL;
+    if (opened_already(&card->device)) return opened_already(&card->device);
+    if (DRIVER(cuDevicePrimaryCtxRetain, &card->context, hardware) != IVYC_OK) return NULL;
     const ivyc_backend *backend = open_in_context(card);
     if (!backend) (void)api.cuDevicePrimaryCtxRelease(hardware);
     return backend;
@@ -126,6 +127,6 @@ const ivyc_backend *ivyc_backend_open(const ivyc_host *offered, const char *opti
                                      .most_parameter_bytes = MOST_PARAMETER_BYTES},
                           .tf32 = options.tf32};
     const ivyc_backend *backend = open_card(card, options.card_number);
-    if (!backend) free(card);
+    if (!backend || backend->context != card) free(card);
     return backend;
 }

@@ -22,6 +22,10 @@ struct device {
     struct shared *shared;
 };
 
+/* The table of an open device with the same place and details, or NULL. So "cuda" and "cuda:0" are
+ * one backend. */
+const ivyc_backend *opened_already(const struct device *described);
+
 /* Gives the backend's table, or NULL with the error recorded. */
 const ivyc_backend *device_open(struct device *device);
 
@@ -48,6 +52,9 @@ static inline void *memory_of(const struct buffer *buffer) { return *(void *cons
 
 /* Uninitialised memory that lasts until the slot returns. A slot may ask 32 times. */
 ivyc_status scratch(struct device *device, size_t bytes, struct buffer **buffer);
+
+/* Frees the pool's spare buffers and idle scratch memory. */
+void free_spare_memory(struct device *device);
 
 /* A view that holds its own shape and strides, and so must not be copied by assignment. */
 struct own_view {

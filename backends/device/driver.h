@@ -45,7 +45,7 @@ struct driver {
     ivyc_status (*enter)(struct device *device);
     void (*leave)(struct device *device);
 
-    /* NULL, with no error recorded, when memory is out. */
+    /* NULL on failure, which is recorded unless it is only that memory is out. */
     void *(*allocate)(struct device *device, size_t bytes);
     /* Called without the lock. Work already enqueued may still use the memory. */
     void (*release)(struct device *device, void *memory);

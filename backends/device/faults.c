@@ -13,7 +13,18 @@ enum { PLAN_RECORD = TICKETS };
 
 static const struct fault_record blank_records[TICKETS + 1];
 
+static const struct named_kernel mover = {fault_kernels, "move_record", IVYC_INT32};
+
+/* Unlike a pthread_t, it is never given to a later thread. */
+static uint64_t own_thread(void) {
+    static _Atomic uint64_t threads;
+    static _Thread_local uint64_t own;
+    return own ? own : (own = ++threads);
+}
+
 ivyc_status open_ledger(struct device *device) {
+    void *function; /* loaded now, since it runs after a plan has changed its variables */
+    TRY(find_named(device, mover, &function));
     struct buffer **records = &device->shared->ledger.records;
     TRY(own_buffer(device, sizeof blank_records, records));
     ivyc_status status =
@@ -98,7 +109,7 @@ ivyc_status take_ticket(struct device *device, i64 *record) {
     ledger->plan_may_fail |= ledger->in_plan;
     if (!ledger->in_plan && !ledger->slot_ticket) {
         if (ledger->tickets == TICKETS) TRY(settle(device));
-        ledger->holders[ledger->tickets] = pthread_self();
+        ledger->holders[ledger->tickets] = own_thread();
         ledger->slot_ticket = UINT64_C(1) << ledger->tickets++;
     }
     *record = ledger->in_plan ? PLAN_RECORD : ledger->tickets - 1;
@@ -114,8 +125,7 @@ uint64_t hand_in_ticket(struct device *device) {
 ivyc_status move_plan_record(struct device *device) {
     struct record_move move = {.from = PLAN_RECORD};
     TRY(take_ticket(device, &move.to));
-    return LAUNCH(device, fault_kernels, move_record, IVYC_INT32, 1,
-                  BUFFERS(device->shared->ledger.records), move);
+    return launch(device, mover, 1, BUFFERS(device->shared->ledger.records), &move, sizeof move);
 }
 
 ivyc_status report_matrices(struct device *device, enum fault_kind kind, struct buffer *flags,
@@ -159,7 +169,7 @@ ivyc_status check_no_fault(struct device *device) {
     TRY(settle(device));
     struct fault first = {0};
     for (int i = ledger->num_unreported - 1; i >= 0; i--) {
-        if (!pthread_equal(ledger->unreported[i].thread, pthread_self())) continue;
+        if (ledger->unreported[i].thread != own_thread()) continue;
         first = ledger->unreported[i].fault;
         drop_unreported(ledger, i);
     }

@@ -16,6 +16,15 @@ static void drop_scratch(struct device *device, int place) {
     shared->scratch_changes++;
 }
 
+static void drop_idle_scratch(struct device *device) {
+    for (int i = device->shared->scratch_used; i < SCRATCH_BUFFERS; i++) drop_scratch(device, i);
+}
+
+void free_spare_memory(struct device *device) {
+    drop_idle_scratch(device);
+    host->trim();
+}
+
 static struct buffer *new_buffer(struct device *device, size_t bytes) {
     static _Atomic uint64_t serial;
     struct buffer *buffer = calloc(1, sizeof *buffer);
@@ -23,7 +32,7 @@ static struct buffer *new_buffer(struct device *device, size_t bytes) {
     buffer->serial = ++serial;
     buffer->bytes = bytes;
     if ((buffer->memory = device->driver->allocate(device, bytes))) return buffer;
-    for (int i = device->shared->scratch_used; i < SCRATCH_BUFFERS; i++) drop_scratch(device, i);
+    drop_idle_scratch(device);
     if ((buffer->memory = device->driver->allocate(device, bytes))) return buffer;
     free(buffer);
     return NULL;
@@ -98,10 +107,16 @@ ivyc_status device_download(void *context, void *buffer, size_t offset, void *to
     return device_unlock(device, status);
 }
 
-ivyc_status device_synchronize(void *context) {
+ivyc_status device_wait(void *context) {
     struct device *device = context;
     TRY(device_lock(device));
     device->unrecordable = true;
-    ivyc_status status = device->driver->finish(device);
-    return device_unlock(device, status == IVYC_OK ? check_no_fault(device) : status);
+    return device_unlock(device, device->driver->finish(device));
+}
+
+ivyc_status device_synchronize(void *context) {
+    struct device *device = context;
+    TRY(device_wait(device));
+    TRY(device_lock(device));
+    return device_unlock(device, check_no_fault(device));
 }

@@ -112,10 +112,9 @@ ivyc_status launch_groups(struct device *device, void *function, int64_t groups,
         device, &(struct launch){function, groups, count, memories, parameters, bytes});
 }
 
-ivyc_status launch(struct device *device, struct named_kernel kernel, int64_t threads,
-                   struct buffer *const *buffers, int count, const void *parameters, size_t bytes) {
+ivyc_status find_named(struct device *device, struct named_kernel kernel, void **function) {
     struct module_key key = {kernel.file, NULL, kernel.dtype};
-    void *module = recall(&device->shared->modules, key), *function;
+    void *module = recall(&device->shared->modules, key);
     if (!module) {
         struct source source;
         TRY(begin_source(device, &source));
@@ -123,7 +122,25 @@ ivyc_status launch(struct device *device, struct named_kernel kernel, int64_t th
         fputs(kernel.file, source.out);
         TRY(keep_module(device, key, &source, &module));
     }
-    TRY(find_function(device, module, kernel.name, &function));
+    return find_function(device, module, kernel.name, function);
+}
+
+ivyc_status launch(struct device *device, struct named_kernel kernel, int64_t threads,
+                   struct buffer *const *buffers, int count, const void *parameters, size_t bytes) {
+    void *function;
+    TRY(find_named(device, kernel, &function));
     return launch_groups(device, function, divide_up(threads, device->group_size), buffers, count,
                          parameters, bytes);
+}
+
+static void unload_entry(const void *node, VISIT visit, void *user) {
+    struct device *device = user;
+    if (visit == postorder || visit == leaf)
+        device->driver->unload(device, (*(struct remembered *const *)node)->value);
+}
+
+void forget_modules(struct device *device) {
+    twalk_r(device->shared->modules, unload_entry, device);
+    tdestroy(device->shared->modules, free);
+    tdestroy(device->shared->functions, free);
 }

@@ -24,12 +24,15 @@ DEVICE_SLOT(device_scan) {
                          .multiplies = settings->op == IVYC_OP_MUL,
                          .from = x.view.offset,
                          .to = out[0]->offset};
-    /* A chunk's own product may overflow where the running one, being small or zero, does not. */
-    p.chunks = p.multiplies && is_real_type(x.view.dtype) ? 1 : chunks_for(p.lines);
+    /* A chunk's own total may overflow where the running one does not, unless it has a wider type.
+     */
+    bool is_safe = !is_real_type(x.view.dtype) ||
+                   (!p.multiplies && wide_dtype(device, x.view.dtype) != x.view.dtype);
+    p.chunks = is_safe ? chunks_for(p.lines) : 1;
     p.chunk_length = divide_up(p.lines.length, p.chunks);
     int64_t threads = p.lines.outer * p.chunks * p.lines.inner;
     struct buffer *totals;
-    TRY(scratch(device, p.chunks > 1 ? (size_t)threads * sizeof(i64) : 0, &totals));
+    TRY(scratch(device, p.chunks > 1 ? (size_t)threads * 2 * sizeof(i64) : 0, &totals));
     for (p.totals_only = p.chunks > 1; p.totals_only >= 0; p.totals_only--)
         TRY(LAUNCH(device, scan_kernels, scan_chunks, x.view.dtype, threads,
                    BUFFERS(x.view.buffer, totals, out[0]->buffer), p));

@@ -33,18 +33,19 @@ struct ledger {
     pthread_mutex_t lock; /* also guards the buffers' marks; nothing else is locked under it */
     struct buffer *records, *suspects;
     int tickets;
-    pthread_t holders[TICKETS];
+    uint64_t holders[TICKETS]; /* threads */
     uint64_t slot_ticket, faults;
     bool in_plan, plan_may_fail;
     struct unreported {
         struct fault fault;
-        pthread_t thread;
+        uint64_t thread;
     } unreported[TICKETS];
     int num_unreported;
 };
 
 struct shared {
     ivyc_backend table;
+    struct device *older; /* the one opened before it */
     pthread_mutex_t lock; /* recursive; the order in which it is taken is the queue's order */
     struct ledger ledger;
     void *modules, *functions; /* search trees */
@@ -59,13 +60,14 @@ struct shared {
 ivyc_status device_lock(struct device *device);
 ivyc_status device_unlock(struct device *device, ivyc_status status);
 
-/* memory.c. The first five fill ivyc_backend. */
+/* memory.c. The first six fill ivyc_backend. */
 void *device_allocate(void *context, size_t bytes);
 void device_release(void *context, void *buffer);
 ivyc_status device_upload(void *context, void *buffer, size_t offset, const void *from,
                           size_t bytes);
 ivyc_status device_download(void *context, void *buffer, size_t offset, void *to, size_t bytes);
 ivyc_status device_synchronize(void *context);
+ivyc_status device_wait(void *context);
 /* For the backend's own use: it takes memory from the core's pool if need be. */
 ivyc_status own_buffer(struct device *device, size_t bytes, struct buffer **buffer);
 
@@ -121,6 +123,12 @@ ivyc_status keep_module(struct device *device, struct module_key key, struct sou
 /* For such a module, and a name that is a literal. */
 ivyc_status find_function(struct device *device, void *module, const char *name, void **function);
 
+/* For an opening that failed. */
+void forget_modules(struct device *device);
+
+/* Compiles and loads a kernel, unless that has been done. */
+ivyc_status find_named(struct device *device, struct named_kernel kernel, void **function);
+
 ivyc_status launch_groups(struct device *device, void *function, int64_t groups,
                           struct buffer *const *buffers, int count, const void *parameters,
                           size_t bytes);
@@ -150,6 +158,9 @@ struct recipe {
  * bits. */
 ivyc_status run_recipe(struct device *device, struct recipe recipe,
                        const ivyc_view *const *operands, int count, unsigned folded);
+
+/* updates.c. Loads their kernels beforehand, so that no update fails half way for want of one. */
+ivyc_status load_updates(struct device *device);
 
 /* plans.c */
 extern const struct kernel_compiler device_compiler;

@@ -120,6 +120,22 @@ static const void *extension(UNUSED void *context, const char *name) {
     return strcmp(name, KERNEL_EXTENSION) == 0 ? &device_compiler : NULL;
 }
 
+static struct device *newest;
+
+const ivyc_backend *opened_already(const struct device *described) {
+    for (const struct device *device = newest; device; device = device->shared->older)
+        if (strcmp(device->place, described->place) == 0 &&
+            strcmp(device->details, described->details) == 0)
+            return &device->shared->table;
+    return NULL;
+}
+
+static ivyc_status get_ready(struct device *device) {
+    TRY(device_lock(device));
+    ivyc_status status = load_updates(device);
+    return device_unlock(device, status == IVYC_OK ? open_ledger(device) : status);
+}
+
 const ivyc_backend *device_open(struct device *device) {
     static pthread_once_t watching = PTHREAD_ONCE_INIT;
     pthread_once(&watching, watch_for_forks);
@@ -149,9 +165,14 @@ const ivyc_backend *device_open(struct device *device) {
                                    .random = &random_slots,
                                    .extension = extension,
                                    .recycle = clear_suspicion,
+                                   .wait = device_wait,
                                    .lacks_float64 = !device->has_float64};
-    if (device_lock(device) == IVYC_OK && device_unlock(device, open_ledger(device)) == IVYC_OK)
-        return &shared->table;
-    free(shared);
-    return NULL;
+    if (get_ready(device) != IVYC_OK) {
+        forget_modules(device);
+        free(shared);
+        return NULL;
+    }
+    shared->older = newest;
+    newest = device;
+    return &shared->table;
 }

@@ -6,6 +6,18 @@
 
 EMBED(update_kernels, "backends/device/kernels/updates.h");
 
+static const char descend_name[] = "descend", adam_name[] = "adam";
+
+ivyc_status load_updates(struct device *device) {
+    void *function;
+    for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= wide_dtype(device, IVYC_FLOAT32); dtype++) {
+        TRY(find_named(device, (struct named_kernel){update_kernels, descend_name, dtype},
+                       &function));
+        TRY(find_named(device, (struct named_kernel){update_kernels, adam_name, dtype}, &function));
+    }
+    return IVYC_OK;
+}
+
 static ivyc_status update(struct device *device, const char *name, const ivyc_view *const *in,
                           int count) {
     struct updating p = {.count = in[0]->count};
@@ -20,10 +32,10 @@ static ivyc_status update(struct device *device, const char *name, const ivyc_vi
 
 DEVICE_SLOT(device_descend) {
     (void)out;
-    return update(device, "descend", in, 3);
+    return update(device, descend_name, in, 3);
 }
 
 DEVICE_SLOT(device_adam) {
     (void)out;
-    return update(device, "adam", in, 5);
+    return update(device, adam_name, in, 5);
 }

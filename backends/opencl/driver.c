@@ -24,6 +24,7 @@ static void drain_queue(void *device) {
 static ivyc_status enter(struct device *device) {
     static _Thread_local uint64_t draining; /* devices, by their numbers */
     uint64_t own = UINT64_C(1) << opencl_of(device)->number;
+    if (!opencl_of(device)->is_open) return IVYC_OK;
     if (!(draining & own)) __cxa_thread_atexit_impl(drain_queue, device, &__dso_handle);
     draining |= own;
     return IVYC_OK;

@@ -70,8 +70,9 @@ static ivyc_status describe_device(struct opencl *opencl) {
     opencl->build_options = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
                                 ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
                                 : "-cl-std=CL1.2 -w";
-    (void)snprintf(device->details, sizeof device->details, "%s, CLBlast%s", name,
-                   device->has_float64 ? "" : ", no float64");
+    (void)snprintf(device->details, sizeof device->details, "%s, CLBlast%s%s", name,
+                   device->has_float64 ? "" : ", no float64",
+                   single & CL_FP_DENORM ? "" : ", float32 subnormals are 0");
     return IVYC_OK;
 }
 
@@ -95,11 +96,11 @@ const ivyc_backend *ivyc_backend_open(const ivyc_host *given_host, const char *o
     opencl->device.name = "opencl";
     const ivyc_backend *table = NULL;
     if (choose_device(opencl, option) == IVYC_OK && describe_device(opencl) == IVYC_OK &&
-        open_queue(opencl) == IVYC_OK)
+        !(table = opened_already(&opencl->device)) && open_queue(opencl) == IVYC_OK)
         table = device_open(&opencl->device);
-    if (table) return table;
+    if ((opencl->is_open = table && table->context == opencl)) return table;
     if (opencl->queue) clReleaseCommandQueue(opencl->queue);
     if (opencl->context) clReleaseContext(opencl->context);
     free(opencl);
-    return NULL;
+    return table;
 }

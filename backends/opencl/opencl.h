@@ -9,7 +9,8 @@
 
 struct opencl {
     struct device device;
-    int number; /* among the drivers' devices; under 64 */
+    int number;   /* among the drivers' devices; under 64 */
+    bool is_open; /* and so lasts for ever */
     cl_device_id id;
     cl_context context;
     cl_command_queue queue;

@@ -53,8 +53,7 @@ static ivyc_status launch(const struct run *run, const struct job *job) {
         return program->compiler->launch(&program->library, job->kernel, places);
     timing_span_begin(this_thread.timer, SPAN_BACKEND);
     ivyc_status status = program->compiler->launch(&program->library, job->kernel, places);
-    if (status == IVYC_OK)
-        status = program->device->plugin.synchronize(program->device->plugin.context);
+    if (status == IVYC_OK) status = program->device->plugin.wait(program->device->plugin.context);
     timing_span_end(this_thread.timer);
     return status;
 }

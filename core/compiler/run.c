@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { FEW_BUFFERS = 32, FEW_OPERANDS = 8 };
+enum { STEPS_FOR_A_COPY = 4 }; /* a graph of this many saves more than one more launch costs */
 
 ivyc_status run_call(const struct run *run, const struct job *job, int64_t first, int64_t end) {
     const struct program *program = run->program;
@@ -46,9 +47,9 @@ ivyc_status run_call(const struct run *run, const struct job *job, int64_t first
 /* A device replays a graph only on buffers that it has seen. A copy from the pool lands in the same
  * one each time, wherever the caller keeps its batches. */
 static bool is_worth_staging(const struct program *program, const ivyc_tensor *input) {
-    enum { LARGEST_STAGED = 1 << 20, STEPS_FOR_EACH = 4 };
+    enum { LARGEST_STAGED = 1 << 20 };
     return program->device && !is_scalar(input) && bytes_of(input) <= LARGEST_STAGED &&
-           program->num_steps >= STEPS_FOR_EACH * program->trace->num_inputs;
+           program->num_steps >= STEPS_FOR_A_COPY * program->trace->num_inputs;
 }
 
 static bool bind_sources(const struct run *run, ivyc_tensor *const *inputs) {
@@ -96,6 +97,19 @@ static void commit_variables(const struct run *run, ivyc_tensor *const *inputs,
         if (old[i]) storage_release(old[i]);
 }
 
+/* A caller may keep small results, such as losses. Copied, they leave their buffers for the next
+ * call, whose graph then matches. Variables have changed by now, so a copy that fails is done
+ * without. */
+static void copy_small_outputs(const struct program *program, ivyc_tensor **outputs) {
+    enum { LARGEST_COPIED = 4096 };
+    if (program->num_steps < STEPS_FOR_A_COPY * program->trace->num_outputs) return;
+    for (int i = 0; i < program->trace->num_outputs; i++) {
+        if (is_scalar(outputs[i]) || bytes_of(outputs[i]) > LARGEST_COPIED) continue;
+        const ivyc_tensor *copy = adapted_copy(outputs[i]);
+        if (copy) outputs[i] = (ivyc_tensor *)copy;
+    }
+}
+
 ivyc_status program_run(const struct program *program, ivyc_tensor *const *inputs,
                         ivyc_tensor **outputs) {
     const struct trace *trace = program->trace;
@@ -125,5 +139,6 @@ ivyc_status program_run(const struct program *program, ivyc_tensor *const *input
     for (size_t buffer = 0; buffer < buffers && !done; buffer++)
         if (run.owned[buffer]) storage_release(run.storage[buffer]);
     if (memory != few) scratch_release(memory);
+    if (done && program->device) copy_small_outputs(program, outputs);
     return status_of(done);
 }

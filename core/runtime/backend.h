@@ -49,6 +49,7 @@ struct backend {
     ivyc_backend plugin; /* zero past the plugin's own size */
     struct slot_entry plain[SLOT_COUNT], timed[SLOT_COUNT];
     struct timed_slot wrapped[SLOT_COUNT];
+    const ivyc_backend *table; /* the plugin's own, which two options may share */
     char *path;
 };
 

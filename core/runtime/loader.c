@@ -89,9 +89,12 @@ static struct backend *open_backend(void *library, const char *path, const char 
         if (loaded->library == library && strcmp(loaded->option, option) == 0)
             return loaded->backend;
     const ivyc_backend *plugin = open_plugin(library, path, option);
+    for (const struct loaded *loaded = all_loaded; loaded && plugin; loaded = loaded->next)
+        if (loaded->library && loaded->backend->table == plugin) return loaded->backend;
     struct backend *backend = plugin ? allocate_items(1, sizeof *backend + strlen(path) + 1) : NULL;
     if (!backend) return NULL;
     memcpy(&backend->plugin, plugin, plugin->size < sizeof *plugin ? plugin->size : sizeof *plugin);
+    backend->table = plugin;
     backend->path = memcpy(backend + 1, path, strlen(path) + 1);
     backend_fill_tables(backend);
     return backend;

@@ -9,7 +9,8 @@
 static const char *const slot_names[] = {EACH_SLOT(SLOT_NAME)};
 
 void backend_fill_tables(struct backend *backend) {
-    const ivyc_backend *plugin = &backend->plugin;
+    ivyc_backend *plugin = &backend->plugin;
+    if (!plugin->wait) plugin->wait = plugin->synchronize;
 #define READ_SLOT(group, member, NAME)                                                             \
     if (plugin->group &&                                                                           \
         plugin->group->size >= offsetof(ivyc_##group##_slots, member) + sizeof(ivyc_slot))         \
@@ -59,6 +60,7 @@ static ivyc_status transfer(const struct backend *backend, const ivyc_view *view
         unsigned failures = this_thread.failures;
         status = from ? plugin->upload(plugin->context, view->buffer, start, from, bytes)
                       : plugin->download(plugin->context, view->buffer, start, to, bytes);
+        if (from && status == IVYC_OK && this_thread.timer) status = plugin->wait(plugin->context);
         explained(status, failures, backend, "a transfer");
     } else if (from) {
         memcpy((char *)view->buffer + start, from, bytes);

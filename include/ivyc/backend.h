@@ -193,6 +193,8 @@ typedef struct {
     /* May be NULL. A pooled buffer is about to hold something new, so a late error that spoiled its
      * contents no longer applies. */
     void (*recycle)(void *context, void *buffer);
+    /* May be NULL. As `synchronize`, but leaves late errors for that to report. Timing uses it. */
+    ivyc_status (*wait)(void *context);
     /* The device has no float64 arithmetic, so the core keeps its own working in float32. */
     bool lacks_float64;
 } ivyc_backend;
@@ -212,7 +214,8 @@ typedef struct {
 } ivyc_host;
 
 /* A backend's one export, called once for each `option`: what follows a colon in the name that
- * chose it, or "". Returns a table that lasts for ever, or calls host->fail and returns NULL. */
+ * chose it, or "". Returns a table that lasts for ever, or calls host->fail and returns NULL.
+ * Options that get the same table are one backend. */
 IVYC_API const ivyc_backend *ivyc_backend_open(const ivyc_host *host, const char *option);
 
 IVYC_END

@@ -236,3 +236,21 @@ GPU_TEST(a_forked_child_gets_an_error_and_does_not_hang) {
     ck_assert_int_eq(status, 0);
     ASSERT_VALUES(ivyc_neg(x), -1, -2);
 }
+
+GPU_TEST(two_names_for_a_device_are_one_backend) {
+    ASSERT_VALUES(ivyc_add(VECTOR(1), ivyc_to_backend(VECTOR(2), "opencl:0")), 3);
+}
+
+/* From here on no kernel can be built, since its source cannot be dumped. */
+GPU_TEST(an_update_needs_no_kernel_that_could_fail_to_build) {
+    ivyc_tensor *vs[] = {ivyc_variable(VECTOR(0)), ivyc_variable(VECTOR_OF(IVYC_FLOAT64, 0))},
+                *grads[] = {VECTOR(1), VECTOR_OF(IVYC_FLOAT64, 1)};
+    for (int i = 0; i < 2; i++) ASSERT_OK(ivyc_assign_slice(vs[i], ivyc_scalar(0), "..."));
+    setenv("IVYC_DUMP_KERNELS", scratch_path("absent"), 1);
+    ASSERT_NULL(ivyc_exp(grads[0]), IVYC_ERROR_IO, "IVYC_DUMP_KERNELS");
+    ASSERT_OK(ivyc_gradient_descent_update(vs, grads, 2, ivyc_scalar(2)));
+    for (int i = 0; i < 2; i++) {
+        ck_assert_double_eq(ivyc_item(vs[i]), -2);
+        ivyc_free(vs[i]);
+    }
+}

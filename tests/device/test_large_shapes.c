@@ -106,3 +106,13 @@ GPU_LOOP_TEST(casts_match_ref, IVYC_UINT64 - IVYC_BOOL) {
             ASSERT_SAME_BITS(got, wanted);
     }
 }
+
+GPU_TEST(a_long_running_sum_neither_overflows_nor_forgets) {
+    ivyc_tensor *x = ivyc_zeros(IVYC_INTS(1024), IVYC_FLOAT64);
+    x = ivyc_set_slice(ivyc_set_slice(x, ivyc_scalar(-0x1.8p1023), "0"), ivyc_scalar(0x1p1023),
+                       "32:34");
+    ASSERT_VALUES(ivyc_slice(ivyc_cumsum(x, 0), "-1"), 0x1p1022);
+    x = ivyc_set_slice(ivyc_zeros(IVYC_INTS(1024), IVYC_FLOAT32), ivyc_scalar(0x1p60), "0");
+    x = ivyc_set_slice(x, VECTOR(-0x1p60, 1), "32:34");
+    ASSERT_VALUES(ivyc_slice(ivyc_cumsum(x, 0), "63::320"), 1, 1, 1, 1);
+}

@@ -1,5 +1,6 @@
 /* A fault that only a kernel finds spoils what depends on it, and nothing else. */
 #include "tests/device/gpu.h"
+#include "tools/private.h"
 
 #include <pthread.h>
 
@@ -125,4 +126,43 @@ GPU_TEST(threads_get_only_their_own_faults) {
         ck_assert_int_eq(pthread_join(threads[i], &problem), 0);
         ck_assert_ptr_null(problem);
     }
+}
+
+static void *make_a_fault(void *unused) {
+    (void)unused;
+    ivyc_scope scope = ivyc_scope_begin();
+    ASSERT_OK(ivyc_set_backend("opencl"));
+    take(7);
+    ivyc_scope_end(scope);
+    return NULL;
+}
+
+static void *only_synchronize(void *status) {
+    ASSERT_OK(ivyc_set_backend("opencl"));
+    *(ivyc_status *)status = ivyc_synchronize();
+    return NULL;
+}
+
+GPU_TEST(a_new_thread_does_not_inherit_a_fault) {
+    ivyc_status status = IVYC_ERROR_BACKEND;
+    for (int i = 0; i < 2; i++) {
+        pthread_t thread;
+        ck_assert_int_eq(
+            pthread_create(&thread, NULL, i ? only_synchronize : make_a_fault, &status), 0);
+        pthread_join(thread, NULL);
+    }
+    ck_assert_int_eq(status, IVYC_OK);
+}
+
+GPU_TEST(timing_does_not_move_a_fault_to_another_call) {
+    ivyc_tensor *vs[] = {ivyc_variable(VECTOR(0)), ivyc_variable(VECTOR(0))}, *one = VECTOR(1);
+    ivyc_timer *timer = ivyc_private_timer_new(NULL);
+    ivyc_private_timer_attach(timer);
+    ivyc_tensor *bad = take(7);
+    ASSERT_OK(ivyc_gradient_descent_update(vs, (ivyc_tensor *[]){one, one}, 2, one));
+    ASSERT_VALUES(ivyc_concatenate(vs, 2, 0), -1, -1);
+    ASSERT_SPOILED(bad, IVYC_ERROR_INDEX, BAD_INDEX);
+    ivyc_private_timer_attach(NULL);
+    ivyc_private_timer_free(timer);
+    for (int i = 0; i < 2; i++) ivyc_free(vs[i]);
 }

@@ -76,3 +76,24 @@ TEST(cusolver_is_kept_out_of_graphs) {
     ck_assert_int_eq(standin_calls("cuStreamBeginCapture"), 0);
     ivyc_compiled_free(fn);
 }
+
+static ivyc_status loss_of_products(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    (void)user;
+    ivyc_tensor *x = in[0];
+    for (int i = 0; i < 3; i++) x = ivyc_neg(ivyc_matmul(x, in[0]));
+    out[0] = ivyc_reduce_sum(x, IVYC_ALL_AXES, false);
+    return IVYC_OK;
+}
+
+TEST(a_loop_that_keeps_its_batches_and_losses_still_replays) {
+    enum { STEPS = 20 };
+    ASSERT_OK(ivyc_set_backend("cuda"));
+    ivyc_tensor *batches[STEPS], *losses[STEPS];
+    for (int i = 0; i < STEPS; i++)
+        batches[i] = ivyc_full(IVYC_INTS(8, 8), ivyc_scalar(i), IVYC_FLOAT64);
+    ivyc_compiled *fn = ivyc_compile_fn(loss_of_products, NULL, 1, 1);
+    for (int i = 0; i < STEPS; i++) ASSERT_OK(ivyc_call(fn, &batches[i], &losses[i]));
+    for (int i = 0; i < STEPS; i++) ASSERT_VALUES(losses[i], -pow(8, 5) * pow(i, 4));
+    ck_assert(SANITIZED || standin_calls("cuGraphLaunch") >= STEPS - 3);
+    ivyc_compiled_free(fn);
+}

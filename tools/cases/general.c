@@ -154,7 +154,7 @@ const struct function general_functions[] = {
     {NAMED(floormod), NUMBERS, 0, TWO_OPERANDS("")},
     {NAMED(where), COMPUTING, EXACT, "b[D] x[D] x[D]",
      "b[67] x[67] x[67]|b[2,1] x[3] x[]|t[5] x[5] n:1|b[4] s:1 s:2|b[0] x[1] x[1]|b[16] e[16] x[16]"},
-    {NAMED(cumsum), COMPUTING, 0, "x[D] 0", SCANS},
+    {NAMED(cumsum), COMPUTING, 0, "x[D] 0", SCANS "|x[300] 0"},
     {NAMED(cumprod), COMPUTING, 0, "x[D]:0.999:1.001 0", SCANS},
     {NAMED(matmul), COMPUTING, 0, "x[1,1,D] x[1,D,1]",
      "x[3] x[3]|x[2,3] x[3]|x[3] x[2,3,4]|x[2,3] x[3,4]|x[2,1,2,3] x[3,3,2]|x[2,2,3] x[3,4]|"

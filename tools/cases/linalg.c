@@ -12,11 +12,12 @@ GIVES(solve_tridiagonal, ivyc_solve_tridiagonal(X(0), X(1), X(2), X(3)))
 GIVES(norm, ivyc_norm(X(0), REAL(0), LIST(0), INT(1)))
 OF_ONE(vector_to_skew_symmetric_matrix)
 
-/* Sweep and cases. Backends have their own paths for 2 by 2, and for up to 8 by 8. */
+/* Sweep and cases. Backends have their own paths for 2 by 2, for up to 8 by 8, and for batches
+ * of 4. */
 #define SQUARE(kind)                                                                               \
     kind "[D,2,2]", kind "[1,1]|" kind "[3,2,2]|" kind "[2,1,3,3]|" kind "[9,9]|" kind             \
                          "[0,3,3]|" kind "[2,0,0]"
-#define ANY_SHAPE SQUARE("w") "|w[2,5,3]|w[2,3,5]|w[4,1]|w[1,4]|w[3,0]|w[0,3]"
+#define ANY_SHAPE SQUARE("w") "|w[2,5,3]|w[2,3,5]|w[4,1]|w[1,4]|w[3,0]|w[0,3]|w[11,4]|w[2,10]"
 
 /* The orders 1e300 and 2e300 are IVYC_FROBENIUS and IVYC_NUCLEAR. */
 /* clang-format off */
@@ -24,13 +25,13 @@ const struct function linalg_functions[] = {
     {NAMED(svd), FLOATS, 0, ANY_SHAPE},
     {NAMED(qr), FLOATS, 0, ANY_SHAPE},
     {NAMED(eigh), FLOATS, 0, SQUARE("p")},
-    {NAMED(cholesky), FLOATS, 0, SQUARE("p")},
+    {NAMED(cholesky), FLOATS, 0, SQUARE("p") "|p[4,9,9]"},
     {NAMED(solve), FLOATS, 0, "w[D,2,2] x[D,2,2]",
      "w[1,1] x[1]|w[3,2,2] x[3,2,2]|w[2,3,3] x[3]|w[3,3] x[2,3,2]|w[2,1,3,3] x[2,3,1]"
-     "|w[9,9] x[9,2]|w[1,9,9] x[2,9,1]|w[0,3,3] x[3]|w[0,0] x[0,2]|w[3,3] x[3,0]"},
+     "|w[9,9] x[9,2]|w[1,9,9] x[2,9,1]|w[0,3,3] x[3]|w[0,0] x[0,2]|w[3,3] x[3,0]" "|w[4,9,9] x[4,9,2]"},
     {NAMED(inv), FLOATS, 0, SQUARE("w")},
     {NAMED(pinv), FLOATS, 0, ANY_SHAPE},
-    {NAMED(det), FLOATS, 0, SQUARE("w")},
+    {NAMED(det), FLOATS, 0, SQUARE("w") "|w[4,9,9]"},
     {NAMED(solve_tridiagonal), FLOATS, 0, "x[D,2]:-1:1 x[D,2]:3:5 x[D,2]:-1:1 x[D,2]",
      "x[1] x[1]:3:5 x[1] x[1]|x[7]:-1:1 x[7]:3:5 x[7]:-1:1 x[7]"
      "|x[11,3]:-1:1 x[11,3]:3:5 x[11,3]:-1:1 x[11,3]|x[4]:-1:1 x[2,1,4]:3:5 x[3,1]:-1:1 x[3,4]"

@@ -110,7 +110,15 @@ static ivyc_status run_compiled(struct run *run, int num_results) {
         if (is_input(run, i)) inputs[num_inputs++] = run->arguments.tensors[i];
     run->num_results = num_results;
     ivyc_compiled *compiled = ivyc_compile_fn(traced, run, num_inputs, num_results);
+    /* A GPU records a graph at the second call, and replays it at the third. */
+    int calls = 3;
+    for (int i = 0; i < run->num_tensors; i++) calls = run->is_variable[i] ? 1 : calls;
     ivyc_status status = ivyc_call(compiled, inputs, run->results);
+    while (--calls > 0 && status == IVYC_OK && run->check->refusal == IVYC_OK) {
+        for (int i = num_results - 1; i >= 0; i--) ivyc_free(run->results[i]);
+        ivyc_seed(SEED);
+        status = ivyc_call(compiled, inputs, run->results);
+    }
     ivyc_compiled_free(compiled);
     return status;
 }
