@@ -17,6 +17,7 @@ CLEANFILES =
 EXTRA_DIST = README.md quickstart docs
 
 include core/Local.am
+include timing/Local.am
 include backends/Local.am
 include tools/Local.am
 include tools/gpu-trial/Local.am
@@ -25,6 +26,7 @@ include examples/Local.am
 include bench/Local.am
 include tests/Local.am
 include tests/linalg/Local.am
+include tests/timing/Local.am
 include tests/files/Local.am
 include tests/oracle/Local.am
 include tests/verify/Local.am

@@ -1,6 +1,4 @@
-/* Writes a timer's stamps in the format that docs/timing.md gives. */
-#include "timing/timer.h"
-#include "tools/private.h"
+#include "timing/log.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,54 +8,88 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LOG_FORMAT = 1 };
 #define NANO INT64_C(1000000000)
 
-static const char *const key_names[KEY_COUNT] = {"tb0", "tb4", "tb1", "tb2",
-                                                 "to0", "to1", "tt0", "tt1"};
+void write_header(FILE *file, const char *kind, const char *name) {
+    fprintf(file, "<%s '", kind);
+    for (const char *at = name; *at; at++)
+        fputc((unsigned char)*at < ' ' || *at == 0x7F ? '?' : *at, file);
+    fputs("'>\n", file);
+}
+
+void write_count(FILE *file, const char *key, int64_t count) {
+    fprintf(file, "%s: %" PRId64 "\n", key, count);
+}
 
 /* Numbers are written from integers, which are exact and which no locale changes. */
-static void write_seconds(FILE *file, const char *key, int64_t nanoseconds) {
+void write_seconds(FILE *file, const char *key, int64_t nanoseconds) {
+    if (nanoseconds < 0) nanoseconds = 0;
     fprintf(file, "%s: %" PRId64 ".%09" PRId64 "\n", key, nanoseconds / NANO, nanoseconds % NANO);
 }
 
-static void write_section(FILE *file, const struct section *section, const struct stamp *stamps,
-                          size_t count) {
-    fputs("<backend '", file);
-    for (const char *at = section->backend; *at; at++)
-        fputc((unsigned char)*at < ' ' || *at == '\'' ? '?' : *at, file);
-    int64_t probe = llround(section->probe_nanoseconds * 1000);
-    fprintf(file, "'>\nformat: %d\nprobe: %" PRId64 ".%012" PRId64 "\nbatch: %d\n", LOG_FORMAT,
-            probe / (NANO * 1000), probe % (NANO * 1000), section->batch);
-
-    int64_t latest[KEY_COUNT] = {0}, totals[KEY_COUNT] = {0}, records = 0;
-    for (size_t i = 0; i < count; i++) {
-        enum key key = stamps[i].key;
-        latest[key] = stamps[i].nanoseconds;
-        if (key % 2) totals[key - 1] += latest[key] - latest[key - 1];
-        records += key == KEY_CALL_END;
-    }
-    fprintf(file, "calls: %" PRId64 "\n", records * section->batch);
-    write_seconds(file, "total", totals[KEY_CALL]);
-    write_seconds(file, "total_backend", totals[KEY_BACKEND]);
-    write_seconds(file, "total_adaptation", totals[KEY_ADAPTATION]);
-    for (size_t i = 0; i < count; i++)
-        write_seconds(file, key_names[stamps[i].key], stamps[i].nanoseconds);
+void write_section_start(FILE *file, const char *backend, double probe_nanoseconds, int batch) {
+    int64_t probe = llround(probe_nanoseconds * 1000);
+    write_header(file, "backend", backend);
+    write_count(file, "format", LOG_FORMAT);
+    fprintf(file, "probe: %" PRId64 ".%012" PRId64 "\n", probe / (NANO * 1000),
+            probe % (NANO * 1000));
+    write_count(file, "batch", batch);
 }
 
-static ivyc_status write_log(FILE *file, const void *user) {
-    const struct timer *timer = user;
-    for (size_t i = 0; i < timer->num_sections; i++) {
-        size_t first = timer->sections[i].first_stamp;
-        size_t end =
-            i + 1 < timer->num_sections ? timer->sections[i + 1].first_stamp : timer->num_stamps;
-        write_section(file, &timer->sections[i], timer->stamps + first, end - first);
-    }
-    fputs("end of analysis\n", file);
-    return IVYC_OK;
+static void write_part_name(FILE *file, const char *key, int kind_or_step, const char *what) {
+    fprintf(file, "%s.", key);
+    if (kind_or_step > 0) fprintf(file, "step%d.", kind_or_step);
+    if (kind_or_step < 0) fputs(kind_or_step == PART_FORWARD ? "forward." : "backward.", file);
+    fputs(what, file);
 }
 
-static ivyc_status make_folders_for(const char *path) {
+void write_totals(FILE *file, const struct tally *tally, int batch, const struct scale *scale) {
+    static const char *const causes[SPAN_KINDS] = {[SPAN_CAST] = "cast",
+                                                   [SPAN_COPY] = "copy",
+                                                   [SPAN_HOST_TRIP] = "host",
+                                                   [SPAN_SCALAR] = "scalar"};
+    struct total adaptation = {0};
+    for (int span = SPAN_BACKEND + 1; span < SPAN_KINDS; span++) {
+        adaptation.ticks += tally->spans[span].ticks;
+        adaptation.intervals += tally->spans[span].intervals;
+    }
+    write_count(file, "calls", tally->calls.times * batch);
+    write_seconds(file, "total", scaled_length(scale, tally->calls.ticks));
+    write_seconds(file, "total_backend", scaled_length(scale, tally->spans[SPAN_BACKEND].ticks));
+    write_seconds(file, "total_adaptation", scaled_length(scale, adaptation.ticks));
+    write_count(file, "intervals", tally->calls.intervals);
+    write_count(file, "backend_intervals", tally->spans[SPAN_BACKEND].intervals);
+    write_count(file, "adaptation_intervals", adaptation.intervals);
+    for (int span = SPAN_BACKEND + 1; span < SPAN_KINDS; span++) {
+        if (tally->spans[span].times == 0) continue;
+        fprintf(file, "cause.%s", causes[span]);
+        write_count(file, ".count", tally->spans[span].times);
+        fprintf(file, "cause.%s", causes[span]);
+        write_seconds(file, ".total", scaled_length(scale, tally->spans[span].ticks));
+    }
+    for (const struct part *part = tally->parts; part < tally->parts + tally->num_parts; part++) {
+        write_part_name(file, "part", part->kind_or_step, part->what);
+        write_count(file, ".calls", part->total.times);
+        write_part_name(file, "part", part->kind_or_step, part->what);
+        write_seconds(file, ".total", scaled_length(scale, part->total.ticks));
+        write_part_name(file, "part", part->kind_or_step, part->what);
+        write_count(file, ".intervals", part->total.intervals);
+    }
+}
+
+void write_stamps(FILE *file, const struct stamp *stamps, size_t count, const struct scale *scale) {
+    static const char *const keys[KEY_COUNT] = {"tb0", "tb4", "tb1", "tb2", "to0", "to1",
+                                                "tt0", "tt1", "",    "tp1", "tr0", "tr1"};
+    int64_t latest = INT64_MIN;
+    for (const struct stamp *stamp = stamps; stamp < stamps + count; stamp++) {
+        if (stamp->key == KEY_PART) write_part_name(file, "tp0", stamp->detail, stamp->what);
+        /* The counters of two cores may differ by a few ticks. */
+        if (stamp->ticks > latest) latest = stamp->ticks;
+        write_seconds(file, keys[stamp->key], scaled_time(scale, latest));
+    }
+}
+
+ivyc_status make_folders_for(const char *path) {
     char folder[PATH_MAX];
     if (snprintf(folder, sizeof folder, "%s", path) >= (int)sizeof folder)
         return ivyc_fail(IVYC_ERROR_IO, "the log's path is too long");
@@ -71,9 +103,22 @@ static ivyc_status make_folders_for(const char *path) {
     return IVYC_OK;
 }
 
-ivyc_status ivyc_private_timer_write(const ivyc_timer *timer, const char *path) {
-    if (timer->out_of_memory)
-        return ivyc_fail(IVYC_ERROR_MEMORY, "out of memory for the timing log");
+struct contents {
+    void (*write)(FILE *file, const void *user);
+    const void *user;
+};
+
+static ivyc_status write_contents(FILE *file, const void *user) {
+    const struct contents *contents = user;
+    contents->write(file, contents->user);
+    fputs("end of analysis\n", file);
+    return IVYC_OK;
+}
+
+ivyc_status write_log(const char *path, void (*write)(FILE *file, const void *user),
+                      const void *user) {
     ivyc_status status = make_folders_for(path);
-    return status == IVYC_OK ? hook_replace_file(path, write_log, timer) : status;
+    return status == IVYC_OK
+               ? hook_replace_file(path, write_contents, &(struct contents){write, user})
+               : status;
 }

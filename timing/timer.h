@@ -1,8 +1,9 @@
-/* The stamps that a timer has collected. */
+/* A timer takes one thread's stamps. The sweep and the profile each keep them in their own way. */
 #ifndef TIMING_TIMER_H
 #define TIMING_TIMER_H
 
 #include "core/hook.h"
+#include "timing/clock.h"
 
 /* Each start is followed by its end. */
 enum key {
@@ -14,30 +15,57 @@ enum key {
     KEY_ADAPTATION_END,
     KEY_PLAIN,
     KEY_PLAIN_END,
+    KEY_PART,
+    KEY_PART_END,
+    KEY_REGION,
+    KEY_REGION_END,
     KEY_COUNT
 };
 
 struct stamp {
-    int64_t nanoseconds;
+    int64_t ticks;
     enum key key;
+    int detail;       /* of a span, its enum span; of a part, its kind or step */
+    const char *what; /* of a part */
 };
 
-struct section {
-    char *backend;
-    int batch;
-    double probe_nanoseconds;
-    size_t first_stamp;
+struct stamps {
+    struct stamp *list;
+    size_t count, capacity;
+};
+
+/* False, with nothing changed, when memory is out. New room is written at once, so that no page
+ * fault lands inside a record. */
+bool reserve_stamps(struct stamps *stamps, size_t count);
+
+/* What the open call is logged under. */
+struct subject {
+    const char *function, *backend;
+    int64_t largest; /* -1 until a tensor is noted */
+    void (*callback)(void);
 };
 
 struct timer {
-    int64_t (*clock)(void);
-    struct stamp *stamps;
-    size_t num_stamps, stamp_capacity;
-    struct section *sections;
-    size_t num_sections;
-    int call_depth, span_depth;
+    clock_reader *clock;
+    struct stamps stamps;
+    /* Called when the stamps are full, and makes room for one more. */
+    void (*make_room)(struct timer *timer);
+    /* Called after each outermost call. NULL for the sweep, which also stamps no parts. */
+    void (*take_call)(struct timer *timer);
+
+    struct subject subject;
+    int call_depth, span_depth, part_depth;
+    bool in_forward_part;
     enum key span; /* the start of the open span */
-    bool out_of_memory;
 };
+
+void stamp(struct timer *timer, enum key key);
+
+/* What one stamp costs, in ticks. The timer must have room for this many more. */
+enum { PROBE_STAMPS = 65 };
+double measure_probe(struct timer *timer);
+
+/* profile.c: gives the thread its timer, or NULL. */
+struct timer *attach_profile(void);
 
 #endif

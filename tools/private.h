@@ -40,4 +40,7 @@ IVYC_API void ivyc_private_timer_record(ivyc_timer *timer, void (*work)(void *us
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_private_timer_write(const ivyc_timer *timer,
                                                             const char *path);
 
+/* Gives profiles a clock in nanoseconds. It must come before the first is started. */
+IVYC_API void ivyc_private_profile_clock(int64_t (*clock)(void));
+
 #endif

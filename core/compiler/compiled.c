@@ -102,9 +102,12 @@ static struct plan *add_plan(ivyc_compiled *fn, ivyc_tensor *const *inputs) {
     struct plan *plan = allocate_items(1, sizeof *plan);
     if (!plan) return NULL;
     fn->traces++;
-    if (trace_function(&plan->trace, fn->fn, fn->user, inputs, fn->num_inputs, fn->num_outputs) !=
-            IVYC_OK ||
-        !simplify(&plan->trace)) {
+    part_begin(PART_PLAIN, "trace");
+    bool traced = trace_function(&plan->trace, fn->fn, fn->user, inputs, fn->num_inputs,
+                                 fn->num_outputs) == IVYC_OK &&
+                  simplify(&plan->trace);
+    part_end();
+    if (!traced) {
         free_plan(plan);
         return NULL;
     }
@@ -115,10 +118,29 @@ static struct plan *add_plan(ivyc_compiled *fn, ivyc_tensor *const *inputs) {
 
 static bool build_program(ivyc_compiled *fn, struct plan *plan) {
     pthread_mutex_lock(&fn->tracing);
-    if (!plan->built && program_build(&plan->program, &plan->trace)) plan->built = true;
+    if (!plan->built) {
+        part_begin(PART_PLAIN, "compile");
+        plan->built = program_build(&plan->program, &plan->trace);
+        part_end();
+    }
     if (!plan->built) program_free(&plan->program);
     pthread_mutex_unlock(&fn->tracing);
     return plan->built;
+}
+
+static ivyc_status replay_plan(const struct plan *plan, ivyc_tensor *const *inputs,
+                               ivyc_tensor **outputs) {
+    part_begin(PART_PLAIN, "replay");
+    ivyc_status status = replay(&plan->trace, inputs, outputs);
+    part_end();
+    return status;
+}
+
+static void note_plan(const ivyc_compiled *fn, const struct plan *plan,
+                      ivyc_tensor *const *inputs) {
+    timing_note_callback(this_thread.timer, (void (*)(void))fn->fn);
+    for (int i = 0; plan && i < plan->trace.num_variables; i++)
+        note_tensor(variable_in_call(&plan->trace.variables[i], inputs), false);
 }
 
 static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
@@ -130,11 +152,12 @@ static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tens
         if (!plan) plan = add_plan(fn, inputs);
         pthread_mutex_unlock(&fn->tracing);
     }
+    if (UNLIKELY(this_thread.timer)) note_plan(fn, plan, inputs);
     if (!plan) return failure();
     if (atomic_load_explicit(&fn->latest, memory_order_relaxed) != plan) fn->latest = plan;
-    if (this_thread.tape || this_thread.trace) return replay(&plan->trace, inputs, outputs);
+    if (this_thread.tape || this_thread.trace) return replay_plan(plan, inputs, outputs);
     if (!plan->built && !build_program(fn, plan)) return failure();
-    return plan->program.reason[0] ? replay(&plan->trace, inputs, outputs)
+    return plan->program.reason[0] ? replay_plan(plan, inputs, outputs)
                                    : program_run(&plan->program, inputs, outputs);
 }
 

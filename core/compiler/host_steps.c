@@ -86,7 +86,7 @@ static ivyc_status run_lone_call(const struct run *run, const struct job *job) {
 }
 
 static ivyc_status run_step(const struct run *run, const struct step *step) {
-    if (step->num_jobs == 0) return IVYC_OK;
+
     bool tiled = step->scratch >= 0;
     if (!tiled && step->jobs->kind != JOB_KERNEL) return run_lone_call(run, step->jobs);
 
@@ -120,7 +120,12 @@ static bool run_in_buffers(const struct run *run, const struct step *step) {
     const struct buffer *buffers = run->program->buffers;
     for (int buffer = step->first_born; buffer >= 0; buffer = buffers[buffer].next_born)
         if (!allocate_buffer(run, buffer)) return false;
-    if (run_step(run, step) != IVYC_OK) return false;
+    if (step->num_jobs > 0) {
+        step_begin(run->program, step);
+        ivyc_status status = run_step(run, step);
+        part_end();
+        if (status != IVYC_OK) return false;
+    }
     for (int buffer = step->first_dead; buffer >= 0; buffer = buffers[buffer].next_dead) {
         storage_release(run->storage[buffer]);
         run->owned[buffer] = false;

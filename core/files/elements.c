@@ -84,7 +84,7 @@ ivyc_status write_elements(FILE *file, const ivyc_tensor *x) {
     if (x->view.dense) return write_dense(file, x);
     ivyc_tensor *copy = tensor_like(x);
     if (!copy) return failure();
-    adaptation_begin();
+    adaptation_begin(SPAN_COPY);
     ivyc_status status = copy_into_new(copy, x);
     adaptation_end();
     if (status == IVYC_OK) status = write_dense(file, copy);

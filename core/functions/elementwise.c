@@ -56,18 +56,12 @@ static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *cons
                      SLOT_OP(slot_of(operation->typing), &operation->settings), xs, count);
 }
 
-static ivyc_tensor *bracketed(const char *function, ivyc_operation op,
-                              const ivyc_tensor *const *operands) {
-    call_begin(function);
-    return call_end_with(
-        check_operands(operands, operations[op].operands) ? elementwise(op, operands) : NULL);
-}
-
 /* The common case goes straight to the slot: operands of one shape, float type and backend, with
  * nothing recording. Anything else, a failure too, is left to the bracketed call. */
 __attribute__((always_inline)) static inline ivyc_tensor *
-direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
-    if (!a || !b || this_thread.tape || this_thread.trace || this_thread.timer) return NULL;
+direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool timed) {
+    if (!a || !b || this_thread.tape || this_thread.trace || (!timed && may_be_timed()))
+        return NULL;
     if ((a->flags | b->flags) & ~(unsigned)(TENSOR_VARIABLE | TENSOR_CONSTANT)) return NULL;
     struct backend *backend = a->backend;
     ivyc_dtype dtype = dtype_of(a);
@@ -75,7 +69,8 @@ direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
         (dtype != IVYC_FLOAT32 && dtype != IVYC_FLOAT64))
         return NULL;
     const struct operation *operation = &operations[op];
-    const struct slot_entry *slot = &backend->plain[slot_of(operation->typing)];
+    const struct slot_entry *slot =
+        &(timed ? backend->timed : backend->plain)[slot_of(operation->typing)];
     if (!slot->run || operation->typing == TYPING_LOGICAL || a->view.count == 0 ||
         !same_ints(shape_of(a), shape_of(b)))
         return NULL;
@@ -91,9 +86,20 @@ direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
     return NULL;
 }
 
+static ivyc_tensor *bracketed(const char *function, ivyc_operation op,
+                              const ivyc_tensor *const *operands) {
+    int count = operations[op].operands;
+    call_begin(function);
+    if (!check_operands(operands, count)) return call_end_with(NULL);
+    /* A timed call takes the path that it would have taken untimed. */
+    const ivyc_tensor *result =
+        this_thread.timer && count < 3 ? direct(op, operands[0], operands[count - 1], true) : NULL;
+    return call_end_with(result ? result : elementwise(op, operands));
+}
+
 __attribute__((always_inline)) static inline ivyc_tensor *
 pairwise(const char *function, ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
-    ivyc_tensor *result = direct(op, a, b);
+    ivyc_tensor *result = direct(op, a, b, false);
     return LIKELY(result) ? result : bracketed(function, op, TENSORS(a, b));
 }
 

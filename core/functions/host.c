@@ -3,6 +3,7 @@
 #include "core/functions/operands.h"
 
 #include <math.h>
+#include <string.h>
 
 ivyc_tensor *from_host(struct backend *backend, ivyc_dtype dtype, ivyc_ints shape,
                        const void *data) {
@@ -24,7 +25,7 @@ static bool check_buffer(const void *data, size_t bytes, ivyc_ints shape, ivyc_d
 static ivyc_tensor *cast_now(const ivyc_tensor *x, ivyc_dtype dtype) {
     if (!x) return NULL;
     ivyc_tensor *copy = tensor_new(x->backend, dtype, shape_of(x));
-    adaptation_begin();
+    adaptation_begin(SPAN_CAST);
     ivyc_status status = copy_into_new(copy, x);
     adaptation_end();
     return status == IVYC_OK ? copy : NULL;
@@ -42,23 +43,25 @@ ivyc_tensor *ivyc_array(const void *data, size_t bytes, ivyc_ints shape, ivyc_dt
     return TENSOR_CALL0(array(data, bytes, shape, dtype));
 }
 
-static ivyc_tensor *new_scalar(ivyc_dtype dtype) {
+static inline ivyc_tensor *new_scalar(ivyc_dtype dtype, const void *value) {
     ivyc_tensor *x = handle_new(NULL, dtype, IVYC_RANK0);
-    if (!x || tensor_allocate(x)) return scope_adopt(x);
-    tensor_free(x);
-    return NULL;
+    if (x && !tensor_allocate(x)) {
+        tensor_free(x);
+        return NULL;
+    }
+    if (x) memcpy(x->view.buffer, value, sizeof(int64_t));
+    return scope_adopt(x);
 }
 
+/* These are too cheap to bracket, unless that is to be logged. */
 ivyc_tensor *ivyc_scalar(double value) {
-    ivyc_tensor *x = new_scalar(IVYC_FLOAT64);
-    if (x) *(double *)x->view.buffer = value;
-    return x;
+    return may_be_timed() ? TENSOR_CALL0(new_scalar(IVYC_FLOAT64, &value))
+                          : new_scalar(IVYC_FLOAT64, &value);
 }
 
 ivyc_tensor *ivyc_scalar_int(int64_t value) {
-    ivyc_tensor *x = new_scalar(IVYC_INT64);
-    if (x) *(int64_t *)x->view.buffer = value;
-    return x;
+    return may_be_timed() ? TENSOR_CALL0(new_scalar(IVYC_INT64, &value))
+                          : new_scalar(IVYC_INT64, &value);
 }
 
 bool check_readable(const ivyc_tensor *x) {

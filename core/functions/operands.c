@@ -85,7 +85,7 @@ const ivyc_tensor *convert(const ivyc_tensor *x, struct backend *backend, ivyc_d
         refuse_mix(backend, x->backend);
         return NULL;
     }
-    adaptation_begin();
+    adaptation_begin(is_scalar(x) ? SPAN_SCALAR : SPAN_CAST);
     if (is_scalar(x) && backend) {
         bool direct = dtype != IVYC_FLOAT16 && dtype != IVYC_BFLOAT16 &&
                       dtype_facts[dtype].kind >= dtype_facts[dtype_of(x)].kind;
@@ -105,7 +105,7 @@ const ivyc_tensor *transfer_to(const ivyc_tensor *x, struct backend *backend) {
 }
 
 const ivyc_tensor *adapted_copy(const ivyc_tensor *x) {
-    adaptation_begin();
+    adaptation_begin(SPAN_COPY);
     x = copy_as(x, dtype_of(x));
     adaptation_end();
     return x;

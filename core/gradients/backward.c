@@ -48,8 +48,11 @@ static ivyc_status walk_back(struct tape *tape, const ivyc_tensor *loss, ivyc_te
     int place = graph_find(graph, loss->id);
     if (place >= 0 && graph->values[place]->flags & TENSOR_TRACKED)
         going = (grads[place] = ivyc_ones_like(loss)) != NULL;
-    for (int n = graph->num_nodes - 1; n >= 0 && going; n--)
+    for (int n = graph->num_nodes - 1; n >= 0 && going; n--) {
+        if (UNLIKELY(this_thread.timer)) part_begin(PART_BACKWARD, op_name(&graph->nodes[n].op));
         going = step_back(graph, &graph->nodes[n], grads);
+        part_end();
+    }
     for (int i = 0; i < tape->num_sources && going; i++)
         going = (results[i] = grads[i] ? grads[i] : ivyc_zeros_like(graph->values[i])) != NULL;
     scratch_release(grads);

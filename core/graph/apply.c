@@ -6,6 +6,24 @@
 
 const ivyc_settings no_settings;
 
+const char *op_name(const struct op *op) {
+#define SLOT_NAME(group, member, NAME) #member,
+    static const char *const primitives[PRIMITIVE_COUNT] = {
+        EACH_SLOT(SLOT_NAME)[PRIMITIVE_IDENTITY] = "identity",
+        [PRIMITIVE_STOP_GRADIENT] = "stop_gradient",
+        [PRIMITIVE_VIEW] = "view",
+        [PRIMITIVE_SET_VIEW] = "set_view",
+        [PRIMITIVE_RESHAPE] = "reshape",
+        [PRIMITIVE_TRANSFER] = "transfer",
+        [PRIMITIVE_DRAW] = "draw"};
+    static const char *const operations[] = {
+#define IVYC_OPERATION(code, NAME, name, ...) [code] = #name,
+#include <ivyc/operations.h>
+    };
+    bool is_elementwise = op->primitive == SLOT_ELEMENTWISE || op->primitive == SLOT_ACTIVATION;
+    return is_elementwise ? operations[settings_of(op)->op] : primitives[op->primitive];
+}
+
 /* Arithmetic on a trace's own scalars happens at once, so that they stay readable. */
 static bool is_constant_scalar_work(const ivyc_tensor *const *inputs, int count,
                                     const ivyc_tensor *output) {

@@ -80,7 +80,7 @@ ivyc_status execute_reshape(const ivyc_tensor *x, ivyc_tensor *out) {
         for (int axis = 0; axis < rank_of(out); axis++) strides_of(out)[axis] = strides[axis];
         view_update_dense(&out->view);
     } else {
-        adaptation_begin();
+        adaptation_begin(SPAN_COPY);
         ivyc_tensor *copy = tensor_like(x);
         ivyc_status status = copy_into_new(copy, x);
         adaptation_end();

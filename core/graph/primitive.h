@@ -46,6 +46,9 @@ extern const ivyc_settings no_settings;
 
 static inline const ivyc_settings *settings_of(const struct op *op) { return op->parameters; }
 
+/* A name for the timing log. */
+const char *op_name(const struct op *op);
+
 /* Gives values to `outputs`, new handles of the right shapes, types and backend. */
 bool apply(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
            ivyc_tensor *const *outputs, int num_outputs);

@@ -10,7 +10,7 @@ ivyc_status fill_from_host(ivyc_tensor *x, const void *data) {
 
 ivyc_status read_to_host(const ivyc_tensor *x, void *out) {
     if (x->view.dense) return download(x->backend, &x->view, x->view.offset, out, bytes_of(x));
-    adaptation_begin();
+    adaptation_begin(SPAN_COPY);
     ivyc_tensor *copy = tensor_like(x);
     ivyc_status status = copy_into_new(copy, x);
     adaptation_end();

@@ -5,7 +5,7 @@
 #include <string.h>
 
 bool call_begin(const char *function) {
-    if (UNLIKELY(this_thread.timer)) timing_call_begin(this_thread.timer);
+    if (may_be_timed()) timing_call_begin(this_thread.timer, function, this_thread.call_depth == 0);
     if (this_thread.call_depth++ == 0) this_thread.function = function;
     this_thread.scope_depth++;
     return true;
@@ -18,11 +18,18 @@ ivyc_status call_end(ivyc_status status) {
     return status;
 }
 
+void note_tensor(const ivyc_tensor *x, bool is_result) {
+    timing_note_tensor(this_thread.timer, x->view.count,
+                       x->backend ? x->backend->plugin.name : NULL, is_result);
+}
+
 /* A handle to x's value that will outlive the call's scope. */
 static ivyc_tensor *hand_over(const ivyc_tensor *x) {
     ivyc_tensor *result =
         x && x->owner != this_thread.scope_depth ? identity_of(x) : (ivyc_tensor *)x;
-    if (result) result->owner--;
+    if (!result) return NULL;
+    if (UNLIKELY(this_thread.timer)) note_tensor(result, true);
+    result->owner--;
     return result;
 }
 
@@ -84,6 +91,7 @@ bool check_operands(const ivyc_tensor *const *operands, int count) {
         bool usual = x && !(x->flags & (TENSOR_NONE | TENSOR_FREED | TENSOR_TRACED));
         if (UNLIKELY(!usual) && !check_unusual_operand(x)) return false;
     }
+    for (int i = 0; UNLIKELY(this_thread.timer) && i < count; i++) note_tensor(operands[i], false);
     return true;
 }
 

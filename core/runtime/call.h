@@ -32,6 +32,9 @@ ivyc_status call_end(ivyc_status status);
 /* Hands the result to the caller. One that the call did not make is given a new handle. */
 ivyc_tensor *call_end_with(const ivyc_tensor *result);
 
+/* For a thread that has a timer. check_operands and the ends of a call do this for theirs. */
+void note_tensor(const ivyc_tensor *x, bool is_result);
+
 /* Refuses NULL, IVYC_NONE, freed handles and traced ones that have outlived their trace. */
 bool check_operands(const ivyc_tensor *const *operands, int count);
 

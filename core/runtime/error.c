@@ -1,5 +1,8 @@
 #include "core/runtime/error.h"
 
+#include "core/hook.h"
+
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -73,4 +76,18 @@ bool grow_items(void *array_address, int count, int *capacity, size_t item_size)
     memcpy(array_address, &items, sizeof items);
     *capacity = larger;
     return true;
+}
+
+void hook_aside(void (*work)(void)) {
+    int error_number = errno;
+    struct thread before = this_thread;
+    this_thread.message = NULL;
+    this_thread.call_depth = 0;
+    work();
+    free(this_thread.message);
+    this_thread.message = before.message;
+    this_thread.status = before.status;
+    this_thread.failures = before.failures;
+    this_thread.call_depth = before.call_depth;
+    errno = error_number;
 }

@@ -112,7 +112,7 @@ static ivyc_status run_through_host(const struct backend *device, const struct s
     const ivyc_view **views = allocate_items((size_t)count, sizeof(const ivyc_view *));
     ivyc_status status = status_of(mirrors && views);
 
-    adaptation_begin();
+    adaptation_begin(SPAN_HOST_TRIP);
     for (int i = 0; i < count && status == IVYC_OK; i++) {
         const ivyc_view *view = i < call->inputs ? call->in[i] : call->out[i - call->inputs];
         /* A strided output has gaps, which must come back as they were. */
@@ -128,7 +128,7 @@ static ivyc_status run_through_host(const struct backend *device, const struct s
         status = run_slot(NULL, &on_host);
     }
 
-    adaptation_begin();
+    adaptation_begin(SPAN_HOST_TRIP);
     for (int i = call->inputs; i < count && status == IVYC_OK; i++)
         status = upload(device, call->out[i - call->inputs], mirrors[i].first,
                         mirrors[i].view.buffer, mirrors[i].bytes);

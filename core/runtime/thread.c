@@ -34,7 +34,8 @@ static bool switched_on(const char *variable) {
     return value && *value && strcmp(value, "0") != 0;
 }
 
-__attribute__((constructor)) static void start_library(void) {
+/* Before the other constructors, which may record an error. */
+__attribute__((constructor(101))) static void start_library(void) {
     switches.debug = switched_on("IVYC_DEBUG");
     switches.strict = switched_on("IVYC_STRICT");
     switches.pooling = !SANITIZED && !switches.debug;

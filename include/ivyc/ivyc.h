@@ -27,6 +27,7 @@
 #include <ivyc/random.h>
 #include <ivyc/reductions.h>
 #include <ivyc/tensor.h>
+#include <ivyc/timing.h>
 #include <ivyc/types.h>
 
 #endif

@@ -19,8 +19,8 @@ compiled_traces compiled_kernels compiled_fallback compiled_source
 # Scopes, the pool and the thread's settings compute nothing.
 scope_begin scope_end scope_clear escape keep free compiled_free pool_bytes pool_trim
 set_pool_limit set_backend synchronize get_random_state set_random_state
-# Nor do errors.
-last_status last_error clear_error fail
+# Nor do errors and the timing log.
+last_status last_error clear_error fail time_start time_flush time_stop region_begin region_end
 END
 # Files and printing reach a backend only by a transfer, and their time is the disk's.
 declared "$SOURCE/include/ivyc/files.h" | sort -u -o exempt - exempt

@@ -1,33 +1,16 @@
 /* The with-time variant on a simulated clock, where every figure is known exactly. */
-#include "tests/support.h"
-#include "tools/private.h"
+#include "tests/timing/helpers.h"
 
-#include <dlfcn.h>
-#include <limits.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-/* In nanoseconds: what a reading of the clock costs, and a call outside its slot. */
-enum { PROBE = 20, DISPATCH = 50 };
-enum { BATCH = 4, RECORDS = 5, SECOND = 1000000000 };
-
-static int64_t *simulated_time;
-
-static int64_t read_clock(void) { return *simulated_time += PROBE; }
+enum { DISPATCH = 50 }; /* nanoseconds of a call outside its slot */
+enum { BATCH = 4, RECORDS = 5 };
 
 static ivyc_timer *simulated_timer(void) {
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/libivyc_spin.so", plugin_folder);
-    void *plugin = dlopen(path, RTLD_NOW);
-    ck_assert_msg(plugin, "%s", dlerror());
-    simulated_time = dlsym(plugin, "spin_simulated_time");
-    ck_assert_ptr_nonnull(simulated_time);
-    /* The stamps soon cross into a new second. */
-    *simulated_time = INT64_C(1000) * SECOND - 25000;
+    start_simulated_time();
     return ivyc_private_timer_new(read_clock);
 }
 
@@ -60,13 +43,6 @@ static const char *analyse(void) {
     ck_assert_int_eq(status, 0);
     return read_text(csv);
 }
-
-#define ASSERT_HOLDS(text, ...)                                                                    \
-    do {                                                                                           \
-        char part[256];                                                                            \
-        (void)snprintf(part, sizeof part, __VA_ARGS__);                                            \
-        ck_assert_msg(strstr(text, part), "no \"%s\" in:\n%.1000s", part, text);                   \
-    } while (0)
 
 static const int spins[] = {0, 950, 1000000};
 

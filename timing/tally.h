@@ -1,0 +1,40 @@
+/* Exact totals of stamps. */
+#ifndef TIMING_TALLY_H
+#define TIMING_TALLY_H
+
+#include "timing/timer.h"
+
+/* Each interval between two stamps holds one probe, so they are counted too. */
+struct total {
+    int64_t times, ticks, intervals;
+};
+
+struct part {
+    int kind_or_step;
+    const char *what;
+    struct total total;
+};
+
+/* Past this many, parts share one more entry. */
+enum { MOST_PARTS = 256 };
+
+struct tally {
+    struct total calls, spans[SPAN_KINDS];
+    struct part *parts;
+    int num_parts, latest_part;
+};
+
+/* Where a walk through stamps has got to. It starts zeroed, and can go on with later stamps. */
+struct walk {
+    int64_t stamps;
+    struct opening {
+        struct stamp stamp;
+        int64_t place;
+    } call, span, part;
+};
+
+/* False if memory ran out for a part, which is then left out. */
+bool tally_stamps(struct tally *tally, struct walk *walk, const struct stamp *stamps, size_t count);
+bool add_tally(struct tally *sum, const struct tally *more);
+
+#endif
