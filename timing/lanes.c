@@ -13,18 +13,16 @@ enum {
 
 static _Thread_local struct lane *thread_lane __attribute__((tls_model("initial-exec")));
 
-static inline struct entry **place_in(struct entry **table, size_t size,
-                                      const struct entry_key *key) {
-    uint64_t hash = (uintptr_t)key->function + 31 * (uintptr_t)key->backend +
-                    ((uint64_t)key->digits << 20) + ((uint64_t)key->region << 30) +
-                    ((uint64_t)key->compiled << 40);
+static inline struct entry **place_in(struct entry **table, size_t size, struct entry_key key) {
+    uint64_t hash = (uintptr_t)key.function + 31 * (uintptr_t)key.backend +
+                    ((uint64_t)key.digits << 20) + ((uint64_t)key.region << 30) +
+                    ((uint64_t)key.compiled << 40);
     for (size_t at = hash * UINT64_C(0x9E3779B97F4A7C15) >> 40;; at++) {
         struct entry **place = &table[at & (size - 1)];
         if (!*place) return place;
         const struct entry_key *own = &(*place)->key;
-        if (own->function == key->function && own->backend == key->backend &&
-            own->digits == key->digits && own->region == key->region &&
-            own->compiled == key->compiled)
+        if (own->function == key.function && own->backend == key.backend &&
+            own->digits == key.digits && own->region == key.region && own->compiled == key.compiled)
             return place;
     }
 }
@@ -34,14 +32,14 @@ static bool grow_table(struct lane *lane) {
     struct entry **table = calloc(size, sizeof *table);
     if (!table) return false;
     for (size_t i = 0; i < lane->table_size; i++)
-        if (lane->table[i]) *place_in(table, size, &lane->table[i]->key) = lane->table[i];
+        if (lane->table[i]) *place_in(table, size, lane->table[i]->key) = lane->table[i];
     free(lane->table);
     lane->table = table;
     lane->table_size = size;
     return true;
 }
 
-static struct entry *add_entry(struct lane *lane, struct entry_key key) {
+__attribute__((cold)) static struct entry *add_entry(struct lane *lane, struct entry_key key) {
     bool has_room = 4 * lane->num_entries < lane->table_size || grow_table(lane);
     struct entry *entry = has_room ? calloc(1, sizeof *entry) : NULL;
     if (!entry) {
@@ -50,12 +48,17 @@ static struct entry *add_entry(struct lane *lane, struct entry_key key) {
     }
     entry->key = key;
     lane->num_entries++;
-    return *place_in(lane->table, lane->table_size, &key) = entry;
+    return *place_in(lane->table, lane->table_size, key) = entry;
 }
 
-inline struct entry *find_entry(struct lane *lane, struct entry_key key) {
-    struct entry *entry = lane->table ? *place_in(lane->table, lane->table_size, &key) : NULL;
+__attribute__((always_inline)) static inline struct entry *entry_for(struct lane *lane,
+                                                                     struct entry_key key) {
+    struct entry *entry = lane->table ? *place_in(lane->table, lane->table_size, key) : NULL;
     return entry ? entry : add_entry(lane, key);
+}
+
+struct entry *find_entry(struct lane *lane, struct entry_key key) {
+    return entry_for(lane, key);
 }
 
 static inline void miss_record(int64_t start) {
@@ -63,7 +66,7 @@ static inline void miss_record(int64_t start) {
         run.whole_until = start;
 }
 
-inline void keep_record(struct entry *entry, const struct stamp *stamps, size_t count) {
+void keep_record(struct entry *entry, const struct stamp *stamps, size_t count) {
     long most = entry->raw_records < SAMPLED_RECORDS ? SAMPLED_STAMPS : WHOLE_STAMPS;
     if (atomic_load_explicit(&run.raw_stamps, memory_order_relaxed) >= most ||
         !reserve_stamps(&entry->raw, count)) {
@@ -105,9 +108,9 @@ static int number_of_compiled(struct lane *lane, void (*callback)(void)) {
 static inline void add_call(struct lane *lane, int compiled, int64_t start) {
     struct timer *timer = &lane->timer;
     const struct subject *subject = &timer->subject;
-    struct entry *entry = find_entry(lane, (struct entry_key){subject->function, subject->backend,
-                                                              digits_of(subject->largest),
-                                                              innermost_region(lane), compiled});
+    struct entry *entry = entry_for(lane, (struct entry_key){subject->function, subject->backend,
+                                                             digits_of(subject->largest),
+                                                             innermost_region(lane), compiled});
     if (!entry) return;
     if (lane->walk.stamps == 0)
         keep_record(entry, timer->stamps.list, timer->stamps.count);
@@ -123,7 +126,7 @@ static void take_call(struct timer *timer) {
     struct lane *lane = (struct lane *)timer;
     hook_set_timer(NULL);
     bool has_spilled = lane->walk.stamps > 0;
-    int64_t start = has_spilled ? lane->walk.call.stamp.ticks : timer->stamps.list[0].ticks,
+    int64_t start = has_spilled ? lane->walk.call.ticks : timer->stamps.list[0].ticks,
             end = timer->stamps.list[timer->stamps.count - 1].ticks;
     int compiled = timer->subject.callback ? number_of_compiled(lane, timer->subject.callback) : 0;
     pthread_mutex_lock(&lane->lock);
@@ -212,7 +215,9 @@ static struct lane *take_lane(void) {
     return thread_lane = lane;
 }
 
-inline struct lane *own_lane(void) { return thread_lane ? thread_lane : take_lane(); }
+struct lane *own_lane(void) {
+    return thread_lane ? thread_lane : take_lane();
+}
 
 struct timer *attach_profile(void) {
     struct lane *lane = own_lane();

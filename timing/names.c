@@ -62,6 +62,14 @@ void end_regions(struct lane *lane, int depth) {
     }
 }
 
+void reenter_regions(struct lane *lane) {
+    for (int i = 0; i < lane->region_depth && i < DEEPEST_REGION; i++) {
+        if (lane->regions[i].since == INT64_MAX) continue;
+        lane->regions[i].since = run.started;
+        find_entry(lane, (struct entry_key){.region = lane->regions[i].number});
+    }
+}
+
 void ivyc_region_end(void) {
     struct lane *lane = timing_profiles ? own_lane() : NULL;
     if (!lane) return;

@@ -151,9 +151,7 @@ static void start_afresh_in_child(void) {
         lane->region_depth = depth;
     }
     if (timing_profiles) restart();
-    for (struct lane *lane = run.lanes; lane; lane = lane->next)
-        for (int i = 0; i < lane->region_depth && i < DEEPEST_REGION; i++)
-            if (lane->regions[i].since != INT64_MAX) lane->regions[i].since = run.started;
+    for (struct lane *lane = run.lanes; lane; lane = lane->next) reenter_regions(lane);
     unlock_all();
 }
 

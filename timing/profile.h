@@ -91,6 +91,7 @@ static inline int innermost_region(const struct lane *lane) {
 int number_for(struct name name);
 /* Under the lane's lock. */
 void end_regions(struct lane *lane, int depth);
+void reenter_regions(struct lane *lane);
 
 /* profile.c. Writes the run if it is time to, and never disturbs the program. */
 void flush_if_due(int64_t now);

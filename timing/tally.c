@@ -28,7 +28,7 @@ static bool add_part(struct tally *tally, struct part part) {
 }
 
 static inline struct total since(const struct opening *opening, int64_t now, int64_t place) {
-    return (struct total){1, now - opening->stamp.ticks, place - opening->place};
+    return (struct total){1, now - opening->ticks, place - opening->place};
 }
 
 bool tally_stamps(struct tally *tally, struct walk *walk, const struct stamp *stamps,
@@ -37,18 +37,24 @@ bool tally_stamps(struct tally *tally, struct walk *walk, const struct stamp *st
     for (const struct stamp *stamp = stamps; stamp < stamps + count; stamp++) {
         int64_t place = walk->stamps++;
         switch (stamp->key) {
-        case KEY_CALL: walk->call = (struct opening){*stamp, place}; break;
+        case KEY_CALL: walk->call = (struct opening){stamp->ticks, place}; break;
         case KEY_BACKEND:
-        case KEY_ADAPTATION: walk->span = (struct opening){*stamp, place}; break;
-        case KEY_PART: walk->part = (struct opening){*stamp, place}; break;
+        case KEY_ADAPTATION:
+            walk->span = (struct opening){stamp->ticks, place};
+            walk->span_kind = stamp->detail;
+            break;
+        case KEY_PART:
+            walk->part = (struct opening){stamp->ticks, place};
+            walk->part_kind = stamp->detail;
+            walk->part_what = stamp->what;
+            break;
         case KEY_CALL_END: add_total(&tally->calls, since(&walk->call, stamp->ticks, place)); break;
         case KEY_BACKEND_END:
         case KEY_ADAPTATION_END:
-            add_total(&tally->spans[walk->span.stamp.detail],
-                      since(&walk->span, stamp->ticks, place));
+            add_total(&tally->spans[walk->span_kind], since(&walk->span, stamp->ticks, place));
             break;
         case KEY_PART_END:
-            whole &= add_part(tally, (struct part){walk->part.stamp.detail, walk->part.stamp.what,
+            whole &= add_part(tally, (struct part){walk->part_kind, walk->part_what,
                                                    since(&walk->part, stamp->ticks, place)});
             break;
         default: break;

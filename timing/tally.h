@@ -28,9 +28,10 @@ struct tally {
 struct walk {
     int64_t stamps;
     struct opening {
-        struct stamp stamp;
-        int64_t place;
+        int64_t ticks, place;
     } call, span, part;
+    int span_kind, part_kind;
+    const char *part_what;
 };
 
 /* False if memory ran out for a part, which is then left out. */

@@ -59,9 +59,8 @@ static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *cons
 /* The common case goes straight to the slot: operands of one shape, float type and backend, with
  * nothing recording. Anything else, a failure too, is left to the bracketed call. */
 __attribute__((always_inline)) static inline ivyc_tensor *
-direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool timed) {
-    if (!a || !b || this_thread.tape || this_thread.trace || (!timed && may_be_timed()))
-        return NULL;
+direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool is_timed) {
+    if (!a || !b || this_thread.tape || this_thread.trace) return NULL;
     if ((a->flags | b->flags) & ~(unsigned)(TENSOR_VARIABLE | TENSOR_CONSTANT)) return NULL;
     struct backend *backend = a->backend;
     ivyc_dtype dtype = dtype_of(a);
@@ -70,7 +69,7 @@ direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool timed
         return NULL;
     const struct operation *operation = &operations[op];
     const struct slot_entry *slot =
-        &(timed ? backend->timed : backend->plain)[slot_of(operation->typing)];
+        &(is_timed ? backend->timed : backend->plain)[slot_of(operation->typing)];
     if (!slot->run || operation->typing == TYPING_LOGICAL || a->view.count == 0 ||
         !same_ints(shape_of(a), shape_of(b)))
         return NULL;
@@ -88,17 +87,30 @@ direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool timed
 
 static ivyc_tensor *bracketed(const char *function, ivyc_operation op,
                               const ivyc_tensor *const *operands) {
-    int count = operations[op].operands;
     call_begin(function);
-    if (!check_operands(operands, count)) return call_end_with(NULL);
-    /* A timed call takes the path that it would have taken untimed. */
-    const ivyc_tensor *result =
-        this_thread.timer && count < 3 ? direct(op, operands[0], operands[count - 1], true) : NULL;
-    return call_end_with(result ? result : elementwise(op, operands));
+    return call_end_with(
+        check_operands(operands, operations[op].operands) ? elementwise(op, operands) : NULL);
+}
+
+/* A timed call takes the path that it would have taken untimed. */
+static ivyc_tensor *timed(const char *function, ivyc_operation op, const ivyc_tensor *a,
+                          const ivyc_tensor *b) {
+    timing_call_begin(this_thread.timer, function, this_thread.call_depth == 0);
+    ivyc_tensor *result = this_thread.timer ? direct(op, a, b, true) : NULL;
+    if (result) {
+        note_tensor(a, false);
+        timing_call_end(this_thread.timer);
+        return result;
+    }
+    call_enter(function);
+    const ivyc_tensor *const operands[] = {a, b};
+    return call_end_with(
+        check_operands(operands, operations[op].operands) ? elementwise(op, operands) : NULL);
 }
 
 __attribute__((always_inline)) static inline ivyc_tensor *
 pairwise(const char *function, ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
+    if (may_be_timed()) return timed(function, op, a, b);
     ivyc_tensor *result = direct(op, a, b, false);
     return LIKELY(result) ? result : bracketed(function, op, TENSORS(a, b));
 }

@@ -6,8 +6,7 @@
 
 bool call_begin(const char *function) {
     if (may_be_timed()) timing_call_begin(this_thread.timer, function, this_thread.call_depth == 0);
-    if (this_thread.call_depth++ == 0) this_thread.function = function;
-    this_thread.scope_depth++;
+    call_enter(function);
     return true;
 }
 

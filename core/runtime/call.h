@@ -27,6 +27,12 @@
 /* Always true. */
 bool call_begin(const char *function);
 
+/* The part of call_begin that follows telling the timer. */
+static inline void call_enter(const char *function) {
+    if (this_thread.call_depth++ == 0) this_thread.function = function;
+    this_thread.scope_depth++;
+}
+
 ivyc_status call_end(ivyc_status status);
 
 /* Hands the result to the caller. One that the call did not make is given a new handle. */
