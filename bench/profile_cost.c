@@ -54,7 +54,8 @@ int main(int argc, char **argv) {
         fputs("Usage: profile-cost FOLDER\n", stderr);
         return EXIT_FAILURE;
     }
-    if (measure(argv[1], "add", add, 1, 10 * TURNS_FOR_ONE) &&
+    if (measure(argv[1], "first", add, 1, TURNS_FOR_ONE / 5) &&
+        measure(argv[1], "add", add, 1, 10 * TURNS_FOR_ONE) &&
         measure(argv[1], "mix", mix, 1, TURNS_FOR_ONE) &&
         measure(argv[1], "mix", mix, 100, TURNS_FOR_ONE) &&
         measure(argv[1], "mix", mix, 10000, TURNS_FOR_ONE / 20))

@@ -4,13 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    LONGEST_RECORD = 8192,    /* in stamps; a longer call is only counted */
-    WHOLE_STAMPS = 1 << 17,   /* every call is kept until the run has this many */
-    SAMPLED_STAMPS = 1 << 18, /* and then, up to this many, ... */
-    SAMPLED_RECORDS = 100     /* ... those of an entry with fewer than this */
-};
-
 static _Thread_local struct lane *thread_lane __attribute__((tls_model("initial-exec")));
 
 static inline struct entry **place_in(struct entry **table, size_t size, struct entry_key key) {
@@ -67,16 +60,21 @@ static inline void miss_record(int64_t start) {
 }
 
 void keep_record(struct entry *entry, const struct stamp *stamps, size_t count) {
-    long most = entry->raw_records < SAMPLED_RECORDS ? SAMPLED_STAMPS : WHOLE_STAMPS;
-    if (atomic_load_explicit(&run.raw_stamps, memory_order_relaxed) >= most ||
-        !reserve_stamps(&entry->raw, count)) {
+    long most = entry->raw_records < SAMPLED_RECORDS ? SAMPLED_STAMPS : WHOLE_STAMPS,
+         size = (long)count + 1,
+         place = atomic_load_explicit(&run.raw_stamps, memory_order_relaxed);
+    if (place + size > most || (place = atomic_fetch_add(&run.raw_stamps, size)) + size > most) {
         miss_record(stamps->ticks);
         return;
     }
-    run.raw_stamps += (long)count;
-    memcpy(entry->raw.list + entry->raw.count, stamps, count * sizeof *stamps);
-    entry->raw.count += count;
-    entry->raw_records++;
+    struct stamp *records = run.records.list;
+    records[place].detail = (int)count;
+    for (size_t i = 0; i < count; i++) records[(size_t)place + 1 + i] = stamps[i];
+    if (entry->raw_records++ == 0)
+        entry->first_record = place;
+    else
+        records[entry->last_record].ticks = place;
+    entry->last_record = place;
 }
 
 static void spill(struct timer *timer) {
@@ -146,7 +144,6 @@ void clear_lane(struct lane *lane) {
     for (size_t i = 0; i < lane->table_size; i++) {
         if (!lane->table[i]) continue;
         free(lane->table[i]->tally.parts);
-        free(lane->table[i]->raw.list);
         free(lane->table[i]);
     }
     free(lane->table);

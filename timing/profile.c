@@ -91,7 +91,10 @@ static ivyc_status start(const char *folder) {
     ivyc_status status = find_root(folder, root);
     if (status != IVYC_OK) return status;
     lock_all();
-    if ((status = end_run()) == IVYC_OK) {
+    status = reserve_stamps(&run.records, SAMPLED_STAMPS)
+                 ? end_run()
+                 : ivyc_fail(IVYC_ERROR_MEMORY, "out of memory for the timing log");
+    if (status == IVYC_OK) {
         memcpy(run.root, root, strlen(root) + 1);
         begin_run();
     }

@@ -10,6 +10,13 @@
 
 enum { MOST_NAMES = 1000, NAME_BYTES = 201, DEEPEST_REGION = 32 };
 
+enum {
+    LONGEST_RECORD = 8192,    /* in stamps; a longer call is only counted */
+    WHOLE_STAMPS = 1 << 17,   /* every call is kept until the run has this many, ... */
+    SAMPLED_STAMPS = 1 << 18, /* ... and then, up to this many, ... */
+    SAMPLED_RECORDS = 100     /* ... those of an entry with fewer than this */
+};
+
 /* An entry with no function is for the region itself. */
 struct entry_key {
     const char *function, *backend;
@@ -20,7 +27,7 @@ struct entry_key {
 struct entry {
     struct entry_key key;
     struct tally tally;
-    struct stamps raw;
+    long first_record, last_record; /* places in run.records */
     int raw_records;
 };
 
@@ -68,6 +75,9 @@ struct run {
     struct scale scale;
     double probe;
     _Atomic int64_t started, next_flush, whole_until;
+    /* Each is a stamp whose `detail` is its length and whose `ticks` is the place of its entry's
+     * next, and then its own stamps. */
+    struct stamps records;
     atomic_long raw_stamps;
     atomic_bool out_of_memory;
 };

@@ -55,6 +55,13 @@ static const char *module_of(const char *function) {
     return "general";
 }
 
+static void write_records(FILE *file, const struct entry *entry) {
+    long place = entry->first_record;
+    for (int i = 0; i < entry->raw_records; i++, place = (long)run.records.list[place].ticks)
+        write_stamps(file, &run.records.list[place + 1], (size_t)run.records.list[place].detail,
+                     &run.scale);
+}
+
 static void write_function(FILE *file, const void *user) {
     const struct listing *listing = user;
     for (const struct listed *at = listing->list; at < listing->list + listing->count; at++) {
@@ -65,7 +72,7 @@ static void write_function(FILE *file, const void *user) {
         if (key->region) write_count(file, "region", key->region);
         if (key->compiled) write_count(file, "compiled", key->compiled);
         write_totals(file, &at->entry->tally, 1, &run.scale);
-        write_stamps(file, at->entry->raw.list, at->entry->raw.count, &run.scale);
+        write_records(file, at->entry);
     }
 }
 
@@ -118,7 +125,7 @@ static void write_summary(FILE *file, const void *user) {
         write_count(file, "thread", at->thread);
         write_count(file, "calls", at->entry->tally.calls.times);
         write_seconds(file, "total", scaled_length(&run.scale, at->entry->tally.calls.ticks));
-        write_stamps(file, at->entry->raw.list, at->entry->raw.count, &run.scale);
+        write_records(file, at->entry);
     }
 }
 

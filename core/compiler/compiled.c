@@ -136,8 +136,8 @@ static ivyc_status replay_plan(const struct plan *plan, ivyc_tensor *const *inpu
     return status;
 }
 
-static void note_plan(const ivyc_compiled *fn, const struct plan *plan,
-                      ivyc_tensor *const *inputs) {
+__attribute__((noinline)) static void note_plan(const ivyc_compiled *fn, const struct plan *plan,
+                                                ivyc_tensor *const *inputs) {
     timing_note_callback(this_thread.timer, (void (*)(void))fn->fn);
     for (int i = 0; plan && i < plan->trace.num_variables; i++)
         note_tensor(variable_in_call(&plan->trace.variables[i], inputs), false);
@@ -152,7 +152,7 @@ static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tens
         if (!plan) plan = add_plan(fn, inputs);
         pthread_mutex_unlock(&fn->tracing);
     }
-    if (UNLIKELY(this_thread.timer)) note_plan(fn, plan, inputs);
+    if (is_timed()) note_plan(fn, plan, inputs);
     if (!plan) return failure();
     if (atomic_load_explicit(&fn->latest, memory_order_relaxed) != plan) fn->latest = plan;
     if (this_thread.tape || this_thread.trace) return replay_plan(plan, inputs, outputs);

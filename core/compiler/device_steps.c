@@ -49,8 +49,7 @@ static ivyc_status launch(const struct run *run, const struct job *job) {
     struct kernel_place places[KERNEL_BUFFERS];
     for (int i = 0; i < job->num_operands; i++)
         places[i] = place_of(run, job->buffers[i], job->offsets[i]);
-    if (!this_thread.timer)
-        return program->compiler->launch(&program->library, job->kernel, places);
+    if (!is_timed()) return program->compiler->launch(&program->library, job->kernel, places);
     timing_span_begin(this_thread.timer, SPAN_BACKEND);
     ivyc_status status = program->compiler->launch(&program->library, job->kernel, places);
     if (status == IVYC_OK) status = program->device->plugin.wait(program->device->plugin.context);
@@ -90,7 +89,7 @@ bool run_on_device(const struct run *run, ivyc_tensor *const *inputs) {
     if (!places) return false;
     int read = list_places(run, false, places), written = list_places(run, true, places + read);
     struct kernel_pass pass = {places,        read + written, written,
-                               enqueue_steps, (void *)run,    this_thread.timer != NULL};
+                               enqueue_steps, (void *)run,    is_timed()};
     ivyc_status status = program->compiler->run(&program->library, &pass);
     scratch_release(places);
     if (status == IVYC_OK && run->owned[program->workspace]) {

@@ -85,13 +85,13 @@ static ivyc_status run_lone_call(const struct run *run, const struct job *job) {
     return run_call(run, job, 0, 0);
 }
 
-static ivyc_status run_step(const struct run *run, const struct step *step) {
+static inline ivyc_status run_step(const struct run *run, const struct step *step) {
 
     bool tiled = step->scratch >= 0;
     if (!tiled && step->jobs->kind != JOB_KERNEL) return run_lone_call(run, step->jobs);
 
     struct shared_step shared = {run, step, IVYC_OK};
-    if (UNLIKELY(this_thread.timer)) timing_span_begin(this_thread.timer, SPAN_BACKEND);
+
     if (step->parts > 1)
         run->program->compiler->in_parallel(step->parts, tiled ? run_tiled_part : run_kernel_part,
                                             &shared);
@@ -99,12 +99,23 @@ static ivyc_status run_step(const struct run *run, const struct step *step) {
         run_tiled_part(&shared, 0);
     else
         run_kernel(run->program, step->jobs, run->addresses, 0, step->end);
-    if (UNLIKELY(this_thread.timer)) timing_span_end(this_thread.timer);
+
     /* The cause may have been recorded on another thread. */
     ivyc_status status = shared.status;
     return status == IVYC_OK ? status
                              : FAIL(status, "a tridiagonal solve %s",
                                     status == IVYC_ERROR_MEMORY ? "ran out of memory" : "failed");
+}
+
+/* A slot stamps its own time. */
+__attribute__((noinline)) static ivyc_status run_timed_step(const struct run *run,
+                                                            const struct step *step) {
+    step_begin(run->program, step);
+    if (runs_kernels(step)) timing_span_begin(this_thread.timer, SPAN_BACKEND);
+    ivyc_status status = run_step(run, step);
+    if (runs_kernels(step)) timing_span_end(this_thread.timer);
+    part_end();
+    return status;
 }
 
 /* Copies a part of a variable aside, or back. A copy on the host cannot fail. */
@@ -120,12 +131,9 @@ static bool run_in_buffers(const struct run *run, const struct step *step) {
     const struct buffer *buffers = run->program->buffers;
     for (int buffer = step->first_born; buffer >= 0; buffer = buffers[buffer].next_born)
         if (!allocate_buffer(run, buffer)) return false;
-    if (step->num_jobs > 0) {
-        step_begin(run->program, step);
-        ivyc_status status = run_step(run, step);
-        part_end();
-        if (status != IVYC_OK) return false;
-    }
+    if (step->num_jobs > 0 &&
+        (is_timed() ? run_timed_step(run, step) : run_step(run, step)) != IVYC_OK)
+        return false;
     for (int buffer = step->first_dead; buffer >= 0; buffer = buffers[buffer].next_dead) {
         storage_release(run->storage[buffer]);
         run->owned[buffer] = false;

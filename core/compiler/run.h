@@ -29,11 +29,16 @@ static inline int64_t bytes_skipped(const struct run *run, int buffer) {
     return run->addresses[buffer] - (char *)run->storage[buffer]->buffer;
 }
 
+static inline bool runs_kernels(const struct step *step) {
+    return step->num_jobs > 1 || step->jobs->kind == JOB_KERNEL;
+}
+
 /* Starts a step's part of the timing log, which part_end ends. */
 static inline void step_begin(const struct program *program, const struct step *step) {
-    if (LIKELY(!this_thread.timer)) return;
-    bool is_kernel = step->num_jobs > 1 || step->jobs->kind == JOB_KERNEL;
-    part_begin((int)(step - program->steps) + 1, is_kernel ? "kernel" : op_name(&step->jobs->op));
+    if (!is_timed()) return;
+
+    part_begin((int)(step - program->steps) + 1,
+               runs_kernels(step) ? "kernel" : op_name(&step->jobs->op));
 }
 
 /* Runs a job's slot, on rows `first` to `end` - 1 if `end` is not 0. */

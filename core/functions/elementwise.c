@@ -59,7 +59,7 @@ static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *cons
 /* The common case goes straight to the slot: operands of one shape, float type and backend, with
  * nothing recording. Anything else, a failure too, is left to the bracketed call. */
 __attribute__((always_inline)) static inline ivyc_tensor *
-direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool is_timed) {
+direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool wrapped) {
     if (!a || !b || this_thread.tape || this_thread.trace) return NULL;
     if ((a->flags | b->flags) & ~(unsigned)(TENSOR_VARIABLE | TENSOR_CONSTANT)) return NULL;
     struct backend *backend = a->backend;
@@ -69,7 +69,7 @@ direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool is_ti
         return NULL;
     const struct operation *operation = &operations[op];
     const struct slot_entry *slot =
-        &(is_timed ? backend->timed : backend->plain)[slot_of(operation->typing)];
+        &(wrapped ? backend->timed : backend->plain)[slot_of(operation->typing)];
     if (!slot->run || operation->typing == TYPING_LOGICAL || a->view.count == 0 ||
         !same_ints(shape_of(a), shape_of(b)))
         return NULL;

@@ -49,7 +49,7 @@ static ivyc_status walk_back(struct tape *tape, const ivyc_tensor *loss, ivyc_te
     if (place >= 0 && graph->values[place]->flags & TENSOR_TRACKED)
         going = (grads[place] = ivyc_ones_like(loss)) != NULL;
     for (int n = graph->num_nodes - 1; n >= 0 && going; n--) {
-        if (UNLIKELY(this_thread.timer)) part_begin(PART_BACKWARD, op_name(&graph->nodes[n].op));
+        if (is_timed()) part_begin(PART_BACKWARD, op_name(&graph->nodes[n].op));
         going = step_back(graph, &graph->nodes[n], grads);
         part_end();
     }

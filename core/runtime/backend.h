@@ -85,27 +85,35 @@ ivyc_status upload(const struct backend *backend, const ivyc_view *view, int64_t
 ivyc_status download(const struct backend *backend, const ivyc_view *view, int64_t offset, void *to,
                      size_t bytes);
 
-/* The one test that the with-time variant costs a call while it is off. */
+/* bench/overhead builds with 0 here, to learn what the tests below cost. */
+#ifndef WITH_TIME
+#define WITH_TIME 1
+#endif
+
+/* Inside a call, whether it is being timed. */
+static inline bool is_timed(void) { return WITH_TIME && UNLIKELY(this_thread.timer); }
+
+/* At the start of a call, whether the with-time variant must be told of it. */
 static inline bool may_be_timed(void) {
-    return UNLIKELY((uintptr_t)this_thread.timer |
-                    atomic_load_explicit(&timing_profiles, memory_order_relaxed));
+    return WITH_TIME && UNLIKELY((uintptr_t)this_thread.timer |
+                                 atomic_load_explicit(&timing_profiles, memory_order_relaxed));
 }
 
 /* Around a cast, layout copy or transfer that the core adds. */
 static inline void adaptation_begin(enum span cause) {
-    if (UNLIKELY(this_thread.timer)) timing_span_begin(this_thread.timer, cause);
+    if (is_timed()) timing_span_begin(this_thread.timer, cause);
 }
 
 static inline void adaptation_end(void) {
-    if (UNLIKELY(this_thread.timer)) timing_span_end(this_thread.timer);
+    if (is_timed()) timing_span_end(this_thread.timer);
 }
 
 static inline void part_begin(int kind_or_step, const char *what) {
-    if (UNLIKELY(this_thread.timer)) timing_part_begin(this_thread.timer, kind_or_step, what);
+    if (is_timed()) timing_part_begin(this_thread.timer, kind_or_step, what);
 }
 
 static inline void part_end(void) {
-    if (UNLIKELY(this_thread.timer)) timing_part_end(this_thread.timer);
+    if (is_timed()) timing_part_end(this_thread.timer);
 }
 
 #endif

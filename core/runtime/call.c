@@ -4,8 +4,15 @@
 
 #include <string.h>
 
+/* The timed paths stand apart, so that the others save no registers for them. */
+__attribute__((noinline)) static bool begin_timed(const char *function) {
+    timing_call_begin(this_thread.timer, function, this_thread.call_depth == 0);
+    call_enter(function);
+    return true;
+}
+
 bool call_begin(const char *function) {
-    if (may_be_timed()) timing_call_begin(this_thread.timer, function, this_thread.call_depth == 0);
+    if (may_be_timed()) return begin_timed(function);
     call_enter(function);
     return true;
 }
@@ -13,21 +20,21 @@ bool call_begin(const char *function) {
 ivyc_status call_end(ivyc_status status) {
     scope_close(this_thread.scope_depth);
     this_thread.call_depth--;
-    if (UNLIKELY(this_thread.timer)) timing_call_end(this_thread.timer);
+    if (is_timed()) timing_call_end(this_thread.timer);
     return status;
 }
 
-void note_tensor(const ivyc_tensor *x, bool is_result) {
+__attribute__((noinline)) void note_tensor(const ivyc_tensor *x, bool is_result) {
     timing_note_tensor(this_thread.timer, x->view.count,
                        x->backend ? x->backend->plugin.name : NULL, is_result);
 }
 
 /* A handle to x's value that will outlive the call's scope. */
-static ivyc_tensor *hand_over(const ivyc_tensor *x) {
+static inline ivyc_tensor *hand_over(const ivyc_tensor *x) {
     ivyc_tensor *result =
         x && x->owner != this_thread.scope_depth ? identity_of(x) : (ivyc_tensor *)x;
     if (!result) return NULL;
-    if (UNLIKELY(this_thread.timer)) note_tensor(result, true);
+    if (is_timed()) note_tensor(result, true);
     result->owner--;
     return result;
 }
@@ -84,14 +91,18 @@ static bool check_unusual_operand(const ivyc_tensor *x) {
                "a traced tensor has no values outside its trace; return it as an output instead");
 }
 
+__attribute__((noinline)) static bool note_operands(const ivyc_tensor *const *operands, int count) {
+    for (int i = 0; i < count; i++) note_tensor(operands[i], false);
+    return true;
+}
+
 bool check_operands(const ivyc_tensor *const *operands, int count) {
     for (int i = 0; i < count; i++) {
         const ivyc_tensor *x = operands[i];
         bool usual = x && !(x->flags & (TENSOR_NONE | TENSOR_FREED | TENSOR_TRACED));
         if (UNLIKELY(!usual) && !check_unusual_operand(x)) return false;
     }
-    for (int i = 0; UNLIKELY(this_thread.timer) && i < count; i++) note_tensor(operands[i], false);
-    return true;
+    return !is_timed() || note_operands(operands, count);
 }
 
 bool check_operand_list(ivyc_tensor *const *operands, int count, int least) {

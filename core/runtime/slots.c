@@ -38,8 +38,7 @@ static ivyc_status explained(ivyc_status status, unsigned failures_before,
 }
 
 ivyc_status try_slot(const struct backend *backend, const struct slot_call *call) {
-    const struct slot_entry *entry =
-        &(this_thread.timer ? backend->timed : backend->plain)[call->slot];
+    const struct slot_entry *entry = &(is_timed() ? backend->timed : backend->plain)[call->slot];
     if (!entry->run) return IVYC_ERROR_UNSUPPORTED;
     unsigned failures = this_thread.failures;
     ivyc_status status = entry->run(entry->context, call->in, call->out, call->settings);
@@ -54,20 +53,20 @@ static ivyc_status transfer(const struct backend *backend, const ivyc_view *view
     if (bytes == 0) return IVYC_OK;
     size_t start = (size_t)offset * (size_t)view->item_size;
     ivyc_status status = IVYC_OK;
-    if (this_thread.timer) timing_span_begin(this_thread.timer, SPAN_BACKEND);
+    if (is_timed()) timing_span_begin(this_thread.timer, SPAN_BACKEND);
     if (device_of(backend)) {
         const ivyc_backend *plugin = &backend->plugin;
         unsigned failures = this_thread.failures;
         status = from ? plugin->upload(plugin->context, view->buffer, start, from, bytes)
                       : plugin->download(plugin->context, view->buffer, start, to, bytes);
-        if (from && status == IVYC_OK && this_thread.timer) status = plugin->wait(plugin->context);
+        if (from && status == IVYC_OK && is_timed()) status = plugin->wait(plugin->context);
         explained(status, failures, backend, "a transfer");
     } else if (from) {
         memcpy((char *)view->buffer + start, from, bytes);
     } else if (to) {
         memcpy(to, (char *)view->buffer + start, bytes);
     }
-    if (this_thread.timer) timing_span_end(this_thread.timer);
+    if (is_timed()) timing_span_end(this_thread.timer);
     return status;
 }
 
