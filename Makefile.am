@@ -27,6 +27,7 @@ include bench/Local.am
 include tests/Local.am
 include tests/linalg/Local.am
 include tests/timing/Local.am
+include tests/training/Local.am
 include tests/files/Local.am
 include tests/oracle/Local.am
 include tests/verify/Local.am

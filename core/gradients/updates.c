@@ -1,4 +1,6 @@
 /* Optimiser steps. */
+#include "core/gradients/updates.h"
+
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/gradients/variable.h"
@@ -20,10 +22,11 @@ struct counter {
 };
 
 struct optimiser {
-    enum slot slot;
+    enum slot slot; /* or SLOT_COUNT if there is none */
     int num_targets;
     /* The composed form of the slot: the targets' next values. */
-    void (*compose)(const struct update *update, ivyc_tensor **values);
+    void (*compose)(const struct update *update, const void *options, ivyc_tensor **values);
+    const void *options;
 };
 
 static bool check_partner(const ivyc_tensor *x, const ivyc_tensor *variable, const char *what,
@@ -91,9 +94,9 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
         targets[total - 1] = counter.variable;
         values[total - 1] = counter.next;
     }
-    bool in_place = !this_thread.trace;
+    bool in_place = !this_thread.trace && optimiser->slot < SLOT_COUNT;
     for (int i = 0; i < count; i++) {
-        in_place &= updates[i].targets[0]->backend->plain[optimiser->slot].run != NULL;
+        in_place = in_place && updates[i].targets[0]->backend->plain[optimiser->slot].run;
         memcpy(targets + (size_t)i * (size_t)optimiser->num_targets, updates[i].targets,
                (size_t)optimiser->num_targets * sizeof(ivyc_tensor *));
     }
@@ -108,22 +111,34 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
         status = update_in_place(optimiser, updates, count, counter);
     } else if (status == IVYC_OK) {
         for (int i = 0; i < count; i++)
-            optimiser->compose(&updates[i], values + (size_t)i * (size_t)optimiser->num_targets);
+            optimiser->compose(&updates[i], optimiser->options,
+                               values + (size_t)i * (size_t)optimiser->num_targets);
         status = assign_all(targets, values, (int)total);
     }
     scratch_release(targets);
     return status;
 }
 
-static void compose_descent(const struct update *update, ivyc_tensor **values) {
-    ivyc_tensor *change = ivyc_mul(update->reads[1], update->reads[0]);
-    values[0] = ivyc_sub(update->targets[0], change);
+static void compose_descent(const struct update *update, const void *given, ivyc_tensor **values) {
+    const ivyc_sgd_options *options = given;
+    const ivyc_tensor *x = update->targets[0], *velocity = update->targets[1],
+                      *g = update->reads[0];
+    if (options->weight_decay > 0) g = ivyc_add(g, scaled(x, options->weight_decay));
+    if (velocity) {
+        values[1] = ivyc_add(scaled(velocity, options->momentum), g);
+        g = options->nesterov ? ivyc_add(g, scaled(values[1], options->momentum)) : values[1];
+    }
+    ivyc_tensor *change = ivyc_mul(update->reads[1], g);
+    values[0] = ivyc_sub(x, change);
     ivyc_free(change);
 }
 
-static ivyc_status descend(ivyc_tensor *const *variables, ivyc_tensor *const *grads, int count,
-                           const ivyc_tensor *rate) {
-    static const struct optimiser descent = {SLOT_DESCEND, 1, compose_descent};
+ivyc_status sgd_update(ivyc_tensor *const *variables, ivyc_tensor *const *grads,
+                       ivyc_tensor *const *velocities, int count, const ivyc_tensor *rate,
+                       const ivyc_sgd_options *options) {
+    const struct optimiser descent = {velocities || options->weight_decay > 0 ? SLOT_COUNT
+                                                                              : SLOT_DESCEND,
+                                      velocities ? 2 : 1, compose_descent, options};
     if (!check_operand_list(variables, count, 0) || !check_operand_list(grads, count, 0))
         return failure();
     struct update *updates = scratch_allocate((size_t)count * sizeof *updates);
@@ -133,7 +148,7 @@ static ivyc_status descend(ivyc_tensor *const *variables, ivyc_tensor *const *gr
             check_variable(variables[i], i) && check_partner(grads[i], variables[i], "gradient", i);
         if (valid)
             updates[i] = (struct update){
-                {variables[i]},
+                {variables[i], velocities ? velocities[i] : NULL},
                 {conform(grads[i], variables[i]), number_for(rate, variables[i], "rate")}};
         valid = valid && updates[i].reads[0] && updates[i].reads[1];
     }
@@ -145,13 +160,15 @@ static ivyc_status descend(ivyc_tensor *const *variables, ivyc_tensor *const *gr
 
 ivyc_status ivyc_gradient_descent_update(ivyc_tensor *const *variables, ivyc_tensor *const *grads,
                                          int count, const ivyc_tensor *rate) {
-    return STATUS_CALL(descend(variables, grads, count, rate), rate);
+    return STATUS_CALL(sgd_update(variables, grads, NULL, count, rate, IVYC_SGD(.momentum = 0)),
+                       rate);
 }
 
 /* The order of the numbers that the adam slot takes. */
 enum { DECAY, MEAN_PULL, SQUARE_KEEP, SQUARE_PULL, CORRECTION, EPSILON, STRIDE, ADAM_NUMBERS };
 
-static void compose_adam(const struct update *update, ivyc_tensor **values) {
+static void compose_adam(const struct update *update, const void *unused, ivyc_tensor **values) {
+    (void)unused;
     const ivyc_tensor *x = update->targets[0], *mean = update->targets[1],
                       *square = update->targets[2], *g = update->reads[0];
     const ivyc_tensor *number[ADAM_NUMBERS];
@@ -184,7 +201,7 @@ static const ivyc_tensor *adam_numbers(const ivyc_adam_options *options, const i
     return ivyc_stack((ivyc_tensor *const *)numbers, ADAM_NUMBERS, 0);
 }
 
-static bool read_adam_options(ivyc_adam_options *read, const ivyc_adam_options *options) {
+bool read_adam_options(ivyc_adam_options *read, const ivyc_adam_options *options) {
     *read = ivyc_adam_defaults();
     if (!read_options(read, sizeof *read, options)) return false;
     if (!(read->beta1 >= 0 && read->beta1 < 1 && read->beta2 >= 0 && read->beta2 < 1))
@@ -199,7 +216,7 @@ static bool read_adam_options(ivyc_adam_options *read, const ivyc_adam_options *
 /* `lists` holds the variables, their means, their squares and their gradients. */
 static ivyc_status adam(ivyc_tensor *const *const lists[4], int count, ivyc_tensor *steps,
                         const ivyc_tensor *rate, const ivyc_adam_options *given) {
-    static const struct optimiser optimiser = {SLOT_ADAM, 3, compose_adam};
+    static const struct optimiser optimiser = {SLOT_ADAM, 3, compose_adam, NULL};
     static const char *const roles[] = {"own value", "mean", "square", "gradient"};
     ivyc_adam_options options;
     if (!read_adam_options(&options, given) || !check_assignable(steps) ||

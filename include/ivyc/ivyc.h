@@ -28,6 +28,7 @@
 #include <ivyc/reductions.h>
 #include <ivyc/tensor.h>
 #include <ivyc/timing.h>
+#include <ivyc/training.h>
 #include <ivyc/types.h>
 
 #endif
