@@ -21,6 +21,9 @@ void hook_set_timer(struct timer *timer);
 ivyc_status hook_replace_file(const char *path, ivyc_status (*write)(FILE *file, const void *user),
                               const void *user);
 
+/* Makes the folders that lead to a path's last part. */
+ivyc_status hook_make_folders_for(const char *path);
+
 /* Runs `work`, and then puts back the thread's last error and errno. */
 void hook_aside(void (*work)(void));
 

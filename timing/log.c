@@ -1,12 +1,7 @@
 #include "timing/log.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <ivyc/errors.h>
-#include <limits.h>
 #include <math.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #define NANO INT64_C(1000000000)
 
@@ -89,20 +84,6 @@ void write_stamps(FILE *file, const struct stamp *stamps, size_t count, const st
     }
 }
 
-ivyc_status make_folders_for(const char *path) {
-    char folder[PATH_MAX];
-    if (snprintf(folder, sizeof folder, "%s", path) >= (int)sizeof folder)
-        return ivyc_fail(IVYC_ERROR_IO, "the log's path is too long");
-    for (char *slash = strchr(folder + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(folder, 0777) != 0 && errno != EEXIST)
-            return ivyc_fail(IVYC_ERROR_IO, "cannot make the log folder %s: %s", folder,
-                             strerror(errno));
-        *slash = '/';
-    }
-    return IVYC_OK;
-}
-
 struct contents {
     void (*write)(FILE *file, const void *user);
     const void *user;
@@ -117,7 +98,7 @@ static ivyc_status write_contents(FILE *file, const void *user) {
 
 ivyc_status write_log(const char *path, void (*write)(FILE *file, const void *user),
                       const void *user) {
-    ivyc_status status = make_folders_for(path);
+    ivyc_status status = hook_make_folders_for(path);
     return status == IVYC_OK
                ? hook_replace_file(path, write_contents, &(struct contents){write, user})
                : status;

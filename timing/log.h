@@ -16,9 +16,6 @@ void write_section_start(FILE *file, const char *backend, double probe_nanosecon
 void write_totals(FILE *file, const struct tally *tally, int batch, const struct scale *scale);
 void write_stamps(FILE *file, const struct stamp *stamps, size_t count, const struct scale *scale);
 
-/* Makes the folders that lead to a path's last part. */
-ivyc_status make_folders_for(const char *path);
-
 /* Replaces a log, making its folders. `write` gives all but the last line. */
 ivyc_status write_log(const char *path, void (*write)(FILE *file, const void *user),
                       const void *user);

@@ -78,7 +78,7 @@ static ivyc_status find_root(const char *folder, char root[PATH_MAX]) {
         return ivyc_fail(IVYC_ERROR_IO, "cannot find the current folder: %s", strerror(errno));
     if (snprintf(root, PATH_MAX, "%s%s%s/runs/", here, *here ? "/" : "", folder) >= PATH_MAX)
         return ivyc_fail(IVYC_ERROR_IO, "the log's path is too long");
-    ivyc_status status = make_folders_for(root);
+    ivyc_status status = hook_make_folders_for(root);
     root[strlen(root) - 1] = '\0';
     if (status == IVYC_OK && access(root, W_OK | X_OK) != 0)
         return ivyc_fail(IVYC_ERROR_IO, "cannot write to the log folder %s: %s", root,

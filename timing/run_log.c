@@ -34,7 +34,7 @@ static ivyc_status make_run_folder(void) {
         int length = snprintf(path, sizeof path, "%s/%s-%ld", run.root, when, (long)getpid());
         if (attempt > 0)
             (void)snprintf(path + length, sizeof path - (size_t)length, "-%d", attempt);
-        ivyc_status status = make_folders_for(path);
+        ivyc_status status = hook_make_folders_for(path);
         if (status != IVYC_OK) return status;
         if (mkdir(path, 0777) == 0) break;
         if (errno != EEXIST)

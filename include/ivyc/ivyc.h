@@ -14,6 +14,7 @@
 
 #include <ivyc/activations.h>
 #include <ivyc/compile.h>
+#include <ivyc/data.h>
 #include <ivyc/errors.h>
 #include <ivyc/files.h>
 #include <ivyc/general.h>

@@ -23,8 +23,10 @@ set_pool_limit set_backend synchronize get_random_state set_random_state
 last_status last_error clear_error fail time_start time_flush time_stop region_begin region_end
 END
 # Files and printing reach a backend only by a transfer, and their time is the disk's.
-# Training is composed from the functions that are verified.
-declared "$SOURCE/include/ivyc/files.h" "$SOURCE/include/ivyc/training.h" | sort -u -o exempt - exempt
+# Training and batches are composed from the functions that are verified.
+for header in files training data; do
+    declared "$SOURCE/include/ivyc/$header.h" | sort -u -o exempt - exempt
+done
 
 # ivyc_backend_open is a plugin's to define.
 declared "$SOURCE"/include/ivyc/*.h | grep -vx backend_open >public
