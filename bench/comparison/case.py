@@ -1,4 +1,4 @@
-"""Compares one workload at one size."""
+"""Compares one workload at one size, in one mode."""
 
 import tempfile
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ class Outcome:
 class Case:
     workload: Workload
     size: int
+    mode: str
     peer_names: list[str]
     on_gpu: bool
 
@@ -37,7 +38,7 @@ class Case:
             inputs = source_of(self.workload).make_inputs(self.workload, self.size)
             save_arrays(inputs_folder, inputs)
             peers, reference = self._warm_peers(inputs)
-            command = [*runner_command, self.workload.name]
+            command = [*runner_command, self.workload.name, f"--mode={self.mode}"]
             with serving(command, inputs_folder, outputs_folder) as runner:
                 error, array = reference.worst_error(load_arrays(outputs_folder))
                 # Left there, they would be written to disk during the timing.
@@ -45,7 +46,8 @@ class Case:
                     file.unlink()
                 ours = Side("libivyc", runner.time_call)
                 take_turns(ours, peers)
-        return Outcome(ours, peers, max(0, runner.first_call_seconds - ours.median), error, array)
+        extra = max(0, runner.first_call_seconds - ours.median)
+        return Outcome(ours, peers, extra if self.mode == "compiled" else 0, error, array)
 
     def _warm_peers(self, inputs: Arrays) -> tuple[list[Side], Reference]:
         """The peers that work, ready to be timed, and the first one's results."""

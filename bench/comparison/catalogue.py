@@ -16,6 +16,13 @@ class Family:
     cpu_sizes: tuple[int, ...]
     gpu_sizes: tuple[int, ...]
     smallest_size: int = 1
+    stepwise: bool = False  # a loop of small steps, timed eager as well as compiled
+
+    def contests(self, peers: list[str]) -> dict[str, list[str]]:
+        """Each of libivyc's modes that is timed, and those of the peers that it is set against."""
+        if not self.stepwise:
+            return {"compiled": peers}
+        return {"eager" if peer == "pytorch" else "compiled": [peer] for peer in peers}
 
 
 GRIDS = (4096, 16384, 65536, 262144, 1048576, 4194304)
@@ -25,6 +32,12 @@ OCEAN = Family(PEERS, 1e-5, GRIDS, GRIDS, smallest_size=65)
 # These leave room for another order of summation, and for Winograd's method, but not for TF32.
 MATRICES = Family(("pytorch",), 1e-4, (256, 1024), (1024, 4096, 8192))
 IMAGES = Family(("pytorch",), 5e-4, (1, 8), (32, 256))
+STEP_PEERS = ("pytorch", "jax")
+PROBLEMS = Family(STEP_PEERS, 1e-5, (10,), (10,), stepwise=True)
+ROWS = Family(STEP_PEERS, 1e-5, (64,), (64,), stepwise=True)
+STEPS = Family(STEP_PEERS, 0, (2000,), (2000,), stepwise=True)
+ADAM_STEPS = 100
+BURN_IN_BATCHES, BATCHES, EPOCHS = 10, 200, 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,7 @@ class Workload:
     inputs: str
     outputs: str
     package: Optional[str] = None  # in pyhpc-benchmarks
+    batches: int = 0  # that a call trains on, where the size is the batch
 
 
 WORKLOADS = {
@@ -58,6 +72,9 @@ WORKLOADS = {
             outputs="tke dtke tke_surf_corr",
             package="turbulent_kinetic_energy",
         ),
+        Workload("minimise", PROBLEMS, inputs="starts", outputs="angles"),
+        Workload("regression", ROWS, inputs="x y", outputs="w b", batches=EPOCHS * BATCHES),
+        Workload("ordering", STEPS, inputs="steps", outputs="x"),
         Workload("matmul", MATRICES, inputs="a b", outputs="c"),
         Workload(
             "conv2d",

@@ -95,7 +95,11 @@ def run(arguments: argparse.Namespace, scratch: Path) -> bool:
     for workload in arguments.workloads:
         names = peers.usable_peers(workload, arguments.peer, on_gpu)
         usual_sizes = workload.family.gpu_sizes if on_gpu else workload.family.cpu_sizes
-        cases += [case.Case(workload, n, names, on_gpu) for n in arguments.size or usual_sizes]
+        cases += [
+            case.Case(workload, size, mode, rivals, on_gpu)
+            for size in arguments.size or usual_sizes
+            for mode, rivals in workload.family.contests(names).items()
+        ]
     command = [str(program), *([f"--backend={backend}"] if backend else [])]
     return table.compare(cases, command, arguments.json)
 

@@ -14,7 +14,10 @@ def agrees(case: Case, outcome: Outcome) -> bool:
 
 def print_heading(peer_names: list[str]) -> None:
     sides = "".join(f"{name:>10} " for name in ("libivyc", *peer_names))
-    print(f"\n{'workload':10} {'size':>8}{sides} ratio {'fastest':8}calls  compile    error")
+    print(
+        f"\n{'workload':10} {'size':>8} {'mode':8}{sides}"
+        f" ratio {'fastest':8}calls  compile    error"
+    )
 
 
 def time_cell(side: Optional[Side]) -> str:
@@ -23,15 +26,32 @@ def time_cell(side: Optional[Side]) -> str:
     return f"{1e3 * side.median:10.3f}{'*' if side.retired else ' '}"
 
 
+def columns_of(case: Case) -> list[str]:
+    """The two modes of a stepwise workload share a heading."""
+    family = case.workload.family
+    return list(family.peers) if family.stepwise else case.peer_names
+
+
+def rates(case: Case, ours: Side, peer: Side) -> str:
+    millions = 1e-6 * case.workload.batches * case.size
+    if not millions:
+        return ""
+    return f"  {millions / ours.median:.3g} M examples a second, to {millions / peer.median:.3g} M"
+
+
 def print_row(case: Case, outcome: Outcome) -> None:
     ours, peers = outcome.ours, {peer.name: peer for peer in outcome.peers}
     fastest = min(outcome.peers, key=lambda peer: peer.median)
-    times = "".join(map(time_cell, (ours, *map(peers.get, case.peer_names))))
+    times = time_cell(ours) + "".join(
+        time_cell(peers.get(name)) if name in case.peer_names else f"{'-':>10} "
+        for name in columns_of(case)
+    )
     verdict = "" if agrees(case, outcome) else f"  DISAGREES in {outcome.worst_array}"
     print(
-        f"{case.workload.name:10} {case.size:8}{times}{fastest.median / ours.median:6.2f}"
+        f"{case.workload.name:10} {case.size:8} {case.mode:8}{times}"
+        f"{fastest.median / ours.median:6.2f}"
         f" {fastest.name:8}{len(ours.seconds):5} {1e3 * outcome.compile_seconds:8.0f}"
-        f" {outcome.error:8.1e}{verdict}",
+        f" {outcome.error:8.1e}{rates(case, ours, fastest)}{verdict}",
         flush=True,
     )
 
@@ -40,6 +60,7 @@ def record_of(case: Case, outcome: Outcome) -> dict[str, Any]:
     return {
         "workload": case.workload.name,
         "size": case.size,
+        "mode": case.mode,
         "median_s": outcome.ours.median,
         "compile_s": outcome.compile_seconds,
         "ratios": {peer.name: peer.median / outcome.ours.median for peer in outcome.peers},
@@ -51,8 +72,8 @@ def compare(cases: list[Case], runner_command: list[str], json_file: Optional[Pa
     """Whether every peer ran and every result agreed."""
     fine, records, heading = True, [], None
     for case in cases:
-        if case.peer_names != heading:
-            heading = case.peer_names
+        if columns_of(case) != heading:
+            heading = columns_of(case)
             print_heading(heading)
         outcome = case.measure(runner_command)
         print_row(case, outcome)

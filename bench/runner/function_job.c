@@ -45,7 +45,8 @@ struct job *new_function_job(struct job_function function, ivyc_tensor *const *i
         ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
         return NULL;
     }
-    *self = (struct function_job){.job = {call, save, free_job, 0}, .function = function};
+    *self = (struct function_job){.job = {.call = call, .save = save, .free = free_job},
+                                  .function = function};
     for (int i = 0; i < function.num_inputs; i++) self->inputs[i] = inputs[i];
     if (compiled)
         self->compiled =

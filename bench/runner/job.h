@@ -18,7 +18,8 @@ struct job {
     /* Saves the latest call's results, while their scope is open. */
     ivyc_status (*save)(const struct job *job, const char *path);
     void (*free)(struct job *job);
-    size_t bytes; /* of the latest call's inputs and outputs */
+    size_t bytes;     /* of the latest call's inputs and outputs */
+    int64_t examples; /* that a call trains on, or 0 */
 };
 
 struct workload {
@@ -38,5 +39,11 @@ struct job *prepare_ocean_job(const void *definition, const struct job_settings 
 /* These take no definition. The size is the side of the matrices, and the batch of images. */
 struct job *prepare_matmul_job(const void *definition, const struct job_settings *settings);
 struct job *prepare_conv2d_job(const void *definition, const struct job_settings *settings);
+
+/* Nor do these. The size is the number of problems, the rows of a batch, and the number of steps.
+ */
+struct job *prepare_minimise_job(const void *definition, const struct job_settings *settings);
+struct job *prepare_regression_job(const void *definition, const struct job_settings *settings);
+struct job *prepare_ordering_job(const void *definition, const struct job_settings *settings);
 
 #endif

@@ -94,6 +94,7 @@ ivyc_status measure(struct job *job, bool compiled, int calls, struct measuremen
     if (status != IVYC_OK) return status;
     *result = summarise(times, made);
     result->compile = compiled ? fmax(0, first - result->median) : 0;
+    result->examples_per_second = (double)job->examples / result->median;
     result->peak_bytes = peak_memory();
     result->io_bytes = job->bytes;
     return IVYC_OK;

@@ -10,9 +10,10 @@ enum { MOST_CALLS = 10000 };
 struct measurement {
     int calls;
     double mean, stdev, min, lower_quartile, median, upper_quartile, max;
-    double compile;    /* the first call less the median; 0 when eager */
-    size_t peak_bytes; /* the process's resident memory during the calls; 0 if unknown */
-    size_t io_bytes;   /* one call's inputs and outputs */
+    double compile;             /* the first call less the median; 0 when eager */
+    double examples_per_second; /* at the median; 0 for a job that has no examples */
+    size_t peak_bytes;          /* the process's resident memory during the calls; 0 if unknown */
+    size_t io_bytes;            /* one call's inputs and outputs */
 };
 
 /* Times one call, waiting for the device. Off the clock, it then saves the results, unless the path

@@ -21,6 +21,8 @@ static void print_object(const struct report *report, const char *backend, int64
            measured->mean, measured->stdev, measured->min, measured->max);
     printf("   \"lower_quartile_s\": %.6g, \"median_s\": %.6g, \"upper_quartile_s\": %.6g,\n",
            measured->lower_quartile, measured->median, measured->upper_quartile);
+    if (measured->examples_per_second > 0)
+        printf("   \"examples_per_s\": %.6g,\n", measured->examples_per_second);
     printf("   \"compile_s\": %.6g, \"speedup\": %.4g, \"peak_bytes\": %zu, \"io_bytes\": %zu}",
            measured->compile, speedup, measured->peak_bytes, measured->io_bytes);
 }
@@ -36,7 +38,10 @@ static void print_line(const struct report *report, const char *backend, int64_t
         measured->mean,   measured->stdev,          measured->min, measured->lower_quartile,
         measured->median, measured->upper_quartile, measured->max};
     for (size_t i = 0; i < sizeof times / sizeof *times; i++) printf(" %9.3f", 1e3 * times[i]);
-    printf(" %8.2f %9.1f\n", speedup, 1e3 * measured->compile);
+    printf(" %8.2f %9.1f", speedup, 1e3 * measured->compile);
+    if (measured->examples_per_second > 0)
+        printf("  %.3g M examples a second", 1e-6 * measured->examples_per_second);
+    putchar('\n');
 }
 
 void report_row(struct report *report, const char *backend, int64_t size,

@@ -4,8 +4,15 @@
 
 static const int64_t ocean_sizes[] = {4096, 16384, 65536, 262144, 1048576, 4194304, 0};
 static const int64_t matrix_sides[] = {256, 1024, 4096, 0}, batches[] = {1, 16, 256, 0};
+static const int64_t problems[] = {10, 0}, rows[] = {64, 0}, steps[] = {2000, 0};
 
 const struct workload workloads[] = {
+    {"minimise", "100 Adam steps on a scalar; the size is the number of problems", problems,
+     prepare_minimise_job, NULL},
+    {"regression", "2,000 steps of a linear model; the size is the batch", rows,
+     prepare_regression_job, NULL},
+    {"ordering", "two updates in a fixed order; the size is the number of steps", steps,
+     prepare_ordering_job, NULL},
     {"eos", "seawater's equation of state", ocean_sizes, prepare_ocean_job, &eos_kernel},
     {"isoneutral", "mixing along density surfaces", ocean_sizes, prepare_ocean_job,
      &isoneutral_kernel},

@@ -60,7 +60,7 @@ with_jax_failing() { (export JAX_FAILS=1 && compare tke); }
 
 expect 0 'leaving out numba' compare tke
 cp output table
-expect 0 '' grep -E '^tke +360 +[0-9.]+ +[0-9.]+ +[0-9.]+\* +[0-9.]+ numpy ' table
+expect 0 '' grep -E '^tke +360 compiled +[0-9.]+ +[0-9.]+ +[0-9.]+\* +[0-9.]+ numpy ' table
 expect 1 'DISAGREES in dtke' skewed 1.001
 expect 1 'DISAGREES in dtke' skewed nan
 expect 1 'jax failed: out of memory' with_jax_failing

@@ -13,6 +13,12 @@ done
 for mode in eager compiled; do
     expect 0 '"io_bytes": 1200}' "$bench" matmul --size 10 --calls 2 --mode $mode --json
 done
+for mode in eager compiled; do
+    expect 0 "minimise, $mode" "$bench" minimise --size 2 --calls 2 --mode $mode
+    expect 0 "ordering, $mode" "$bench" ordering --calls 2 --mode $mode
+    expect 0 'M examples a second' "$bench" regression --calls 1 --mode $mode
+done
+expect 0 '"examples_per_s"' "$bench" regression --size 4 --calls 1 --json
 if [ "${BACKENDS##* }" != ref ]; then # which takes seconds for each call
     expect 0 '"io_bytes": 22439936}' "$bench" conv2d --size 1 --calls 1 --json
 fi
