@@ -18,6 +18,7 @@ EXTRA_DIST = README.md quickstart docs
 
 include core/Local.am
 include timing/Local.am
+include mpi/Local.am
 include backends/Local.am
 include tools/Local.am
 include tools/gpu-trial/Local.am
@@ -33,6 +34,7 @@ include tests/files/Local.am
 include tests/oracle/Local.am
 include tests/verify/Local.am
 include tests/jit/Local.am
+include tests/mpi/Local.am
 include tests/compiler/Local.am
 include tests/cuda/Local.am
 include tests/standin/Local.am

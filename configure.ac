@@ -42,6 +42,7 @@ AS_IF([test $ivyc_cv_stringop = yes], [AC_SUBST([STRINGOP_CFLAGS], [-mstringop-s
 IVYC_BACKEND_OPENBLAS
 IVYC_BACKEND_CUDA
 IVYC_BACKEND_OPENCL
+IVYC_MPI
 
 AC_ARG_WITH([jansson], [AS_HELP_STRING([--without-jansson], [leave out safetensors files])])
 AS_IF([test "x$with_jansson" = xno],
@@ -56,7 +57,7 @@ PKG_CHECK_MODULES([CHECK], [check >= 0.12], [tests_summary=yes],
   [tests_summary="no: Check was not found (Debian: check)"])
 AM_CONDITIONAL([HAVE_CHECK], [test "x$tests_summary" = xyes])
 
-AC_CONFIG_FILES([Makefile ivyc.pc])
+AC_CONFIG_FILES([Makefile ivyc.pc mpi/ivyc-mpi.pc])
 AC_OUTPUT
 
 AS_ECHO(["
@@ -67,5 +68,6 @@ libivyc $PACKAGE_VERSION will install into $prefix
   backend cuda:      $cuda_summary
   backend opencl:    $opencl_summary
   safetensors:       $safetensors_summary
+  libivyc-mpi:       $mpi_summary
   tests:             $tests_summary
 "])

@@ -33,6 +33,12 @@ if command -v c++ >/dev/null; then
     expect 0 '6 cells' ./strided
 fi
 
+if [ -f "$prefix/lib/pkgconfig/ivyc-mpi.pc" ]; then
+    mpi_flags=$(PKG_CONFIG_PATH=$prefix/lib/pkgconfig "$PKG_CONFIG" --cflags --libs ivyc-mpi)
+    # shellcheck disable=SC2086 # as above
+    expect 0 '' $CC -std=c11 $USER_FLAGS "$SOURCE/tests/mpi/ranks.c" $flags $mpi_flags -o ranks
+fi
+
 head -c 6000 "$prefix/lib/libivyc_ref.so" >libivyc_cut.so
 expect 1 'cut short' env IVYC_BACKEND="$PWD/libivyc_cut.so" ./fit
 

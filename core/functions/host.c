@@ -31,16 +31,32 @@ static ivyc_tensor *cast_now(const ivyc_tensor *x, ivyc_dtype dtype) {
     return status == IVYC_OK ? copy : NULL;
 }
 
-static ivyc_tensor *array(const void *data, size_t bytes, ivyc_ints shape, ivyc_dtype dtype) {
-    struct backend *backend = check_buffer(data, bytes, shape, dtype) ? current_backend() : NULL;
-    if (!backend) return NULL;
+static ivyc_tensor *from_caller(struct backend *backend, ivyc_dtype dtype, ivyc_ints shape,
+                                const void *data) {
     /* Slots count on a bool being 0 or 1, whatever bytes the caller had. */
     if (dtype == IVYC_BOOL) return cast_now(from_host(backend, IVYC_UINT8, shape, data), dtype);
     return from_host(backend, dtype, shape, data);
 }
 
+static ivyc_tensor *array(const void *data, size_t bytes, ivyc_ints shape, ivyc_dtype dtype) {
+    struct backend *backend = check_buffer(data, bytes, shape, dtype) ? current_backend() : NULL;
+    return backend ? from_caller(backend, dtype, shape, data) : NULL;
+}
+
 ivyc_tensor *ivyc_array(const void *data, size_t bytes, ivyc_ints shape, ivyc_dtype dtype) {
     return TENSOR_CALL0(array(data, bytes, shape, dtype));
+}
+
+static ivyc_tensor *array_like(const ivyc_tensor *like, const void *data, size_t bytes,
+                               ivyc_dtype dtype) {
+    if (!check_buffer(data, bytes, shape_of(like), dtype)) return NULL;
+    ivyc_tensor *x = from_caller(like->backend, dtype, shape_of(like), data);
+    return dtype == dtype_of(like) ? x : cast_now(x, dtype_of(like));
+}
+
+ivyc_tensor *ivyc_array_like(const ivyc_tensor *like, const void *data, size_t bytes,
+                             ivyc_dtype dtype) {
+    return TENSOR_CALL(array_like(like, data, bytes, dtype), like);
 }
 
 static inline ivyc_tensor *new_scalar(ivyc_dtype dtype, const void *value) {

@@ -20,6 +20,7 @@
 #include <ivyc/general.h>
 #include <ivyc/gradients.h>
 #include <ivyc/image.h>
+#include <ivyc/interop.h>
 #include <ivyc/layers.h>
 #include <ivyc/linalg.h>
 #include <ivyc/logic.h>

@@ -28,8 +28,11 @@ for header in files training data; do
     declared "$SOURCE/include/ivyc/$header.h" | sort -u -o exempt - exempt
 done
 
-# ivyc_backend_open is a plugin's to define.
-declared "$SOURCE"/include/ivyc/*.h | grep -vx backend_open >public
+# Exchanging memory computes nothing.
+declared "$SOURCE/include/ivyc/interop.h" | sort -u -o exempt - exempt
+
+# ivyc_backend_open is a plugin's to define, and libivyc-mpi is another library.
+declared "$SOURCE"/include/ivyc/*.h | grep -vx 'backend_open\|mpi_.*' >public
 comm -23 public exempt >tensor_functions
 expect 0 '' grep -qx add tensor_functions
 expect 0 '' all_among exempt public

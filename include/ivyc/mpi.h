@@ -1,0 +1,34 @@
+/* libivyc-mpi: tensors between processes. It is a library of its own: `pkg-config ivyc-mpi`.
+ *
+ * Every rank of the communicator must make the same call, between MPI_Init and MPI_Finalize, with
+ * tensors of the same shapes and types. If they differ, or one rank has a NULL tensor or any other
+ * bad argument, the call fails on all of them and they can go on. Values pass through the host, so
+ * each rank may use any backend, and a result is on its operand's. No gradient passes through these
+ * functions, and they cannot be traced. */
+#ifndef IVYC_MPI_H
+#define IVYC_MPI_H
+
+#include <ivyc/training.h>
+#include <mpi.h>
+
+IVYC_BEGIN
+
+/* The root's x. On the other ranks x gives only the shape, type and backend. */
+IVYC_API ivyc_tensor *ivyc_mpi_broadcast(const ivyc_tensor *x, int root, MPI_Comm comm);
+
+/* Assigns the root's values to every rank's variables, whose names and order must agree too. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_mpi_broadcast_params(ivyc_params *params, int root,
+                                                             MPI_Comm comm);
+
+/* IVYC_SUM, IVYC_MIN or IVYC_MAX of each element over the ranks, in x's type. NaN propagates. */
+IVYC_API ivyc_tensor *ivyc_mpi_all_reduce(const ivyc_tensor *x, ivyc_combine combine,
+                                          MPI_Comm comm);
+
+/* The mean over the ranks of each of `count` float tensors, such as gradients, in one message.
+ * `means` may be the `xs` array, which a failure then leaves as it was. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_mpi_average(ivyc_tensor *const *xs, int count,
+                                                    ivyc_tensor **means, MPI_Comm comm);
+
+IVYC_END
+
+#endif
