@@ -16,6 +16,28 @@ const void *openblas_extension(void *context, const char *name);
 int start_threads(void);
 void in_parallel(int parts, void (*work)(void *user, int part), void *user);
 
+/* Calls `work` on stretches that cover 0 to count - 1, and waits. Each item takes about
+ * `nanoseconds`, and threads join only if there is enough for each. Stretches start at multiples of
+ * `grain`. No result may depend on where they are cut. `work` may be on another thread, so it must
+ * not call host->fail. The status is that of a stretch that failed. */
+typedef ivyc_status stretch_work(void *user, int64_t first, int64_t end);
+ivyc_status share_widely(int64_t count, double nanoseconds, int64_t grain, stretch_work *work,
+                         void *user);
+
+/* Waking a thread that has gone to sleep takes about this long. */
+enum { NANOSECONDS_FOR_A_THREAD = 25000 };
+
+static inline ivyc_status share(int64_t count, double nanoseconds, int64_t grain,
+                                stretch_work *work, void *user) {
+    bool is_small =
+        (double)count * nanoseconds < 2 * NANOSECONDS_FOR_A_THREAD || compiler.threads == 1;
+    return is_small ? work(user, 0, count) : share_widely(count, nanoseconds, grain, work, user);
+}
+
+/* Between these, BLAS keeps to the calling thread, so that ours can each call it. They nest. */
+void hold_blas_threads(void);
+void release_blas_threads(void);
+
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* Copies n elements of any type. The steps are in elements. */

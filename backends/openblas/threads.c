@@ -1,4 +1,5 @@
-/* The threads that generated kernels share their work among. */
+/* The threads that slots and generated kernels share their work among. OpenBLAS has others, and
+ * each set spins for a while after its work, which slows the other. So ours do nearly all. */
 #include "backends/openblas/openblas.h"
 
 #include <cblas.h>
@@ -15,9 +16,66 @@ enum { MOST_THREADS = 1024 };
 static void stop_threads_for_fork(void) { omp_pause_resource_all(omp_pause_soft); }
 #endif
 
+static _Thread_local bool is_sharing;
+
 void in_parallel(int parts, void (*work)(void *user, int part), void *user) {
 #pragma omp parallel for num_threads(parts) schedule(static, 1)
-    for (int part = 0; part < parts; part++) work(user, part);
+    for (int part = 0; part < parts; part++) {
+        is_sharing = true;
+        work(user, part);
+        is_sharing = false;
+    }
+}
+
+struct stretches {
+    int64_t count, length;
+    stretch_work *work;
+    void *user;
+    _Atomic ivyc_status status;
+};
+
+static void run_stretch(void *user, int part) {
+    struct stretches *all = user;
+    int64_t first = part * all->length;
+    ivyc_status status = all->work(all->user, first, smaller(first + all->length, all->count));
+    if (status != IVYC_OK) all->status = status;
+}
+
+ivyc_status share_widely(int64_t count, double nanoseconds, int64_t grain, stretch_work *work,
+                         void *user) {
+    double worth = (double)count * nanoseconds / NANOSECONDS_FOR_A_THREAD;
+    int64_t parts = worth < compiler.threads ? (int64_t)worth : compiler.threads,
+            length = ((count + parts - 1) / parts + grain - 1) / grain * grain;
+    if (is_sharing || length >= count) return work(user, 0, count);
+    struct stretches all = {count, length, work, user, IVYC_OK};
+    in_parallel((int)((count + length - 1) / length), run_stretch, &all);
+    /* The cause was recorded on another thread. */
+    return all.status == IVYC_ERROR_MEMORY ? host->fail(all.status, "out of memory") : all.status;
+}
+
+static struct {
+    pthread_mutex_t lock;
+    int holders, usual;
+} blas = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void lock_blas(void) { pthread_mutex_lock(&blas.lock); }
+static void unlock_blas(void) { pthread_mutex_unlock(&blas.lock); }
+
+void hold_blas_threads(void) {
+    if (compiler.threads == 1) return;
+    lock_blas();
+    if (blas.holders++ == 0) {
+        blas.usual = openblas_get_num_threads();
+        openblas_set_num_threads(1);
+    }
+    unlock_blas();
+}
+
+void release_blas_threads(void) {
+    if (compiler.threads == 1) return;
+    lock_blas();
+    if (--blas.holders == 0) openblas_set_num_threads(blas.usual);
+    unlock_blas();
 }
 
 int start_threads(void) {
@@ -40,5 +98,6 @@ int start_threads(void) {
 #ifdef _OPENMP
     pthread_atfork(stop_threads_for_fork, NULL, NULL);
 #endif
+    pthread_atfork(lock_blas, unlock_blas, unlock_blas);
     return (int)count;
 }

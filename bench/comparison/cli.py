@@ -11,13 +11,15 @@ from .catalogue import PEERS, WORKLOADS, Workload
 from .machine import is_cuda, share_card, share_cores
 
 EXIT_NO_PEER = 3
+FUNCTIONS = "functions"
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description="Times libivyc and its peers in turns, on the same inputs and hardware, and"
         " checks that their results agree. Run it with a Python that has the peers installed.",
-        epilog=f"The exit status is {EXIT_NO_PEER} if a workload has no peer that can run.",
+        epilog=f"'{FUNCTIONS}', given alone, compares every function; its sizes are the sweep's DIM."
+        f" The exit status is {EXIT_NO_PEER} if a workload has no peer that can run.",
     )
     add = parser.add_argument
     add(
@@ -36,6 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--size", type=int, metavar="N", action="append", help="may repeat (default: several)")
     add("--cores", type=int, metavar="N", help="for each side (default: 1, or all with cuda)")
     add("--peer", choices=PEERS, action="append", help="may repeat (default: all that load)")
+    add("--function", metavar="F", action="append", help="for functions; may repeat (default: all)")
     add("--json", type=Path, metavar="FILE", help="also write the rows there")
     build = Path(__file__).resolve().parents[2] / "build"
     add("--build", type=Path, metavar="DIR", default=build, help="libivyc's build folder")
@@ -46,6 +49,15 @@ def read_arguments() -> argparse.Namespace:
     """The workloads are looked up, and the cores filled in."""
     parser = make_parser()
     arguments = parser.parse_intermixed_args()
+    available = len(os.sched_getaffinity(0))
+    if arguments.cores is None:
+        arguments.cores = available if is_cuda(arguments.backend) else 1
+    if not 1 <= arguments.cores <= available:
+        parser.error(f"--cores must be from 1 to {available} on this machine")
+    if arguments.workloads == [FUNCTIONS]:
+        if arguments.size and min(arguments.size) < 1:
+            parser.error("--size must be at least 1")
+        return arguments
     for name in arguments.workloads:
         if name not in WORKLOADS:
             parser.error(f"there is no workload '{name}'; choose from {', '.join(WORKLOADS)}")
@@ -59,11 +71,6 @@ def read_arguments() -> argparse.Namespace:
             parser.error(f"--size means different things to {first.name} and {workload.name}")
     if arguments.size and min(arguments.size) < first.family.smallest_size:
         parser.error(f"--size must be at least {first.family.smallest_size}")
-    available = len(os.sched_getaffinity(0))
-    if arguments.cores is None:
-        arguments.cores = available if is_cuda(arguments.backend) else 1
-    if not 1 <= arguments.cores <= available:
-        parser.error(f"--cores must be from 1 to {available} on this machine")
     return arguments
 
 
@@ -75,10 +82,29 @@ def check_checkout(checkout: Path, workloads: list[Workload]) -> None:
             )
 
 
-def run(arguments: argparse.Namespace, scratch: Path) -> bool:
-    program = arguments.build.resolve() / "bench/ivyc-bench"
+def built(arguments: argparse.Namespace, name: str) -> Path:
+    program: Path = arguments.build.resolve() / "bench" / name
     if not program.is_file():
         raise CompareError(f"there is no {program}; build it, or give --build")
+    return program
+
+
+def run_functions(arguments: argparse.Namespace, scratch: Path) -> bool:
+    program = built(arguments, "function-server")
+    share_cores(arguments.cores, scratch)
+    if arguments.backend:
+        os.environ["IVYC_BACKEND"] = arguments.backend
+    try:
+        from .functions.command import compare_functions  # only now, since it loads the peers
+    except ModuleNotFoundError as error:
+        raise NoPeerError(f"{sys.executable} has no module '{error.name}'") from error
+    return compare_functions(program, arguments.function, arguments.size, arguments.json, scratch)
+
+
+def run(arguments: argparse.Namespace, scratch: Path) -> bool:
+    if arguments.workloads == [FUNCTIONS]:
+        return run_functions(arguments, scratch)
+    program = built(arguments, "ivyc-bench")
     check_checkout(arguments.pyhpc, arguments.workloads)
     backend, on_gpu = arguments.backend, is_cuda(arguments.backend)
     share_cores(arguments.cores, scratch)

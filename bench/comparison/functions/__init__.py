@@ -1,0 +1,1 @@
+"""`bench/compare functions`: every function that computes, beside NumPy and PyTorch."""
