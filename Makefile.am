@@ -33,6 +33,7 @@ include tests/data/Local.am
 include tests/files/Local.am
 include tests/oracle/Local.am
 include tests/verify/Local.am
+include tests/interop/Local.am
 include tests/jit/Local.am
 include tests/mpi/Local.am
 include tests/compiler/Local.am

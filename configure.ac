@@ -53,6 +53,16 @@ AS_IF([test "x$safetensors_summary" = xyes],
   [AC_DEFINE([HAVE_JANSSON], [1], [Whether safetensors files are supported.])])
 AM_CONDITIONAL([HAVE_JANSSON], [test "x$safetensors_summary" = xyes])
 
+AC_ARG_WITH([dlpack], [AS_HELP_STRING([--without-dlpack], [leave out DLPack])])
+AS_IF([test "x$with_dlpack" = xno],
+  [dlpack_summary="no: --without-dlpack was given"],
+  [AC_CHECK_TYPE([DLDevice], [dlpack_summary=yes],
+    [dlpack_summary="no: dlpack/dlpack.h, 0.6 or later, was not found (Debian: libdlpack-dev)"],
+    [#include <dlpack/dlpack.h>])])
+AS_IF([test "x$with_dlpack" = xyes && test "x$dlpack_summary" != xyes],
+  [AC_MSG_ERROR([--with-dlpack was given, but dlpack/dlpack.h was not found])])
+AM_CONDITIONAL([HAVE_DLPACK], [test "x$dlpack_summary" = xyes])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [tests_summary=yes],
   [tests_summary="no: Check was not found (Debian: check)"])
 AM_CONDITIONAL([HAVE_CHECK], [test "x$tests_summary" = xyes])
@@ -68,6 +78,7 @@ libivyc $PACKAGE_VERSION will install into $prefix
   backend cuda:      $cuda_summary
   backend opencl:    $opencl_summary
   safetensors:       $safetensors_summary
+  DLPack:            $dlpack_summary
   libivyc-mpi:       $mpi_summary
   tests:             $tests_summary
 "])

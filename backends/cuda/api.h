@@ -9,6 +9,7 @@
 #define DRIVER_FUNCTIONS(X)                                                                        \
     X(cuCtxPopCurrent)                                                                             \
     X(cuCtxPushCurrent)                                                                            \
+    X(cuCtxSynchronize)                                                                            \
     X(cuDeviceGet)                                                                                 \
     X(cuDeviceGetAttribute)                                                                        \
     X(cuDeviceGetCount)                                                                            \
@@ -34,6 +35,7 @@
     X(cuModuleGetFunction)                                                                         \
     X(cuModuleLoadData)                                                                            \
     X(cuModuleUnload)                                                                              \
+    X(cuPointerGetAttributes)                                                                      \
     X(cuStreamBeginCapture)                                                                        \
     X(cuStreamCreate)                                                                              \
     X(cuStreamDestroy)                                                                             \

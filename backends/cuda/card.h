@@ -62,6 +62,8 @@ static inline void make_room(struct device *device) {
 
 void *cuda_allocate(struct device *device, size_t bytes);
 void cuda_release(struct device *device, void *memory);
+ivyc_status cuda_find_memory(struct device *device, void *address, size_t bytes, void **memory);
+void cuda_let_go(struct device *device);
 ivyc_status cuda_write(struct device *device, void *memory, size_t offset, const void *from,
                        size_t bytes);
 ivyc_status cuda_read(struct device *device, void *memory, size_t offset, void *to, size_t bytes);

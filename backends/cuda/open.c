@@ -5,6 +5,8 @@
 #include "backends/cuda/card.h"
 #include "backends/cuda/options.h"
 
+enum { DLPACK_CUDA = 2 };
+
 static ivyc_status enter(struct device *device) {
     return DRIVER(cuCtxPushCurrent, card_of(device)->context);
 }
@@ -20,6 +22,8 @@ static const struct driver cuda_driver = {
     .leave = leave,
     .allocate = cuda_allocate,
     .release = cuda_release,
+    .find_memory = cuda_find_memory,
+    .let_go = cuda_let_go,
     .write = cuda_write,
     .read = cuda_read,
     .finish = cuda_finish,
@@ -124,7 +128,9 @@ const ivyc_backend *ivyc_backend_open(const ivyc_host *offered, const char *opti
                                      .name = "cuda",
                                      .has_float64 = true,
                                      .group_size = GROUP_SIZE,
-                                     .most_parameter_bytes = MOST_PARAMETER_BYTES},
+                                     .most_parameter_bytes = MOST_PARAMETER_BYTES,
+                                     .dlpack_type = DLPACK_CUDA,
+                                     .dlpack_id = options.card_number},
                           .tf32 = options.tf32};
     const ivyc_backend *backend = open_card(card, options.card_number);
     if (!backend || backend->context != card) free(card);

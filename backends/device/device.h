@@ -16,6 +16,7 @@ struct device {
     bool has_float64;
     int group_size; /* a power of two, up to 256 */
     size_t most_parameter_bytes;
+    int32_t dlpack_type, dlpack_id; /* if the driver has find_memory */
 
     /* Set by work that a graph could not repeat, such as a wait for the device. */
     bool unrecordable;

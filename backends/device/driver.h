@@ -50,6 +50,12 @@ struct driver {
     /* Called without the lock. Work already enqueued may still use the memory. */
     void (*release)(struct device *device, void *memory);
 
+    /* Both are NULL unless memory is an address that other libraries can use. `find_memory` gives
+     * the allocation that holds these bytes, once all the device's work is done, whoever queued it.
+     * `let_go` is `release` for such memory: it waits for the queue, and frees nothing. */
+    ivyc_status (*find_memory)(struct device *device, void *address, size_t bytes, void **memory);
+    void (*let_go)(struct device *device);
+
     /* In queue order. Each is done with the host's memory when it returns, and so cannot be
      * recorded. */
     ivyc_status (*write)(struct device *device, void *memory, size_t offset, const void *from,

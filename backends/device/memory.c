@@ -25,8 +25,9 @@ void free_spare_memory(struct device *device) {
     host->trim();
 }
 
+static _Atomic uint64_t serial;
+
 static struct buffer *new_buffer(struct device *device, size_t bytes) {
-    static _Atomic uint64_t serial;
     struct buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer) return NULL;
     buffer->serial = ++serial;
@@ -50,7 +51,10 @@ void device_release(void *context, void *buffer) {
     struct device *device = context;
     if (is_forked()) return;
     clear_suspicion(device, buffer);
-    device->driver->release(device, memory_of(buffer));
+    if (((struct buffer *)buffer)->wrapped)
+        device->driver->let_go(device);
+    else
+        device->driver->release(device, memory_of(buffer));
     free(buffer);
 }
 
@@ -119,4 +123,26 @@ ivyc_status device_synchronize(void *context) {
     TRY(device_wait(device));
     TRY(device_lock(device));
     return device_unlock(device, check_no_fault(device));
+}
+
+ivyc_status device_wrap(void *context, void *address, size_t bytes, void **buffer, size_t *offset) {
+    struct device *device = context;
+    void *memory = NULL;
+    TRY(device_lock(device));
+    TRY(device_unlock(device, device->driver->find_memory(device, address, bytes, &memory)));
+    struct buffer *made = *buffer = malloc(sizeof *made);
+    if (!made) return host->fail(IVYC_ERROR_MEMORY, "out of memory");
+    *offset = (uintptr_t)address - (uintptr_t)memory;
+    *made = (struct buffer){
+        .memory = memory, .serial = ++serial, .bytes = *offset + bytes, .wrapped = true};
+    return IVYC_OK;
+}
+
+ivyc_status device_expose(void *context, void *buffer, void **address) {
+    struct device *device = context;
+    TRY(device_lock(device));
+    ivyc_status status = check_unspoiled(device, buffer);
+    if (status == IVYC_OK) status = device_wait(device);
+    *address = memory_of(buffer);
+    return device_unlock(device, status);
 }

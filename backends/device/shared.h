@@ -20,6 +20,7 @@ struct buffer {
     void *memory;
     uint64_t serial; /* no other buffer has had it */
     size_t bytes;
+    bool wrapped; /* the memory is another library's */
 
     /* The tickets, as bits, that its contents depend on, and its place among the buffers that have
      * any. `fault` is set once one of them turns out to have failed. */
@@ -60,7 +61,7 @@ struct shared {
 ivyc_status device_lock(struct device *device);
 ivyc_status device_unlock(struct device *device, ivyc_status status);
 
-/* memory.c. The first six fill ivyc_backend. */
+/* memory.c. The first eight fill ivyc_backend. */
 void *device_allocate(void *context, size_t bytes);
 void device_release(void *context, void *buffer);
 ivyc_status device_upload(void *context, void *buffer, size_t offset, const void *from,
@@ -68,6 +69,8 @@ ivyc_status device_upload(void *context, void *buffer, size_t offset, const void
 ivyc_status device_download(void *context, void *buffer, size_t offset, void *to, size_t bytes);
 ivyc_status device_synchronize(void *context);
 ivyc_status device_wait(void *context);
+ivyc_status device_wrap(void *context, void *address, size_t bytes, void **buffer, size_t *offset);
+ivyc_status device_expose(void *context, void *buffer, void **address);
 /* For the backend's own use: it takes memory from the core's pool if need be. */
 ivyc_status own_buffer(struct device *device, size_t bytes, struct buffer **buffer);
 

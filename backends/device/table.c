@@ -166,7 +166,11 @@ const ivyc_backend *device_open(struct device *device) {
                                    .extension = extension,
                                    .recycle = clear_suspicion,
                                    .wait = device_wait,
-                                   .lacks_float64 = !device->has_float64};
+                                   .lacks_float64 = !device->has_float64,
+                                   .wrap = device->driver->find_memory ? device_wrap : NULL,
+                                   .expose = device->driver->find_memory ? device_expose : NULL,
+                                   .dlpack_type = device->dlpack_type,
+                                   .dlpack_id = device->dlpack_id};
     if (get_ready(device) != IVYC_OK) {
         forget_modules(device);
         free(shared);

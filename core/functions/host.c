@@ -11,7 +11,7 @@ ivyc_tensor *from_host(struct backend *backend, ivyc_dtype dtype, ivyc_ints shap
     return fill_from_host(x, data) == IVYC_OK ? x : NULL;
 }
 
-static bool check_buffer(const void *data, size_t bytes, ivyc_ints shape, ivyc_dtype dtype) {
+bool check_buffer(const void *data, size_t bytes, ivyc_ints shape, ivyc_dtype dtype) {
     if (!check_dtype(dtype) || !check_shape(shape)) return false;
     size_t needed = (size_t)ints_product(shape) * ivyc_dtype_size(dtype);
     if (bytes != needed)

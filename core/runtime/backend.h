@@ -62,6 +62,7 @@ static inline const struct backend *device_of(const struct backend *backend) {
 struct backend *backend_named(const char *name);
 struct backend *current_backend(void);
 struct backend *reference_backend(void);
+struct backend *host_backend(void); /* the current one, unless that is a device */
 
 /* Fills the plain and timed tables from backend->plugin. */
 void backend_fill_tables(struct backend *backend);

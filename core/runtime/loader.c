@@ -164,19 +164,29 @@ struct backend *reference_backend(void) {
     return reference;
 }
 
+static struct backend *fastest_on_host(void) {
+    static struct backend *_Atomic fastest;
+    struct search search;
+    if (!fastest) fastest = backend_named(search_backend("openblas", &search) ? "openblas" : "ref");
+    return fastest;
+}
+
 static struct backend *default_backend(void) {
     static struct backend *_Atomic chosen;
     if (LIKELY(chosen)) return chosen;
     const char *name = secure_getenv("IVYC_BACKEND");
-    struct search search;
-    if (!name || !*name) name = search_backend("openblas", &search) ? "openblas" : "ref";
-    struct backend *backend = backend_named(name);
+    struct backend *backend = name && *name ? backend_named(name) : fastest_on_host();
     if (backend) chosen = backend;
     return backend;
 }
 
 struct backend *current_backend(void) {
     return this_thread.backend ? this_thread.backend : default_backend();
+}
+
+struct backend *host_backend(void) {
+    struct backend *backend = current_backend();
+    return device_of(backend) ? fastest_on_host() : backend;
 }
 
 static ivyc_status set_backend(const char *name) {

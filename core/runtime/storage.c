@@ -157,8 +157,62 @@ struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
     return storage;
 }
 
+/* It is told from our own by `allocation`, which is NULL. */
+struct wrapped_storage {
+    struct storage storage;
+    void (*deleter)(void *user);
+    void *user;
+};
+
+struct storage *storage_wrap(const struct backend *device, void *buffer, size_t bytes) {
+    struct wrapped_storage *wrapped = allocate_items(1, sizeof *wrapped);
+    if (!wrapped) {
+        if (device) device->plugin.release(device->plugin.context, buffer);
+        return NULL;
+    }
+    wrapped->storage = (struct storage){.references = 1,
+                                        .buffer = buffer,
+                                        .capacity = bytes,
+                                        .device = device,
+                                        .small_class = -1,
+                                        .external = true};
+    return &wrapped->storage;
+}
+
+void storage_set_deleter(struct storage *storage, void (*deleter)(void *user), void *user) {
+    struct wrapped_storage *wrapped = (struct wrapped_storage *)storage;
+    wrapped->deleter = deleter;
+    wrapped->user = user;
+}
+
+static void unwrap(struct wrapped_storage *wrapped) {
+    const struct backend *device = wrapped->storage.device;
+    if (device) device->plugin.release(device->plugin.context, wrapped->storage.buffer);
+    if (wrapped->deleter) wrapped->deleter(wrapped->user);
+    free(wrapped);
+}
+
+static bool counts_as_lent(const struct storage *storage) {
+    return switches.pooling && storage->small_class < 0;
+}
+
+/* Only the last owner reads small_class, so no other thread can be reading it now. */
+void storage_make_external(struct storage *storage) {
+    if (atomic_exchange(&storage->external, true)) return;
+    if (counts_as_lent(storage)) {
+        lock_pool();
+        pool_of(storage->device)->lent -= storage->capacity;
+        unlock_pool();
+    }
+    storage->small_class = -1;
+}
+
 void storage_to_pool(struct storage *storage) {
-    if (switches.pooling && storage->small_class < 0) {
+    if (!storage->allocation) {
+        unwrap((struct wrapped_storage *)storage);
+        return;
+    }
+    if (counts_as_lent(storage) && !storage->external) {
         struct pool *pool = pool_of(storage->device);
         lock_pool();
         pool->lent -= storage->capacity;

@@ -14,6 +14,8 @@ struct storage {
     void *allocation;             /* what holds this struct, and on the host the buffer too */
     struct storage *next_spare;
     int small_class; /* the thread list that takes it back, or -1 */
+    /* Other code has seen the buffer, so it is never written or pooled again. */
+    atomic_bool external;
 };
 
 enum { SMALLEST_BYTES = 64, LARGEST_SMALL_BYTES = SMALLEST_BYTES << (SMALL_CLASSES - 1) };
@@ -44,13 +46,19 @@ static inline struct storage *storage_retain(struct storage *storage) {
     return storage;
 }
 
-static inline bool storage_is_shared(const struct storage *storage) {
+static inline bool has_other_references(const struct storage *storage) {
     return atomic_load_explicit(&storage->references, memory_order_acquire) != 1;
+}
+
+/* Whether anything but the holder of one reference might see a write. */
+static inline bool storage_is_shared(const struct storage *storage) {
+    return has_other_references(storage) ||
+           atomic_load_explicit(&storage->external, memory_order_relaxed);
 }
 
 static inline void storage_release(struct storage *storage) {
     /* A sole owner needs no atomic update. Spare storage rests with one reference. */
-    if (storage_is_shared(storage)) {
+    if (has_other_references(storage)) {
         if (atomic_fetch_sub_explicit(&storage->references, 1, memory_order_acq_rel) != 1) return;
         atomic_store_explicit(&storage->references, 1, memory_order_relaxed);
     }
@@ -62,6 +70,15 @@ static inline void storage_release(struct storage *storage) {
         storage_to_pool(storage);
     }
 }
+
+/* External storage with one reference, around a buffer that the pool did not make. If the device is
+ * not NULL it releases the buffer, even when this fails. */
+struct storage *storage_wrap(const struct backend *device, void *buffer, size_t bytes);
+
+/* For storage from storage_wrap: what to call once the buffer is no longer in use. */
+void storage_set_deleter(struct storage *storage, void (*deleter)(void *user), void *user);
+
+void storage_make_external(struct storage *storage);
 
 /* Frees this thread's spare buffers. */
 void storage_trim_thread(void);

@@ -197,6 +197,14 @@ typedef struct {
     ivyc_status (*wait)(void *context);
     /* The device has no float64 arithmetic, so the core keeps its own working in float32. */
     bool lacks_float64;
+
+    /* These two may be NULL, and the device's memory then cannot be shared through DLPack.
+     * `wrap` makes a buffer that holds another library's `bytes` at `address`, from `*offset` on,
+     * once that library's work is done. `release` of it waits for queued work, and frees no device
+     * memory. `expose` waits, fails as `download` would, and gives a buffer's address. */
+    ivyc_status (*wrap)(void *context, void *address, size_t bytes, void **buffer, size_t *offset);
+    ivyc_status (*expose)(void *context, void *buffer, void **address);
+    int32_t dlpack_type, dlpack_id; /* the DLDevice of those addresses */
 } ivyc_backend;
 
 /* What the core offers a backend. It lasts as long as the process. */

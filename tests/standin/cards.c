@@ -115,6 +115,8 @@ CUcontext current_context(void) {
     return stack[depth - 1];
 }
 
+int card_number_of(CUcontext context) { return (int)(context - contexts); }
+
 void *new_object(size_t bytes) {
     /* The list keeps leak checkers from counting what is kept on purpose. */
     static struct kept {

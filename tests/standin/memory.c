@@ -83,6 +83,29 @@ void *reach_allocation(CUdeviceptr address, size_t *bytes) {
     return allocation_of(address)->start;
 }
 
+/* As the real one does, it gives zeros for an address that it does not know. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): cuda.h fixes the signature */
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **data,
+                                CUdeviceptr address) {
+    ENTER();
+    size_t number = (address - first_address) >> OFFSET_BITS;
+    const struct allocation *found = number < num_allocations ? allocations[number] : NULL;
+    bool known = found && !found->object.destroyed && offset_of(address) < found->bytes;
+    for (unsigned i = 0; i < count; i++) {
+        if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)data[i] = known ? CU_MEMORYTYPE_DEVICE : 0;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+            *(int *)data[i] = known ? card_number_of(found->object.context) : 0;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+            *(CUdeviceptr *)data[i] = known ? address - offset_of(address) : 0;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
+            *(size_t *)data[i] = known ? found->bytes : 0;
+        else
+            misuse("the stand-in lacks this attribute");
+    }
+    return CUDA_SUCCESS;
+}
+
 void scribble(const void *address, size_t bytes) {
     if (bytes > 0) memset(reach(address, bytes, 1), NAN_BYTE, bytes);
 }

@@ -36,11 +36,13 @@ void *duplicate(const void *from, size_t bytes);
 
 struct CUctx_st {
     int retained;
+    CUstream streams;
     size_t used_bytes;
 };
 extern size_t card_bytes;
 extern int card_capability;
 CUcontext current_context(void);
+int card_number_of(CUcontext context);
 
 /* Every handle starts with this. None is ever freed, so that a late use can be told. */
 struct object {

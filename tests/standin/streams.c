@@ -16,6 +16,7 @@ struct queue {
 struct CUstream_st {
     struct object object;
     struct queue pending;
+    CUstream next; /* in its context */
 };
 
 struct CUgraph_st {
@@ -74,6 +75,8 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     ENTER();
     REQUIRE(flags == CU_STREAM_NON_BLOCKING);
     *stream = new_object(sizeof **stream);
+    (*stream)->next = current_context()->streams;
+    current_context()->streams = *stream;
     return CUDA_SUCCESS;
 }
 
@@ -91,6 +94,14 @@ CUresult cuStreamSynchronize(CUstream stream) {
     ENTER();
     require_no_strict_capture();
     drain(stream);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void) {
+    ENTER();
+    require_no_capture();
+    for (CUstream stream = current_context()->streams; stream; stream = stream->next)
+        if (!stream->object.destroyed) drain(stream);
     return CUDA_SUCCESS;
 }
 
