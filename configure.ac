@@ -63,6 +63,12 @@ AS_IF([test "x$with_dlpack" = xyes && test "x$dlpack_summary" != xyes],
   [AC_MSG_ERROR([--with-dlpack was given, but dlpack/dlpack.h was not found])])
 AM_CONDITIONAL([HAVE_DLPACK], [test "x$dlpack_summary" = xyes])
 
+AS_IF([test "x$safetensors_summary" != xyes],
+  [fashion_mnist_summary="no: its checkpoints need safetensors"],
+  [PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9], [fashion_mnist_summary=yes],
+    [fashion_mnist_summary="no: pkg-config does not find zlib (Debian: zlib1g-dev)"])])
+AM_CONDITIONAL([HAVE_FASHION_MNIST], [test "x$fashion_mnist_summary" = xyes])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [tests_summary=yes],
   [tests_summary="no: Check was not found (Debian: check)"])
 AM_CONDITIONAL([HAVE_CHECK], [test "x$tests_summary" = xyes])
@@ -80,5 +86,6 @@ libivyc $PACKAGE_VERSION will install into $prefix
   safetensors:       $safetensors_summary
   DLPack:            $dlpack_summary
   libivyc-mpi:       $mpi_summary
+  fashion_mnist:     $fashion_mnist_summary
   tests:             $tests_summary
 "])

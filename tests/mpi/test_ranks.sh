@@ -2,12 +2,9 @@
 # libivyc-mpi on several processes of this machine.
 # shellcheck source-path=SCRIPTDIR source=../support.sh
 . "$SOURCE/tests/support.sh"
-[ -n "$MPIRUN" ] || exit 77
+# shellcheck source=support.sh
+. "$SOURCE/tests/mpi/support.sh"
 
-# Shared memory only, under MPICH or Open MPI, as any user and on any number of cores.
-export UCX_TLS=self,sm HYDRA_IFACE=lo OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1 \
-    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 IVYC_NUM_THREADS=1
-export ASAN_OPTIONS="detect_leaks=0:${ASAN_OPTIONS:-}"
 ranks() { timeout 120 "$MPIRUN" -n "$1" "$BUILD/tests/mpi/$2" "${3:-${BACKENDS##* }}"; }
 
 expect 0 '2 ranks agree' ranks 2 ranks
