@@ -8,8 +8,9 @@ from typing import Optional
 from . import CompareError
 from .arrays import Arrays, Reference, load_arrays, save_arrays
 from .catalogue import Workload
+from .memory import Peaks
 from .peers import Peer, note, source_of
-from .runner import serving
+from .runner import Runner, serving
 from .turns import Side, take_turns
 
 
@@ -20,6 +21,7 @@ class Outcome:
     compile_seconds: float
     error: float  # of libivyc's results, from the first peer's
     worst_array: str
+    peaks: Optional[Peaks]
 
 
 @dataclass
@@ -46,8 +48,16 @@ class Case:
                     file.unlink()
                 ours = Side("libivyc", runner.time_call)
                 take_turns(ours, peers)
+                peaks = self._peaks(runner, inputs)
         extra = max(0, runner.first_call_seconds - ours.median)
-        return Outcome(ours, peers, extra if self.mode == "compiled" else 0, error, array)
+        return Outcome(ours, peers, extra if self.mode == "compiled" else 0, error, array, peaks)
+
+    def _peaks(self, runner: Runner, inputs: Arrays) -> Optional[Peaks]:
+        """Only on the host, and for a workload whose module has a peer_peaks."""
+        peer_peaks = getattr(source_of(self.workload), "peer_peaks", None)
+        if self.on_gpu or not peer_peaks:
+            return None
+        return Peaks(runner.peak_bytes(), *peer_peaks(self.workload, inputs))
 
     def _warm_peers(self, inputs: Arrays) -> tuple[list[Side], Reference]:
         """The peers that work, ready to be timed, and the first one's results."""

@@ -32,6 +32,7 @@ OCEAN = Family(PEERS, 1e-5, GRIDS, GRIDS, smallest_size=65)
 # These leave room for another order of summation, and for Winograd's method, but not for TF32.
 MATRICES = Family(("pytorch",), 1e-4, (256, 1024), (1024, 4096, 8192))
 IMAGES = Family(("pytorch",), 5e-4, (1, 8), (32, 256))
+TRAINING = Family(("pytorch",), 1e-3, (64, 256), (64, 1024))
 STEP_PEERS = ("pytorch", "jax")
 PROBLEMS = Family(STEP_PEERS, 1e-5, (10,), (10,), stepwise=True)
 ROWS = Family(STEP_PEERS, 1e-5, (64,), (64,), stepwise=True)
@@ -82,5 +83,6 @@ WORKLOADS = {
             inputs="x0 x1 x2 x3 w0 w1 w2 w3 w4 w5 w6",
             outputs="y0 y1 y2 y3 y4 y5 y6",
         ),
+        Workload("cnn", TRAINING, inputs="images labels dropout", outputs="loss logits"),
     )
 }

@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 from typing import Optional, Protocol
 
-from . import CompareError, NoPeerError, products, pyhpc, steps
+from . import CompareError, NoPeerError, cnn, products, pyhpc, steps
 from .arrays import Arrays
 from .catalogue import GPU_PEERS, Workload
 
@@ -24,6 +24,8 @@ def note(text: str) -> None:
 
 def source_of(workload: Workload) -> ModuleType:
     """The module with the workload's make_inputs, load_peer and Peer."""
+    if workload.name == "cnn":
+        return cnn
     if workload.family.stepwise:
         return steps
     return pyhpc if workload.package else products

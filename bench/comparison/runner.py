@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import CompareError
+from .memory import peak_bytes
 
 
 class Runner:
@@ -13,6 +14,9 @@ class Runner:
         assert child.stdin and child.stdout
         self._child, self._requests, self._answers = child, child.stdin, child.stdout
         self.first_call_seconds = self._read_seconds()
+
+    def peak_bytes(self) -> int:
+        return peak_bytes(self._child.pid)
 
     def time_call(self) -> float:
         # A child that has gone is reported by the read.

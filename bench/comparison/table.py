@@ -1,6 +1,7 @@
 """Runs the cases, and prints a row for each."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Optional
 
@@ -46,12 +47,13 @@ def print_row(case: Case, outcome: Outcome) -> None:
         time_cell(peers.get(name)) if name in case.peer_names else f"{'-':>10} "
         for name in columns_of(case)
     )
+    peaks = f"  {outcome.peaks}" if outcome.peaks else ""
     verdict = "" if agrees(case, outcome) else f"  DISAGREES in {outcome.worst_array}"
     print(
         f"{case.workload.name:10} {case.size:8} {case.mode:8}{times}"
         f"{fastest.median / ours.median:6.2f}"
         f" {fastest.name:8}{len(ours.seconds):5} {1e3 * outcome.compile_seconds:8.0f}"
-        f" {outcome.error:8.1e}{rates(case, ours, fastest)}{verdict}",
+        f" {outcome.error:8.1e}{rates(case, ours, fastest)}{peaks}{verdict}",
         flush=True,
     )
 
@@ -65,6 +67,7 @@ def record_of(case: Case, outcome: Outcome) -> dict[str, Any]:
         "compile_s": outcome.compile_seconds,
         "ratios": {peer.name: peer.median / outcome.ours.median for peer in outcome.peers},
         "agrees": agrees(case, outcome),
+        "peak_bytes": asdict(outcome.peaks) if outcome.peaks else None,
     }
 
 

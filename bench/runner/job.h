@@ -39,6 +39,7 @@ struct job *prepare_ocean_job(const void *definition, const struct job_settings 
 /* These take no definition. The size is the side of the matrices, and the batch of images. */
 struct job *prepare_matmul_job(const void *definition, const struct job_settings *settings);
 struct job *prepare_conv2d_job(const void *definition, const struct job_settings *settings);
+struct job *prepare_cnn_job(const void *definition, const struct job_settings *settings);
 
 /* Nor do these. The size is the number of problems, the rows of a batch, and the number of steps.
  */

@@ -20,5 +20,7 @@ const struct workload workloads[] = {
     {"matmul", "a product of square matrices; the size is their side", matrix_sides,
      prepare_matmul_job, NULL},
     {"conv2d", "ResNet-18's 3x3 layers; the size is the batch", batches, prepare_conv2d_job, NULL},
+    {"cnn", "a training step of the Fashion-MNIST network; the size is the batch", rows,
+     prepare_cnn_job, NULL},
     {0},
 };
