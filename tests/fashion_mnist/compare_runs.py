@@ -6,8 +6,8 @@ import struct
 import sys
 from pathlib import Path
 
-# Relative to a whole tensor's norm. Errors are usually near 1e-6, but reach 1e-3 where rounding tips
-# a ReLU or a maximum the other way.
+# Relative to a whole tensor's norm. Errors are usually near 1e-6, but reach 1e-3 where rounding
+# tips a ReLU or a maximum the other way.
 TOLERANCE = 1e-2
 
 
