@@ -60,11 +60,13 @@ struct loops {
     const struct fold_loops (*folds)[COMPUTING_TYPES];
     uniform_loop *uniform;
     tridiagonal_loop *tridiagonal;
+    const struct window_loops *const *windows; /* by float type */
 };
 
 #define DECLARE_LOOPS(set)                                                                         \
     extern const struct elementwise_loops elementwise_##set;                                       \
     extern const struct fold_loops folds_##set[FOLDS][COMPUTING_TYPES];                            \
+    extern const struct window_loops *const windows_##set[COMPUTING_TYPES];                        \
     uniform_loop uniform_##set;                                                                    \
     tridiagonal_loop tridiagonal_##set;
 DECLARE_LOOPS(baseline)

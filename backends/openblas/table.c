@@ -72,7 +72,7 @@ SLOT(openblas_uniform) {
 }
 
 #define LOOPS(set)                                                                                 \
-    { #set, &elementwise_##set, folds_##set, uniform_##set, tridiagonal_##set }
+    { #set, &elementwise_##set, folds_##set, uniform_##set, tridiagonal_##set, windows_##set }
 
 /* The widest loops that the CPU runs, up to those that IVYC_CPU names. */
 static bool choose_loops(void) {

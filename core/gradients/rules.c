@@ -183,8 +183,18 @@ static const ivyc_tensor *sort_gradient(const struct step *step, int input) {
                      ivyc_add(reshaped(iota(x->backend, x->view.count), shape_of(x)), moved), x);
 }
 
+static bool windows_may_overlap(const ivyc_settings *window) {
+    for (int axis = 0; axis < 3; axis++)
+        if ((window->kernel[axis] - 1) * window->dilations[axis] >= window->strides[axis])
+            return true;
+    return false;
+}
+
+/* Where no cell can win twice there is nothing to sum, and a sum needs a wide copy of x. */
 static const ivyc_tensor *max_pool_gradient(const struct step *step, int input) {
-    return sent_back(step->grads[0], output_of(step, 1), input_of(step, input));
+    const ivyc_tensor *g = step->grads[0], *places = output_of(step, 1), *x = input_of(step, input);
+    if (windows_may_overlap(settings_of(&step->node->op))) return sent_back(g, places, x);
+    return reshaped(ivyc_scatter_flat(places, g, x->view.count, IVYC_REPLACE), shape_of(x));
 }
 
 /* Each convolution is linear in each operand, and its gradients are the other two. */

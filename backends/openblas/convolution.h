@@ -1,0 +1,48 @@
+/* What the ways to run the three convolution slots share. */
+#ifndef BACKENDS_OPENBLAS_CONVOLUTION_H
+#define BACKENDS_OPENBLAS_CONVOLUTION_H
+
+#include "backends/openblas/regions.h"
+
+#include <stdatomic.h>
+
+enum role { X, FILTERS, Y };
+
+struct convolution {
+    const ivyc_view *views[3];
+    enum role result;
+    const ivyc_settings *window;
+    char *data[3]; /* dense */
+    const struct window_loops *loops;
+    int64_t item_size, taps, in_group, out_group;
+    /* The methods skip the padding. So they set this if its zeros may have met an infinity or a
+     * NaN: in the filters when the result is y, and in y when it is the filters. */
+    atomic_bool needs_padding;
+};
+
+ivyc_status convolve_depthwise(struct convolution *conv);
+ivyc_status convolve_by_products(struct convolution *conv); /* gives x or y */
+ivyc_status find_filters_by_products(struct convolution *conv);
+
+/* Puts NaN in the result wherever a zero of the padding meets an infinity or a NaN. */
+ivyc_status multiply_padding(const struct convolution *conv);
+
+/* The windows from y to x if x is the result, else from x to y. */
+static inline struct sliding sliding_of(const struct convolution *conv) {
+    bool is_adjoint = conv->result == X;
+    return (struct sliding){conv->views[is_adjoint ? Y : X]->shape,
+                            conv->views[is_adjoint ? X : Y]->shape, conv->views[FILTERS]->shape,
+                            conv->window, is_adjoint};
+}
+
+/* About how long all the products take, at this many to a nanosecond. */
+static inline double nanoseconds_of(const struct convolution *conv, double rate) {
+    return (double)conv->views[Y]->count * ((double)(conv->taps * conv->in_group) / rate + 0.1);
+}
+
+/* The size of blocks, a multiple of `grain`, that cut `count` about evenly and near `wanted`. */
+static inline int64_t even_block(int64_t count, int64_t wanted, int64_t grain) {
+    return pieces_of(pieces_of(count, pieces_of(count, wanted)), grain) * grain;
+}
+
+#endif

@@ -1,0 +1,159 @@
+/* y from x, or x from y, as products whose rows are windows read in place. A block of the filters,
+ * small enough to stay in the cache, is packed and then taken over all the cells. Its lines are
+ * taps by source channels, and its columns are channels of the result. */
+#include "backends/openblas/convolution.h"
+
+enum {
+    PACKED_BYTES = 160 << 10,
+    WANTED_LINES = 576,
+    FEWEST_CHANNELS = 16,
+    /* A longer sum is cut up, so that it keeps its digits. */
+    LONGEST_SUM = 2048,
+    NARROW_COLUMNS = 6,
+    SHARES = 64,
+    PRODUCTS_IN_A_NANOSECOND = 32
+};
+
+struct plan {
+    struct convolution *conv;
+    struct regions regions;
+    const struct multiplier *multiplier;
+    int64_t channels, columns; /* in one group, of the source and of the result */
+    int64_t block_channels, block_columns, column_blocks;
+};
+
+/* One thread's work on one block. */
+struct block {
+    const struct plan *plan;
+    int64_t channels;
+    struct product product;
+    struct terms *terms;
+};
+
+/* Taps that are adjacent in both the source and the filters share an entry. */
+static int64_t list_terms(const struct cells *cells, int64_t channels, struct terms *terms,
+                          int64_t *longest) {
+    int64_t count = 0;
+    *longest = channels;
+    for (int64_t i = 0; i < cells->tap_count; i++) {
+        struct terms next = {cells->taps[i].offset, cells->taps[i].index * channels, channels},
+                     *last = count > 0 ? &terms[count - 1] : NULL;
+        if (last && last->from + last->length == next.from &&
+            last->line + last->length == next.line && last->length < WANTED_LINES) {
+            last->length += channels;
+            if (last->length > *longest) *longest = last->length;
+        } else {
+            terms[count++] = next;
+        }
+    }
+    return count;
+}
+
+static void multiply_cells(void *user, const struct cells *cells) {
+    const struct block *block = user;
+    struct product product = block->product;
+    product.rows = cells->count;
+    product.from_rows = cells->from;
+    product.to_rows = cells->to;
+    int64_t longest, count = list_terms(cells, block->channels, block->terms, &longest);
+    for (int64_t done = 0; done < count || !product.adds; done += product.term_count) {
+        product.terms = block->terms + done;
+        product.term_count = smaller(count - done, pieces_of(LONGEST_SUM, longest));
+        block->plan->multiplier->multiply(&product);
+        product.adds = true;
+    }
+}
+
+static void pack_filters(const struct block *block, int64_t group, int64_t channel, int64_t column,
+                         void *packed) {
+    const struct plan *plan = block->plan;
+    struct convolution *conv = plan->conv;
+    bool is_adjoint = conv->result == X;
+    int64_t pitch = conv->views[FILTERS]->shape[4], width = plan->multiplier->width;
+    struct packing packing = {.lines = block->channels,
+                              .line_step = is_adjoint ? 1 : pitch,
+                              .columns = block->product.columns,
+                              .column_step = is_adjoint ? pitch : 1,
+                              .packed = packed,
+                              .all_lines = block->product.lines};
+    int64_t start =
+        group * conv->out_group + channel * packing.line_step + column * packing.column_step;
+    for (int64_t tap = 0; tap < conv->taps; tap++, packing.first_line += packing.lines) {
+        int64_t row = (is_adjoint ? conv->taps - 1 - tap : tap) * conv->in_group;
+        packing.from = conv->data[FILTERS] + (row * pitch + start) * conv->item_size;
+        plan->multiplier->pack(&packing);
+    }
+    if (!is_adjoint && !conv->loops->are_finite(packed, pieces_of(packing.columns, width) * width *
+                                                            packing.all_lines))
+        conv->needs_padding = true;
+}
+
+struct scratch {
+    void *packed;
+    struct tap *taps;
+    struct terms *terms;
+};
+
+static void multiply_columns(const struct plan *plan, int64_t column_block, struct shares shares,
+                             const struct scratch *scratch) {
+    const struct convolution *conv = plan->conv;
+    int64_t group = column_block / plan->column_blocks,
+            column = column_block % plan->column_blocks * plan->block_columns;
+    const char *source = conv->data[conv->result == Y ? X : Y];
+    for (int64_t channel = 0; channel < plan->channels; channel += plan->block_channels) {
+        int64_t channels = smaller(plan->block_channels, plan->channels - channel);
+        struct product product = {
+            .from = source + (group * plan->channels + channel) * conv->item_size,
+            .packed = scratch->packed,
+            .to = conv->data[conv->result] + (group * plan->columns + column) * conv->item_size,
+            .columns = smaller(plan->block_columns, plan->columns - column),
+            .lines = conv->taps * channels,
+            .step = 1,
+            .adds = channel > 0};
+        struct block block = {plan, channels, product, scratch->terms};
+        pack_filters(&block, group, channel, column, scratch->packed);
+        visit_regions(&plan->regions, shares, scratch->taps, multiply_cells, &block);
+    }
+}
+
+/* An item is one share of the cells, for one block of columns. */
+static ivyc_status multiply_items(void *user, int64_t first, int64_t end) {
+    const struct plan *plan = user;
+    const struct convolution *conv = plan->conv;
+    size_t taps = (size_t)conv->taps;
+    struct scratch scratch = {
+        host->allocate(taps *
+                       (size_t)(plan->block_channels * plan->block_columns * conv->item_size)),
+        host->allocate(taps * sizeof(struct tap)), host->allocate(taps * sizeof(struct terms))};
+    bool has_memory = scratch.packed && scratch.taps && scratch.terms;
+    for (int64_t i = first / SHARES; i * SHARES < end && has_memory; i++) {
+        struct shares shares = {clamped(first - i * SHARES, 0, SHARES),
+                                clamped(end - i * SHARES, 0, SHARES), SHARES};
+        multiply_columns(plan, i, shares, &scratch);
+    }
+    host->release(scratch.packed);
+    host->release(scratch.taps);
+    host->release(scratch.terms);
+    return has_memory ? IVYC_OK : IVYC_ERROR_MEMORY;
+}
+
+ivyc_status convolve_by_products(struct convolution *conv) {
+    struct plan plan = {conv, .channels = conv->result == Y ? conv->in_group : conv->out_group,
+                        .columns = conv->result == Y ? conv->out_group : conv->in_group};
+    bool is_narrow = plan.columns <= NARROW_COLUMNS && plan.channels >= FEWEST_CHANNELS;
+    plan.multiplier = is_narrow ? &conv->loops->narrow : &conv->loops->wide;
+    int64_t wanted = pieces_of(WANTED_LINES * (is_narrow ? NARROW_COLUMNS : 1), conv->taps);
+    plan.block_channels =
+        smaller(plan.channels, even_block(plan.channels, wanted, FEWEST_CHANNELS));
+    wanted = pieces_of(PACKED_BYTES, conv->taps * plan.block_channels * conv->item_size);
+    plan.block_columns = even_block(plan.columns, wanted, plan.multiplier->width);
+    plan.column_blocks = pieces_of(plan.columns, plan.block_columns);
+
+    if (!find_regions(&plan.regions, sliding_of(conv))) return IVYC_ERROR_MEMORY;
+    int64_t items = conv->window->groups * plan.column_blocks * SHARES;
+    ivyc_status status =
+        share(items, nanoseconds_of(conv, PRODUCTS_IN_A_NANOSECOND) / (double)items, 1,
+              multiply_items, &plan);
+    release_regions(&plan.regions);
+    return status;
+}

@@ -1,0 +1,72 @@
+/* The loops of window_loops.h, for each float type. */
+#include "backends/openblas/window_loops.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The products use FMA where there is one, as BLAS does, so their bits depend on the set. */
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#define VECTOR_BYTES 64
+#define MULTIPLY_ADD_f32 _mm512_fmadd_ps
+#define MULTIPLY_ADD_f64 _mm512_fmadd_pd
+#elif defined(__AVX2__) && defined(__FMA__)
+#include <immintrin.h>
+#define VECTOR_BYTES 32
+#define MULTIPLY_ADD_f32 _mm256_fmadd_ps
+#define MULTIPLY_ADD_f64 _mm256_fmadd_pd
+#else
+#define VECTOR_BYTES 16
+#define MULTIPLY_ADD_f32(a, b, c) ((a) * (b) + (c))
+#define MULTIPLY_ADD_f64(a, b, c) ((a) * (b) + (c))
+#endif
+
+/* A tile of 6 rows by 2 vectors keeps 12 sums and 3 operands in the 16 registers of AVX2. */
+enum { TILE_ROWS = 6, TILE_VECTORS = 2, NARROW_ROWS = 4, NARROW_WIDTH = 3, CHANNEL_BLOCK = 16 };
+
+#define LANES ((int64_t)(VECTOR_BYTES / sizeof(T)))
+#define PANEL_WIDTH (TILE_VECTORS * LANES)
+#define VECTOR TYPED(vector)
+#define MASK TYPED(mask)
+#define LOAD(address) (*(const TYPED(unaligned) *)(address))
+#define STORE(address, value) (*(TYPED(unaligned) *)(address) = (value))
+/* Subtracting zero changes nothing, not even the sign of a zero. */
+#define BROADCAST(value) ((value) - (VECTOR){0})
+#define INLINED static inline __attribute__((always_inline))
+
+#define DEFINE_VECTORS(Integer)                                                                    \
+    typedef T VECTOR __attribute__((vector_size(VECTOR_BYTES)));                                   \
+    typedef T TYPED(unaligned)                                                                     \
+        __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T)), may_alias));                 \
+    typedef Integer MASK __attribute__((vector_size(VECTOR_BYTES)))
+
+#define DEFINE_LOOPS                                                                               \
+    static const struct window_loops TYPED(loops) = {                                              \
+        {PANEL_WIDTH, TYPED(pack_wide), TYPED(multiply_wide)},                                     \
+        {NARROW_WIDTH, TYPED(pack_narrow), TYPED(multiply_narrow)},                                \
+        TYPED(are_finite),                                                                         \
+        TYPED(copy_rows),                                                                          \
+        TYPED(depthwise),                                                                          \
+        TYPED(depthwise_filters),                                                                  \
+        TYPED(max_pool)}
+
+static inline int64_t at_most(int64_t most, int64_t count) { return count < most ? count : most; }
+
+#define T float
+#define TYPED(name) name##_f32
+DEFINE_VECTORS(int32_t);
+#include "backends/openblas/loops/window_channels.h"
+#include "backends/openblas/loops/window_products.h"
+DEFINE_LOOPS;
+#undef T
+#undef TYPED
+
+#define T double
+#define TYPED(name) name##_f64
+DEFINE_VECTORS(int64_t);
+#include "backends/openblas/loops/window_channels.h"
+#include "backends/openblas/loops/window_products.h"
+DEFINE_LOOPS;
+
+const struct window_loops *const FOR_THIS_SET(windows)[COMPUTING_TYPES] = {
+    [IVYC_FLOAT32] = &loops_f32, [IVYC_FLOAT64] = &loops_f64};

@@ -1,0 +1,72 @@
+/* The inner loops of convolutions and pooling. Offsets and steps are in elements. */
+#ifndef BACKENDS_WINDOW_LOOPS_H
+#define BACKENDS_WINDOW_LOOPS_H
+
+#include "backends/openblas/loops.h"
+
+/* A tap's row-major place in the kernel, and how far its cell lies from that of the first tap. */
+struct tap {
+    int64_t index, offset;
+};
+
+/* Cells of a result that have the same taps inside the source. Cell i starts at to[i], and its
+ * first tap meets the source at from[i]. */
+struct cells {
+    int64_t count;
+    const int64_t *from, *to;
+    int64_t tap_count;
+    const struct tap *taps;
+};
+
+/* Terms of a sum: `length` elements of a row from offset `from`, times as many lines of a packed
+ * matrix from `line`. The length is never 0. */
+struct terms {
+    int64_t from, line, length;
+};
+
+/* A product of scattered rows and a packed matrix with `lines` lines. Row i starts at from_rows[i],
+ * has its elements `step` apart, and gives `columns` adjacent results at to_rows[i]. A result's
+ * bits do not depend on which other rows and columns go with it. */
+struct product {
+    const void *from, *packed;
+    void *to;
+    const int64_t *from_rows, *to_rows;
+    const struct terms *terms;
+    int64_t rows, columns, lines, step, term_count;
+    bool adds;
+};
+
+/* Part of a matrix, to become the lines from `first_line` of a packed one with `all_lines`. */
+struct packing {
+    const void *from;
+    int64_t lines, line_step, columns, column_step;
+    void *packed;
+    int64_t first_line, all_lines;
+};
+
+/* A packed matrix is panels of `width` columns, the last filled with zeros, and aligned to 64. */
+struct multiplier {
+    int64_t width;
+    void (*pack)(const struct packing *packing);
+    void (*multiply)(const struct product *product);
+};
+
+struct window_loops {
+    /* `wide` has vectors across the columns. `narrow` has them along the terms, and needs a step
+     * of 1. */
+    struct multiplier wide, narrow;
+    bool (*are_finite)(const void *x, int64_t n);
+    /* Makes `rows` rows of `length` elements, which start `step` apart, adjacent. */
+    void (*copy_rows)(void *to, const void *from, int64_t rows, int64_t length, int64_t step);
+    /* For each channel: to = the sum over the taps of from * weights [taps, channels]. */
+    void (*depthwise)(const struct cells *cells, int64_t channels, const void *from,
+                      const double *weights, void *to);
+    /* Its adjoint in the weights: sums [taps, channels] += the sum over the cells of from * to. */
+    void (*depthwise_filters)(const struct cells *cells, int64_t channels, const void *from,
+                              const void *to, double *sums);
+    /* As the max_pool slot. A tap's offset must fit in 32 bits. */
+    void (*max_pool)(const struct cells *cells, int64_t channels, const void *from, void *maxima,
+                     int64_t *places);
+};
+
+#endif
