@@ -1,7 +1,5 @@
 #include "backends/cpu/common.h"
 
-#include "backends/cpu/philox.h"
-
 #include <inttypes.h>
 
 const ivyc_host *host;
@@ -9,15 +7,6 @@ const ivyc_host *host;
 SLOT(cpu_iota) {
     int64_t *values = ivyc_view_data(out[0]), count = out[0]->count;
     for (int64_t i = 0; i < count; i++) values[i] = i;
-    return IVYC_OK;
-}
-
-SLOT(cpu_integers) {
-    const uint64_t *state = ivyc_view_data(in[0]), *range = ivyc_view_data(in[1]);
-    uint64_t *values = ivyc_view_data(out[0]);
-    for (int64_t i = 0; i < out[0]->count; i++)
-        values[i] =
-            range[0] + uniform_below(philox(state[0], state[1], state[2] + (uint64_t)i), range[1]);
     return IVYC_OK;
 }
 
@@ -36,6 +25,12 @@ ivyc_status concatenate_by(ivyc_slot copy, const ivyc_view *const *in, const ivy
     return status;
 }
 
+ivyc_status refuse_index(int64_t index, int64_t length) {
+    return host->fail(IVYC_ERROR_INDEX,
+                      "index %" PRId64 " is out of range for an axis of length %" PRId64, index,
+                      length);
+}
+
 ivyc_status index_offsets(const ivyc_view *indices, const ivyc_view *indexed, int axis,
                           int64_t **offsets) {
     int64_t rows = indices->shape[0], row_step = indices->strides[0];
@@ -48,10 +43,7 @@ ivyc_status index_offsets(const ivyc_view *indices, const ivyc_view *indexed, in
             int64_t index = column[row * row_step], place = index < 0 ? index + length : index;
             if (place < 0 || place >= length) {
                 host->release(sums);
-                return host->fail(IVYC_ERROR_INDEX,
-                                  "index %" PRId64
-                                  " is out of range for an axis of length %" PRId64,
-                                  index, length);
+                return refuse_index(index, length);
             }
             sums[row] = (k > 0 ? sums[row] : 0) + place * stride;
         }

@@ -22,11 +22,13 @@ extern const ivyc_host *host;
                                   : (type)(value))
 
 SLOT(cpu_iota);
-SLOT(cpu_integers);
 
 /* The concatenate slot, given the copy slot. */
 ivyc_status concatenate_by(ivyc_slot copy, const ivyc_view *const *in, const ivyc_view *out,
                            const ivyc_settings *settings);
+
+/* Records that an index is out of range. */
+ivyc_status refuse_index(int64_t index, int64_t length);
 
 /* For gather and scatter: the offset in `indexed`, along its axes from `axis`, that each row of the
  * indices selects. Give the list to host->release. */

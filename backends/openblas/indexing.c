@@ -63,7 +63,70 @@ static ivyc_status work_on_rows(row_work *work, const ivyc_view *indexed, const 
     return IVYC_OK;
 }
 
+/* The usual simple case: single elements of a vector, with adjacent indices and entries. It checks
+ * each index as it goes, and needs no list of offsets. */
+struct elements {
+    void *indexed, *listed;
+    const int64_t *indices;
+    int64_t length;
+};
+
+#define ELEMENT_WORK(name, Cell, Entry, statement)                                                 \
+    static ivyc_status name(void *user, int64_t first, int64_t end) {                              \
+        struct elements all = *(const struct elements *)user;                                      \
+        uint64_t length = (uint64_t)all.length;                                                    \
+        _Pragma("GCC unroll 4") for (int64_t m = first; m < end; m++) {                            \
+            uint64_t place = (uint64_t)all.indices[m];                                             \
+            if (__builtin_expect(place >= length, 0) && (place += length) >= length)               \
+                return IVYC_ERROR_INDEX;                                                           \
+            Cell *cell = (Cell *)all.indexed + place;                                              \
+            Entry *entry = (Entry *)all.listed + m;                                                \
+            statement;                                                                             \
+        }                                                                                          \
+        return IVYC_OK;                                                                            \
+    }
+ELEMENT_WORK(fetch_elements_1, uint8_t, uint8_t, *entry = *cell)
+ELEMENT_WORK(fetch_elements_2, uint16_t, uint16_t, *entry = *cell)
+ELEMENT_WORK(fetch_elements_4, uint32_t, uint32_t, *entry = *cell)
+ELEMENT_WORK(fetch_elements_8, uint64_t, uint64_t, *entry = *cell)
+ELEMENT_WORK(add_elements_widely, double, float, *cell += *entry)
+
+static bool is_on_elements(const ivyc_view *indexed, const ivyc_view *listed,
+                           const ivyc_view *indices) {
+    return indexed->rank == 1 && indexed->dense && listed->dense && indices->dense;
+}
+
+/* Names the first index that is out of range, given that there is one. */
+static ivyc_status refuse_indices(const int64_t *indices, int64_t length) {
+    while (*indices >= -length && *indices < length) indices++;
+    return refuse_index(*indices, length);
+}
+
+static ivyc_status sum_elements_widely(const ivyc_view *cells, const ivyc_view *updates,
+                                       const ivyc_view *indices) {
+    size_t bytes = (size_t)cells->count * sizeof(double);
+    double *sums = host->allocate(bytes);
+    if (!sums) return IVYC_ERROR_MEMORY;
+    memset(sums, 0, bytes);
+    struct elements all = {sums, ivyc_view_data(updates), ivyc_view_data(indices), cells->count};
+    ivyc_status status = add_elements_widely(&all, 0, updates->count);
+    loops.elementwise->casts[IVYC_FLOAT64][IVYC_FLOAT32](cells->count, ivyc_view_data(cells), sums,
+                                                         NULL, NULL);
+    host->release(sums);
+    return status == IVYC_OK ? status : refuse_indices(all.indices, all.length);
+}
+
 SLOT(openblas_gather) {
+    if (is_on_elements(in[0], out[0], in[1])) {
+        static stretch_work *const fetching[] = {[1] = fetch_elements_1,
+                                                 [2] = fetch_elements_2,
+                                                 [4] = fetch_elements_4,
+                                                 [8] = fetch_elements_8};
+        struct elements all = {ivyc_view_data(in[0]), ivyc_view_data(out[0]), ivyc_view_data(in[1]),
+                               in[0]->count};
+        ivyc_status status = share(out[0]->count, 1, 64, fetching[in[0]->item_size], &all);
+        return status == IVYC_OK ? status : refuse_indices(all.indices, all.length);
+    }
     static row_work *const by_size[] = {[1] = fetch_1, [2] = fetch_2, [4] = fetch_4, [8] = fetch_8};
     return work_on_rows(by_size[in[0]->item_size], in[0], out[0], in[1], settings->axis);
 }
@@ -74,11 +137,36 @@ SLOT(openblas_scatter) {
     const ivyc_view *cells = out[0];
     /* So few updates cannot lose many digits, and an embedding's gradient is large to widen. */
     if (settings->op == IVYC_SUM && cells->dtype == IVYC_FLOAT32 && in[1]->shape[0] > FEW_UPDATES)
-        return scatter_widely(openblas_copy, openblas_scatter, in, cells, settings);
+        return is_on_elements(cells, in[0], in[1])
+                   ? sum_elements_widely(cells, in[0], in[1])
+                   : scatter_widely(openblas_copy, openblas_scatter, in, cells, settings);
     row_work *work = settings->op == IVYC_REPLACE ? replacing[cells->item_size]
                      : settings->op == IVYC_SUM   ? adding[cells->dtype]
                                                   : NULL;
     if (!work) return IVYC_ERROR_UNSUPPORTED;
     memset(ivyc_view_data(cells), 0, (size_t)(cells->count * cells->item_size));
     return work_on_rows(work, cells, in[0], in[1], settings->axis);
+}
+
+static ivyc_status fill_hot_rows(void *user, int64_t first, int64_t end) {
+    const struct elements *all = user;
+    float *rows = all->listed;
+    memset(rows + first * all->length, 0, (size_t)((end - first) * all->length) * sizeof *rows);
+    for (int64_t m = first; m < end; m++) {
+        int64_t index = all->indices[m], place = index < 0 ? index + all->length : index;
+        if (place < 0 || place >= all->length) return IVYC_ERROR_INDEX;
+        rows[m * all->length + place] = 1;
+    }
+    return IVYC_OK;
+}
+
+SLOT(openblas_one_hot) {
+    void *scratch;
+    struct elements all = {NULL, ivyc_view_data(out[0]), dense_data(in[0], &scratch),
+                           out[0]->shape[out[0]->rank - 1]};
+    if (!all.indices) return IVYC_ERROR_MEMORY;
+    ivyc_status status = share(in[0]->count, 1 + 0.1 * (double)all.length, 1, fill_hot_rows, &all);
+    if (status != IVYC_OK) status = refuse_indices(all.indices, all.length);
+    host->release(scratch);
+    return status;
 }

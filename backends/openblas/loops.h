@@ -33,9 +33,19 @@ struct fold_loops {
 
 enum fold { FOLD_SUM, FOLD_PRODUCT, FOLD_MINIMUM, FOLD_MAXIMUM };
 
-/* The uniform slot on dense operands. */
-typedef void uniform_loop(ivyc_dtype dtype, int64_t n, void *out, const uint64_t *state,
-                          const void *range);
+/* Elements `first` to end - 1 of the uniform or the integers slot. `first` starts a block. */
+typedef void uniform_loop(ivyc_dtype dtype, int64_t first, int64_t end, void *out,
+                          const uint64_t *state, const void *range);
+
+/* The box_muller slot on n pairs of float32s. */
+typedef void normal_loop(int64_t n, float *first, float *second, const float *u, const float *v,
+                         float mean, float deviation);
+
+/* Sorts n int32s, which may be in place, or the bits of n float32s. It needs n spare words. */
+typedef void sort_loop(ivyc_dtype dtype, int64_t n, int32_t *out, const int32_t *x, int32_t *spare);
+
+/* The arg_reduce slot on n adjacent elements. */
+typedef int64_t extreme_loop(ivyc_dtype dtype, int64_t n, const void *x, bool greatest);
 
 /* The lower, main and upper diagonals and the right sides of some systems. In each, row i of system
  * s is data[i * row_step + s * lane_step]. */
@@ -59,6 +69,9 @@ struct loops {
     const struct elementwise_loops *elementwise;
     const struct fold_loops (*folds)[COMPUTING_TYPES];
     uniform_loop *uniform;
+    normal_loop *normal;
+    sort_loop *sort;
+    extreme_loop *extreme;
     tridiagonal_loop *tridiagonal;
     const struct window_loops *const *windows; /* by float type */
 };
@@ -68,6 +81,9 @@ struct loops {
     extern const struct fold_loops folds_##set[FOLDS][COMPUTING_TYPES];                            \
     extern const struct window_loops *const windows_##set[COMPUTING_TYPES];                        \
     uniform_loop uniform_##set;                                                                    \
+    normal_loop normal_##set;                                                                      \
+    sort_loop sort_##set;                                                                          \
+    extreme_loop extreme_##set;                                                                    \
     tridiagonal_loop tridiagonal_##set;
 DECLARE_LOOPS(baseline)
 DECLARE_LOOPS(avx2)

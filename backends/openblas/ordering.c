@@ -1,78 +1,64 @@
-/* Sorting, on unsigned keys that order as the elements do, and the places of extremes. */
-#include "backends/openblas/openblas.h"
+/* Slots that order each line along an axis, or find its first few elements in order. */
+#include "backends/openblas/entries.h"
 
-#include <math.h>
-#include <string.h>
+/* A selection reads this many elements at a time, and a strided search for an extreme packs them.
+ */
+enum { CHUNK = 256 };
 
-enum { SHORT_LINE = 48, CHUNK = 256 };
-
-struct entry {
-    uint64_t key;
-    int64_t place;
+/* The first k of each line of x, in order. Either output may be NULL. */
+struct ordering {
+    const ivyc_view *x, *values, *places;
+    int axis;
+    bool descends;
+    int64_t k;
 };
 
-/* Adding 0 turns -0 into 0, so that the two tie. NaN gets the largest key. */
-#define FLOAT_KEY(name, T, Bits)                                                                   \
-    static inline uint64_t name(T value) {                                                         \
-        Bits bits, sign = (Bits)1 << (8 * sizeof(T) - 1);                                          \
-        value += 0;                                                                                \
-        memcpy(&bits, &value, sizeof bits);                                                        \
-        return isnan(value) ? (Bits)-1 : bits & sign ? (Bits)~bits : bits | sign;                  \
-    }
-FLOAT_KEY(key_of_float, float, uint32_t)
-FLOAT_KEY(key_of_double, double, uint64_t)
+/* Room for k + CHUNK entries at least, or for a whole line. */
+struct room {
+    struct entry *entries, *spare;
+    int64_t *places, capacity;
+};
 
-#define READ_KEYS(T, key)                                                                          \
-    for (int64_t i = 0; i < n; i++) {                                                              \
-        T value = ((const T *)from)[i * step];                                                     \
-        entries[i] = (struct entry){(key) ^ flip, i};                                              \
+static int64_t strided_extreme(const struct line *line, int size) {
+    /* Each chunk follows the best element so far, which so wins ties. */
+    _Alignas(8) char packed[(CHUNK + 1) * 8];
+    int64_t best = 0;
+    for (int64_t first = 1; first < line->n; first += CHUNK) {
+        int64_t n = smaller(CHUNK, line->n - first);
+        copy_run(size, packed, 1, line->data + best * line->step * size, 1, 1);
+        copy_run(size, packed + size, 1, line->data + first * line->step * size, line->step, n);
+        int64_t place = loops.extreme(line->dtype, n + 1, packed, line->descends);
+        if (place > 0) best = first + place - 1;
     }
-
-/* `flip` is all ones to reverse the order, or 0. */
-static void read_keys(ivyc_dtype dtype, const void *from, int64_t step, int64_t n, uint64_t flip,
-                      struct entry *entries) {
-    switch (dtype) {
-    case IVYC_FLOAT32: READ_KEYS(float, key_of_float(value)) break;
-    case IVYC_FLOAT64: READ_KEYS(double, key_of_double(value)) break;
-    case IVYC_INT32: READ_KEYS(uint32_t, value ^ UINT32_C(1) << 31) break;
-    case IVYC_INT64: READ_KEYS(uint64_t, value ^ UINT64_C(1) << 63) break;
-    default: READ_KEYS(uint8_t, value)
-    }
+    return best;
 }
 
-static void insertion_sort(struct entry *entries, int64_t n) {
-    for (int64_t i = 1; i < n; i++) {
-        struct entry entry = entries[i];
-        int64_t j = i;
-        for (; j > 0 && entries[j - 1].key > entry.key; j--) entries[j] = entries[j - 1];
-        entries[j] = entry;
-    }
-}
-
-/* A stable pass for each byte of the keys, from the lowest. Gives whichever list ends up sorted. */
-static struct entry *radix_sort(struct entry *entries, struct entry *spare, int64_t n, int bytes) {
-    for (int shift = 0; shift < 8 * bytes; shift += 8) {
-        int64_t starts[256] = {0};
-        for (int64_t i = 0; i < n; i++) starts[entries[i].key >> shift & 255]++;
-        if (starts[entries[0].key >> shift & 255] == n) continue;
-        for (int64_t digit = 0, total = 0; digit < 256; digit++) {
-            total += starts[digit];
-            starts[digit] = total - starts[digit];
+/* Keeps the elements that beat the kth so far, and cuts them back to k when the room is full. */
+static void select_first(const struct line *line, int64_t k, const struct room *room) {
+    struct entry *entries = room->entries;
+    int64_t held = room->capacity;
+    read_entries(line, 0, held, entries);
+    for (int64_t next = held;;) {
+        order_entries(entries, room->spare, held, room->places);
+        if (next == line->n) return;
+        for (held = 0; held < k; held++) read_entries(line, room->places[held], 1, entries + held);
+        uint64_t bar = entries[k - 1].key;
+        while (next < line->n && held + CHUNK <= room->capacity) {
+            int64_t n = smaller(CHUNK, line->n - next);
+            read_entries(line, next, n, room->spare);
+            for (int64_t i = 0; i < n; i++)
+                if (room->spare[i].key < bar) entries[held++] = room->spare[i];
+            next += n;
         }
-        for (int64_t i = 0; i < n; i++) spare[starts[entries[i].key >> shift & 255]++] = entries[i];
-        struct entry *sorted = spare;
-        spare = entries;
-        entries = sorted;
     }
-    return entries;
 }
 
 #define WRITE_VALUES(T)                                                                            \
     for (int64_t i = 0; i < n; i++)                                                                \
-    ((T *)to)[i * to_step] = ((const T *)from)[sorted[i].place * from_step]
+    ((T *)to)[i * to_step] = ((const T *)line->data)[places[i] * line->step]
 
-static void write_values(int size, void *to, int64_t to_step, const void *from, int64_t from_step,
-                         const struct entry *sorted, int64_t n) {
+static void write_values(int size, void *to, int64_t to_step, const struct line *line,
+                         const int64_t *places, int64_t n) {
     switch (size) {
     case 1: WRITE_VALUES(uint8_t); break;
     case 4: WRITE_VALUES(uint32_t); break;
@@ -80,65 +66,120 @@ static void write_values(int size, void *to, int64_t to_step, const void *from, 
     }
 }
 
-SLOT(openblas_sort) {
-    const ivyc_view *x = in[0], *values = out[0], *indices = out[1];
-    int axis = settings->axis;
-    int64_t n = x->shape[axis];
-    if (n > INT64_MAX / 64) return IVYC_ERROR_UNSUPPORTED;
-    struct entry *entries = host->allocate(2 * (size_t)n * sizeof *entries);
-    if (!entries) return IVYC_ERROR_MEMORY;
+/* A walk over the lines of x, the values and the places, which is at line `first`. */
+static void walk_from_line(struct walk *lines, const struct ordering *all, int64_t first) {
+    const ivyc_view *x = all->x;
+    walk_over(lines, VIEWS(x, all->values ? all->values : x, all->places ? all->places : x),
+              ALL_AXES_BUT(all->axis));
+    for (int place = lines->rank - 1; first > 0; first /= lines->axes[place--].length) {
+        lines->index[place] = first % lines->axes[place].length;
+        for (int i = 0; i < lines->views; i++)
+            lines->at[i] += lines->index[place] * lines->axes[place].steps[i];
+    }
+}
+
+static struct line present_line(const struct ordering *all, const struct walk *lines) {
+    const ivyc_view *x = all->x;
+    return (struct line){element_at(x, lines->at[0]), x->shape[all->axis], x->strides[all->axis],
+                         x->dtype, all->descends};
+}
+
+static ivyc_status order_lines(void *user, int64_t first, int64_t end) {
+    const struct ordering *all = user;
+    const ivyc_view *values = all->values, *places = all->places;
+    int64_t n = all->x->shape[all->axis], k = all->k;
+    struct room room = {.capacity = smaller(n, 2 * k + CHUNK)};
+    bool lists_in_place = places && k == n && places->strides[all->axis] == 1;
+    room.entries = host->allocate((size_t)room.capacity * (2 * sizeof(struct entry) +
+                                                           (lists_in_place ? 0 : sizeof(int64_t))));
+    if (!room.entries) return IVYC_ERROR_MEMORY;
+    room.spare = room.entries + room.capacity;
     struct walk lines;
-    walk_over(&lines, VIEWS(x, values, indices), ALL_AXES_BUT(axis));
-    do {
-        const char *line = element_at(x, lines.at[0]);
-        read_keys(x->dtype, line, x->strides[axis], n,
-                  settings->op == IVYC_OP_MAXIMUM ? UINT64_MAX : 0, entries);
-        if (n <= SHORT_LINE) insertion_sort(entries, n);
-        const struct entry *sorted =
-            n <= SHORT_LINE ? entries : radix_sort(entries, entries + n, n, x->item_size);
-        write_values(x->item_size, element_at(values, lines.at[1]), values->strides[axis], line,
-                     x->strides[axis], sorted, n);
-        copy_run(sizeof(int64_t), element_at(indices, lines.at[2]), indices->strides[axis],
-                 &sorted->place, 2, n);
-    } while (walk_next(&lines));
-    host->release(entries);
+    for (walk_from_line(&lines, all, first); first < end; first++, walk_next(&lines)) {
+        struct line line = present_line(all, &lines);
+        room.places = lists_in_place ? (int64_t *)element_at(places, lines.at[2])
+                                     : (int64_t *)(room.spare + room.capacity);
+        select_first(&line, k, &room);
+        if (values)
+            write_values(values->item_size, element_at(values, lines.at[1]),
+                         values->strides[all->axis], &line, room.places, k);
+        if (places && !lists_in_place)
+            copy_run(sizeof(int64_t), element_at(places, lines.at[2]), places->strides[all->axis],
+                     room.places, 1, k);
+    }
+    host->release(room.entries);
     return IVYC_OK;
 }
 
-/* The vector loops find each chunk's extreme, and only the winning chunk is searched. */
-#define PLACE_OF_EXTREME(name, T, member)                                                          \
-    static int64_t name(const struct fold_loops *fold, const void *line, int64_t n,                \
-                        int64_t step) {                                                            \
-        const T *x = line;                                                                         \
-        union accumulator best = {.member = x[0]};                                                 \
-        int64_t place = 0;                                                                         \
-        for (int64_t first = 0; first < n && !isnan((double)best.member); first += CHUNK) {        \
-            union accumulator next = best;                                                         \
-            fold->row(&next, x + first * step, smaller(CHUNK, n - first), step);                   \
-            if (next.member != best.member) place = first;                                         \
-            best = next;                                                                           \
-        }                                                                                          \
-        while (x[place * step] != best.member && !isnan((double)x[place * step])) place++;         \
-        return place;                                                                              \
+static ivyc_status sort_lines_of_words(void *user, int64_t first, int64_t end) {
+    const struct ordering *all = user;
+    int64_t n = all->k, from_step = all->x->strides[all->axis],
+            to_step = all->values->strides[all->axis];
+    int32_t *spare =
+        host->allocate((size_t)n * sizeof *spare * (1 + (from_step != 1) + (to_step != 1)));
+    if (!spare) return IVYC_ERROR_MEMORY;
+    int32_t *packed = spare + n, *sorted = from_step == 1 ? packed : packed + n;
+    struct walk lines;
+    for (walk_from_line(&lines, all, first); first < end; first++, walk_next(&lines)) {
+        const int32_t *from = (const int32_t *)element_at(all->x, lines.at[0]);
+        int32_t *to = (int32_t *)element_at(all->values, lines.at[1]);
+        if (from_step != 1) copy_run(sizeof *to, packed, 1, from, from_step, n);
+        loops.sort(all->x->dtype, n, to_step == 1 ? to : sorted, from_step == 1 ? from : packed,
+                   spare);
+        if (to_step != 1) copy_run(sizeof *to, to, to_step, sorted, 1, n);
     }
-PLACE_OF_EXTREME(extreme_u8, uint8_t, whole)
-PLACE_OF_EXTREME(extreme_i32, int32_t, whole)
-PLACE_OF_EXTREME(extreme_i64, int64_t, whole)
-PLACE_OF_EXTREME(extreme_f32, float, real)
-PLACE_OF_EXTREME(extreme_f64, double, real)
+    host->release(spare);
+    return IVYC_OK;
+}
+
+static ivyc_status find_extremes(void *user, int64_t first, int64_t end) {
+    const struct ordering *all = user;
+    int size = all->x->item_size;
+    struct walk lines;
+    for (walk_from_line(&lines, all, first); first < end; first++, walk_next(&lines)) {
+        struct line line = present_line(all, &lines);
+        int64_t *place = (int64_t *)element_at(all->places, lines.at[2]);
+        *place = line.step == 1 ? loops.extreme(line.dtype, line.n, line.data, line.descends)
+                                : strided_extreme(&line, size);
+        if (all->values)
+            write_values(size, element_at(all->values, lines.at[1]), 0, &line, place, 1);
+    }
+    return IVYC_OK;
+}
+
+/* `nanoseconds` is for each element. */
+static ivyc_status share_lines(stretch_work *work, double nanoseconds, const ivyc_view *x,
+                               const ivyc_view *values, const ivyc_view *places, int axis,
+                               bool descends) {
+    int64_t n = x->shape[axis];
+    if (n > INT64_MAX / 64) return IVYC_ERROR_UNSUPPORTED;
+    struct ordering all = {x,    values,   places,
+                           axis, descends, (values ? values : places)->shape[axis]};
+    return share(x->count / n, 10 + nanoseconds * (double)n, 1, work, &all);
+}
+
+SLOT(openblas_sort) {
+    return share_lines(order_lines, 10, in[0], out[0], out[1], settings->axis,
+                       settings->op == IVYC_OP_MAXIMUM);
+}
+
+SLOT(openblas_sort_values) {
+    bool has_words = in[0]->item_size == sizeof(int32_t);
+    return share_lines(has_words ? sort_lines_of_words : order_lines, has_words ? 2 : 10, in[0],
+                       out[0], NULL, settings->axis, false);
+}
+
+SLOT(openblas_sort_places) {
+    return share_lines(order_lines, 10, in[0], NULL, out[0], settings->axis, false);
+}
+
+SLOT(openblas_top_k) {
+    bool wants_one = out[0]->shape[settings->axis] == 1;
+    return share_lines(wants_one ? find_extremes : order_lines, wants_one ? 0.1 : 2, in[0], out[0],
+                       out[1], settings->axis, true);
+}
 
 SLOT(openblas_arg_reduce) {
-    static int64_t (*const by_type[])(const struct fold_loops *, const void *, int64_t, int64_t) = {
-        NULL, extreme_u8, extreme_u8, extreme_i32, extreme_i64, extreme_f32, extreme_f64};
-    const ivyc_view *x = in[0];
-    const struct fold_loops *fold =
-        &loops.folds[settings->op == IVYC_OP_MAXIMUM ? FOLD_MAXIMUM : FOLD_MINIMUM][x->dtype];
-    int axis = settings->axis;
-    struct walk lines;
-    walk_over(&lines, VIEWS(x, out[0]), ALL_AXES_BUT(axis));
-    do {
-        *(int64_t *)element_at(out[0], lines.at[1]) =
-            by_type[x->dtype](fold, element_at(x, lines.at[0]), x->shape[axis], x->strides[axis]);
-    } while (walk_next(&lines));
-    return IVYC_OK;
+    return share_lines(find_extremes, in[0]->strides[settings->axis] == 1 ? 0.1 : 1, in[0], NULL,
+                       out[0], settings->axis, settings->op == IVYC_OP_MAXIMUM);
 }

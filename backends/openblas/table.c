@@ -20,6 +20,12 @@ static const ivyc_general_slots general = {
     .scan = openblas_scan,
     .arg_reduce = openblas_arg_reduce,
     .sort = openblas_sort,
+    .sort_values = openblas_sort_values,
+    .sort_places = openblas_sort_places,
+    .top_k = openblas_top_k,
+    .indices_where = openblas_indices_where,
+    .search_sorted = openblas_search_sorted,
+    .one_hot = openblas_one_hot,
 };
 
 static const ivyc_image_slots image = {
@@ -45,7 +51,8 @@ static const ivyc_gradients_slots gradients = {
 static const ivyc_random_slots random_slots = {
     .size = sizeof random_slots,
     .uniform = openblas_uniform,
-    .integers = cpu_integers,
+    .integers = openblas_uniform,
+    .box_muller = openblas_box_muller,
 };
 
 static char details[256];
@@ -65,14 +72,11 @@ static const ivyc_backend backend = {
     .extension = openblas_extension,
 };
 
-SLOT(openblas_uniform) {
-    loops.uniform(out[0]->dtype, out[0]->count, ivyc_view_data(out[0]), ivyc_view_data(in[0]),
-                  ivyc_view_data(in[1]));
-    return IVYC_OK;
-}
-
+/* clang-format off */
 #define LOOPS(set)                                                                                 \
-    { #set, &elementwise_##set, folds_##set, uniform_##set, tridiagonal_##set, windows_##set }
+    {#set, &elementwise_##set, folds_##set, uniform_##set, normal_##set, sort_##set,               \
+     extreme_##set, tridiagonal_##set, windows_##set}
+/* clang-format on */
 
 /* The widest loops that the CPU runs, up to those that IVYC_CPU names. */
 static bool choose_loops(void) {

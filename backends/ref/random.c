@@ -18,3 +18,11 @@ SLOT(ref_uniform) {
     }
     return IVYC_OK;
 }
+
+SLOT(ref_integers) {
+    const uint64_t *range = ivyc_view_data(in[1]);
+    uint64_t *values = ivyc_view_data(out[0]);
+    for (int64_t i = 0; i < out[0]->count; i++)
+        values[i] = range[0] + uniform_below(block_at(in[0], i), range[1]);
+    return IVYC_OK;
+}

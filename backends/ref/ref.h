@@ -34,5 +34,6 @@ SLOT(ref_conv);
 SLOT(ref_conv_input);
 SLOT(ref_conv_filters);
 SLOT(ref_uniform);
+SLOT(ref_integers);
 
 #endif

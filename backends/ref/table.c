@@ -29,7 +29,7 @@ static const ivyc_layers_slots layers = {
 static const ivyc_random_slots random_slots = {
     .size = sizeof random_slots,
     .uniform = ref_uniform,
-    .integers = cpu_integers,
+    .integers = ref_integers,
 };
 
 static const ivyc_backend backend = {

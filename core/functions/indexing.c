@@ -80,7 +80,15 @@ const ivyc_tensor *checked_indices(const ivyc_tensor *indices, int64_t length) {
 
 static const ivyc_tensor *one_hot(const ivyc_tensor *indices, int64_t depth) {
     if (!(indices = as_tensor(indices))) return NULL;
-    const ivyc_tensor *hot = checked_indices(as_indices(indices, indices->backend), depth);
+    indices = as_indices(indices, indices->backend);
+    if (offers_optional(SLOT_ONE_HOT, indices) && depth > 0 && rank_of(indices) < MAX_RANK) {
+        struct dims room;
+        ivyc_tensor *rows =
+            tensor_new(indices->backend, IVYC_FLOAT32,
+                       spliced(&room, shape_of(indices), rank_of(indices), 0, IVYC_INTS(depth)));
+        if (apply_offered(SLOT_ONE_HOT, &no_settings, &indices, 1, &rows, 1)) return rows;
+    }
+    const ivyc_tensor *hot = checked_indices(indices, depth);
     return hot ? copy_as(ivyc_equal(ivyc_expand_dims(hot, -1), iota(hot->backend, depth)),
                          IVYC_FLOAT32)
                : NULL;
@@ -178,14 +186,19 @@ static const ivyc_tensor *indices_where(const ivyc_tensor *x) {
     if (this_thread.trace)
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the result's shape depends on the data, so it "
                                               "cannot be compiled; mask with ivyc_where instead");
-    const ivyc_tensor *chosen = flattened(cast_to(promoted(x, NEEDS_COMPUTING), IVYC_BOOL));
+    const ivyc_tensor *chosen = cast_to(promoted(x, NEEDS_COMPUTING), IVYC_BOOL);
     int64_t count;
     if (ivyc_to_host(ivyc_reduce_sum(chosen, IVYC_ALL_AXES, false), &count, sizeof count,
                      IVYC_INT64) != IVYC_OK)
         return NULL;
     if (rank_of(x) == 0)
         return ivyc_zeros_like(broadcast(cast_to(chosen, IVYC_INT64), IVYC_INTS(count, 0)));
+    if (offers_optional(SLOT_INDICES_WHERE, chosen)) {
+        ivyc_tensor *rows = tensor_new(chosen->backend, IVYC_INT64, IVYC_INTS(count, rank_of(x)));
+        if (apply_offered(SLOT_INDICES_WHERE, &no_settings, &chosen, 1, &rows, 1)) return rows;
+    }
 
+    chosen = flattened(chosen);
     /* Each chosen place goes to the cell of its turn, from 1, and the others all go to cell 0. */
     const ivyc_tensor *turns = only_where(chosen, ivyc_cumsum(chosen, 0));
     const ivyc_tensor *places = part_along(

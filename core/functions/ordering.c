@@ -45,6 +45,13 @@ static bool sort_both(ivyc_operation first, const ivyc_tensor *x, int axis,
 static const ivyc_tensor *sort(const ivyc_tensor *x, int axis, int wanted) {
     ivyc_tensor *results[2];
     const ivyc_tensor *lines = with_axis(x, &axis);
+    enum slot alone = wanted == VALUES ? SLOT_SORT_VALUES : SLOT_SORT_PLACES;
+    if (offers_optional(alone, lines)) {
+        ivyc_tensor *result = tensor_new(
+            lines->backend, wanted == VALUES ? dtype_of(lines) : IVYC_INT64, shape_of(lines));
+        if (apply_offered(alone, &(ivyc_settings){.axis = axis}, &lines, 1, &result, 1))
+            return reshaped(result, shape_of(x));
+    }
     return lines && sort_both(IVYC_OP_MINIMUM, lines, axis, results)
                ? reshaped(results[wanted], shape_of(x))
                : NULL;
@@ -63,6 +70,15 @@ static ivyc_status top_k(const ivyc_tensor *x, int64_t k, int axis, ivyc_tensor 
     if (k < 0 || k > x->dims[axis])
         return FAIL(IVYC_ERROR_ARGUMENT, "cannot take %" PRId64 " from axis %d of shape %s", k,
                     axis, SHAPE_TEXT(x));
+    if (offers_optional(SLOT_TOP_K, x)) {
+        struct dims shape;
+        dims_set(&shape, shape_of(x));
+        shape.values[axis] = k;
+        results[VALUES] = tensor_new(x->backend, dtype_of(x), as_ints(&shape));
+        results[INDICES] = tensor_new(x->backend, IVYC_INT64, as_ints(&shape));
+        if (apply_offered(SLOT_TOP_K, &(ivyc_settings){.axis = axis}, &x, 1, results, 2))
+            return status_of(results[VALUES]);
+    }
     if (!sort_both(IVYC_OP_MAXIMUM, x, axis, results)) return failure();
     /* Copied, so that a few results do not hold on to the whole sorted tensor. */
     for (int i = 0; i < 2; i++)

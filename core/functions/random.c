@@ -50,6 +50,16 @@ static const ivyc_tensor *normal(double mean, double deviation, ivyc_ints shape,
     int64_t count = ints_product(shape);
     const ivyc_tensor *pairs =
         uniform(current_backend(), 0, 1, IVYC_INTS(2, (count + 1) / 2), dtype);
+    if (offers_optional(SLOT_BOX_MULLER, pairs)) {
+        double wide[] = {mean, deviation};
+        float narrow[] = {(float)mean, (float)deviation};
+        const ivyc_tensor *moments = from_host(pairs->backend, dtype, IVYC_INTS(2),
+                                               dtype == IVYC_FLOAT32 ? (void *)narrow : wide);
+        ivyc_tensor *values;
+        if (apply_optional(SLOT_BOX_MULLER, &no_settings, TENSORS(pairs, moments), 2, shape,
+                           &values))
+            return values;
+    }
     const ivyc_tensor *radius =
         scaled(ivyc_sqrt(scaled(ivyc_log(ivyc_sub(ivyc_scalar(1), entry_along(pairs, 0, 0))), -2)),
                deviation);
@@ -106,6 +116,12 @@ static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc
         ivyc_cumsum(ivyc_div(weights, ivyc_reduce_max(weights, IVYC_INTS(-1), true)), -1);
     running = ivyc_div(running, part_along(running, rank_of(weights) - 1, classes - 1, 1));
     const ivyc_tensor *targets = uniform(weights->backend, 0, 1, shape, dtype_of(weights));
+    if (targets && offers_optional(SLOT_SEARCH_SORTED, running)) {
+        ivyc_tensor *found = tensor_new(weights->backend, IVYC_INT64, shape);
+        if (apply_offered(SLOT_SEARCH_SORTED, &no_settings, TENSORS(running, targets), 2, &found,
+                          1))
+            return found;
+    }
     const ivyc_tensor *passed =
         broadcast(convert(ivyc_scalar_int(0), weights->backend, IVYC_INT64), shape);
     for (int64_t step = INT64_C(1) << (63 - __builtin_clzll((uint64_t)classes)); step > 0;

@@ -76,6 +76,22 @@ bool apply_optional(enum slot slot, const ivyc_settings *settings, const ivyc_te
     return status != IVYC_ERROR_UNSUPPORTED;
 }
 
+bool apply_offered(enum slot slot, const ivyc_settings *settings, const ivyc_tensor *const *inputs,
+                   int num_inputs, ivyc_tensor **outputs, int num_outputs) {
+    const ivyc_view *in[FEW_OPERANDS], *out[MOST_OUTPUTS];
+    for (int i = 0; i < num_inputs; i++) in[i] = &inputs[i]->view;
+    ivyc_status status = IVYC_OK;
+    for (int i = 0; i < num_outputs && status == IVYC_OK; i++) {
+        status = status_of(outputs[i] && tensor_allocate(outputs[i]));
+        if (status == IVYC_OK) out[i] = &outputs[i]->view;
+    }
+    if (status == IVYC_OK && outputs[0]->view.count > 0)
+        status = try_slot(inputs[0]->backend,
+                          &(struct slot_call){slot, in, out, num_inputs, num_outputs, settings});
+    for (int i = 0; i < num_outputs && status != IVYC_OK; i++) outputs[i] = NULL;
+    return status != IVYC_ERROR_UNSUPPORTED;
+}
+
 /* Elementwise operands are broadcast here, with no handle of their own. */
 struct stretched {
     ivyc_view view;

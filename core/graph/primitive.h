@@ -67,6 +67,17 @@ ivyc_status execute(const struct op *op, const ivyc_tensor *const *inputs, int n
 bool apply_optional(enum slot slot, const ivyc_settings *settings, const ivyc_tensor *const *inputs,
                     int num_inputs, ivyc_ints shape, ivyc_tensor **result);
 
+/* Whether apply_optional would try the slot on x. */
+static inline bool offers_optional(enum slot slot, const ivyc_tensor *x) {
+    return !this_thread.trace && !this_thread.tape && x && x->view.count > 0 &&
+           x->backend->plain[slot].run;
+}
+
+/* Tries a slot that is on offer, for new handles of any types. Gives false if it declined; else
+ * the outputs have their values, or are all NULL after a failure. */
+bool apply_offered(enum slot slot, const ivyc_settings *settings, const ivyc_tensor *const *inputs,
+                   int num_inputs, ivyc_tensor **outputs, int num_outputs);
+
 /* x's value under a new id, through which gradients flow. */
 ivyc_tensor *identity_of(const ivyc_tensor *x);
 

@@ -19,6 +19,12 @@
     SLOT(general, recurrence, RECURRENCE)                                                          \
     SLOT(general, arg_reduce, ARG_REDUCE)                                                          \
     SLOT(general, sort, SORT)                                                                      \
+    SLOT(general, sort_values, SORT_VALUES)                                                        \
+    SLOT(general, sort_places, SORT_PLACES)                                                        \
+    SLOT(general, top_k, TOP_K)                                                                    \
+    SLOT(general, indices_where, INDICES_WHERE)                                                    \
+    SLOT(general, search_sorted, SEARCH_SORTED)                                                    \
+    SLOT(general, one_hot, ONE_HOT)                                                                \
     SLOT(linalg, skew_symmetric, SKEW_SYMMETRIC)                                                   \
     SLOT(linalg, svd, SVD)                                                                         \
     SLOT(linalg, eigh, EIGH)                                                                       \
@@ -36,7 +42,8 @@
     SLOT(gradients, descend, DESCEND)                                                              \
     SLOT(gradients, adam, ADAM)                                                                    \
     SLOT(random, uniform, UNIFORM)                                                                 \
-    SLOT(random, integers, INTEGERS)
+    SLOT(random, integers, INTEGERS)                                                               \
+    SLOT(random, box_muller, BOX_MULLER)
 
 enum slot {
 #define SLOT_CODE(group, member, NAME) SLOT_##NAME,

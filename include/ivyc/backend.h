@@ -88,6 +88,22 @@ typedef struct {
     /* x -> its values sorted along `axis`, and the int64 places that they came from. The sort is
      * stable, with NaN as the largest. op is what comes first: MINIMUM or MAXIMUM. */
     ivyc_slot sort;
+    /* Optional. x -> the values alone of a sort that has the minimum first. */
+    ivyc_slot sort_values;
+    /* Optional. x -> the places alone of that sort. */
+    ivyc_slot sort_places;
+    /* Optional. x -> the first values and places of a sort that has the maximum first: as many as
+     * the outputs have along `axis`. */
+    ivyc_slot top_k;
+    /* Optional. Bools x, of rank 1 or more -> the int64 indices [count, rank] of its `count` true
+     * elements, in row-major order. */
+    ivyc_slot indices_where;
+    /* Optional. Floats [batch..., N] that never fall, targets [batch..., M] -> int64 [batch..., M]:
+     * how many of the N are at most each target. */
+    ivyc_slot search_sorted;
+    /* Optional. int64 indices [...], as for gather -> float32 [..., depth], which is 1 at each
+     * index and else 0. */
+    ivyc_slot one_hot;
 } ivyc_general_slots;
 
 /* Floats, with the same batch axes before the shapes shown, and K = min(M, N). The core fixes the
@@ -160,6 +176,10 @@ typedef struct {
     /* state, int64 (low, span) -> int64 low + floor(u * span), wrapping, with span unsigned and u
      * each block as a 128-bit number, low word first, over 2^128. */
     ivyc_slot integers;
+    /* Optional, and takes no state. Floats (u, v) [2, N] in [0, 1), (mean, deviation) -> the N
+     * values mean + r cos(2 pi v), then as many of mean + r sin(2 pi v) as fill the output, where
+     * r = deviation * sqrt(-2 log(1 - u)). */
+    ivyc_slot box_muller;
 } ivyc_random_slots;
 
 typedef struct {

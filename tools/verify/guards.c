@@ -23,9 +23,9 @@ struct signature {
 
 /* Every other slot has one fresh output. */
 static const struct signature signatures[] = {
-    {"general.sort", 2, 0},   {"linalg.svd", 3, 0},      {"linalg.eigh", 2, 0},
-    {"linalg.qr", 2, 0},      {"layers.max_pool", 2, 0}, {"gradients.descend", 1, 3},
-    {"gradients.adam", 3, 5},
+    {"general.sort", 2, 0},      {"general.top_k", 2, 0},  {"linalg.svd", 3, 0},
+    {"linalg.eigh", 2, 0},       {"linalg.qr", 2, 0},      {"layers.max_pool", 2, 0},
+    {"gradients.descend", 1, 3}, {"gradients.adam", 3, 5},
 };
 
 struct guarded_slot {

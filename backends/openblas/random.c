@@ -1,0 +1,42 @@
+/* Random draws. */
+#include "backends/openblas/openblas.h"
+
+struct drawing {
+    const ivyc_view *out;
+    const void *state, *range;
+};
+
+static ivyc_status draw_stretch(void *user, int64_t first, int64_t end) {
+    const struct drawing *all = user;
+    loops.uniform(all->out->dtype, first, end, ivyc_view_data(all->out), all->state, all->range);
+    return IVYC_OK;
+}
+
+SLOT(openblas_uniform) {
+    struct drawing all = {out[0], ivyc_view_data(in[0]), ivyc_view_data(in[1])};
+    return share(out[0]->count, out[0]->dtype == IVYC_FLOAT32 ? 0.6 : 2, 64, draw_stretch, &all);
+}
+
+struct pairs {
+    const float *u, *v, *moments;
+    float *first, *second;
+};
+
+static ivyc_status transform_pairs(void *user, int64_t first, int64_t end) {
+    const struct pairs *all = user;
+    loops.normal(end - first, all->first + first, all->second + first, all->u + first,
+                 all->v + first, all->moments[0], all->moments[1]);
+    return IVYC_OK;
+}
+
+SLOT(openblas_box_muller) {
+    if (out[0]->dtype != IVYC_FLOAT32) return IVYC_ERROR_UNSUPPORTED;
+    int64_t count = in[0]->shape[1], whole = out[0]->count / 2;
+    const float *u = ivyc_view_data(in[0]);
+    float *values = ivyc_view_data(out[0]), unwanted;
+    struct pairs all = {u, u + count, ivyc_view_data(in[1]), values, values + count};
+    if (whole < count)
+        loops.normal(1, values + whole, &unwanted, u + whole, all.v + whole, all.moments[0],
+                     all.moments[1]);
+    return share(whole, 1.5, 64, transform_pairs, &all);
+}
