@@ -206,3 +206,25 @@ LOOP_TEST(hot_rows_are_those_of_ref, SETUPS) {
                              ivyc_one_hot(on_ref(forms[j]), depths[i]));
     }
 }
+
+LOOP_TEST(rows_are_gathered_and_scattered_as_by_ref, SETUPS *COUNT(types)) {
+    static const int64_t widths[] = {1, 3, 37};
+    set_up(row % SETUPS);
+    for (int i = 0; i < 2 * COUNT(widths); i++) {
+        int64_t width = widths[i / 2];
+        ivyc_tensor *x = patterned(i % 2 ? SPECIAL : TIED, 200, width, types[row / SETUPS]);
+        if (i % 2) x = ivyc_flip(x, IVYC_INTS(1));
+        ivyc_tensor *many = indices_into(200, IVYC_INTS(9001));
+        ASSERT_SAME_BITS(ivyc_gather(x, many, 0), ivyc_gather(on_ref(x), on_ref(many), 0));
+        many = indices_into(width, IVYC_INTS(1801));
+        ASSERT_SAME_BITS(ivyc_gather(x, many, 1), ivyc_gather(on_ref(x), on_ref(many), 1));
+        ivyc_tensor *cells = indices_into(40, IVYC_INTS(200, 1));
+        for (ivyc_combine combine = IVYC_SUM; combine <= IVYC_REPLACE; combine++) {
+            /* Which of two NaNs a sum keeps is open. */
+            if (combine == IVYC_SUM && i % 2) continue;
+            ASSERT_SAME_BITS(
+                ivyc_scatter_nd(cells, x, IVYC_INTS(45, width), combine),
+                ivyc_scatter_nd(on_ref(cells), on_ref(x), IVYC_INTS(45, width), combine));
+        }
+    }
+}

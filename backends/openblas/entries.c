@@ -44,6 +44,10 @@ static void insertion_sort(struct entry *entries, int64_t n) {
     }
 }
 
+static inline void list_places(const struct entry *entries, int64_t n, int64_t *places) {
+    for (int64_t i = 0; i < n; i++) places[i] = entries[i].place;
+}
+
 static inline int bits_in(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
 
 /* The leading bits of a key, counted from the least one. */
@@ -61,26 +65,43 @@ static inline uint64_t prefix_of(struct entry entry, struct prefix prefix) {
     return (entry.key - prefix.least) >> prefix.shift;
 }
 
-/* Sorts words that hold a prefix above an entry's number, and then each run of equal prefixes. */
+/* Words share memory with the places that overwrite them. */
+typedef int32_t __attribute__((may_alias)) word;
+
+/* Sorts words that hold a prefix above an entry's number, and then each run of equal prefixes. The
+ * words fill the second half of `places`, where each is read before it is overwritten. */
 static void order_by_words(struct entry *entries, struct entry *spare, int64_t n, int64_t *places,
                            uint64_t least, uint64_t most) {
     int number_bits = bits_in((uint64_t)n - 1);
     struct prefix prefix = prefix_of_width(least, most, 32 - number_bits);
-    int32_t *words = (int32_t *)places, numbers = (1 << number_bits) - 1;
+    word *words = (word *)places + n;
+    int32_t numbers = (1 << number_bits) - 1;
     for (int64_t i = 0; i < n; i++)
         words[i] =
             (int32_t)(prefix_of(entries[i], prefix) << number_bits | (uint64_t)i) ^ INT32_MIN;
-    loops.sort(IVYC_INT32, n, words, words, words + n);
-    for (int64_t i = 0; i < n; i++) spare[i] = entries[words[i] & numbers];
-    for (int64_t i = 0; i < n;) {
-        int64_t end = i + 1;
-        uint64_t shared = prefix_of(spare[i], prefix);
-        while (end < n && prefix_of(spare[end], prefix) == shared) end++;
-        if (end == i + 1)
-            places[i] = spare[i].place;
-        else
-            order_entries(spare + i, entries, end - i, places + i);
-        i = end;
+    loops.sort(IVYC_INT32, n, words, words, (int32_t *)spare);
+
+    /* A long run needs the entries as its spare ones, so it waits until they have all been read.
+     * Meanwhile its first two places hold its length and the start of the one before. */
+    int64_t waiting = -1;
+    for (int64_t i = 0, length; i < n; i += length) {
+        for (; i + 1 < n && (words[i] | numbers) != (words[i + 1] | numbers); i++)
+            places[i] = entries[words[i] & numbers].place;
+        int32_t shared = words[i] | numbers;
+        for (length = 0; i + length < n && (words[i + length] | numbers) == shared; length++)
+            spare[i + length] = entries[words[i + length] & numbers];
+        if (length <= MOST_INSERTED) {
+            insertion_sort(spare + i, length);
+            list_places(spare + i, length, places + i);
+        } else {
+            places[i] = length, places[i + 1] = waiting;
+            waiting = i;
+        }
+    }
+    while (waiting >= 0) {
+        int64_t start = waiting;
+        waiting = places[start + 1];
+        order_entries(spare + start, entries, places[start], places + start);
     }
 }
 
@@ -119,18 +140,22 @@ static __attribute__((noinline)) void order_by_buckets(struct entry *entries, st
     share(n, 6, 1, order_buckets, &all);
 }
 
+static inline uint64_t lesser(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static inline uint64_t greater(uint64_t a, uint64_t b) { return a > b ? a : b; }
+
 void order_entries(struct entry *entries, struct entry *spare, int64_t n, int64_t *places) {
     uint64_t least = UINT64_MAX, most = 0;
     if (n <= MOST_INSERTED) {
         insertion_sort(entries, n);
     } else {
-        for (int64_t i = 0; i < n; i++) {
-            least = entries[i].key < least ? entries[i].key : least;
-            most = entries[i].key > most ? entries[i].key : most;
+        for (int64_t i = 0, j = n - 1; i <= j; i++, j--) {
+            uint64_t a = entries[i].key, b = entries[j].key;
+            least = lesser(least, lesser(a, b));
+            most = greater(most, greater(a, b));
         }
     }
     if (least >= most)
-        for (int64_t i = 0; i < n; i++) places[i] = entries[i].place;
+        list_places(entries, n, places);
     else if (n <= MOST_PACKED)
         order_by_words(entries, spare, n, places, least, most);
     else

@@ -14,6 +14,7 @@ struct line {
     const char *data;
     int64_t n, step;
     ivyc_dtype dtype;
+    int item_size;
     bool descends;
 };
 

@@ -1,6 +1,7 @@
-/* Gather and scatter. */
+/* Gather, scatter and one_hot. */
 #include "backends/openblas/openblas.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { FEW_UPDATES = 128 };
@@ -25,9 +26,16 @@ typedef void row_work(void *indexed, void *listed, const struct rows *rows);
             statement;                                                                             \
         }                                                                                          \
         for (int64_t m = 0; m < count && row.length > 1; m++) {                                    \
+            T *cells = (T *)indexed + offsets[m], *entries = (T *)listed + m * listed_step;        \
+            if (row.steps[0] == 1 && row.steps[1] == 1) {                                          \
+                _Pragma("omp simd") for (int64_t i = 0; i < row.length; i++) {                     \
+                    T *cell = cells + i, *entry = entries + i;                                     \
+                    statement;                                                                     \
+                }                                                                                  \
+                continue;                                                                          \
+            }                                                                                      \
             for (int64_t i = 0; i < row.length; i++) {                                             \
-                T *cell = (T *)indexed + offsets[m] + i * row.steps[0],                            \
-                  *entry = (T *)listed + m * listed_step + i * row.steps[1];                       \
+                T *cell = cells + i * row.steps[0], *entry = entries + i * row.steps[1];           \
                 statement;                                                                         \
             }                                                                                      \
         }                                                                                          \
@@ -39,27 +47,43 @@ ROW_WORK(fetch_8, uint64_t, *entry = *cell)
 ROW_WORK(replace_1, uint8_t, *cell = *entry)
 ROW_WORK(replace_4, uint32_t, *cell = *entry)
 ROW_WORK(replace_8, uint64_t, *cell = *entry)
+ROW_WORK(add_u8, uint8_t, *cell += *entry)
 ROW_WORK(add_i32, uint32_t, *cell += *entry)
 ROW_WORK(add_i64, uint64_t, *cell += *entry)
 ROW_WORK(add_f32, float, *cell += *entry)
 ROW_WORK(add_f64, double, *cell += *entry)
 
-static ivyc_status work_on_rows(row_work *work, const ivyc_view *indexed, const ivyc_view *listed,
-                                const ivyc_view *indices, int axis) {
+#define EXTREME_WORK(suffix, T, is_nan)                                                            \
+    ROW_WORK(lower_##suffix, T, *cell = *entry < *cell || (is_nan) ? *entry : *cell)               \
+    ROW_WORK(raise_##suffix, T, *cell = *entry > *cell || (is_nan) ? *entry : *cell)
+EXTREME_WORK(u8, uint8_t, false)
+EXTREME_WORK(i32, int32_t, false)
+EXTREME_WORK(i64, int64_t, false)
+EXTREME_WORK(f32, float, isnan(*entry))
+EXTREME_WORK(f64, double, isnan(*entry))
+
+struct indexing {
+    row_work *work;
+    const ivyc_view *indexed, *listed;
+    int axis;
     int64_t *offsets;
-    ivyc_status status = index_offsets(indices, indexed, axis, &offsets);
-    if (status != IVYC_OK) return status;
+};
+
+static ivyc_status work_on_rows(void *user, int64_t first, int64_t end) {
+    const struct indexing *all = user;
+    const ivyc_view *indexed = all->indexed, *listed = all->listed;
     struct walk before, after;
-    walk_around_indexed(&before, indexed, listed, axis, false);
-    walk_around_indexed(&after, indexed, listed, axis, true);
-    struct rows rows = {offsets, listed->shape[axis], listed->strides[axis], walk_take_row(&after)};
+    walk_around_indexed(&before, indexed, listed, all->axis, false);
+    walk_around_indexed(&after, indexed, listed, all->axis, true);
+    struct rows rows = {all->offsets + first, end - first, listed->strides[all->axis],
+                        walk_take_row(&after)};
+    int64_t start = listed->offset + first * rows.listed_step;
     do {
         do {
-            work(element_at(indexed, indexed->offset + before.at[0] + after.at[0]),
-                 element_at(listed, listed->offset + before.at[1] + after.at[1]), &rows);
+            all->work(element_at(indexed, indexed->offset + before.at[0] + after.at[0]),
+                      element_at(listed, start + before.at[1] + after.at[1]), &rows);
         } while (walk_next(&after));
     } while (walk_next(&before));
-    host->release(offsets);
     return IVYC_OK;
 }
 
@@ -128,24 +152,43 @@ SLOT(openblas_gather) {
         return status == IVYC_OK ? status : refuse_indices(all.indices, all.length);
     }
     static row_work *const by_size[] = {[1] = fetch_1, [2] = fetch_2, [4] = fetch_4, [8] = fetch_8};
-    return work_on_rows(by_size[in[0]->item_size], in[0], out[0], in[1], settings->axis);
+    struct indexing all = {by_size[in[0]->item_size], in[0], out[0], settings->axis, NULL};
+    ivyc_status status = index_offsets(in[1], in[0], all.axis, &all.offsets);
+    if (status != IVYC_OK) return status;
+    int64_t count = in[1]->shape[0];
+    share(count, 1 + 0.2 * (double)out[0]->count / (double)count, 16, work_on_rows, &all);
+    host->release(all.offsets);
+    return IVYC_OK;
 }
 
 SLOT(openblas_scatter) {
     static row_work *const replacing[] = {[1] = replace_1, [4] = replace_4, [8] = replace_8};
-    static row_work *const adding[] = {[IVYC_INT32] = add_i32, add_i64, add_f32, add_f64};
+    static row_work *const combining[][COMPUTING_TYPES] = {
+        [IVYC_SUM] = {[IVYC_BOOL] = raise_u8, add_u8, add_i32, add_i64, add_f32, add_f64},
+        [IVYC_MIN] = {[IVYC_BOOL] = lower_u8, lower_u8, lower_i32, lower_i64, lower_f32, lower_f64},
+        [IVYC_MAX] = {
+            [IVYC_BOOL] = raise_u8, raise_u8, raise_i32, raise_i64, raise_f32, raise_f64}};
     const ivyc_view *cells = out[0];
     /* So few updates cannot lose many digits, and an embedding's gradient is large to widen. */
     if (settings->op == IVYC_SUM && cells->dtype == IVYC_FLOAT32 && in[1]->shape[0] > FEW_UPDATES)
         return is_on_elements(cells, in[0], in[1])
                    ? sum_elements_widely(cells, in[0], in[1])
                    : scatter_widely(openblas_copy, openblas_scatter, in, cells, settings);
-    row_work *work = settings->op == IVYC_REPLACE ? replacing[cells->item_size]
-                     : settings->op == IVYC_SUM   ? adding[cells->dtype]
-                                                  : NULL;
-    if (!work) return IVYC_ERROR_UNSUPPORTED;
+    struct indexing all = {NULL, cells, in[0], settings->axis, NULL};
+    ivyc_status status = index_offsets(in[1], cells, all.axis, &all.offsets);
+    if (status != IVYC_OK) return status;
     memset(ivyc_view_data(cells), 0, (size_t)(cells->count * cells->item_size));
-    return work_on_rows(work, cells, in[0], in[1], settings->axis);
+    /* A minimum or maximum starts from one of its own updates, not from the zero. */
+    if (settings->op != IVYC_SUM) {
+        all.work = replacing[cells->item_size];
+        work_on_rows(&all, 0, in[1]->shape[0]);
+    }
+    if (settings->op != IVYC_REPLACE) {
+        all.work = combining[settings->op][cells->dtype];
+        work_on_rows(&all, 0, in[1]->shape[0]);
+    }
+    host->release(all.offsets);
+    return IVYC_OK;
 }
 
 static ivyc_status fill_hot_rows(void *user, int64_t first, int64_t end) {

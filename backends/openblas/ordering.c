@@ -19,7 +19,8 @@ struct room {
     int64_t *places, capacity;
 };
 
-static int64_t strided_extreme(const struct line *line, int size) {
+static int64_t strided_extreme(const struct line *line) {
+    int size = line->item_size;
     /* Each chunk follows the best element so far, which so wins ties. */
     _Alignas(8) char packed[(CHUNK + 1) * 8];
     int64_t best = 0;
@@ -31,6 +32,15 @@ static int64_t strided_extreme(const struct line *line, int size) {
         if (place > 0) best = first + place - 1;
     }
     return best;
+}
+
+/* Rules out most chunks by their extreme, which is far cheaper to find than their keys. */
+static bool may_beat(const struct line *line, int64_t first, int64_t n, uint64_t bar) {
+    if (line->step != 1 || !line->descends) return true;
+    struct entry best;
+    first += loops.extreme(line->dtype, n, line->data + first * line->item_size, true);
+    read_entries(line, first, 1, &best);
+    return best.key < bar;
 }
 
 /* Keeps the elements that beat the kth so far, and cuts them back to k when the room is full. */
@@ -45,9 +55,11 @@ static void select_first(const struct line *line, int64_t k, const struct room *
         uint64_t bar = entries[k - 1].key;
         while (next < line->n && held + CHUNK <= room->capacity) {
             int64_t n = smaller(CHUNK, line->n - next);
-            read_entries(line, next, n, room->spare);
-            for (int64_t i = 0; i < n; i++)
-                if (room->spare[i].key < bar) entries[held++] = room->spare[i];
+            if (may_beat(line, next, n, bar)) {
+                read_entries(line, next, n, room->spare);
+                for (int64_t i = 0; i < n; i++)
+                    if (room->spare[i].key < bar) entries[held++] = room->spare[i];
+            }
             next += n;
         }
     }
@@ -57,9 +69,9 @@ static void select_first(const struct line *line, int64_t k, const struct room *
     for (int64_t i = 0; i < n; i++)                                                                \
     ((T *)to)[i * to_step] = ((const T *)line->data)[places[i] * line->step]
 
-static void write_values(int size, void *to, int64_t to_step, const struct line *line,
-                         const int64_t *places, int64_t n) {
-    switch (size) {
+static void write_values(void *to, int64_t to_step, const struct line *line, const int64_t *places,
+                         int64_t n) {
+    switch (line->item_size) {
     case 1: WRITE_VALUES(uint8_t); break;
     case 4: WRITE_VALUES(uint32_t); break;
     default: WRITE_VALUES(uint64_t);
@@ -80,8 +92,12 @@ static void walk_from_line(struct walk *lines, const struct ordering *all, int64
 
 static struct line present_line(const struct ordering *all, const struct walk *lines) {
     const ivyc_view *x = all->x;
-    return (struct line){element_at(x, lines->at[0]), x->shape[all->axis], x->strides[all->axis],
-                         x->dtype, all->descends};
+    return (struct line){element_at(x, lines->at[0]),
+                         x->shape[all->axis],
+                         x->strides[all->axis],
+                         x->dtype,
+                         x->item_size,
+                         all->descends};
 }
 
 static ivyc_status order_lines(void *user, int64_t first, int64_t end) {
@@ -101,8 +117,8 @@ static ivyc_status order_lines(void *user, int64_t first, int64_t end) {
                                      : (int64_t *)(room.spare + room.capacity);
         select_first(&line, k, &room);
         if (values)
-            write_values(values->item_size, element_at(values, lines.at[1]),
-                         values->strides[all->axis], &line, room.places, k);
+            write_values(element_at(values, lines.at[1]), values->strides[all->axis], &line,
+                         room.places, k);
         if (places && !lists_in_place)
             copy_run(sizeof(int64_t), element_at(places, lines.at[2]), places->strides[all->axis],
                      room.places, 1, k);
@@ -134,52 +150,52 @@ static ivyc_status sort_lines_of_words(void *user, int64_t first, int64_t end) {
 
 static ivyc_status find_extremes(void *user, int64_t first, int64_t end) {
     const struct ordering *all = user;
-    int size = all->x->item_size;
     struct walk lines;
     for (walk_from_line(&lines, all, first); first < end; first++, walk_next(&lines)) {
         struct line line = present_line(all, &lines);
         int64_t *place = (int64_t *)element_at(all->places, lines.at[2]);
         *place = line.step == 1 ? loops.extreme(line.dtype, line.n, line.data, line.descends)
-                                : strided_extreme(&line, size);
-        if (all->values)
-            write_values(size, element_at(all->values, lines.at[1]), 0, &line, place, 1);
+                                : strided_extreme(&line);
+        if (all->values) write_values(element_at(all->values, lines.at[1]), 0, &line, place, 1);
     }
     return IVYC_OK;
 }
 
 /* `nanoseconds` is for each element. */
-static ivyc_status share_lines(stretch_work *work, double nanoseconds, const ivyc_view *x,
-                               const ivyc_view *values, const ivyc_view *places, int axis,
-                               bool descends) {
-    int64_t n = x->shape[axis];
-    if (n > INT64_MAX / 64) return IVYC_ERROR_UNSUPPORTED;
-    struct ordering all = {x,    values,   places,
-                           axis, descends, (values ? values : places)->shape[axis]};
-    return share(x->count / n, 10 + nanoseconds * (double)n, 1, work, &all);
+static ivyc_status share_lines(stretch_work *work, double nanoseconds, struct ordering all) {
+    int64_t n = all.x->shape[all.axis];
+    if (n > INT64_MAX / 128) return IVYC_ERROR_UNSUPPORTED;
+    return share(all.x->count / n, 10 + nanoseconds * (double)n, 1, work, &all);
+}
+
+static struct ordering whole_lines(const ivyc_view *x, const ivyc_view *values,
+                                   const ivyc_view *places, int axis, bool descends) {
+    return (struct ordering){x, values, places, axis, descends, x->shape[axis]};
 }
 
 SLOT(openblas_sort) {
-    return share_lines(order_lines, 10, in[0], out[0], out[1], settings->axis,
-                       settings->op == IVYC_OP_MAXIMUM);
+    bool descends = settings->op == IVYC_OP_MAXIMUM;
+    return share_lines(order_lines, 10,
+                       whole_lines(in[0], out[0], out[1], settings->axis, descends));
 }
 
 SLOT(openblas_sort_values) {
-    bool has_words = in[0]->item_size == sizeof(int32_t);
-    return share_lines(has_words ? sort_lines_of_words : order_lines, has_words ? 2 : 10, in[0],
-                       out[0], NULL, settings->axis, false);
+    struct ordering all = whole_lines(in[0], out[0], NULL, settings->axis, false);
+    return in[0]->item_size == sizeof(int32_t) ? share_lines(sort_lines_of_words, 2, all)
+                                               : share_lines(order_lines, 10, all);
 }
 
 SLOT(openblas_sort_places) {
-    return share_lines(order_lines, 10, in[0], NULL, out[0], settings->axis, false);
+    return share_lines(order_lines, 10, whole_lines(in[0], NULL, out[0], settings->axis, false));
 }
 
 SLOT(openblas_top_k) {
-    bool wants_one = out[0]->shape[settings->axis] == 1;
-    return share_lines(wants_one ? find_extremes : order_lines, wants_one ? 0.1 : 2, in[0], out[0],
-                       out[1], settings->axis, true);
+    struct ordering all = {in[0],          out[0], out[1],
+                           settings->axis, true,   out[0]->shape[settings->axis]};
+    return all.k == 1 ? share_lines(find_extremes, 0.1, all) : share_lines(order_lines, 1, all);
 }
 
 SLOT(openblas_arg_reduce) {
-    return share_lines(find_extremes, in[0]->strides[settings->axis] == 1 ? 0.1 : 1, in[0], NULL,
-                       out[0], settings->axis, settings->op == IVYC_OP_MAXIMUM);
+    struct ordering all = {in[0], NULL, out[0], settings->axis, settings->op == IVYC_OP_MAXIMUM, 1};
+    return share_lines(find_extremes, in[0]->strides[all.axis] == 1 ? 0.1 : 1, all);
 }

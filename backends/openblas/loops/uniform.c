@@ -65,6 +65,7 @@ static void scale_floats(float *restrict out, const uint32_t *words, int64_t n,
 
 static void scale_doubles(double *restrict out, const uint32_t *words, int64_t n,
                           const double *range) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it loses count of the blocks made */
     for (int64_t i = 0; i < n; i++) out[i] = uniform_double(words[2 * i], words[2 * i + 1], range);
 }
 
