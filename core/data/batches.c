@@ -103,14 +103,15 @@ int64_t ivyc_batches_epoch(const ivyc_batches *batches) {
     return STATUS_CALL0(status_of(read_place(batches, &place))) == IVYC_OK ? place.epoch : -1;
 }
 
-static int64_t batches_up_to(const ivyc_batches *batches, int64_t position, bool with_short) {
-    return position / batches->stride + (with_short && position % batches->stride != 0);
+/* A checkpoint from another batch size may leave the position between two strides. */
+static int64_t batches_up_to(const ivyc_batches *batches, int64_t position) {
+    return position / batches->stride + (!batches->drops_last && position % batches->stride != 0);
 }
 
 int64_t ivyc_batches_taken(const ivyc_batches *batches) {
     struct place place = {0};
     if (STATUS_CALL0(status_of(read_place(batches, &place))) != IVYC_OK) return -1;
-    return batches_up_to(batches, place.position, true);
+    return batches_up_to(batches, place.position);
 }
 
 static ivyc_status check_known_end(const ivyc_batches *batches) {
@@ -121,7 +122,7 @@ static ivyc_status check_known_end(const ivyc_batches *batches) {
 
 int64_t ivyc_batches_per_epoch(const ivyc_batches *batches) {
     if (STATUS_CALL0(check_known_end(batches)) != IVYC_OK) return -1;
-    return batches_up_to(batches, batches->end, !batches->drops_last);
+    return batches_up_to(batches, batches->end);
 }
 
 ivyc_params *ivyc_batches_state(const ivyc_batches *batches) {

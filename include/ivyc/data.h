@@ -65,7 +65,8 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_next_epoch(ivyc_batches *batches);
 /* The present epoch. -1 on failure. */
 IVYC_API int64_t ivyc_batches_epoch(const ivyc_batches *batches);
 
-/* How many batches have been taken in this epoch. -1 on failure. */
+/* How many batches have been taken in this epoch, which is never more than an epoch has. -1 on
+ * failure. */
 IVYC_API int64_t ivyc_batches_taken(const ivyc_batches *batches);
 
 /* How many batches an epoch has. -1 on failure, and for a generator, where it is an error. */

@@ -162,6 +162,18 @@ TEST(the_state_is_ordinary_variables) {
     ivyc_batches_free(batches);
 }
 
+/* As after resuming with another batch size. A schedule divides the one count by the other. */
+LOOP_TEST(no_place_counts_more_batches_than_an_epoch_has, 2) {
+    ivyc_batches *batches = numbers(11, 4, IVYC_BATCH(.drop_last = row));
+    ivyc_tensor *position = ivyc_params_get(ivyc_batches_state(batches), "data.position");
+    for (int start = 0; start <= 11; start++) {
+        ASSERT_OK(ivyc_assign(position, ivyc_scalar_int(start)));
+        do ck_assert_int_le(ivyc_batches_taken(batches), ivyc_batches_per_epoch(batches));
+        while (next(batches));
+    }
+    ivyc_batches_free(batches);
+}
+
 TEST(batches_keep_a_variables_first_values) {
     ivyc_tensor *variable = ivyc_variable(VECTOR(1, 2));
     ivyc_batches *batches = ivyc_batches_from_tensors(&variable, 1, 2, NULL);

@@ -50,6 +50,22 @@ expect 0 'test accuracy' train --data good --out plain --batch 4 --epochs 1
 gzip good/*
 expect 0 'test accuracy' train --data good --out gzipped --batch 4 --epochs 1
 expect 0 '' same_bits plain gzipped
+
+# stopped_at POSITION: gives the folder `stopped` a checkpoint from there in the second epoch.
+stopped_at() {
+    mkdir -p stopped
+    "$PYTHON" - "$1" <<'END'
+import json, pathlib, sys
+data = bytearray(pathlib.Path("plain/checkpoint.safetensors").read_bytes())
+start = 8 + int.from_bytes(data[:8], "little")
+first, last = json.loads(data[8:start])["data.position"]["data_offsets"]
+data[start + first : start + last] = int(sys.argv[1]).to_bytes(8, "little")
+pathlib.Path("stopped/checkpoint.safetensors").write_bytes(data)
+END
+}
+stopped_at 1
+expect 0 'epoch 2/2  test' train --data good --out stopped --batch 3 --epochs 2
+
 head -c 9999 gzipped/checkpoint.safetensors >plain/checkpoint.safetensors
 expect 1 plain/checkpoint.safetensors train --data good --out plain --batch 4
 
