@@ -29,6 +29,10 @@ static bool open_files(struct run *run) {
     if (access(run->checkpoint_path, F_OK) != 0) return true;
     if (ivyc_load_checkpoint(run->checkpoint_path, run->saved, SAVED_COLLECTIONS) != IVYC_OK)
         return false;
+    if (ivyc_batches_taken(run->batches) < 0) {
+        ivyc_fail(IVYC_ERROR_INDEX, "%s: its place is outside these data", run->checkpoint_path);
+        return false;
+    }
     printf("Resuming from step %" PRId64 " in %s\n", run_steps(run), run->checkpoint_path);
     return true;
 }

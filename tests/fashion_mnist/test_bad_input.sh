@@ -65,6 +65,8 @@ END
 }
 stopped_at 1
 expect 0 'epoch 2/2  test' train --data good --out stopped --batch 3 --epochs 2
+stopped_at 5
+expect 1 'stopped/checkpoint.safetensors: its place' train --data good --out stopped --batch 4
 
 head -c 9999 gzipped/checkpoint.safetensors >plain/checkpoint.safetensors
 expect 1 plain/checkpoint.safetensors train --data good --out plain --batch 4
