@@ -25,7 +25,8 @@ IVYC_API ivyc_tensor *ivyc_mpi_all_reduce(const ivyc_tensor *x, ivyc_combine com
                                           MPI_Comm comm);
 
 /* The mean over the ranks of each of `count` float tensors, such as gradients, in one message.
- * `means` may be the `xs` array, which a failure then leaves as it was. */
+ * `means` may be the `xs` array, which a failure then leaves as it was. The handles that it held
+ * are not freed, so let a scope own them. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_mpi_average(ivyc_tensor *const *xs, int count,
                                                     ivyc_tensor **means, MPI_Comm comm);
 
