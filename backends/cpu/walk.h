@@ -67,6 +67,22 @@ static inline struct walk_axis walk_take_row(struct walk *walk) {
     return walk_take(walk, walk->rank - 1);
 }
 
+static inline int64_t walk_count(const struct walk *walk) {
+    int64_t count = 1;
+    for (int place = 0; place < walk->rank; place++) count *= walk->axes[place].length;
+    return count;
+}
+
+/* Moves a walk that has not moved on by this many positions. */
+static inline void walk_skip(struct walk *walk, int64_t positions) {
+    for (int place = walk->rank - 1; place >= 0 && positions > 0; place--) {
+        const struct walk_axis *axis = &walk->axes[place];
+        walk->index[place] = positions % axis->length;
+        positions /= axis->length;
+        for (int i = 0; i < WALK_VIEWS; i++) walk->at[i] += walk->index[place] * axis->steps[i];
+    }
+}
+
 /* Moves on. After the last position it gives false, and is back at the first. */
 static inline bool walk_next(struct walk *walk) {
     for (int place = walk->rank - 1; place >= 0; place--) {

@@ -7,17 +7,23 @@
 enum { SHORT_ROW = 8, TILE = 32, LONG_TILE = 512 };
 
 #define COPY_RUN(T)                                                                                \
-    if (from_step == 0 && to_step == 1) {                                                          \
-        T value = *(const T *)from;                                                                \
-        for (int64_t i = 0; i < n; i++) ((T *)to)[i] = value;                                      \
-    } else {                                                                                       \
-        for (int64_t i = 0; i < n; i++) ((T *)to)[i * to_step] = ((const T *)from)[i * from_step]; \
-    }
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)((T *)to)[i * to_step] =                \
+        ((const T *)from)[i * from_step];
+
+static void fill(int item_size, void *to, const void *value, int64_t n) {
+    static const uint64_t zero;
+    if (n >= LONG_TILE && memcmp(value, &zero, (size_t)item_size) == 0)
+        memset(to, 0, (size_t)(n * item_size));
+    else
+        loops.moves->spread[item_size](to, value, 0, 1, n);
+}
 
 void copy_run(int item_size, void *to, int64_t to_step, const void *from, int64_t from_step,
               int64_t n) {
     if (to_step == 1 && from_step == 1 && n > SHORT_ROW) {
         memcpy(to, from, (size_t)(n * item_size));
+    } else if (to_step == 1 && from_step == 0 && n > SHORT_ROW) {
+        fill(item_size, to, from, n);
     } else if (item_size == 4) {
         COPY_RUN(uint32_t)
     } else if (item_size == 8) {
@@ -29,17 +35,35 @@ void copy_run(int item_size, void *to, int64_t to_step, const void *from, int64_
     }
 }
 
+/* Lines of `along`, side by side in `across`. */
+static void copy_tile(int size, char *to, const char *from, struct walk_axis along,
+                      struct walk_axis across) {
+    bool transposes = size == sizeof(uint32_t) && along.steps[1] == 1 && across.steps[0] == 1;
+    int64_t lines = transposes ? across.length / 4 * 4 : 0, length = along.length / 4 * 4;
+    if (lines > 0)
+        loops.moves->transpose_words((uint32_t *)to, across.steps[1], (const uint32_t *)from,
+                                     along.steps[0], lines, length);
+    for (int64_t line = length == along.length ? lines : 0; line < across.length; line++) {
+        int64_t start = line < lines ? length : 0;
+        copy_run(size, to + (start * along.steps[1] + line * across.steps[1]) * size,
+                 along.steps[1], from + (start * along.steps[0] + line * across.steps[0]) * size,
+                 along.steps[0], along.length - start);
+    }
+}
+
 /* Two axes in tiles that stay in the cache, with the inner loop along `along`. */
 static void copy_tiles(int size, char *to, const char *from, struct walk_axis along,
                        struct walk_axis across) {
     int64_t length = across.length <= SHORT_ROW ? LONG_TILE : TILE;
-    for (int64_t band = 0; band < across.length; band += TILE)
-        for (int64_t start = 0; start < along.length; start += length)
-            for (int64_t line = band; line < smaller(band + TILE, across.length); line++)
-                copy_run(size, to + (start * along.steps[1] + line * across.steps[1]) * size,
-                         along.steps[1],
-                         from + (start * along.steps[0] + line * across.steps[0]) * size,
-                         along.steps[0], smaller(length, along.length - start));
+    struct walk_axis some = along, band = across;
+    for (int64_t line = 0; line < across.length; line += TILE) {
+        band.length = smaller(TILE, across.length - line);
+        for (int64_t start = 0; start < along.length; start += length) {
+            some.length = smaller(length, along.length - start);
+            copy_tile(size, to + (start * along.steps[1] + line * across.steps[1]) * size,
+                      from + (start * along.steps[0] + line * across.steps[0]) * size, some, band);
+        }
+    }
 }
 
 /* The axis to tile the row with, or -1: a long one beside a short row, or the one that the source
@@ -56,19 +80,31 @@ static int partner_axis(const struct walk *walk, struct walk_axis row) {
     return best;
 }
 
-static void copy_same_type(const ivyc_view *from, const ivyc_view *to) {
-    int size = to->item_size;
-    if (from->dense && to->dense) {
-        memcpy(ivyc_view_data(to), ivyc_view_data(from), (size_t)(to->count * size));
-        return;
-    }
+struct copying {
+    const ivyc_view *from, *to;
     struct walk walk;
-    walk_over(&walk, VIEWS(from, to), ALL_AXES);
+    int shared_axis;
+};
+
+static ivyc_status copy_stretch(void *user, int64_t first, int64_t end) {
+    const struct copying *all = user;
+    int size = all->to->item_size;
+    struct walk walk;
+    walk.views = 2;
+    walk.rank = all->walk.rank;
+    for (int axis = 0; axis < walk.rank; axis++) {
+        walk.axes[axis] = all->walk.axes[axis];
+        walk.index[axis] = 0;
+    }
+    walk.axes[all->shared_axis].length = end - first;
+    for (int i = 0; i < WALK_VIEWS; i++)
+        walk.at[i] = all->walk.at[i] + first * walk.axes[all->shared_axis].steps[i];
+
     struct walk_axis row = walk_take_row(&walk);
     int partner = partner_axis(&walk, row);
     struct walk_axis other = partner < 0 ? row : walk_take(&walk, partner);
     do {
-        char *target = element_at(to, walk.at[1]), *source = element_at(from, walk.at[0]);
+        char *target = element_at(all->to, walk.at[1]), *source = element_at(all->from, walk.at[0]);
         if (partner < 0)
             copy_run(size, target, row.steps[1], source, row.steps[0], row.length);
         else if (row.length <= SHORT_ROW)
@@ -76,6 +112,28 @@ static void copy_same_type(const ivyc_view *from, const ivyc_view *to) {
         else
             copy_tiles(size, target, source, row, other);
     } while (walk_next(&walk));
+    return IVYC_OK;
+}
+
+static void copy_same_type(const ivyc_view *from, const ivyc_view *to) {
+    enum { NEVER_SHARED = 1 << 16, ENOUGH_TO_SHARE = 16 };
+    if (to->count == 1 || (from->dense && to->dense && to->count < NEVER_SHARED)) {
+        memcpy(ivyc_view_data(to), ivyc_view_data(from), (size_t)(to->count * to->item_size));
+        return;
+    }
+    struct copying all;
+    all.from = from;
+    all.to = to;
+    walk_over(&all.walk, VIEWS(from, to), ALL_AXES);
+    /* The outermost axis that is long enough, or else the longest. */
+    const struct walk_axis *axes = all.walk.axes;
+    all.shared_axis = 0;
+    for (int axis = 1; axis < all.walk.rank && axes[all.shared_axis].length < ENOUGH_TO_SHARE;
+         axis++)
+        if (axes[axis].length > axes[all.shared_axis].length) all.shared_axis = axis;
+    int64_t length = axes[all.shared_axis].length;
+    share(length, 0.03 * (double)(to->count * to->item_size) / (double)length,
+          length > LONG_TILE ? TILE : 1, copy_stretch, &all);
 }
 
 SLOT(openblas_copy) {

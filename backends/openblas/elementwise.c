@@ -1,8 +1,10 @@
 /* Feeds the elementwise loops, which take only adjacent elements. */
-
 #include "backends/openblas/openblas.h"
 
-enum { CHUNK = 512, LONG_ROW = 64, WIDEST_VECTOR = 64 };
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK = 1024, LONG_ROW = 128, WIDEST_VECTOR = 64 };
 
 /* Hands out one operand's elements in row-major order. */
 struct reader {
@@ -10,36 +12,85 @@ struct reader {
     struct walk rows;
     struct walk_axis row;
     int64_t column;
-    bool uniform; /* every element is the same, and `packed` is already full of it */
-    _Alignas(WIDEST_VECTOR) char packed[CHUNK * sizeof(double)];
+    /* If not 0, the elements repeat this often, and `packed` is already full of them. */
+    int64_t period;
+    const char *filled_from; /* the element that `packed` is full of, or NULL */
+    _Alignas(WIDEST_VECTOR) char packed[(CHUNK + LONG_ROW) * sizeof(double)];
 };
 
-static void start_reading(struct reader *reader, const ivyc_view *view) {
+static void fill_with_period(struct reader *reader, int64_t count) {
+    size_t size = (size_t)reader->view->item_size, period = (size_t)reader->period * size,
+           wanted = (size_t)count * size + period - size;
+    copy_run((int)size, reader->packed, 1, ivyc_view_data(reader->view), reader->row.steps[0],
+             reader->period);
+    for (size_t filled = period; filled < wanted; filled *= 2)
+        memcpy(reader->packed + filled, reader->packed,
+               filled < wanted - filled ? filled : wanted - filled);
+}
+
+static void start_reading(struct reader *reader, const ivyc_view *view, int64_t first,
+                          int64_t end) {
     reader->view = view;
     walk_over(&reader->rows, VIEWS(view), ALL_AXES);
     reader->row = walk_take_row(&reader->rows);
-    reader->column = 0;
-    reader->uniform = reader->rows.rank == 0 && reader->row.steps[0] == 0;
-    if (reader->uniform)
-        copy_run(view->item_size, reader->packed, 1, ivyc_view_data(view), 0,
-                 smaller(CHUNK, view->count));
+    reader->column = first > 0 ? first % reader->row.length : 0;
+    if (first > 0) walk_skip(&reader->rows, first / reader->row.length);
+    reader->filled_from = NULL;
+    bool repeats = reader->rows.rank == 1 && reader->rows.axes[0].steps[0] == 0;
+    reader->period = repeats && reader->row.length < LONG_ROW ? reader->row.length : 0;
+    if (reader->period) fill_with_period(reader, smaller(CHUNK, end - first));
+}
+
+static const char *take_run(struct reader *reader, int64_t run) {
+    const char *from =
+        element_at(reader->view, reader->rows.at[0] + reader->column * reader->row.steps[0]);
+    reader->column += run;
+    if (reader->column == reader->row.length) {
+        reader->column = 0;
+        walk_next(&reader->rows);
+    }
+    return from;
+}
+
+/* Packs as many whole rows as lie evenly spaced from here, if each is one element repeated. Gives
+ * how many elements that was. */
+static int64_t spread_rows(struct reader *reader, char *to, int64_t room) {
+    struct walk *rows = &reader->rows;
+    if (reader->row.steps[0] != 0 || reader->column > 0 || rows->rank == 0) return 0;
+    int last = rows->rank - 1;
+    int64_t step = rows->axes[last].steps[0],
+            count = smaller(room / reader->row.length, rows->axes[last].length - rows->index[last]);
+    if (count == 0) return 0;
+    loops.moves->spread[reader->view->item_size](to, element_at(reader->view, rows->at[0]), step,
+                                                 count, reader->row.length);
+    rows->index[last] += count - 1;
+    rows->at[0] += (count - 1) * step;
+    walk_next(rows);
+    return count * reader->row.length;
 }
 
 static const void *read_next(struct reader *reader, int64_t count) {
-    if (reader->uniform) return reader->packed;
     int size = reader->view->item_size;
-    int64_t step = reader->row.steps[0];
-    for (int64_t done = 0; done < count;) {
-        const char *from = element_at(reader->view, reader->rows.at[0] + reader->column * step);
-        int64_t run = smaller(count - done, reader->row.length - reader->column);
-        reader->column += run;
-        if (reader->column == reader->row.length) {
-            reader->column = 0;
-            walk_next(&reader->rows);
-        }
-        if (run == count && step == 1) return from;
-        copy_run(size, reader->packed + done * size, 1, from, step, run);
-        done += run;
+    int64_t step = reader->row.steps[0], left = reader->row.length - reader->column;
+    if (reader->period) {
+        const char *start = reader->packed + reader->column * size;
+        reader->column = (reader->column + count) % reader->period;
+        return start;
+    }
+    if (count <= left && step == 1) return take_run(reader, count);
+    if (count <= left && step == 0) {
+        const char *from = take_run(reader, count);
+        if (from != reader->filled_from)
+            loops.moves->spread[size](reader->packed, from, 0, 1,
+                                      smaller(CHUNK, reader->row.length));
+        reader->filled_from = from;
+        return reader->packed;
+    }
+    reader->filled_from = NULL;
+    for (int64_t done = 0, run; done < count; done += run) {
+        if ((run = spread_rows(reader, reader->packed + done * size, count - done))) continue;
+        run = smaller(count - done, reader->row.length - reader->column);
+        copy_run(size, reader->packed + done * size, 1, take_run(reader, run), step, run);
     }
     return reader->packed;
 }
@@ -54,58 +105,105 @@ static void run_in_whole_vectors(elementwise_loop *loop, int64_t n, char *out,
     _Alignas(WIDEST_VECTOR) char padded[4][WIDEST_VECTOR];
     for (int i = 0; i < count && i < 3; i++) {
         const char *from = (const char *)operands[i] + body * size;
-        copy_run(size, padded[i], 1, from, 0, lanes);
-        copy_run(size, padded[i], 1, from, 1, tail);
+        loops.moves->spread[size](padded[i], from, 0, 1, lanes);
+        if (tail > 1) copy_run(size, padded[i], 1, from, 1, tail);
     }
     loop(lanes, padded[3], padded[0], padded[1], padded[2]);
     copy_run(size, out + body * size, 1, padded[3], 1, tail);
 }
 
-static inline void run_loop(elementwise_loop *loop, bool whole_vectors, int64_t n, char *out,
-                            const void *const *operands, int count, int size) {
-    if (whole_vectors)
-        run_in_whole_vectors(loop, n, out, operands, count, size);
+struct elementwise {
+    elementwise_loop *loop;
+    bool whole_vectors;
+    int operands;
+    const ivyc_view *const *in, *out;
+};
+
+static inline void run_loop(const struct elementwise *work, int64_t first, int64_t n,
+                            const void *const *operands) {
+    char *out = element_at(work->out, work->out->offset + first);
+    if (work->whole_vectors)
+        run_in_whole_vectors(work->loop, n, out, operands, work->operands, work->out->item_size);
     else
-        loop(n, out, operands[0], operands[1], operands[2]);
+        work->loop(n, out, operands[0], operands[1], operands[2]);
 }
 
-/* Not inlined, to keep its large frame off the path of dense operands. */
-__attribute__((noinline)) static void run_in_chunks(elementwise_loop *loop, bool whole_vectors,
-                                                    const ivyc_view *const *in, int operands,
-                                                    const ivyc_view *out) {
+static ivyc_status run_in_chunks(void *user, int64_t first, int64_t end) {
+    const struct elementwise *work = user;
     struct reader readers[3];
-    for (int i = 0; i < operands; i++) start_reading(&readers[i], in[i]);
-    for (int64_t done = 0, count; done < out->count; done += count) {
+    for (int i = 0; i < work->operands; i++)
+        if (!work->in[i]->dense) start_reading(&readers[i], work->in[i], first, end);
+    for (int64_t count; first < end; first += count) {
         /* Ending a chunk where a long row ends lets that row be read in place. */
-        count = smaller(CHUNK, out->count - done);
-        for (int i = 0; i < operands; i++)
-            if (readers[i].row.steps[0] == 1 && readers[i].row.length >= LONG_ROW)
+        count = end - first;
+        for (int i = 0; i < work->operands; i++) {
+            if (work->in[i]->dense) continue;
+            count = smaller(count, CHUNK);
+            if ((uint64_t)readers[i].row.steps[0] <= 1 && readers[i].row.length >= LONG_ROW)
                 count = smaller(count, readers[i].row.length - readers[i].column);
+        }
         const void *data[3] = {NULL};
-        for (int i = 0; i < operands; i++) data[i] = read_next(&readers[i], count);
-        run_loop(loop, whole_vectors, count, element_at(out, out->offset + done), data, operands,
-                 out->item_size);
+        for (int i = 0; i < work->operands; i++)
+            data[i] = work->in[i]->dense ? element_at(work->in[i], work->in[i]->offset + first)
+                                         : read_next(&readers[i], count);
+        run_loop(work, first, count, data);
     }
+    return IVYC_OK;
+}
+
+/* Whether reading it in order would take a cache line for each element. */
+static bool is_read_across(const ivyc_view *x) {
+    enum { CACHED_BYTES = 1 << 15, LINE_BYTES = 64 };
+    if (x->dense || x->count * x->item_size < CACHED_BYTES) return false;
+    bool has_adjacent = false;
+    for (int axis = 0; axis < x->rank; axis++) {
+        if (x->shape[axis] > 1 && x->strides[axis] == 0) return false;
+        has_adjacent |= x->shape[axis] > 1 && x->strides[axis] == 1;
+    }
+    return has_adjacent && llabs(x->strides[x->rank - 1]) * x->item_size >= LINE_BYTES;
+}
+
+/* Not inlined, to keep its frame off the path of small dense operands. */
+__attribute__((noinline)) static void run_at_length(struct elementwise work) {
+    ivyc_view packed[3];
+    const ivyc_view *in[3];
+    int64_t strides[MAX_RANK];
+    void *scratch[3] = {NULL};
+    for (int i = 0; i < work.operands; i++) {
+        in[i] = work.in[i];
+        if (!is_read_across(in[i]) || !dense_data(in[i], &scratch[i])) continue;
+        packed[i] = dense_like(in[i], in[i]->dtype, in[i]->item_size, scratch[i], strides);
+        in[i] = &packed[i];
+    }
+    work.in = in;
+    share(work.out->count, (work.whole_vectors ? 0.2 : 0.05) * in[0]->item_size, CHUNK,
+          run_in_chunks, &work);
+    for (int i = 0; i < work.operands; i++)
+        if (scratch[i]) host->release(scratch[i]);
 }
 
 __attribute__((always_inline)) inline void run_elementwise(elementwise_loop *loop,
                                                            bool whole_vectors,
                                                            const ivyc_view *const *in, int operands,
                                                            const ivyc_view *out) {
+    enum { NEVER_SHARED = 1 << 14 };
     const ivyc_view *a = in[0], *b = in[operands > 1], *c = in[operands - 1];
-    if (a->dense && b->dense && c->dense)
-        run_loop(loop, whole_vectors, out->count, ivyc_view_data(out),
-                 (const void *[]){ivyc_view_data(a), ivyc_view_data(b), ivyc_view_data(c)},
-                 operands, out->item_size);
+    struct elementwise work = {loop, whole_vectors, operands, in, out};
+    if (a->dense && b->dense && c->dense && out->count < NEVER_SHARED)
+        run_loop(&work, 0, out->count,
+                 (const void *[]){ivyc_view_data(a), ivyc_view_data(b), ivyc_view_data(c)});
     else
-        run_in_chunks(loop, whole_vectors, in, operands, out);
+        run_at_length(work);
 }
 
 SLOT(openblas_elementwise) {
     if (settings->op >= IVYC_OP_COUNT) return IVYC_ERROR_UNSUPPORTED;
     int operands = operands_of(settings->op);
     ivyc_dtype dtype = in[operands - 1]->dtype;
-    run_elementwise(loops.elementwise->operations[settings->op][dtype],
-                    calls_math(settings->op, dtype), in, operands, out[0]);
+    elementwise_loop *loop = loops.elementwise->operations[settings->op][dtype];
+    bool takes_remainder = settings->op == IVYC_OP_FLOOR_DIV || settings->op == IVYC_OP_FLOORMOD;
+    if (takes_remainder && loops.remainders[settings->op == IVYC_OP_FLOORMOD][dtype])
+        loop = loops.remainders[settings->op == IVYC_OP_FLOORMOD][dtype];
+    run_elementwise(loop, calls_math(settings->op, dtype), in, operands, out[0]);
     return IVYC_OK;
 }

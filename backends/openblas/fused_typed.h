@@ -11,6 +11,15 @@ static void TYPED(skew_symmetric)(const void *vectors, void *matrices, int64_t c
     }
 }
 
+static void TYPED(cross)(const void *first, const void *second, void *products, int64_t count) {
+    const T *a = first, *b = second;
+    T *y = products;
+    for (int64_t i = 0; i < 3 * count; i += 3) {
+        T p = a[i], q = a[i + 1], r = a[i + 2], u = b[i], v = b[i + 1], w = b[i + 2];
+        y[i] = q * w - r * v, y[i + 1] = r * u - p * w, y[i + 2] = p * v - q * u;
+    }
+}
+
 /* Sets the offsets of the pixels on each side of a coordinate, and gives the second's weight. */
 static inline T TYPED(locate)(T coordinate, int64_t length, int64_t stride, int64_t offsets[2]) {
     T last = (T)(length - 1), clamped = coordinate <= 0      ? 0
@@ -22,13 +31,16 @@ static inline T TYPED(locate)(T coordinate, int64_t length, int64_t stride, int6
     return clamped - (T)before;
 }
 
+/* Points are counted through the batch. */
 static void TYPED(bilinear_resample)(const ivyc_view *images, const ivyc_view *points,
-                                     void *samples) {
+                                     void *samples, int64_t first, int64_t end) {
     T *out = samples;
-    for (int64_t n = 0; n < points->shape[0]; n++) {
+    int64_t length = points->shape[1];
+    for (int64_t n = first / length; n * length < end; n++) {
         const T *image = (const T *)ivyc_view_data(images) + n * images->strides[0];
         const T *list = (const T *)ivyc_view_data(points) + n * points->strides[0];
-        for (int64_t p = 0; p < points->shape[1]; p++) {
+        for (int64_t p = first > n * length ? first - n * length : 0;
+             p < smaller(length, end - n * length); p++) {
             const T *point = list + p * points->strides[1];
             int64_t columns[2], rows[2];
             T right = TYPED(locate)(point[0], images->shape[2], images->strides[2], columns);

@@ -4,7 +4,7 @@
 
 #include <ivyc/backend.h>
 
-enum { COMPUTING_TYPES = IVYC_FLOAT64 + 1, FOLDS = 4 };
+enum { COMPUTING_TYPES = IVYC_FLOAT64 + 1, FOLDS = 5 };
 
 /* On n adjacent elements of each operand. Those that the operation lacks are not read. */
 typedef void elementwise_loop(int64_t n, void *out, const void *a, const void *b, const void *c);
@@ -31,7 +31,34 @@ struct fold_loops {
                     int64_t rows, int64_t row_step);
 };
 
-enum fold { FOLD_SUM, FOLD_PRODUCT, FOLD_MINIMUM, FOLD_MAXIMUM };
+/* The quick sum is for float32. It adds eights in that type, and so may overflow where the other
+ * would not. */
+enum fold { FOLD_SUM, FOLD_PRODUCT, FOLD_MINIMUM, FOLD_MAXIMUM, FOLD_QUICK_SUM };
+
+struct move_loops {
+    /* By item size: fills each of `rows` adjacent rows with one of the elements `step` apart. */
+    void (*spread[9])(void *to, const void *from, int64_t step, int64_t rows, int64_t length);
+    /* to[i][j] = from[j][i], for rows and columns that are multiples of 4. */
+    void (*transpose_words)(uint32_t *to, int64_t to_step, const uint32_t *from, int64_t from_step,
+                            int64_t rows, int64_t columns);
+};
+
+struct moments {
+    double mean, variance;
+};
+
+/* On dense rows of n elements. */
+struct row_loops {
+    void (*softmax)(const float *x, float *y, int64_t rows, int64_t n,
+                    bool logarithm); /* y may be x */
+    struct moments (*row_moments)(const float *x, int64_t n);
+    /* Of columns of n elements. */
+    void (*column_moments)(const float *x, int64_t n, int64_t row_step, int64_t columns,
+                           double *means, double *variances);
+    void (*layer_norm)(const float *x, float *y, int64_t n, const float *weight, const float *bias,
+                       double epsilon);
+    void (*ramp)(float *y, int64_t first, int64_t end, double start, double step);
+};
 
 /* Elements `first` to end - 1 of the uniform or the integers slot. `first` starts a block. */
 typedef void uniform_loop(ivyc_dtype dtype, int64_t first, int64_t end, void *out,
@@ -67,6 +94,10 @@ typedef void tridiagonal_loop(const struct diagonals *in, int64_t n, int64_t lan
 struct loops {
     const char *name;
     const struct elementwise_loops *elementwise;
+    /* Faster forms of floor_div and of floormod, or NULL. */
+    elementwise_loop *const (*remainders)[COMPUTING_TYPES];
+    const struct move_loops *moves;
+    const struct row_loops *rows;
     const struct fold_loops (*folds)[COMPUTING_TYPES];
     uniform_loop *uniform;
     normal_loop *normal;
@@ -78,6 +109,9 @@ struct loops {
 
 #define DECLARE_LOOPS(set)                                                                         \
     extern const struct elementwise_loops elementwise_##set;                                       \
+    extern elementwise_loop *const remainders_##set[2][COMPUTING_TYPES];                           \
+    extern const struct move_loops moves_##set;                                                    \
+    extern const struct row_loops rows_##set;                                                      \
     extern const struct fold_loops folds_##set[FOLDS][COMPUTING_TYPES];                            \
     extern const struct window_loops *const windows_##set[COMPUTING_TYPES];                        \
     uniform_loop uniform_##set;                                                                    \
@@ -88,6 +122,15 @@ struct loops {
 DECLARE_LOOPS(baseline)
 DECLARE_LOOPS(avx2)
 DECLARE_LOOPS(avx512)
+
+/* Inside loops/: the width of a vector. */
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
 
 /* Inside loops/: a name for the instruction set being compiled. */
 #define JOIN(a, b) JOIN_EXPANDED(a, b)

@@ -5,7 +5,8 @@
 #include <string.h>
 
 /* Below this many multiplications, a call into BLAS costs more than the product. */
-enum { TINY_PRODUCT = 128 };
+enum { TINY_PRODUCT = 128, NEVER_THREADED = 1 << 13 };
+#define LEFT_TO_BLAS 1e9
 
 static enum CBLAS_TRANSPOSE flag(bool transposed) { return transposed ? CblasTrans : CblasNoTrans; }
 
@@ -67,12 +68,42 @@ static struct matrix for_blas(const ivyc_view *view, void **scratch) {
     return (struct matrix){dense_data(view, scratch), view->shape[1], false};
 }
 
+/* One product, cut across the longer side of its result. */
+struct product {
+    ivyc_dtype dtype;
+    int64_t item_size, m, n, k;
+    struct matrix a, b;
+    char *c;
+};
+
+static ivyc_status multiply_part(void *user, int64_t first, int64_t end) {
+    struct product p = *(const struct product *)user;
+    bool by_rows = p.m >= p.n;
+    struct matrix *cut = by_rows ? &p.a : &p.b;
+    cut->data = (const char *)cut->data +
+                first * (cut->transposed == by_rows ? 1 : cut->leading) * p.item_size;
+    multiply(p.dtype, by_rows ? end - first : p.m, by_rows ? p.n : end - first, p.k, p.a, p.b,
+             false, p.c + first * (by_rows ? p.n : 1) * p.item_size, p.n);
+    return IVYC_OK;
+}
+
+static void share_product(struct product p) {
+    enum { GRAIN = 16 };
+    int64_t longer = p.m >= p.n ? p.m : p.n, shorter = p.m >= p.n ? p.n : p.m;
+    /* However thin the result, each element of the larger operand must be read. */
+    double each = (double)p.k * ((double)shorter + 4) * NANOSECONDS_FOR_A_PRODUCT;
+    if ((double)p.m * (double)p.n * (double)p.k >= LEFT_TO_BLAS)
+        multiply_part(&p, 0, longer);
+    else
+        share(longer, each, GRAIN, multiply_part, &p);
+}
+
 static ivyc_status multiply_by_blas(const ivyc_view *a, const ivyc_view *b, void *c) {
     void *a_scratch, *b_scratch;
     struct matrix left = for_blas(a, &a_scratch), right = for_blas(b, &b_scratch);
     if (left.data && right.data)
-        multiply(a->dtype, a->shape[0], b->shape[1], a->shape[1], left, right, false, c,
-                 b->shape[1]);
+        share_product((struct product){a->dtype, a->item_size, a->shape[0], b->shape[1],
+                                       a->shape[1], left, right, c});
     host->release(a_scratch);
     host->release(b_scratch);
     return left.data && right.data ? IVYC_OK : IVYC_ERROR_MEMORY;
@@ -101,25 +132,45 @@ BY_LOOPS(multiply_i64, uint64_t)
 BY_LOOPS(multiply_f32, float)
 BY_LOOPS(multiply_f64, double)
 
+struct products {
+    const ivyc_view *const *in, *c;
+    ivyc_status (*multiply)(const ivyc_view *a, const ivyc_view *b, void *c);
+};
+
+static ivyc_status multiply_stretch(void *user, int64_t first, int64_t end) {
+    const struct products *all = user;
+    ivyc_view a = matrix_view(all->in[0]), b = matrix_view(all->in[1]);
+    struct walk matrices;
+    walk_over(&matrices, VIEWS(all->in[0], all->in[1], all->c), FIRST_AXES(all->c->rank - 2));
+    walk_skip(&matrices, first);
+    ivyc_status status = IVYC_OK;
+    for (; first < end && status == IVYC_OK; first++, walk_next(&matrices)) {
+        a.offset = matrices.at[0];
+        b.offset = matrices.at[1];
+        status = all->multiply(&a, &b, element_at(all->c, matrices.at[2]));
+    }
+    return status;
+}
+
 SLOT(openblas_matmul) {
     static ivyc_status (*const by_loops[])(const ivyc_view *, const ivyc_view *, void *) = {
         [IVYC_UINT8] = multiply_u8, multiply_i32, multiply_i64, multiply_f32, multiply_f64};
     const ivyc_view *c = out[0];
-    int batch = c->rank - 2;
-    ivyc_view a = matrix_view(in[0]), b = matrix_view(in[1]);
-    int64_t m = a.shape[0], k = a.shape[1], n = b.shape[1];
-    if (c->dtype == IVYC_BOOL || m > INT_MAX || n > INT_MAX || k > INT_MAX)
-        return IVYC_ERROR_UNSUPPORTED;
-    bool by_blas = is_real(c) && m * n > TINY_PRODUCT / k;
-
-    struct walk matrices;
-    walk_over(&matrices, VIEWS(in[0], in[1], c), FIRST_AXES(batch));
-    ivyc_status status;
-    do {
-        a.offset = matrices.at[0];
-        b.offset = matrices.at[1];
-        status = (by_blas ? multiply_by_blas : by_loops[c->dtype])(&a, &b,
-                                                                   element_at(c, matrices.at[2]));
-    } while (status == IVYC_OK && walk_next(&matrices));
+    int64_t m = c->shape[c->rank - 2], n = c->shape[c->rank - 1], k = in[0]->shape[c->rank - 1],
+            batch = c->rank == 2 ? 1 : c->count / (m * n);
+    if (c->dtype == IVYC_BOOL || (m | n | k) > INT_MAX) return IVYC_ERROR_UNSUPPORTED;
+    double products = (double)m * (double)n * (double)k;
+    bool by_blas = is_real(c) && products > TINY_PRODUCT;
+    struct products all = {in, c, by_blas ? multiply_by_blas : by_loops[c->dtype]};
+    /* OpenBLAS keeps small products to one thread itself, and its own threads do the largest best.
+     */
+    bool holds = by_blas && products > NEVER_THREADED && products < LEFT_TO_BLAS;
+    if (holds) hold_blas_threads();
+    ivyc_status status =
+        batch < compiler.threads || (by_blas && products >= LEFT_TO_BLAS)
+            ? multiply_stretch(&all, 0, batch)
+            : share(batch, by_blas ? products * NANOSECONDS_FOR_A_PRODUCT + 100 : products, 1,
+                    multiply_stretch, &all);
+    if (holds) release_blas_threads();
     return status;
 }

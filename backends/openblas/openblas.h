@@ -59,6 +59,8 @@ struct matrix {
     bool transposed;
 };
 
+#define NANOSECONDS_FOR_A_PRODUCT 0.025 /* of two float32 elements, within a large GEMM */
+
 /* c = a * b, or c += a * b, for an m by k and a k by n matrix of floats. Sizes fit BLAS's int. */
 void multiply(ivyc_dtype dtype, int64_t m, int64_t n, int64_t k, struct matrix a, struct matrix b,
               bool adds, void *c, int64_t c_leading);
@@ -88,6 +90,12 @@ SLOT(openblas_bilinear_resample);
 SLOT(openblas_conv);
 SLOT(openblas_conv_input);
 SLOT(openblas_conv_filters);
+SLOT(openblas_ramp);
+SLOT(openblas_moments);
+SLOT(openblas_cross);
+SLOT(openblas_softmax);
+SLOT(openblas_layer_norm);
+SLOT(openblas_attention);
 SLOT(openblas_descend);
 SLOT(openblas_adam);
 SLOT(openblas_uniform);

@@ -1,4 +1,4 @@
-/* Reductions and scans. Terms are folded in blocks, and the blocks pairwise. */
+/* Reductions. float32 is summed in float64; that is summed in blocks, and the blocks pairwise. */
 #include "backends/openblas/openblas.h"
 
 #include <math.h>
@@ -6,10 +6,13 @@
 #include <string.h>
 
 enum { ROW_BLOCK = 2048, COLUMN_BLOCK = 128, MOST_COLUMNS = 1024, SHORT_AXIS = 16 };
+enum { FEW_ACCUMULATORS = 128, PIECES = 64, LEAST_IN_PIECES = 1 << 18 };
 
 struct reduction {
     const ivyc_view *x, *y;
-    const struct fold_loops *fold, *merge; /* for the elements, and for accumulators */
+    const struct fold_loops *fold, *merge;    /* for the elements, and for accumulators */
+    const struct fold_loops *quick, *careful; /* the second is tried if the first overflows */
+    bool by_rows, is_pairwise;
     union accumulator identity;
     struct walk results, terms; /* less the next two axes */
     struct walk_axis columns;   /* the results that are folded side by side */
@@ -37,8 +40,10 @@ static void end_block(struct reduction *r) {
 }
 
 /* Leaves in `latest` the `width` results whose first terms start at element `base`. */
-static void fold_terms(struct reduction *r, int64_t base, bool by_rows) {
-    int64_t block = !by_rows                        ? COLUMN_BLOCK
+static void fold_terms(struct reduction *r, int64_t base) {
+    bool by_rows = r->by_rows;
+    int64_t block = !r->is_pairwise                 ? INT64_MAX
+                    : !by_rows                      ? COLUMN_BLOCK
                     : r->row.length >= COLUMN_BLOCK ? ROW_BLOCK
                                                     : COLUMN_BLOCK,
             filled = 0;
@@ -95,7 +100,11 @@ static void choose_fold(struct reduction *r, int op) {
                      : op == IVYC_OP_MUL     ? FOLD_PRODUCT
                      : op == IVYC_OP_MINIMUM ? FOLD_MINIMUM
                                              : FOLD_MAXIMUM;
-    r->fold = &loops.folds[fold][r->x->dtype];
+    r->quick = r->careful = &loops.folds[fold][r->x->dtype];
+    if (fold == FOLD_SUM && r->x->dtype == IVYC_FLOAT32)
+        r->quick = &loops.folds[FOLD_QUICK_SUM][IVYC_FLOAT32];
+    /* Only float64 has nothing wider to sum in. */
+    r->is_pairwise = fold == FOLD_SUM && r->x->dtype == IVYC_FLOAT64;
     r->merge = &loops.folds[fold][is_real(r->x) ? IVYC_FLOAT64 : IVYC_INT64];
     if (is_real(r->x))
         r->identity.real = real_identities[fold];
@@ -103,86 +112,103 @@ static void choose_fold(struct reduction *r, int op) {
         r->identity.whole = whole_identities[fold];
 }
 
-SLOT(openblas_reduce) {
-    struct reduction r;
-    r.x = in[0];
-    r.y = out[0];
-    choose_fold(&r, settings->op);
-    unsigned folded = folded_axes(r.y);
-    walk_over(&r.results, VIEWS(r.x, r.y), ~folded);
-    walk_over(&r.terms, VIEWS(r.x), folded);
-    r.terms.at[0] = 0;
-    r.columns = take_closest(&r.results);
-    r.row = take_closest(&r.terms);
-    bool by_rows =
-        r.row.length >= SHORT_AXIS &&
-        (r.columns.length < SHORT_AXIS / 2 || llabs(r.row.steps[0]) <= llabs(r.columns.steps[0]));
+static void fold_results(struct reduction *r, int64_t base) {
+    r->fold = r->quick;
+    fold_terms(r, base);
+    bool overflowed = false;
+    for (int64_t i = 0; i < r->width && r->quick != r->careful; i++)
+        overflowed |= !isfinite(r->latest[i].real);
+    r->fold = r->careful;
+    if (overflowed) fold_terms(r, base);
+}
 
-    int64_t widest = by_rows ? 1 : smaller(MOST_COLUMNS, r.columns.length);
-    int depth = 64 - __builtin_clzll((uint64_t)(r.x->count / r.y->count / COLUMN_BLOCK) + 1);
-    if (!(r.latest = host->allocate((size_t)((depth + 1) * widest) * sizeof *r.latest)))
-        return IVYC_ERROR_MEMORY;
-    r.levels = r.latest + widest;
-    do {
-        for (int64_t first = 0; first < r.columns.length; first += widest) {
-            r.width = smaller(widest, r.columns.length - first);
-            fold_terms(&r, r.results.at[0] + first * r.columns.steps[0], by_rows);
-            store_results(&r, element_at(r.y, r.results.at[1] + first * r.columns.steps[1]),
-                          r.columns.steps[1]);
-        }
-    } while (walk_next(&r.results));
-    host->release(r.latest);
+/* An item is one result of `columns`, at one position of `results`. */
+static ivyc_status reduce_items(struct reduction *r, int64_t first, int64_t end) {
+    int64_t widest = r->by_rows ? 1 : smaller(MOST_COLUMNS, r->columns.length),
+            column = first > 0 ? first % r->columns.length : 0;
+    union accumulator few[FEW_ACCUMULATORS];
+    int depth = 64 - __builtin_clzll((uint64_t)(r->x->count / COLUMN_BLOCK) + 1);
+    size_t bytes = (size_t)((depth + 1) * widest) * sizeof *r->latest;
+    if (!(r->latest = bytes <= sizeof few ? few : host->allocate(bytes))) return IVYC_ERROR_MEMORY;
+    r->levels = r->latest + widest;
+    if (first > 0) walk_skip(&r->results, first / r->columns.length);
+    for (; first < end; first += r->width) {
+        r->width = smaller(smaller(widest, r->columns.length - column), end - first);
+        fold_results(r, r->results.at[0] + column * r->columns.steps[0]);
+        store_results(r, element_at(r->y, r->results.at[1] + column * r->columns.steps[1]),
+                      r->columns.steps[1]);
+        if ((column += r->width) < r->columns.length) continue;
+        column = 0;
+        walk_next(&r->results);
+    }
+    if (r->latest != few) host->release(r->latest);
+    r->latest = r->levels = NULL;
     return IVYC_OK;
 }
 
-/* Up to MOST_COLUMNS lines run side by side, so that a scan over an outer axis reads in order. */
-#define SCAN(name, T, Wide, operator, identity)                                                    \
-    static void name(const void *from, void *to, struct walk_axis along,                           \
-                     struct walk_axis beside) {                                                    \
-        const T *x = from;                                                                         \
-        Wide running[MOST_COLUMNS];                                                                \
-        if (beside.length == 1) {                                                                  \
-            Wide total = identity;                                                                 \
-            for (int64_t i = 0; i < along.length; i++)                                             \
-                ((T *)to)[i * along.steps[1]] =                                                    \
-                    (T)(total = total operator(Wide) x[i * along.steps[0]]);                       \
-            return;                                                                                \
-        }                                                                                          \
-        for (int64_t j = 0; j < beside.length; j++) running[j] = identity;                         \
-        for (int64_t i = 0; i < along.length; i++)                                                 \
-            for (int64_t j = 0; j < beside.length; j++)                                            \
-                ((T *)to)[i * along.steps[1] + j * beside.steps[1]] =                              \
-                    (T)(running[j] = running[j] operator(Wide)                                     \
-                            x[i * along.steps[0] + j * beside.steps[0]]);                          \
-    }
-SCAN(sum_f32, float, double, +, 0)
-SCAN(sum_f64, double, double, +, 0)
-SCAN(sum_i64, int64_t, uint64_t, +, 0)
-SCAN(product_f32, float, double, *, 1)
-SCAN(product_f64, double, double, *, 1)
-SCAN(product_i64, int64_t, uint64_t, *, 1)
+static ivyc_status reduce_stretch(void *user, int64_t first, int64_t end) {
+    struct reduction own = *(const struct reduction *)user;
+    return reduce_items(&own, first, end);
+}
 
-SLOT(openblas_scan) {
-    static void (*const scans[2][COMPUTING_TYPES])(const void *, void *, struct walk_axis,
-                                                   struct walk_axis) = {
-        {[IVYC_INT64] = sum_i64, sum_f32, sum_f64},
-        {[IVYC_INT64] = product_i64, product_f32, product_f64},
-    };
-    const ivyc_view *x = in[0], *y = out[0];
-    int axis = settings->axis;
-    struct walk lines;
-    walk_over(&lines, VIEWS(x, y), ALL_AXES_BUT(axis));
-    struct walk_axis along = {x->shape[axis], {x->strides[axis], y->strides[axis]}};
-    struct walk_axis beside =
-        along.steps[1] == 1 ? (struct walk_axis){1, {0}} : walk_take_row(&lines);
-    do {
-        for (int64_t first = 0; first < beside.length; first += MOST_COLUMNS) {
-            struct walk_axis some = beside;
-            some.length = smaller(MOST_COLUMNS, beside.length - first);
-            scans[settings->op == IVYC_OP_MUL][x->dtype](
-                element_at(x, lines.at[0] + first * beside.steps[0]),
-                element_at(y, lines.at[1] + first * beside.steps[1]), along, some);
-        }
-    } while (walk_next(&lines));
-    return IVYC_OK;
+static ivyc_status reduce(const ivyc_view *x, const ivyc_view *y, int op) {
+    enum { NEVER_SHARED = 1 << 16, FEWEST_SHARED_COLUMNS = 64 };
+    struct reduction r;
+    r.x = x;
+    r.y = y;
+    choose_fold(&r, op);
+    unsigned folded = folded_axes(y);
+    walk_over(&r.results, VIEWS(x, y), ~folded);
+    walk_over(&r.terms, VIEWS(x), folded);
+    r.terms.at[0] = 0;
+    r.columns = take_closest(&r.results);
+    r.row = take_closest(&r.terms);
+    r.by_rows = r.row.length >= SHORT_AXIS && (r.columns.length < SHORT_AXIS / 2 ||
+                                               llabs(r.row.steps[0]) <= llabs(r.columns.steps[0]));
+    if (x->count < NEVER_SHARED) return reduce_items(&r, 0, y->count);
+    return share(y->count, 0.025 * (double)(x->count * x->item_size) / (double)y->count,
+                 r.by_rows ? 1 : FEWEST_SHARED_COLUMNS, reduce_stretch, &r);
+}
+
+/* A long run of floats is folded in pieces that threads can share, and then those are folded. The
+ * pieces are the same at any number of threads. */
+static ivyc_status reduce_in_pieces(const ivyc_view *x, const ivyc_view *y, int op) {
+    int64_t length = x->count / PIECES, rest = x->count % PIECES, one = 1,
+            total = PIECES + (rest > 0);
+    double partials[PIECES + 1];
+    ivyc_view pieces = {x->buffer,
+                        x->offset,
+                        PIECES * length,
+                        (int64_t[]){PIECES, length},
+                        (int64_t[]){length, 1},
+                        2,
+                        x->dtype,
+                        x->item_size,
+                        true},
+              sums = {partials,
+                      0,
+                      PIECES,
+                      (int64_t[]){PIECES, 1},
+                      (int64_t[]){1, 1},
+                      2,
+                      IVYC_FLOAT64,
+                      sizeof(double),
+                      true},
+              tail = {x->buffer, x->offset + pieces.count,
+                      rest,      &rest,
+                      &one,      1,
+                      x->dtype,  x->item_size,
+                      true},
+              last = {partials, PIECES, 1, &one, &one, 1, IVYC_FLOAT64, sizeof(double), true},
+              all = {partials, 0, total, &total, &one, 1, IVYC_FLOAT64, sizeof(double), true},
+              result = {y->buffer, y->offset, 1, &one, &one, 1, y->dtype, y->item_size, true};
+    ivyc_status status = reduce(&pieces, &sums, op);
+    if (status == IVYC_OK && rest > 0) status = reduce(&tail, &last, op);
+    return status == IVYC_OK ? reduce(&all, &result, op) : status;
+}
+
+SLOT(openblas_reduce) {
+    bool is_long_run =
+        in[0]->count >= LEAST_IN_PIECES && out[0]->count == 1 && in[0]->dense && is_real(in[0]);
+    return (is_long_run ? reduce_in_pieces : reduce)(in[0], out[0], settings->op);
 }

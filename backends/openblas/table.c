@@ -26,6 +26,9 @@ static const ivyc_general_slots general = {
     .indices_where = openblas_indices_where,
     .search_sorted = openblas_search_sorted,
     .one_hot = openblas_one_hot,
+    .ramp = openblas_ramp,
+    .moments = openblas_moments,
+    .cross = openblas_cross,
 };
 
 static const ivyc_image_slots image = {
@@ -40,6 +43,9 @@ static const ivyc_layers_slots layers = {
     .conv_filters = openblas_conv_filters,
     .activation = openblas_elementwise,
     .max_pool = openblas_max_pool,
+    .softmax = openblas_softmax,
+    .layer_norm = openblas_layer_norm,
+    .attention = openblas_attention,
 };
 
 static const ivyc_gradients_slots gradients = {
@@ -74,8 +80,8 @@ static const ivyc_backend backend = {
 
 /* clang-format off */
 #define LOOPS(set)                                                                                 \
-    {#set, &elementwise_##set, folds_##set, uniform_##set, normal_##set, sort_##set,               \
-     extreme_##set, tridiagonal_##set, windows_##set}
+    {#set, &elementwise_##set, remainders_##set, &moves_##set, &rows_##set, folds_##set,           \
+     uniform_##set, normal_##set, sort_##set, extreme_##set, tridiagonal_##set, windows_##set}
 /* clang-format on */
 
 /* The widest loops that the CPU runs, up to those that IVYC_CPU names. */

@@ -34,6 +34,19 @@ ivyc_tensor *ivyc_ones_like(const ivyc_tensor *x) { return TENSOR_CALL(full_like
 
 static bool is_exact_integer(double value) { return value == trunc(value) && fabs(value) < 0x1p63; }
 
+/* Tries the ramp slot on its three numbers: start, step and last. */
+static bool ramp(struct backend *backend, const double numbers[3], int64_t count, ivyc_dtype dtype,
+                 ivyc_tensor **result) {
+    if (!backend || !backend->plain[SLOT_RAMP].run || !is_float(dtype) || count < 1 ||
+        this_thread.trace || this_thread.tape)
+        return false;
+    ivyc_tensor *given = tensor_new(backend, IVYC_FLOAT64, IVYC_INTS(3));
+    *result = NULL;
+    if (fill_from_host(given, numbers) != IVYC_OK) return true;
+    *result = tensor_new(backend, dtype, IVYC_INTS(count));
+    return apply_offered(SLOT_RAMP, &no_settings, TENSORS(given), 1, result, 1);
+}
+
 static const ivyc_tensor *arange(double start, double stop, double step, ivyc_dtype dtype) {
     if (!check_dtype(dtype)) return NULL;
     if (!isfinite(start) || !isfinite(stop) || !isfinite(step) || step == 0)
@@ -44,6 +57,12 @@ static const ivyc_tensor *arange(double start, double stop, double step, ivyc_dt
                          ivyc_dtype_name(dtype), start, step);
     double count = ceil((stop - start) / step);
     if (count >= 0x1p62) return FAIL_NULL(IVYC_ERROR_SHAPE, "a length of %g overflows", count);
+    ivyc_tensor *fused;
+    /* Past 2^53, integers are counted exactly below. */
+    if (count > 0 && fabs(start) + fabs(stop) < 0x1p53 &&
+        ramp(current_backend(), (double[]){start, step, start + (count - 1) * step}, (int64_t)count,
+             dtype, &fused))
+        return fused;
     const ivyc_tensor *x = iota(current_backend(), count > 0 ? (int64_t)count : 0);
     bool whole = is_exact_integer(start) && is_exact_integer(step) && fabs(stop) < 0x1p63;
     if (!whole && x) x = cast_to(x, widest_float(x->backend));
@@ -56,6 +75,11 @@ ivyc_tensor *ivyc_arange(double start, double stop, double step, ivyc_dtype dtyp
     return TENSOR_CALL0(arange(start, stop, step, dtype));
 }
 
+static bool is_readable_number(const ivyc_tensor *x) {
+    return rank_of(x) == 0 && is_float(dtype_of(x)) && !device_of(x->backend) &&
+           !this_thread.trace && !this_thread.tape;
+}
+
 static const ivyc_tensor *linspace(const ivyc_tensor *start, const ivyc_tensor *stop, int64_t count,
                                    int axis, ivyc_dtype dtype) {
     struct backend *backend;
@@ -64,9 +88,17 @@ static const ivyc_tensor *linspace(const ivyc_tensor *start, const ivyc_tensor *
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the count is %" PRId64 "; it cannot be negative",
                          count);
     if (!backend && !(backend = current_backend())) return NULL;
+    int64_t gaps = count > 1 ? count - 1 : 1;
+    if (count > 1 && (axis == 0 || axis == -1) && is_readable_number(start) &&
+        is_readable_number(stop)) {
+        double first = ivyc_item(start), last = ivyc_item(stop);
+        ivyc_tensor *fused;
+        if (ramp(backend, (double[]){first, (last - first) / (double)gaps, last}, count, dtype,
+                 &fused))
+            return fused;
+    }
     start = ivyc_expand_dims(convert(start, backend, widest_float(backend)), -1);
     stop = ivyc_expand_dims(convert(stop, backend, widest_float(backend)), -1);
-    int64_t gaps = count > 1 ? count - 1 : 1;
     const ivyc_tensor *turn = iota(backend, count);
     const ivyc_tensor *step = ivyc_div(ivyc_sub(stop, start), ivyc_scalar_int(gaps));
     const ivyc_tensor *x = ivyc_where(ivyc_equal(turn, ivyc_scalar_int(gaps)), stop,
@@ -81,6 +113,20 @@ ivyc_tensor *ivyc_linspace(const ivyc_tensor *start, const ivyc_tensor *stop, in
 
 static const ivyc_tensor *identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype) {
     if (!check_dtype(dtype) || !check_shape(batch) || !check_shape(IVYC_INTS(n, n))) return NULL;
+    if (n > 1 && !this_thread.trace) {
+        /* Ones go into zeros in place, at every (n + 1)th element of a flattened matrix. */
+        ivyc_tensor *zeros = ivyc_zeros(IVYC_INTS(ints_product(batch), n * n), dtype);
+        if (!zeros) return NULL;
+        zeros->flags |= TENSOR_EXPENDABLE;
+        struct index_map diagonal;
+        map_identity(&diagonal, 2);
+        diagonal.step[1] = n + 1;
+        struct dims shape;
+        dims_set(&shape, batch);
+        dims_extend(&shape, IVYC_INTS(n, n));
+        return reshaped(set_view(zeros, &diagonal, filled(zeros, IVYC_INTS(zeros->dims[0], n), 1)),
+                        as_ints(&shape));
+    }
     const ivyc_tensor *columns = iota(current_backend(), n);
     return copy_as(with_batch(ivyc_equal(ivyc_expand_dims(columns, 1), columns), 2, batch), dtype);
 }

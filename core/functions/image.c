@@ -171,6 +171,8 @@ static const ivyc_tensor *resize(const ivyc_tensor *x, int64_t height, int64_t w
                          SHAPE_TEXT(x), height, width);
     int rank = rank_of(x);
     if (interpolation == IVYC_BILINEAR) x = promoted(x, NEEDS_REAL);
+    /* Whole rows are cheaper to gather than pixels, so the width changes where rows are fewest. */
+    if (x && height < length_of(x, -3)) x = resize_axis(x, rank - 3, height, interpolation);
     return resize_axis(resize_axis(x, rank - 2, width, interpolation), rank - 3, height,
                        interpolation);
 }

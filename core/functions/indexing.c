@@ -218,9 +218,16 @@ static const ivyc_tensor *triangle(const ivyc_tensor *x, int64_t k, bool lower) 
     if (rank_of(x) < 2)
         return FAIL_NULL(IVYC_ERROR_SHAPE, "shape %s is not that of a matrix", SHAPE_TEXT(x));
     if (!check_computes(dtype_of(x))) return NULL;
-    const ivyc_tensor *diagonal = ivyc_sub(positions_along(x, -1), positions_along(x, -2));
-    return ivyc_where((lower ? ivyc_less_equal : ivyc_greater_equal)(diagonal, ivyc_scalar_int(k)),
-                      x, filled(x, IVYC_RANK0, 0));
+    int64_t height = length_of(x, -2), width = length_of(x, -1);
+    k = k < -height ? -height : k > width ? width : k;
+    /* Narrow integers compare twice as many at a time. */
+    ivyc_dtype narrowest =
+        height < INT32_MAX / 2 && width < INT32_MAX / 2 ? IVYC_INT32 : IVYC_INT64;
+    const ivyc_tensor *columns = cast_to(positions_along(x, -1), narrowest),
+                      *edges =
+                          cast_to(ivyc_add(positions_along(x, -2), ivyc_scalar_int(k)), narrowest);
+    return ivyc_where((lower ? ivyc_less_equal : ivyc_greater_equal)(columns, edges), x,
+                      filled(x, IVYC_RANK0, 0));
 }
 
 ivyc_tensor *ivyc_tril(const ivyc_tensor *x, int64_t k) {

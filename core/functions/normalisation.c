@@ -1,4 +1,5 @@
 #include "core/functions/operands.h"
+#include "core/functions/reductions.h"
 #include "core/functions/views.h"
 #include "core/gradients/variable.h"
 
@@ -10,9 +11,13 @@ static bool check_epsilon(double epsilon) {
 static const ivyc_tensor *normalised(const ivyc_tensor *centred, const ivyc_tensor *variance,
                                      double epsilon, const ivyc_tensor *weight,
                                      const ivyc_tensor *bias) {
-    const ivyc_tensor *y = ivyc_mul(
-        centred, ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, ivyc_scalar(epsilon)))));
-    if (!is_none(weight)) y = ivyc_mul(y, weight);
+    const ivyc_tensor *factor =
+        ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, ivyc_scalar(epsilon))));
+    /* A weight for each variance joins the factor, and saves a pass. */
+    bool joins = factor && !is_none(weight) && rank_of(factor) == 1 &&
+                 same_ints(shape_of(factor), shape_of(weight));
+    const ivyc_tensor *y = ivyc_mul(centred, joins ? ivyc_mul(factor, weight) : factor);
+    if (!joins && !is_none(weight)) y = ivyc_mul(y, weight);
     return is_none(bias) ? y : ivyc_add(y, bias);
 }
 
@@ -20,12 +25,33 @@ static bool check_broadcasts_to(const ivyc_tensor *optional, const ivyc_tensor *
     return is_none(optional) || (check_optional(optional) && broadcast(optional, shape_of(x)));
 }
 
+/* Tries the layer_norm slot, which is for the last axes and operands of one type. */
+static bool normalise_at_once(const ivyc_tensor *x, unsigned mask, const ivyc_tensor *weight,
+                              const ivyc_tensor *bias, double epsilon, ivyc_tensor **result) {
+    int count = __builtin_popcount(mask), first = rank_of(x) - count;
+    if (!offers_optional(SLOT_LAYER_NORM, x) || count == 0 || mask >> first << first != mask)
+        return false;
+    ivyc_ints row = ints_part(shape_of(x), first, rank_of(x));
+    const ivyc_tensor *xs[] = {x, weight, bias, conform(ivyc_scalar(epsilon), x)};
+    for (int i = 1; i <= 2; i++) {
+        if (is_none(xs[i]))
+            xs[i] = filled(x, row, i == 1 ? 1 : -0.0);
+        else if (xs[i]->backend != x->backend || dtype_of(xs[i]) != dtype_of(x) ||
+                 !same_ints(shape_of(xs[i]), row))
+            return false;
+    }
+    return apply_optional(SLOT_LAYER_NORM, &no_settings, xs, 4, shape_of(x), result);
+}
+
 static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
                                      double epsilon) {
     if (!check_broadcasts_to(weight, x) || !check_broadcasts_to(bias, x) || !check_epsilon(epsilon))
         return NULL;
-    x = promoted(x, NEEDS_REAL);
+    unsigned mask;
+    if (!(x = promoted(x, NEEDS_REAL)) || !check_axes(axes, rank_of(x), &mask)) return NULL;
+    ivyc_tensor *fused;
+    if (normalise_at_once(x, mask, weight, bias, epsilon, &fused)) return fused;
     const ivyc_tensor *centred = ivyc_sub(x, ivyc_reduce_mean(x, axes, true));
     return normalised(centred, ivyc_reduce_mean(ivyc_square(centred), axes, true), epsilon, weight,
                       bias);
@@ -64,9 +90,15 @@ static const ivyc_tensor *train_batch_norm(const ivyc_tensor *x, ivyc_tensor *ru
         return FAIL_NULL(IVYC_ERROR_SHAPE,
                          "training needs more than one value for each channel, and there are %g",
                          count);
-    const ivyc_tensor *mean = ivyc_reduce_mean(x, as_ints(&others), false),
-                      *centred = ivyc_sub(x, mean);
-    const ivyc_tensor *variance = ivyc_reduce_mean(ivyc_square(centred), as_ints(&others), false);
+    const ivyc_tensor *both;
+    bool found = find_moments(x, (1U << others.count) - 1, &both);
+    if (found) both = conform(both, x);
+    const ivyc_tensor *mean =
+        found ? entry_along(both, 0, 0) : ivyc_reduce_mean(x, as_ints(&others), false);
+    const ivyc_tensor *centred = ivyc_sub(x, mean);
+    const ivyc_tensor *variance =
+        found ? entry_along(both, 0, 1)
+              : ivyc_reduce_mean(ivyc_square(centred), as_ints(&others), false);
     const ivyc_tensor *y = moved_axis(normalised(centred, variance, options->epsilon, weight, bias),
                                       -1, (int)options->channel_axis);
     return y && (is_none(running[0]) ||

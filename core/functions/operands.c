@@ -44,11 +44,15 @@ static ivyc_dtype promoted_dtype(const ivyc_tensor *const *xs, int count, ivyc_d
 }
 
 bool promote_on(struct backend *backend, const ivyc_tensor **xs, int count, enum needs needs) {
-    bool alike = true;
+    bool alike = true, placed = true;
     for (int i = 0; i < count; i++) {
         if (!xs[i]) return false;
         alike &= dtype_of(xs[i]) == dtype_of(xs[0]);
+        placed &= xs[i]->backend == backend;
     }
+    if (count > 0 && alike && placed &&
+        (dtype_of(xs[0]) == IVYC_FLOAT32 || dtype_of(xs[0]) == IVYC_FLOAT64))
+        return true;
     for (int i = 0; i < count && (needs != NEEDS_STORAGE || !alike); i++)
         if (!check_computes(dtype_of(xs[i]))) return false;
 

@@ -97,6 +97,10 @@ ivyc_tensor *ivyc_vector_to_skew_symmetric_matrix(const ivyc_tensor *vector) {
 static const ivyc_tensor *cross(const ivyc_tensor *a, const ivyc_tensor *b) {
     const ivyc_tensor *xs[] = {a, b};
     if (!check_3_vectors(a) || !check_3_vectors(b) || !promote(xs, 2, NEEDS_NUMBERS)) return NULL;
+    ivyc_tensor *fused;
+    if (is_float(dtype_of(xs[0])) && same_ints(shape_of(xs[0]), shape_of(xs[1])) &&
+        apply_optional(SLOT_CROSS, &no_settings, xs, 2, shape_of(xs[0]), &fused))
+        return fused;
     const ivyc_tensor *parts[2][3];
     for (int i = 0; i < 6; i++)
         parts[i / 3][i % 3] = part_along(xs[i / 3], rank_of(xs[i / 3]) - 1, i % 3, 1);

@@ -95,6 +95,45 @@ const ivyc_tensor *sqrt_flat_at_zero(const ivyc_tensor *x) {
     return zero_where(zero, ivyc_sqrt(ivyc_where(zero, ivyc_scalar(1), x)));
 }
 
+bool find_moments(const ivyc_tensor *x, unsigned mask, const ivyc_tensor **both) {
+    if (!offers_optional(SLOT_MOMENTS, x) || rank_of(x) == MAX_RANK) return false;
+    /* The slot takes one run of axes. */
+    int64_t lengths[3] = {1, 1, 1};
+    struct dims shape = {.count = 1, .values = {2}};
+    for (int axis = 0, part = 0; axis < rank_of(x); axis++) {
+        bool folded = mask >> axis & 1;
+        if (folded && part == 2) return false;
+        part = folded ? 1 : part > 0 ? 2 : 0;
+        lengths[part] *= x->dims[axis];
+        if (!folded) dims_add(&shape, x->dims[axis]);
+    }
+    *both = NULL;
+    if (!x->view.dense || !(x = reshaped(x, (ivyc_ints){lengths, 3}))) return !x;
+    ivyc_tensor *found = tensor_new(x->backend, IVYC_FLOAT64, IVYC_INTS(2, lengths[0], lengths[2]));
+    if (!apply_offered(SLOT_MOMENTS, &no_settings, &x, 1, &found, 1)) return false;
+    *both = reshaped(found, as_ints(&shape));
+    return true;
+}
+
+/* The mean square about the mean, in the widest float. */
+static const ivyc_tensor *variance(const ivyc_tensor *x, unsigned mask, bool keepdims,
+                                   int correction) {
+    const ivyc_tensor *both;
+    if (!find_moments(x, mask, &both)) {
+        x = cast_to(x, widest_float(x->backend));
+        return average(ivyc_square(ivyc_sub(x, average(x, mask, true, 0))), mask, keepdims,
+                       correction);
+    }
+    const ivyc_tensor *result = entry_along(both, 0, 1);
+    if (!result) return NULL;
+    double terms = (double)x->view.count / (double)result->view.count;
+    if (correction) result = scaled(result, terms / (terms - correction));
+    struct dims kept = {.count = 0};
+    for (int axis = 0; axis < rank_of(x); axis++)
+        dims_add(&kept, mask >> axis & 1 ? 1 : x->dims[axis]);
+    return keepdims ? reshaped(result, as_ints(&kept)) : result;
+}
+
 enum moment { MEAN, VARIANCE, DEVIATION };
 
 static const ivyc_tensor *moment(enum moment which, const ivyc_tensor *x, ivyc_ints axes,
@@ -106,9 +145,8 @@ static const ivyc_tensor *moment(enum moment which, const ivyc_tensor *x, ivyc_i
                          correction);
     /* In float32, integers would round before they were summed, and squares would overflow. */
     ivyc_dtype result = is_float(dtype_of(x)) ? dtype_of(x) : IVYC_FLOAT32;
-    if (which != MEAN || result != dtype_of(x)) x = cast_to(x, widest_float(x->backend));
-    if (which != MEAN) x = ivyc_square(ivyc_sub(x, average(x, mask, true, 0)));
-    x = average(x, mask, keepdims, correction);
+    if (result != dtype_of(x) && !(x = cast_to(x, widest_float(x->backend)))) return NULL;
+    x = (which == MEAN ? average : variance)(x, mask, keepdims, correction);
     if (which == DEVIATION) x = sqrt_flat_at_zero(x);
     return cast_to(x, result);
 }

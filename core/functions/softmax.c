@@ -7,6 +7,11 @@ static const ivyc_tensor *softmax(const ivyc_tensor *x, int axis, bool logarithm
     if (!(x = promoted(x, NEEDS_REAL)) || !check_axis(&axis, rank_of(x) ? rank_of(x) : 1))
         return NULL;
     if (x->view.count == 0) return x;
+    ivyc_tensor *fused;
+    if (axis == rank_of(x) - 1 &&
+        apply_optional(SLOT_SOFTMAX, &(ivyc_settings){.op = logarithm ? IVYC_OP_LOG : IVYC_OP_EXP},
+                       &x, 1, shape_of(x), &fused))
+        return fused;
     ivyc_ints axes = rank_of(x) ? IVYC_INTS(axis) : IVYC_RANK0;
     /* The shift keeps exp from overflowing, and changes neither the result nor its gradient. */
     const ivyc_tensor *shifted = ivyc_sub(x, ivyc_reduce_max(without_gradient(x), axes, true));
@@ -31,6 +36,22 @@ static const ivyc_tensor *masked(const ivyc_tensor *scores, const ivyc_tensor *m
     return ivyc_add(scores, conform(mask, scores));
 }
 
+/* Tries the attention slot on a scaled query, a key and a value. */
+static bool attend_at_once(const ivyc_tensor *const xs[3], bool causal, ivyc_tensor **result) {
+    if (!offers_optional(SLOT_ATTENTION, xs[0])) return false;
+    int batch_rank = rank_of(xs[0]) - 2;
+    for (int i = 1; i < 3; i++)
+        if (!same_ints(ints_part(shape_of(xs[0]), 0, batch_rank),
+                       ints_part(shape_of(xs[i]), 0, rank_of(xs[i]) - 2)))
+            return false;
+    struct dims shape;
+    dims_set(&shape, shape_of(xs[0]));
+    shape.values[batch_rank + 1] = length_of(xs[2], -1);
+    return apply_optional(SLOT_ATTENTION,
+                          &(ivyc_settings){.op = causal ? IVYC_OP_LESS_EQUAL : IVYC_OP_EXP}, xs, 3,
+                          as_ints(&shape), result);
+}
+
 static const ivyc_tensor *attention(const ivyc_tensor *query, const ivyc_tensor *key,
                                     const ivyc_tensor *value, const ivyc_tensor *mask,
                                     const ivyc_attention_options *given) {
@@ -45,7 +66,10 @@ static const ivyc_tensor *attention(const ivyc_tensor *query, const ivyc_tensor 
     const ivyc_tensor *xs[] = {query, key, value};
     if (!promote(xs, 3, NEEDS_REAL)) return NULL;
     double scale = isnan(options.scale) ? 1 / sqrt((double)length_of(query, -1)) : options.scale;
-    const ivyc_tensor *scores = ivyc_matmul(scaled(xs[0], scale), ivyc_swapaxes(xs[1], -1, -2));
+    xs[0] = scaled(xs[0], scale);
+    ivyc_tensor *fused;
+    if (is_none(mask) && attend_at_once(xs, options.causal, &fused)) return fused;
+    const ivyc_tensor *scores = ivyc_matmul(xs[0], ivyc_swapaxes(xs[1], -1, -2));
     if (options.causal)
         scores = masked(scores,
                         ivyc_less_equal(positions_along(scores, -1), positions_along(scores, -2)));

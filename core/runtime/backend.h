@@ -25,6 +25,9 @@
     SLOT(general, indices_where, INDICES_WHERE)                                                    \
     SLOT(general, search_sorted, SEARCH_SORTED)                                                    \
     SLOT(general, one_hot, ONE_HOT)                                                                \
+    SLOT(general, ramp, RAMP)                                                                      \
+    SLOT(general, moments, MOMENTS)                                                                \
+    SLOT(general, cross, CROSS)                                                                    \
     SLOT(linalg, skew_symmetric, SKEW_SYMMETRIC)                                                   \
     SLOT(linalg, svd, SVD)                                                                         \
     SLOT(linalg, eigh, EIGH)                                                                       \
@@ -39,6 +42,9 @@
     SLOT(layers, conv_filters, CONV_FILTERS)                                                       \
     SLOT(layers, activation, ACTIVATION)                                                           \
     SLOT(layers, max_pool, MAX_POOL)                                                               \
+    SLOT(layers, softmax, SOFTMAX)                                                                 \
+    SLOT(layers, layer_norm, LAYER_NORM)                                                           \
+    SLOT(layers, attention, ATTENTION)                                                             \
     SLOT(gradients, descend, DESCEND)                                                              \
     SLOT(gradients, adam, ADAM)                                                                    \
     SLOT(random, uniform, UNIFORM)                                                                 \

@@ -15,11 +15,13 @@ const ivyc_backend *ivyc_private_backend(const char *name) {
 ivyc_status ivyc_private_wrap_backend(const char *name, const char *alias,
                                       ivyc_slot_wrapper *wrap) {
     const struct backend *original = backend_named(name);
-    struct backend *copy = original ? allocate_items(1, sizeof *copy) : NULL;
+    const struct backend *reference = reference_backend();
+    struct backend *copy = original && reference ? allocate_items(1, sizeof *copy) : NULL;
     if (!copy) return failure();
     *copy = *original;
 #define WRAP_SLOT(group, member, NAME)                                                             \
-    wrap(#group "." #member, &copy->plain[SLOT_##NAME].run, &copy->plain[SLOT_##NAME].context);
+    wrap(#group "." #member, !reference->plain[SLOT_##NAME].run, &copy->plain[SLOT_##NAME].run,    \
+         &copy->plain[SLOT_##NAME].context);
     EACH_SLOT(WRAP_SLOT)
     /* Otherwise IVYC_TIME would lead around the wrapper. */
     memcpy(copy->timed, copy->plain, sizeof copy->timed);

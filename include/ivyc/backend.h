@@ -104,6 +104,14 @@ typedef struct {
     /* Optional. int64 indices [...], as for gather -> float32 [..., depth], which is 1 at each
      * index and else 0. */
     ivyc_slot one_hot;
+    /* Optional. Dense float64 (start, step, last) -> a vector of start + i * step, worked out in
+     * float64, but for its last element. */
+    ivyc_slot ramp;
+    /* Optional. Floats [outer, N, inner] -> float64 [2, outer, inner]: the mean over N, and the
+     * mean squared distance from it. */
+    ivyc_slot moments;
+    /* Optional. Floats [..., 3] of one shape -> their cross product. */
+    ivyc_slot cross;
 } ivyc_general_slots;
 
 /* Floats, with the same batch axes before the shapes shown, and K = min(M, N). The core fixes the
@@ -150,6 +158,13 @@ typedef struct {
     /* x [N, D, H, W, C] -> the maximum of each window [N, D', H', W', C], and the int64 row-major
      * place in x of the first that has it, or of the last NaN. No window is all padding. */
     ivyc_slot max_pool;
+    /* Optional. Floats x -> its softmax along the last axis, or if op is LOG the logarithm. */
+    ivyc_slot softmax;
+    /* Optional. Floats x [..., N...], weight and bias [N...], epsilon [] -> as ivyc_layer_norm. */
+    ivyc_slot layer_norm;
+    /* Optional. Floats query, which is already scaled, key and value, all of one batch shape -> as
+     * ivyc_scaled_dot_product_attention with no mask. It is causal if op is LESS_EQUAL. */
+    ivyc_slot attention;
 } ivyc_layers_slots;
 
 /* These update in place: each output is the very same view as the input that it replaces. So that

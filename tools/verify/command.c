@@ -135,19 +135,26 @@ static void report_death(struct progress *progress, int status) {
     putchar('\n');
 }
 
-static void report_fallbacks(const struct slot_usage *usage) {
+/* Lists the slots of one kind that did not do all their work. Gives whether there were any. */
+static bool report_gaps(const struct slot_usage *usage, bool optional, const char *heading) {
     bool any = false;
     for (int i = 0; i < usage->count; i++) {
         const struct slot_count *slot = &usage->slots[i];
-        if (!slot->empty && slot->declined == 0) continue;
-        if (!any) puts("Slots that fell back:");
+        if (slot->optional != optional || (!slot->empty && slot->declined == 0)) continue;
+        if (!any) puts(heading);
         any = true;
         if (slot->empty)
             printf("  %-28s empty\n", slot->name);
         else
             printf("  %-28s declined %ld of %ld calls\n", slot->name, slot->declined, slot->calls);
     }
-    if (!any && usage->count > 0) puts("No slot fell back.");
+    return any;
+}
+
+static void report_fallbacks(const struct slot_usage *usage) {
+    report_gaps(usage, true, "Optional slots that were composed from the backend's others:");
+    if (!report_gaps(usage, false, "Slots that fell back:") && usage->count > 0)
+        puts("No slot fell back.");
 }
 
 static int supervise(const struct options *options, struct progress *progress) {

@@ -242,7 +242,7 @@ static ivyc_status run_guarded(void *context, const ivyc_view *const *in,
     return status;
 }
 
-static void wrap(const char *name, ivyc_slot *run, void **context) {
+static void wrap(const char *name, bool optional, ivyc_slot *run, void **context) {
     if (num_slots == MOST_SLOTS) abort();
     struct guarded_slot *slot = &guarded_slots[num_slots];
     *slot = (struct guarded_slot){*run, *context, {name, 1, 0}, &usage->slots[num_slots]};
@@ -250,6 +250,7 @@ static void wrap(const char *name, ivyc_slot *run, void **context) {
     for (size_t i = 0; i < sizeof signatures / sizeof *signatures; i++)
         if (strcmp(signatures[i].slot, name) == 0) slot->signature = signatures[i];
     (void)snprintf(slot->count->name, sizeof slot->count->name, "%s", name);
+    slot->count->optional = optional;
     slot->count->empty = !*run;
     if (slot->count->empty) return;
     *run = run_guarded;

@@ -14,7 +14,7 @@ enum { MOST_SLOTS = 128, SLOT_NAME_BYTES = 48 };
 struct slot_usage {
     struct slot_count {
         char name[SLOT_NAME_BYTES];
-        bool empty;
+        bool empty, optional;
         long calls, declined;
     } slots[MOST_SLOTS];
     int count;

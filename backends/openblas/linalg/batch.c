@@ -1,6 +1,7 @@
 #include "backends/openblas/linalg/batch.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 void copy_grid(const struct grid *to, const struct grid *from) {
@@ -81,21 +82,47 @@ struct grid batch_matrix(struct batch *batch, int64_t rows, int64_t columns) {
     return (struct grid){data, rows, columns, 1, rows, item_size};
 }
 
-static ivyc_status each_matrix(struct batch *batch, kernel *compute) {
-    const ivyc_view *const *views = batch->views;
+struct matrices {
+    struct batch *batch;
+    kernel *compute;
+    _Atomic int64_t first_fault; /* its place in the batch times FAULTS, plus the fault */
+};
+enum { FAULTS = UNCONVERGED + 1 };
+
+static void skip_outputs(struct batch *batch, int64_t count) {
+    for (struct grid *out = batch->out; out < batch->out + batch->outputs; out++)
+        out->data = (char *)out->data + count * out->rows * out->columns * out->item_size;
+}
+
+static ivyc_status compute_stretch(void *user, int64_t first, int64_t end) {
+    struct matrices *all = user;
+    struct batch batch = *all->batch;
     struct walk matrices;
-    walk_over(&matrices, views, batch->inputs, FIRST_AXES(views[0]->rank - 2));
-    int64_t index = 0;
-    do {
-        for (int i = 0; i < batch->inputs; i++)
-            batch->in[i].data = element_at(views[i], matrices.at[i]);
-        enum fault fault = compute(batch);
-        if (fault != NO_FAULT) return fail_at_matrix(fault, views[0], index);
-        for (struct grid *out = batch->out; out < batch->out + batch->outputs; out++)
-            out->data = (char *)out->data + out->rows * out->columns * out->item_size;
-        index++;
-    } while (walk_next(&matrices));
+    walk_over(&matrices, batch.views, batch.inputs, FIRST_AXES(batch.views[0]->rank - 2));
+    walk_skip(&matrices, first);
+    skip_outputs(&batch, first);
+    for (; first < end; first++, walk_next(&matrices), skip_outputs(&batch, 1)) {
+        for (int i = 0; i < batch.inputs; i++)
+            batch.in[i].data = element_at(batch.views[i], matrices.at[i]);
+        enum fault fault = all->compute(&batch);
+        if (fault == NO_FAULT) continue;
+        int64_t own = first * FAULTS + fault, known = all->first_fault;
+        while (own < known && !atomic_compare_exchange_weak(&all->first_fault, &known, own))
+            continue;
+        break;
+    }
     return IVYC_OK;
+}
+
+/* Threads can share only a kernel that has no scratch memory. */
+static ivyc_status each_matrix(struct batch *batch, kernel *compute) {
+    const ivyc_view *x = batch->views[0];
+    int64_t size = batch->in[0].rows * batch->in[0].columns;
+    struct matrices all = {batch, compute, INT64_MAX};
+    share(x->count / size, batch->num_blocks ? 0 : 6 * (double)size, 16, compute_stretch, &all);
+    return all.first_fault == INT64_MAX ? IVYC_OK
+                                        : fail_at_matrix((enum fault)(all.first_fault % FAULTS), x,
+                                                         all.first_fault / FAULTS);
 }
 
 ivyc_status batch_run(struct batch *batch, kernel *compute) {

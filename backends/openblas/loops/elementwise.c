@@ -3,14 +3,6 @@
 #include "backends/openblas/loops.h"
 #include "backends/openblas/loops/vector_math.h"
 
-#if defined(__AVX512F__)
-#define VECTOR_BYTES 64
-#elif defined(__AVX__)
-#define VECTOR_BYTES 32
-#else
-#define VECTOR_BYTES 16
-#endif
-
 #define STATEMENTS(...) __VA_ARGS__
 
 /* A is the first operand's type, E that of the others, and R the result's. */

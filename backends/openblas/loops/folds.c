@@ -2,26 +2,47 @@
  * adds in the same order. */
 #include "backends/openblas/loops.h"
 
-enum { LANES = 16 };
+#include <string.h>
+
+enum { LANES = 16, FAN = 8 };
 
 #define SUM(a, b) ((a) + (b))
 #define PRODUCT(a, b) ((a) * (b))
-#define MINIMUM(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
-#define MAXIMUM(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+#define MINIMUM(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
+#define MAXIMUM(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
 
-/* Elements of type T fold in lanes of type Lane, and then into the accumulators as a Total. */
-#define FOLD(name, COMBINE, T, Lane, Total)                                                        \
+/* Eight elements, `gap` apart, as a tree, which needs no chain of results to wait on. */
+#define PAIR_OF(COMBINE, Tree, x, gap) COMBINE((Tree)(x)[0], (Tree)(x)[gap])
+#define TREE(name, COMBINE, T, Tree)                                                               \
+    static inline Tree name##_tree(const T *x, int64_t gap) {                                      \
+        Tree a = PAIR_OF(COMBINE, Tree, x, gap), b = PAIR_OF(COMBINE, Tree, x + 2 * gap, gap),     \
+             c = PAIR_OF(COMBINE, Tree, x + 4 * gap, gap),                                         \
+             d = PAIR_OF(COMBINE, Tree, x + 6 * gap, gap);                                         \
+        a = COMBINE(a, b), c = COMBINE(c, d);                                                      \
+        return COMBINE(a, c);                                                                      \
+    }
+
+/* Elements of type T fold in eights as a Tree, then in lanes of type Lane, and then into the
+ * accumulators as a Total. */
+#define FOLD(name, COMBINE, T, Tree, Lane, Total)                                                  \
+    TREE(name, COMBINE, T, Tree)                                                                   \
     static inline void name##_run(Total *result, const T *x, int64_t n, int64_t step) {            \
         Total total = *result;                                                                     \
         int64_t i = 0;                                                                             \
         if (n >= 2 * (int64_t)LANES) {                                                             \
             Lane lanes[LANES];                                                                     \
             for (; i < LANES; i++) lanes[i] = (Lane)x[i * step];                                   \
+            for (; i + (int64_t)FAN * LANES <= n; i += (int64_t)FAN * LANES)                       \
+                _Pragma("omp simd") for (int j = 0; j < LANES; j++) {                              \
+                    Lane next = (Lane)name##_tree(x + (i + j) * step, LANES * step);               \
+                    lanes[j] = COMBINE(lanes[j], next);                                            \
+                }                                                                                  \
             for (; i + LANES <= n; i += LANES)                                                     \
                 _Pragma("omp simd") for (int j = 0; j < LANES; j++) lanes[j] =                     \
                     COMBINE(lanes[j], (Lane)x[(i + j) * step]);                                    \
-            for (int width = LANES / 2; width > 0; width /= 2)                                     \
-                for (int j = 0; j < width; j++) lanes[j] = COMBINE(lanes[j], lanes[j + width]);    \
+            _Pragma("GCC unroll 4") for (int width = LANES / 2; width > 0; width /= 2)             \
+                _Pragma("omp simd") for (int j = 0; j < width; j++) lanes[j] =                     \
+                    COMBINE(lanes[j], lanes[j + width]);                                           \
             total = COMBINE(total, (Total)lanes[0]);                                               \
         }                                                                                          \
         for (; i < n; i++) total = COMBINE(total, (Total)x[i * step]);                             \
@@ -33,43 +54,62 @@ enum { LANES = 16 };
         else                                                                                       \
             name##_run((Total *)result, x, n, step);                                               \
     }                                                                                              \
-    static inline void name##_across(Total *totals, const T *x, int64_t n, int64_t step) {         \
-        _Pragma("omp simd") for (int64_t i = 0; i < n; i++) totals[i] =                            \
-            COMBINE(totals[i], (Total)x[i * step]);                                                \
+    static inline void name##_across(Total *totals, const T *x, int64_t n, int64_t step,           \
+                                     int64_t rows, int64_t row_step) {                             \
+        for (; rows >= FAN; rows -= FAN, x += FAN * row_step)                                      \
+            _Pragma("omp simd") for (int64_t i = 0; i < n; i++) {                                  \
+                Total next = (Total)name##_tree(x + i * step, row_step);                           \
+                totals[i] = COMBINE(totals[i], next);                                              \
+            }                                                                                      \
+        for (; rows > 0; rows--, x += row_step)                                                    \
+            _Pragma("omp simd") for (int64_t i = 0; i < n; i++) totals[i] =                        \
+                COMBINE(totals[i], (Total)x[i * step]);                                            \
     }                                                                                              \
     static void name##_columns(union accumulator *results, const void *x, int64_t n, int64_t step, \
                                int64_t rows, int64_t row_step) {                                   \
-        for (int64_t row = 0; row < rows; row++) {                                                 \
-            if (step == 1)                                                                         \
-                name##_across((Total *)results, (const T *)x + row * row_step, n, 1);              \
-            else                                                                                   \
-                name##_across((Total *)results, (const T *)x + row * row_step, n, step);           \
-        }                                                                                          \
+        if (step == 1)                                                                             \
+            name##_across((Total *)results, x, n, 1, rows, row_step);                              \
+        else                                                                                       \
+            name##_across((Total *)results, x, n, step, rows, row_step);                           \
     }
 
 /* Integer sums and products are unsigned, so that they wrap. */
 #define FOLDS_OF(suffix, T, Wide, Ordered)                                                         \
-    FOLD(sum_##suffix, SUM, T, Wide, Wide)                                                         \
-    FOLD(product_##suffix, PRODUCT, T, Wide, Wide)                                                 \
-    FOLD(minimum_##suffix, MINIMUM, T, T, Ordered)                                                 \
-    FOLD(maximum_##suffix, MAXIMUM, T, T, Ordered)
+    FOLD(sum_##suffix, SUM, T, Wide, Wide, Wide)                                                   \
+    FOLD(product_##suffix, PRODUCT, T, Wide, Wide, Wide)                                           \
+    FOLD(minimum_##suffix, MINIMUM, T, T, T, Ordered)                                              \
+    FOLD(maximum_##suffix, MAXIMUM, T, T, T, Ordered)
 FOLDS_OF(u8, uint8_t, uint64_t, int64_t)
 FOLDS_OF(i32, int32_t, uint64_t, int64_t)
 FOLDS_OF(i64, int64_t, uint64_t, int64_t)
 FOLDS_OF(f32, float, double, double)
 FOLDS_OF(f64, double, double, double)
+FOLD(quick_sum_f32, SUM, float, float, double, double)
+
+/* One false settles `all`, and one true `any`. */
+#define SEARCH(name, fold, sought)                                                                 \
+    static void name##_row(union accumulator *result, const void *x, int64_t n, int64_t step) {    \
+        if (result->whole == (sought)) return;                                                     \
+        if (step == 1)                                                                             \
+            result->whole = memchr(x, sought, (size_t)n) ? (sought) : !(sought);                   \
+        else                                                                                       \
+            fold##_u8_row(result, x, n, step);                                                     \
+    }
+SEARCH(all, minimum, 0)
+SEARCH(any, maximum, 1)
 
 #define PAIR(name)                                                                                 \
     { name##_row, name##_columns }
-#define BY_TYPE(name)                                                                              \
+#define BY_TYPE(name, bools)                                                                       \
     {                                                                                              \
-        {NULL, NULL}, PAIR(name##_u8), PAIR(name##_u8), PAIR(name##_i32), PAIR(name##_i64),        \
-            PAIR(name##_f32), PAIR(name##_f64)                                                     \
+        {NULL, NULL}, {bools##_row, name##_u8_columns}, PAIR(name##_u8), PAIR(name##_i32),         \
+            PAIR(name##_i64), PAIR(name##_f32), PAIR(name##_f64)                                   \
     }
 
 const struct fold_loops FOR_THIS_SET(folds)[FOLDS][COMPUTING_TYPES] = {
-    [FOLD_SUM] = BY_TYPE(sum),
-    [FOLD_PRODUCT] = BY_TYPE(product),
-    [FOLD_MINIMUM] = BY_TYPE(minimum),
-    [FOLD_MAXIMUM] = BY_TYPE(maximum),
+    [FOLD_SUM] = BY_TYPE(sum, sum_u8),
+    [FOLD_PRODUCT] = BY_TYPE(product, product_u8),
+    [FOLD_MINIMUM] = BY_TYPE(minimum, all),
+    [FOLD_MAXIMUM] = BY_TYPE(maximum, any),
+    [FOLD_QUICK_SUM] = {[IVYC_FLOAT32] = PAIR(quick_sum_f32)},
 };
