@@ -57,6 +57,8 @@ struct row_loops {
                            double *means, double *variances);
     void (*layer_norm)(const float *x, float *y, int64_t n, const float *weight, const float *bias,
                        double epsilon);
+    void (*standardise)(const float *x, float *y, int64_t rows, int64_t n, const float *mean,
+                        const float *factor, const float *bias);
     void (*ramp)(float *y, int64_t first, int64_t end, double start, double step);
 };
 

@@ -2,7 +2,7 @@
 #include "backends/openblas/openblas.h"
 
 struct rows {
-    const float *x, *weight, *bias;
+    const float *x, *mean, *weight, *bias;
     void *y;
     int64_t length, inner, results;
     double epsilon;
@@ -56,6 +56,29 @@ SLOT(openblas_layer_norm) {
             : IVYC_ERROR_MEMORY;
     host->release(scratch[0]);
     host->release(scratch[1]);
+    return status;
+}
+
+static ivyc_status standardise_rows(void *user, int64_t first, int64_t end) {
+    const struct rows *rows = user;
+    loops.rows->standardise(rows->x + first * rows->length, (float *)rows->y + first * rows->length,
+                            end - first, rows->length, rows->mean, rows->weight, rows->bias);
+    return IVYC_OK;
+}
+
+SLOT(openblas_standardise) {
+    if (in[0]->dtype != IVYC_FLOAT32) return IVYC_ERROR_UNSUPPORTED;
+    void *scratch[3];
+    struct rows rows = {.mean = dense_data(in[1], &scratch[0]),
+                        .weight = dense_data(in[2], &scratch[1]),
+                        .bias = dense_data(in[3], &scratch[2]),
+                        .y = ivyc_view_data(out[0]),
+                        .length = in[1]->count};
+    ivyc_status status =
+        rows.mean && rows.weight && rows.bias
+            ? over_rows(in[0], &rows, in[0]->count / rows.length, 1, standardise_rows)
+            : IVYC_ERROR_MEMORY;
+    for (int i = 0; i < 3; i++) host->release(scratch[i]);
     return status;
 }
 

@@ -95,6 +95,7 @@ SLOT(openblas_moments);
 SLOT(openblas_cross);
 SLOT(openblas_softmax);
 SLOT(openblas_layer_norm);
+SLOT(openblas_standardise);
 SLOT(openblas_attention);
 SLOT(openblas_descend);
 SLOT(openblas_adam);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROW_BLOCK = 2048, COLUMN_BLOCK = 128, MOST_COLUMNS = 1024, SHORT_AXIS = 16 };
+enum { ROW_BLOCK = 2048, COLUMN_BLOCK = 128, MOST_COLUMNS = 1024, MOST_ROWS = 32, SHORT_AXIS = 16 };
 enum { FEW_ACCUMULATORS = 128, PIECES = 64, LEAST_IN_PIECES = 1 << 18 };
 
 struct reduction {
@@ -57,9 +57,10 @@ static void fold_terms(struct reduction *r, int64_t base) {
             }
             count = smaller(block - filled, r->row.length - done);
             const char *x = element_at(r->x, base + r->terms.at[0] + done * r->row.steps[0]);
-            if (by_rows)
-                r->fold->row(r->latest, x, count, r->row.steps[0]);
-            else
+            for (int64_t i = 0; i < r->width && by_rows; i++)
+                r->fold->row(r->latest + i, x + i * r->columns.steps[0] * r->x->item_size, count,
+                             r->row.steps[0]);
+            if (!by_rows)
                 r->fold->columns(r->latest, x, r->width, r->columns.steps[0], count,
                                  r->row.steps[0]);
         }
@@ -112,22 +113,35 @@ static void choose_fold(struct reduction *r, int op) {
         r->identity.whole = whole_identities[fold];
 }
 
+/* Only results that overflowed change, so none depends on which were folded beside it. */
+__attribute__((noinline)) static void fold_again_carefully(struct reduction *r, int64_t base) {
+    union accumulator quick[MOST_COLUMNS];
+    memcpy(quick, r->latest, (size_t)r->width * sizeof *quick);
+    r->fold = r->careful;
+    fold_terms(r, base);
+    for (int64_t i = 0; i < r->width; i++)
+        if (isfinite(quick[i].real)) r->latest[i] = quick[i];
+}
+
 static void fold_results(struct reduction *r, int64_t base) {
     r->fold = r->quick;
     fold_terms(r, base);
     bool overflowed = false;
     for (int64_t i = 0; i < r->width && r->quick != r->careful; i++)
         overflowed |= !isfinite(r->latest[i].real);
-    r->fold = r->careful;
-    if (overflowed) fold_terms(r, base);
+    if (overflowed) fold_again_carefully(r, base);
 }
 
 /* An item is one result of `columns`, at one position of `results`. */
 static ivyc_status reduce_items(struct reduction *r, int64_t first, int64_t end) {
-    int64_t widest = r->by_rows ? 1 : smaller(MOST_COLUMNS, r->columns.length),
+    int64_t widest = smaller(!r->by_rows                 ? MOST_COLUMNS
+                             : r->row.length > ROW_BLOCK ? 1
+                                                         : MOST_ROWS,
+                             r->columns.length),
             column = first > 0 ? first % r->columns.length : 0;
     union accumulator few[FEW_ACCUMULATORS];
-    int depth = 64 - __builtin_clzll((uint64_t)(r->x->count / COLUMN_BLOCK) + 1);
+    int depth =
+        !r->is_pairwise ? 0 : 64 - __builtin_clzll((uint64_t)(r->x->count / COLUMN_BLOCK) + 1);
     size_t bytes = (size_t)((depth + 1) * widest) * sizeof *r->latest;
     if (!(r->latest = bytes <= sizeof few ? few : host->allocate(bytes))) return IVYC_ERROR_MEMORY;
     r->levels = r->latest + widest;
@@ -170,41 +184,39 @@ static ivyc_status reduce(const ivyc_view *x, const ivyc_view *y, int op) {
                  r.by_rows ? 1 : FEWEST_SHARED_COLUMNS, reduce_stretch, &r);
 }
 
+/* A dense matrix of the model's type, with its shape and strides in `dims`. */
+static ivyc_view rows_of(const ivyc_view *model, int64_t first, int64_t rows, int64_t length,
+                         int64_t dims[4]) {
+    memcpy(dims, (int64_t[]){rows, length, length, 1}, sizeof(int64_t[4]));
+    ivyc_view view = *model;
+    view.offset += first;
+    view.count = rows * length;
+    view.shape = dims;
+    view.strides = dims + 2;
+    view.rank = 2;
+    return view;
+}
+
+/* Folds each of `rows` runs of x, from its element `from`, into y's elements from `to`. */
+static ivyc_status reduce_runs(const ivyc_view *x, int64_t from, int64_t rows, int64_t length,
+                               const ivyc_view *y, int64_t to, int op) {
+    int64_t dims[2][4];
+    ivyc_view terms = rows_of(x, from, rows, length, dims[0]),
+              results = rows_of(y, to, rows, 1, dims[1]);
+    return reduce(&terms, &results, op);
+}
+
 /* A long run of floats is folded in pieces that threads can share, and then those are folded. The
  * pieces are the same at any number of threads. */
 static ivyc_status reduce_in_pieces(const ivyc_view *x, const ivyc_view *y, int op) {
-    int64_t length = x->count / PIECES, rest = x->count % PIECES, one = 1,
-            total = PIECES + (rest > 0);
-    double partials[PIECES + 1];
-    ivyc_view pieces = {x->buffer,
-                        x->offset,
-                        PIECES * length,
-                        (int64_t[]){PIECES, length},
-                        (int64_t[]){length, 1},
-                        2,
-                        x->dtype,
-                        x->item_size,
-                        true},
-              sums = {partials,
-                      0,
-                      PIECES,
-                      (int64_t[]){PIECES, 1},
-                      (int64_t[]){1, 1},
-                      2,
-                      IVYC_FLOAT64,
-                      sizeof(double),
-                      true},
-              tail = {x->buffer, x->offset + pieces.count,
-                      rest,      &rest,
-                      &one,      1,
-                      x->dtype,  x->item_size,
-                      true},
-              last = {partials, PIECES, 1, &one, &one, 1, IVYC_FLOAT64, sizeof(double), true},
-              all = {partials, 0, total, &total, &one, 1, IVYC_FLOAT64, sizeof(double), true},
-              result = {y->buffer, y->offset, 1, &one, &one, 1, y->dtype, y->item_size, true};
-    ivyc_status status = reduce(&pieces, &sums, op);
-    if (status == IVYC_OK && rest > 0) status = reduce(&tail, &last, op);
-    return status == IVYC_OK ? reduce(&all, &result, op) : status;
+    int64_t length = x->count / PIECES, rest = x->count % PIECES;
+    double room[PIECES + 1];
+    ivyc_view partials = {
+        .buffer = room, .dtype = IVYC_FLOAT64, .item_size = sizeof *room, .dense = true};
+    ivyc_status status = reduce_runs(x, 0, PIECES, length, &partials, 0, op);
+    if (status == IVYC_OK && rest > 0)
+        status = reduce_runs(x, PIECES * length, 1, rest, &partials, PIECES, op);
+    return status == IVYC_OK ? reduce_runs(&partials, 0, 1, PIECES + (rest > 0), y, 0, op) : status;
 }
 
 SLOT(openblas_reduce) {

@@ -45,6 +45,7 @@ static const ivyc_layers_slots layers = {
     .max_pool = openblas_max_pool,
     .softmax = openblas_softmax,
     .layer_norm = openblas_layer_norm,
+    .standardise = openblas_standardise,
     .attention = openblas_attention,
 };
 

@@ -8,17 +8,18 @@ static bool check_epsilon(double epsilon) {
            FAIL_FALSE(IVYC_ERROR_ARGUMENT, "epsilon is %g; it cannot be negative", epsilon);
 }
 
-static const ivyc_tensor *normalised(const ivyc_tensor *centred, const ivyc_tensor *variance,
-                                     double epsilon, const ivyc_tensor *weight,
-                                     const ivyc_tensor *bias) {
-    const ivyc_tensor *factor =
-        ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, ivyc_scalar(epsilon))));
-    /* A weight for each variance joins the factor, and saves a pass. */
-    bool joins = factor && !is_none(weight) && rank_of(factor) == 1 &&
-                 same_ints(shape_of(factor), shape_of(weight));
-    const ivyc_tensor *y = ivyc_mul(centred, joins ? ivyc_mul(factor, weight) : factor);
-    if (!joins && !is_none(weight)) y = ivyc_mul(y, weight);
-    return is_none(bias) ? y : ivyc_add(y, bias);
+static const ivyc_tensor *inverse_deviation(const ivyc_tensor *variance, double epsilon) {
+    return ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, ivyc_scalar(epsilon))));
+}
+
+static bool is_like(const ivyc_tensor *operand, const ivyc_tensor *x, ivyc_ints shape) {
+    return operand && operand->backend == x->backend && dtype_of(operand) == dtype_of(x) &&
+           same_ints(shape_of(operand), shape);
+}
+
+/* Adding -0 changes nothing, not even the sign of a zero. */
+static const ivyc_tensor *no_bias(const ivyc_tensor *x, ivyc_ints shape) {
+    return filled(x, shape, -0.0);
 }
 
 static bool check_broadcasts_to(const ivyc_tensor *optional, const ivyc_tensor *x) {
@@ -35,9 +36,8 @@ static bool normalise_at_once(const ivyc_tensor *x, unsigned mask, const ivyc_te
     const ivyc_tensor *xs[] = {x, weight, bias, conform(ivyc_scalar(epsilon), x)};
     for (int i = 1; i <= 2; i++) {
         if (is_none(xs[i]))
-            xs[i] = filled(x, row, i == 1 ? 1 : -0.0);
-        else if (xs[i]->backend != x->backend || dtype_of(xs[i]) != dtype_of(x) ||
-                 !same_ints(shape_of(xs[i]), row))
+            xs[i] = i == 1 ? filled(x, row, 1) : no_bias(x, row);
+        else if (!is_like(xs[i], x, row))
             return false;
     }
     return apply_optional(SLOT_LAYER_NORM, &no_settings, xs, 4, shape_of(x), result);
@@ -53,8 +53,10 @@ static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
     ivyc_tensor *fused;
     if (normalise_at_once(x, mask, weight, bias, epsilon, &fused)) return fused;
     const ivyc_tensor *centred = ivyc_sub(x, ivyc_reduce_mean(x, axes, true));
-    return normalised(centred, ivyc_reduce_mean(ivyc_square(centred), axes, true), epsilon, weight,
-                      bias);
+    const ivyc_tensor *y = ivyc_mul(
+        centred, inverse_deviation(ivyc_reduce_mean(ivyc_square(centred), axes, true), epsilon));
+    if (!is_none(weight)) y = ivyc_mul(y, weight);
+    return is_none(bias) ? y : ivyc_add(y, bias);
 }
 
 ivyc_tensor *ivyc_layer_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,
@@ -79,7 +81,24 @@ static bool follow_batch(ivyc_tensor *running[2], const ivyc_tensor *mean,
     return assign_all(running, values, 2) == IVYC_OK;
 }
 
-/* x has its channels last. */
+/* x has its channels last, here and below. */
+static const ivyc_tensor *standardised(const ivyc_tensor *x, const ivyc_tensor *mean,
+                                       const ivyc_tensor *variance, double epsilon,
+                                       const ivyc_tensor *weight, const ivyc_tensor *bias) {
+    const ivyc_tensor *factor = inverse_deviation(variance, epsilon);
+    if (!is_none(weight)) factor = ivyc_mul(factor, weight);
+    if (offers_optional(SLOT_STANDARDISE, x)) {
+        ivyc_ints row = IVYC_INTS(length_of(x, -1));
+        const ivyc_tensor *xs[] = {x, mean, factor, is_none(bias) ? no_bias(x, row) : bias};
+        ivyc_tensor *fused;
+        if (is_like(mean, x, row) && is_like(factor, x, row) && is_like(xs[3], x, row) &&
+            apply_optional(SLOT_STANDARDISE, &no_settings, xs, 4, shape_of(x), &fused))
+            return fused;
+    }
+    const ivyc_tensor *y = ivyc_mul(ivyc_sub(x, mean), factor);
+    return is_none(bias) ? y : ivyc_add(y, bias);
+}
+
 static const ivyc_tensor *train_batch_norm(const ivyc_tensor *x, ivyc_tensor *running[2],
                                            const ivyc_tensor *weight, const ivyc_tensor *bias,
                                            const ivyc_batch_norm_options *options) {
@@ -95,12 +114,12 @@ static const ivyc_tensor *train_batch_norm(const ivyc_tensor *x, ivyc_tensor *ru
     if (found) both = conform(both, x);
     const ivyc_tensor *mean =
         found ? entry_along(both, 0, 0) : ivyc_reduce_mean(x, as_ints(&others), false);
-    const ivyc_tensor *centred = ivyc_sub(x, mean);
     const ivyc_tensor *variance =
         found ? entry_along(both, 0, 1)
-              : ivyc_reduce_mean(ivyc_square(centred), as_ints(&others), false);
-    const ivyc_tensor *y = moved_axis(normalised(centred, variance, options->epsilon, weight, bias),
-                                      -1, (int)options->channel_axis);
+              : ivyc_reduce_mean(ivyc_square(ivyc_sub(x, mean)), as_ints(&others), false);
+    const ivyc_tensor *y =
+        moved_axis(standardised(x, mean, variance, options->epsilon, weight, bias), -1,
+                   (int)options->channel_axis);
     return y && (is_none(running[0]) ||
                  follow_batch(running, mean, scaled(variance, count / (count - 1)),
                               options->momentum))
@@ -135,8 +154,8 @@ static const ivyc_tensor *batch_norm(const ivyc_tensor *x, ivyc_tensor *running[
             "the mean and the variance can be IVYC_NONE only together, and only in training");
     if (!(x = moved_axis(promoted(x, NEEDS_REAL), axis, -1))) return NULL;
     if (training) return train_batch_norm(x, running, weight, bias, &options);
-    return moved_axis(
-        normalised(ivyc_sub(x, running[0]), running[1], options.epsilon, weight, bias), -1, axis);
+    return moved_axis(standardised(x, running[0], running[1], options.epsilon, weight, bias), -1,
+                      axis);
 }
 
 ivyc_tensor *ivyc_batch_norm(const ivyc_tensor *x, ivyc_tensor *mean, ivyc_tensor *variance,

@@ -44,6 +44,7 @@
     SLOT(layers, max_pool, MAX_POOL)                                                               \
     SLOT(layers, softmax, SOFTMAX)                                                                 \
     SLOT(layers, layer_norm, LAYER_NORM)                                                           \
+    SLOT(layers, standardise, STANDARDISE)                                                         \
     SLOT(layers, attention, ATTENTION)                                                             \
     SLOT(gradients, descend, DESCEND)                                                              \
     SLOT(gradients, adam, ADAM)                                                                    \

@@ -162,6 +162,8 @@ typedef struct {
     ivyc_slot softmax;
     /* Optional. Floats x [..., N...], weight and bias [N...], epsilon [] -> as ivyc_layer_norm. */
     ivyc_slot layer_norm;
+    /* Optional. Floats x [..., C], and mean, factor and bias [C] -> (x - mean) * factor + bias. */
+    ivyc_slot standardise;
     /* Optional. Floats query, which is already scaled, key and value, all of one batch shape -> as
      * ivyc_scaled_dot_product_attention with no mask. It is causal if op is LESS_EQUAL. */
     ivyc_slot attention;

@@ -8,8 +8,26 @@ enum { LANES = 16, FAN = 8 };
 
 #define SUM(a, b) ((a) + (b))
 #define PRODUCT(a, b) ((a) * (b))
-#define MINIMUM(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
-#define MAXIMUM(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+/* Makes `chosen` a NaN if a or b is one. Written as a choice, it would not be vectorised. */
+#define SPOILER(name, T, Bits, ALL_BUT_SIGN)                                                       \
+    static inline T name(T chosen, T a, T b) {                                                     \
+        union {                                                                                    \
+            T real;                                                                                \
+            Bits bits;                                                                             \
+        } result = {chosen};                                                                       \
+        result.bits |= -(Bits)__builtin_isunordered(a, b) & (ALL_BUT_SIGN);                        \
+        return result.real;                                                                        \
+    }
+SPOILER(spoiled_f32, float, int32_t, INT32_MAX)
+SPOILER(spoiled_f64, double, int64_t, INT64_MAX)
+
+#define EXTREME(chosen, a, b)                                                                      \
+    _Generic(a, float                                                                              \
+             : spoiled_f32((float)(chosen), (float)(a), (float)(b)), double                        \
+             : spoiled_f64((double)(chosen), (double)(a), (double)(b)), default                    \
+             : (chosen))
+#define MINIMUM(a, b) EXTREME((a) < (b) ? (a) : (b), a, b)
+#define MAXIMUM(a, b) EXTREME((a) > (b) ? (a) : (b), a, b)
 
 /* Eight elements, `gap` apart, as a tree, which needs no chain of results to wait on. */
 #define PAIR_OF(COMBINE, Tree, x, gap) COMBINE((Tree)(x)[0], (Tree)(x)[gap])
@@ -31,7 +49,12 @@ enum { LANES = 16, FAN = 8 };
         int64_t i = 0;                                                                             \
         if (n >= 2 * (int64_t)LANES) {                                                             \
             Lane lanes[LANES];                                                                     \
-            for (; i < LANES; i++) lanes[i] = (Lane)x[i * step];                                   \
+            i = n >= (int64_t)FAN * LANES ? FAN * LANES : LANES;                                   \
+            if (i > LANES)                                                                         \
+                _Pragma("omp simd") for (int j = 0; j < LANES; j++) lanes[j] =                     \
+                    (Lane)name##_tree(x + j * step, LANES * step);                                 \
+            else                                                                                   \
+                for (int j = 0; j < LANES; j++) lanes[j] = (Lane)x[j * step];                      \
             for (; i + (int64_t)FAN * LANES <= n; i += (int64_t)FAN * LANES)                       \
                 _Pragma("omp simd") for (int j = 0; j < LANES; j++) {                              \
                     Lane next = (Lane)name##_tree(x + (i + j) * step, LANES * step);               \

@@ -157,6 +157,13 @@ static void layer_norm(const float *x, float *y, int64_t n, const float *weight,
     for (int64_t i = 0; i < n; i++) y[i] = (x[i] - mean) * scale * weight[i] + bias[i];
 }
 
+static void standardise(const float *x, float *y, int64_t rows, int64_t n, const float *mean,
+                        const float *factor, const float *bias) {
+    for (; rows > 0; rows--, x += n, y += n)
+#pragma omp simd
+        for (int64_t i = 0; i < n; i++) y[i] = (x[i] - mean[i]) * factor[i] + bias[i];
+}
+
 static void ramp(float *y, int64_t first, int64_t end, double start, double step) {
     for (int64_t done = first; done < end; done += RAMP_BLOCK) {
         int count = (int)(end - done < RAMP_BLOCK ? end - done : RAMP_BLOCK);
@@ -165,5 +172,5 @@ static void ramp(float *y, int64_t first, int64_t end, double start, double step
     }
 }
 
-const struct row_loops FOR_THIS_SET(rows) = {softmax, row_moments, column_moments, layer_norm,
-                                             ramp};
+const struct row_loops FOR_THIS_SET(rows) = {softmax,    row_moments, column_moments,
+                                             layer_norm, standardise, ramp};
