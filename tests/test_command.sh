@@ -42,17 +42,18 @@ expect 1 'lacks ivyc_backend_open' "$ivyc" time --backend "$plugins/libivyc_stra
 expect 1 'file/logs: Not a directory' "$ivyc" time --dim 1 --function add --out file/logs
 expect 1 '' test -e runtime_analysis
 
-# The default size and folder. A second run replaces the log.
+# The default size and folder, in 20 rounds. A second run replaces the log.
 log=runtime_analysis/10000/math/add.txt
 expect 0 'Wrote 1 log under' "$ivyc" time --function add
-expect 0 '' test "$(sed -n "s/^<backend '\(.*\)'>\$/\1/p" $log | on_cpus)" = "$BACKENDS"
+expect 0 '' test "$(sed -n "s/^<backend '\(.*\)'>\$/\1/p" $log | awk '!seen[$0]++' | on_cpus)" = "$BACKENDS"
 expect 0 '' "$ivyc" time --function add --backend ref
 for key in tb0 tb4 tt0 tt1; do
     expect 0 '' test "$(grep -cE "^$key: [0-9]+\.[0-9]{9}\$" $log)" = 100
 done
 expect 0 '' test "$(head -n 1 $log)" = "<backend 'ref'>"
 expect 0 '' test "$(tail -n 1 $log)" = 'end of analysis'
-expect 0 '' test "$(grep -cvE '^[a-z_0-9]+: [0-9.]+$' $log)" = 2
+expect 0 '' test "$(grep -cvE '^[a-z_0-9]+: [0-9.]+$' $log)" = 21
+expect 0 '' test "$(grep -c '^tb0' runtime_analysis/10000/yardstick.log)" = 40
 
 # Every function on every CPU backend, and a row for each.
 set --

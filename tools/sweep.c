@@ -1,8 +1,10 @@
 #include "tools/sweep.h"
 
+#include <stdio.h>
 #include <time.h>
 
-enum { RECORDS = 100, WARM_UP_CALLS = 5, LARGEST_BATCH = 16, BATCH_NANOSECONDS = 2000 };
+enum { RECORDS = 5, WARM_UP_CALLS = 5, LARGEST_BATCH = 16, BATCH_NANOSECONDS = 2000 };
+enum { LONG_CALL_NANOSECONDS = 500000, YARDSTICK_LINES = 32 };
 
 struct batch {
     const struct function *function;
@@ -40,6 +42,8 @@ static void choose_batch_size(struct batch *batch) {
         int64_t taken =
             (end.tv_sec - start.tv_sec) * INT64_C(1000000000) + end.tv_nsec - start.tv_nsec;
         if (taken < shortest) shortest = taken;
+        /* One call may be long only for being the first, but two are warm-up enough. */
+        if (i > 0 && shortest > LONG_CALL_NANOSECONDS) return;
     }
     while (batch->size < LARGEST_BATCH && batch->size * shortest < BATCH_NANOSECONDS)
         batch->size *= 2;
@@ -47,8 +51,24 @@ static void choose_batch_size(struct batch *batch) {
     free_results(batch);
 }
 
-ivyc_status sweep_function(ivyc_timer *timer, const struct function *function, const char *backend,
-                           int64_t dim) {
+/* The work is the C library's, so that no change to libivyc or to its flags can move it. */
+static void run_yardstick(void *unused) {
+    (void)unused;
+    char line[64];
+    for (int i = 0; i < YARDSTICK_LINES; i++)
+        (void)snprintf(line, sizeof line, "%d %5x %s", i * 7919, (unsigned)i, "yardstick");
+}
+
+static void do_nothing(void *unused) { (void)unused; }
+
+ivyc_timer *sweep_yardstick_new(void) {
+    ivyc_timer *yardstick = ivyc_private_timer_new(NULL);
+    if (yardstick) ivyc_private_timer_section(yardstick, "yardstick", 1);
+    return yardstick;
+}
+
+ivyc_status sweep_function(ivyc_timer *timer, ivyc_timer *yardstick,
+                           const struct function *function, const char *backend, int64_t dim) {
     ivyc_status status = ivyc_set_backend(backend);
     if (status != IVYC_OK) return status;
     struct batch batch = {.function = function};
@@ -59,8 +79,10 @@ ivyc_status sweep_function(ivyc_timer *timer, const struct function *function, c
     if (!batch.failed)
         ivyc_private_timer_section(
             timer, backend[0] == '/' ? ivyc_private_backend(backend)->name : backend, batch.size);
+    ivyc_private_timer_record(yardstick, run_yardstick, do_nothing, NULL);
     for (int i = 0; i < RECORDS && !batch.failed; i++)
         ivyc_private_timer_record(timer, run_batch, free_results, &batch);
+    ivyc_private_timer_record(yardstick, run_yardstick, do_nothing, NULL);
     arguments_free(&batch.arguments);
     return batch.failed ? ivyc_last_status() : IVYC_OK;
 }

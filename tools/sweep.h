@@ -5,8 +5,15 @@
 #include "tools/cases/cases.h"
 #include "tools/private.h"
 
-/* Adds a section to the timer: a warm-up, then 100 records of the function on the backend. */
-ivyc_status sweep_function(ivyc_timer *timer, const struct function *function, const char *backend,
-                           int64_t dim);
+enum { SWEEP_ROUNDS = 20 };
+
+/* A timer for the yardstick: fixed work, whose time says how fast the machine is at that moment.
+ * NULL if memory runs out. */
+ivyc_timer *sweep_yardstick_new(void);
+
+/* Adds one round to the timer, as a section: a warm-up, then 5 records of the function on the
+ * backend. The yardstick is timed just before and just after them. */
+ivyc_status sweep_function(ivyc_timer *timer, ivyc_timer *yardstick,
+                           const struct function *function, const char *backend, int64_t dim);
 
 #endif

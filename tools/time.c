@@ -2,6 +2,7 @@
 #include "tools/commands.h"
 #include "tools/sweep.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -11,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_CHOICES = 256, LARGEST_DIM = 100000000, BAR_WIDTH = 30 };
+enum { MOST_CHOICES = 256, LARGEST_DIM = 100000000, BAR_WIDTH = 30, STACK_STEP = 4096 + 192 };
 
 struct choices {
     char *names[MOST_CHOICES];
@@ -119,18 +120,34 @@ static void show_progress(const struct sweep *sweep, const char *name) {
             sweep->total, name);
 }
 
-static int time_function(struct sweep *sweep, int64_t dim, const char *module,
-                         const struct function *function) {
+/* One DIM's timers: the yardstick's, and one for each chosen function. */
+struct pass {
+    int64_t dim;
+    int round;
+    ivyc_timer *yardstick, **timers;
+};
+
+/* After the first round, so that a bad --out shows early, and after the last. */
+static ivyc_status write_if_due(const struct sweep *sweep, const struct pass *pass,
+                                const ivyc_timer *timer, const char *name) {
+    if (pass->round > 0 && pass->round < SWEEP_ROUNDS - 1) return IVYC_OK;
     char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/%" PRId64 "/%s/%s.txt", sweep->folder, dim, module,
-                 function->name) >= (int)sizeof path)
-        return complain(EXIT_FAILURE, "--out is too long a path");
-    ivyc_timer *timer = ivyc_private_timer_new(NULL);
-    ivyc_status status = timer ? IVYC_OK : ivyc_fail(IVYC_ERROR_MEMORY, "%s", strerror(ENOMEM));
+    if (snprintf(path, sizeof path, "%s/%" PRId64 "/%s", sweep->folder, pass->dim, name) >=
+        (int)sizeof path)
+        return ivyc_fail(IVYC_ERROR_IO, "--out is too long a path");
+    return ivyc_private_timer_write(timer, path);
+}
+
+static int time_function(struct sweep *sweep, const struct pass *pass, ivyc_timer **timer,
+                         const char *module, const struct function *function) {
+    if (!*timer) *timer = ivyc_private_timer_new(NULL);
+    ivyc_status status = *timer ? IVYC_OK : ivyc_fail(IVYC_ERROR_MEMORY, "%s", strerror(ENOMEM));
     for (int i = 0; i < sweep->backends.count && status == IVYC_OK; i++)
-        status = sweep_function(timer, function, sweep->backends.names[i], dim);
-    if (status == IVYC_OK) status = ivyc_private_timer_write(timer, path);
-    ivyc_private_timer_free(timer);
+        status =
+            sweep_function(*timer, pass->yardstick, function, sweep->backends.names[i], pass->dim);
+    char name[NAME_MAX];
+    (void)snprintf(name, sizeof name, "%s/%s.txt", module, function->name);
+    if (status == IVYC_OK) status = write_if_due(sweep, pass, *timer, name);
     if (status == IVYC_OK) {
         sweep->done++;
         show_progress(sweep, function->name);
@@ -143,17 +160,50 @@ static int time_function(struct sweep *sweep, int64_t dim, const char *module,
                : complain(EXIT_FAILURE, "timing %s: %s", function->name, ivyc_last_error());
 }
 
+static int time_round(struct sweep *sweep, const struct pass *pass) {
+    ivyc_timer **timer = pass->timers;
+    for (const struct module *module = modules; module->name; module++)
+        for (const struct function *function = module->functions; function->name; function++)
+            if (is_chosen(sweep, function) &&
+                time_function(sweep, pass, timer++, module->name, function) != EXIT_SUCCESS)
+                return EXIT_FAILURE;
+    return write_if_due(sweep, pass, pass->yardstick, "yardstick.log") == IVYC_OK
+               ? EXIT_SUCCESS
+               : complain(EXIT_FAILURE, "%s", ivyc_last_error());
+}
+
+/* At about one stack address in 400, a function such as cos runs several times as slowly. So each
+ * round runs at another depth. */
+static int time_round_deeper(struct sweep *sweep, const struct pass *pass, int steps) {
+    volatile int padded[STACK_STEP / sizeof(int)];
+    padded[0] = steps > 0 ? time_round_deeper(sweep, pass, steps - 1) : time_round(sweep, pass);
+    return padded[0];
+}
+
+/* The rounds spread each function over the whole pass, so that no slow spell covers all of it. */
+static int time_dim(struct sweep *sweep, int64_t dim, int functions) {
+    struct pass pass = {.dim = dim,
+                        .yardstick = sweep_yardstick_new(),
+                        .timers = calloc((size_t)functions, sizeof(ivyc_timer *))};
+    int status = pass.yardstick && pass.timers ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (status != EXIT_SUCCESS) complain(status, "%s", strerror(ENOMEM));
+    for (; pass.round < SWEEP_ROUNDS && status == EXIT_SUCCESS; pass.round++)
+        status = time_round_deeper(sweep, &pass, pass.round);
+    for (int i = 0; i < functions && pass.timers; i++) ivyc_private_timer_free(pass.timers[i]);
+    free(pass.timers);
+    ivyc_private_timer_free(pass.yardstick);
+    return status;
+}
+
 static int run_sweep(struct sweep *sweep) {
-    sweep->total = sweep->dims.count *
-                   (sweep->functions.count ? sweep->functions.count : count_functions(NULL));
+    int functions = sweep->functions.count ? sweep->functions.count : count_functions(NULL);
+    assert(functions > 0);
+    int logs = sweep->dims.count * functions;
+    sweep->total = logs * SWEEP_ROUNDS;
     for (int i = 0; i < sweep->dims.count; i++)
-        for (const struct module *module = modules; module->name; module++)
-            for (const struct function *function = module->functions; function->name; function++)
-                if (is_chosen(sweep, function) &&
-                    time_function(sweep, dim_from(sweep->dims.names[i]), module->name, function) !=
-                        EXIT_SUCCESS)
-                    return EXIT_FAILURE;
-    printf("Wrote %d log%s under %s, for ivyc-analyse.\n", sweep->done, sweep->done == 1 ? "" : "s",
+        if (time_dim(sweep, dim_from(sweep->dims.names[i]), functions) != EXIT_SUCCESS)
+            return EXIT_FAILURE;
+    printf("Wrote %d log%s under %s, for ivyc-analyse.\n", logs, logs == 1 ? "" : "s",
            sweep->folder);
     return EXIT_SUCCESS;
 }
