@@ -1,5 +1,6 @@
-"""Turns libivyc's timing logs into the overhead of each function.
+"""Turns libivyc's timing logs into tables, advice, pictures and comparisons.
 
-`logs` reads them, `figures` does the arithmetic, `report` lays the result out and `cli` joins the
-three. docs/timing.md gives the log format and the method.
+`tree` finds and reads the logs, `analysis` and `compare` do the arithmetic, and `cli` hands the
+result to `terminal`, `export`, `page`, `plot`, `trace` or `compare_report`. docs/timing.md gives
+the log format, and docs/analyse.md the method.
 """

@@ -5,13 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-import unittest
-from pathlib import Path
 
-import ivyc_analyse
+from support import PACKAGE, CommandCase
 
-PACKAGE = Path(ivyc_analyse.__file__).resolve().parent
 COLUMNS = (
     "dim,module,function,backend,total_ns,backend_ns,adaptation_ns,dispatch_ns,overhead_percent\n"
 )
@@ -25,42 +21,7 @@ def log(backend="ref", slot=1500, plain=2000):
     return f"<backend '{backend}'>\nformat: 1\n{record * 3}end of analysis\n"
 
 
-class Command(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory(prefix="ivyc analyse ")
-        self.addCleanup(folder.cleanup)
-        self.top = Path(folder.name)
-        self.logs = self.top / "my logs"
-        self.logs.mkdir()
-        self.csv = self.top / "out.csv"
-
-    def write(self, name, text):
-        path = self.logs / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return path
-
-    def analyse(self, *arguments, stdout=subprocess.PIPE, **variables):
-        result = subprocess.run(
-            [sys.executable, "-B", "-m", "ivyc_analyse", *map(str, arguments)],
-            env={**os.environ, "PYTHONPATH": str(PACKAGE.parent), **variables},
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        self.assertNotIn("Traceback", result.stderr)
-        return result
-
-    def table(self, *arguments, **variables):
-        result = self.analyse(self.logs, *arguments, **variables)
-        self.assertEqual((result.returncode, result.stderr), (0, ""))
-        return result.stdout.splitlines()
-
-    def assert_fails(self, result, message):
-        self.assertEqual(result.returncode, 1)
-        self.assertIn(message, result.stderr)
-        self.assertEqual(result.stderr.count("\n"), 1)
-
+class Command(CommandCase):
     def test_table_and_csv(self):
         self.write("100/math/add.txt", log())
         self.write("100/linalg/matmul.txt", log("openblas", slot=2_000_000, plain=2_050_000))
@@ -111,6 +72,10 @@ class Command(unittest.TestCase):
         self.write("1/math/add.txt", "\ufeff" + log().replace("\n", "\r\n\r\n"))
         for name in ("5", "a.txt", "1/a.txt", "1/math/add.txt~", "old/math/add.txt"):
             self.write(name, log())
+        self.write("1/math/_private.txt", "\nto0: 1.5\n\nto1: 1.75\n")
+        self.write("1/math_offsets.json", "{}")
+        self.write("run.txt", "make && ./program\n")
+        self.write("runs/notes/todo.txt", "rerun\n")
         self.write("1/math/notes.txt", "rerun: tomorrow\n")
         self.write("1/math/._add.txt", b"\0\5\x16\7\xff\xfe")
         (self.logs / "1/math/folder.txt").mkdir()

@@ -3,8 +3,9 @@
 import random
 import unittest
 
-from ivyc_analyse.figures import summarise, worst_first
-from ivyc_analyse.logs import Record, Section, Subject, read_log
+from ivyc_analyse.function_log import read_log
+from ivyc_analyse.records import Record, Section, Subject
+from ivyc_analyse.sweep_figures import summarise, worst_first
 
 SUBJECT = Subject(100, "math", "add", "ref")
 

@@ -2,7 +2,9 @@
 
 import unittest
 
-from ivyc_analyse.logs import LogError, Record, Section, read_log
+from ivyc_analyse.function_log import read_log
+from ivyc_analyse.log_lines import LogError
+from ivyc_analyse.records import Record, Section
 
 HEADER = "<backend 'ref'>\n"
 END = "end of analysis\n"
@@ -59,6 +61,46 @@ class WholeLogs(unittest.TestCase):
                 self.assertEqual(read(text), ([], []))
 
 
+def ivy(*calls, after=""):
+    """Writes calls as Ivy does: one stamp of each key in turn, until a key runs out."""
+    stamps = {}
+    for number, call in enumerate(calls):
+        for key, time in call:
+            stamps.setdefault(key, []).append(100 * number + time)
+    lines = [f"{key}: {time}" for row in zip(*stamps.values()) for key, time in zip(stamps, row)]
+    return "\n\n".join(["", "<module 'ivy.jax' from 'a.py'>", *lines, END + after])
+
+
+class IvyLogs(unittest.TestCase):
+    def seconds(self, *inner, calls=1, after=""):
+        call = [("tb0", 0), *inner, ("tb4", 20), ("tt0", 30), ("tt1", 45)]
+        sections, warnings = read(ivy(*[call] * calls, after=after))
+        self.assertEqual(warnings, [])
+        return [
+            (each.backend_ns / 1e9, each.adaptation_ns / 1e9, each.plain_ns / 1e9)
+            for each in sections[0].records
+        ]
+
+    def test_a_pair_outranks_the_return(self):
+        self.assertEqual(self.seconds(("tb1", 2), ("tb2", 9), ("tb3", 10)), [(7, 0, 15)])
+
+    def test_an_alias_and_a_reimplemented_function_are_all_backend(self):
+        self.assertEqual(self.seconds(), [(20, 0, 15)])
+        inner = [("to0", 1), ("to1", 5), ("tb3", 10), ("tb1", 11), ("tb2", 12)]
+        self.assertEqual(self.seconds(*inner), [(20, 0, 15)])
+
+    def test_a_key_that_repeats_drifts_away_from_its_call(self):
+        inner = [("to0", 1), ("to1", 2), ("to0", 4), ("to1", 7), ("tb3", 10)]
+        self.assertEqual(self.seconds(*inner, calls=7), [(10, 4, 15)] * 3)
+
+    def test_stamps_after_the_end_are_left(self):
+        self.assertEqual(self.seconds(("tb3", 12), after="\ntb3: 900\n"), [(8, 0, 15)])
+
+    def test_a_malformed_line_is_named(self):
+        with self.assertRaisesRegex(LogError, "add.txt:3: tb4 must be"):
+            read("<module 'ivy.jax' from 'a.py'>\ntb0: 1\ntb4: soon\n" + END)
+
+
 class DamagedLogs(unittest.TestCase):
     def test_a_cut_at_any_character_gives_the_whole_records(self):
         text = HEADER + RECORD * 3 + END
@@ -96,6 +138,9 @@ class DamagedLogs(unittest.TestCase):
             ("tb0: 1\ntb1: 2\nto0: 3\n", "4: expected tb2, not to0"),
             ("tb0: 2\ntb4: 1\n", "3: tb4 is earlier than the tb0"),
             ("tb0: 1\ntb1: 2\n", "4: expected tb2 before the section ends"),
+            ("tb0: 1\ntp1: 2\n", "3: tp1 has no tp0"),
+            ("tb0: 1\ntp0.a: 2\ntp0.b: 3\n", "4: expected tp1 before tp0"),
+            ("tb0: 1\ntp0.a: 2\ntb4: 3\n", "4: expected tp1 before tb4"),
             (END + "tb0: 1\n", "3: expected a header"),
         ]
         for body, message in cases:

@@ -1,4 +1,4 @@
-"""The arithmetic: from records to one row of figures for each function and backend."""
+"""The arithmetic of a sweep: from records to one row for each function and backend."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
-from .logs import Record, Section, Subject
+from .records import Record, Section, Subject
 
 # The standard error of a median of n normal samples is this many MADs, over the root of n.
 _ERROR_PER_MAD = 1.4826 * math.sqrt(math.pi / 2)
