@@ -1,0 +1,71 @@
+"""Each kind of advice: when it is given, and the time that it puts at stake."""
+
+from made_logs import MS, US, cause, part, run, section, stamps
+from support import CommandCase
+
+CHAIN = ("mul", "add", "sqrt", "sub")
+
+
+def loop(names, length=100, pause=50):
+    """Five recorded turns of a loop that has half a million."""
+    step = length + pause
+
+    def records(place):
+        starts = ((turn * len(names) + place) * step for turn in range(5))
+        return "".join(stamps(("tb0", start), ("tb4", start + length)) for start in starts)
+
+    return {
+        f"1000/math/{name}": section(500_000, 50 * MS, more=records(place))
+        for place, name in enumerate(names)
+    }
+
+
+class Advice(CommandCase):
+    def advice(self, functions, **options):
+        self.setUp()
+        self.write_all(run(functions, **options))
+        return [(each["kind"], each["total_ns"]) for each in self.figures()["run"]["advice"]]
+
+    def test_adaptation_by_cause_with_most_at_stake_first(self):
+        causes = cause("cast", 9, 30 * MS) + cause("copy", 9, 50 * MS) + cause("host", 18, 90 * MS)
+        found = self.advice({"1/math/add": section(9, 500 * MS, 0, 170 * MS, more=causes)})
+        self.assertEqual(found, [("host", 90 * MS), ("copy", 50 * MS), ("cast", 30 * MS)])
+        self.assertIn("Advice (cast): 30.0 ms (3.0%) at stake", self.table())
+
+    def test_none_where_little_is_at_stake(self):
+        for length, cast in ((1000 * MS, 19 * MS), (MS, 900 * US)):
+            add = section(9, length, 0, cast, more=cause("cast", 9, cast))
+            self.assertEqual(self.advice({"1/math/add": add}, length=length), [])
+
+    def test_the_first_trace_is_not_a_retrace(self):
+        for traces, expected in ((1, []), (4, [("retrace", 300 * MS)])):
+            parts = part("trace", traces, 40 * MS) + part("compile", traces, 360 * MS)
+            call = section(9, 500 * MS, compiled=1, more=parts)
+            self.assertEqual(self.advice({"1/general/call": call}), expected)
+
+    def test_replay(self):
+        call = section(9, 500 * MS, compiled=1, more=part("replay", 9, 400 * MS))
+        self.assertEqual(self.advice({"1/general/call": call}), [("replay", 400 * MS)])
+
+    def test_tiny_calls_are_sized_by_the_totals(self):
+        self.assertEqual(self.advice(loop(CHAIN)), [("fuse", 200 * MS)])
+        self.assertIn("2,000,000 tiny calls", " ".join(self.table()))
+
+    def test_what_breaks_a_streak(self):
+        self.assertEqual(self.advice(loop(("mul", "add", "sub", "item"))), [])
+        self.assertEqual(self.advice(loop(CHAIN, length=5 * US)), [])
+        self.assertEqual(self.advice(loop(CHAIN, pause=50 * US)), [])
+        self.assertEqual(self.advice(loop(CHAIN), whole=0), [])
+
+    def test_tiny_calls_inside_a_gradient(self):
+        parts = "".join(part(f"forward.{name}", 10**5, 10 * MS) for name in CHAIN)
+        inner = [
+            stamp
+            for place, name in enumerate(CHAIN)
+            for stamp in ((f"tp0.forward.{name}", 200 * place), ("tp1", 200 * place + 100))
+        ]
+        record = stamps(("tb0", 0), *inner, ("tb4", 50 * US))
+        functions = {
+            "1/gradients/execute_with_gradients": section(10**5, 90 * MS, more=parts + record)
+        }
+        self.assertEqual(self.advice(functions, whole=0), [("fuse", 40 * MS)])
