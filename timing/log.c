@@ -62,6 +62,10 @@ void write_totals(FILE *file, const struct tally *tally, int batch, const struct
         fprintf(file, "cause.%s", causes[span]);
         write_seconds(file, ".total", scaled_length(scale, tally->spans[span].ticks));
     }
+    if (tally->on_host.times > 0) {
+        write_count(file, "on_host.count", tally->on_host.times);
+        write_seconds(file, "on_host.total", scaled_length(scale, tally->on_host.ticks));
+    }
     for (const struct part *part = tally->parts; part < tally->parts + tally->num_parts; part++) {
         write_part_name(file, "part", part->kind_or_step, part->what);
         write_count(file, ".calls", part->total.times);

@@ -37,7 +37,10 @@ bool tally_stamps(struct tally *tally, struct walk *walk, const struct stamp *st
     for (const struct stamp *stamp = stamps; stamp < stamps + count; stamp++) {
         int64_t place = walk->stamps++;
         switch (stamp->key) {
-        case KEY_CALL: walk->call = (struct opening){stamp->ticks, place}; break;
+        case KEY_CALL:
+            walk->call = (struct opening){stamp->ticks, place};
+            walk->on_host = false;
+            break;
         case KEY_BACKEND:
         case KEY_ADAPTATION:
             walk->span = (struct opening){stamp->ticks, place};
@@ -50,7 +53,11 @@ bool tally_stamps(struct tally *tally, struct walk *walk, const struct stamp *st
             break;
         case KEY_CALL_END: add_total(&tally->calls, since(&walk->call, stamp->ticks, place)); break;
         case KEY_BACKEND_END:
+            add_total(&tally->spans[SPAN_BACKEND], since(&walk->span, stamp->ticks, place));
+            if (walk->on_host) add_total(&tally->on_host, since(&walk->span, stamp->ticks, place));
+            break;
         case KEY_ADAPTATION_END:
+            walk->on_host ^= walk->span_kind == SPAN_HOST_TRIP;
             add_total(&tally->spans[walk->span_kind], since(&walk->span, stamp->ticks, place));
             break;
         case KEY_PART_END:
@@ -66,6 +73,7 @@ bool tally_stamps(struct tally *tally, struct walk *walk, const struct stamp *st
 bool add_tally(struct tally *sum, const struct tally *more) {
     bool whole = true;
     add_total(&sum->calls, more->calls);
+    add_total(&sum->on_host, more->on_host);
     for (int i = 0; i < SPAN_KINDS; i++) add_total(&sum->spans[i], more->spans[i]);
     for (int i = 0; i < more->num_parts; i++) whole &= add_part(sum, more->parts[i]);
     return whole;

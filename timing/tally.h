@@ -20,6 +20,7 @@ enum { MOST_PARTS = 256 };
 
 struct tally {
     struct total calls, spans[SPAN_KINDS];
+    struct total on_host; /* the backend time between the two ways of a trip through the host */
     struct part *parts;
     int num_parts, latest_part;
 };
@@ -32,6 +33,7 @@ struct walk {
     } call, span, part;
     int span_kind, part_kind;
     const char *part_what;
+    bool on_host;
 };
 
 /* False if memory ran out for a part, which is then left out. */

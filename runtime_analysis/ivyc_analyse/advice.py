@@ -25,7 +25,7 @@ _CAUSES = {
         "variable before assigning to a slice of it.",
     ),
     "host": (
-        "Data was moved between a device and the host for work that the device lacks",
+        "Work that the device lacks ran on the host, and its data was moved there or back",
         "Use a function or dtype that the device has, or keep this stage on a CPU backend with "
         "ivyc_to_backend. IVYC_STRICT=1 names each such call.",
     ),
@@ -51,6 +51,8 @@ def _adaptation(processes: Sequence[Process]) -> Iterator[Advice]:
             place += _in_region(process.region_path(section.totals.region))
             for cause, tally in section.totals.causes.items():
                 places[cause][place].add(tally, section.probe_ns)
+            if section.totals.on_host.calls:
+                places["host"][place].time_ns += section.totals.on_host.net_ns(section.probe_ns)
     for cause, (finding, remedy) in _CAUSES.items():
         ranked = sorted(places[cause].items(), key=lambda item: -item[1].time_ns)
         times = counted(sum(amount.calls for _, amount in ranked), "time")

@@ -71,6 +71,8 @@ def _add_total(totals: Totals, key: str, value: str) -> None:
         _fill(getattr(totals, tally), what, key, value)
     elif key in ("thread", "region", "compiled"):
         setattr(totals, key, count(key, value))
+    elif key in ("on_host.count", "on_host.total"):
+        _fill(totals.on_host, key.removeprefix("on_host."), key, value)
     elif cause := _CAUSE.fullmatch(key):
         _fill(totals.causes.setdefault(cause[1], Tally()), cause[2], key, value)
     elif part := _PART.fullmatch(key):

@@ -79,6 +79,8 @@ class Totals:
     whole: Tally = field(default_factory=Tally)
     backend: Tally = field(default_factory=Tally)
     adaptation: Tally = field(default_factory=Tally)
+    # The part of `backend` that ran on the host in a device's place.
+    on_host: Tally = field(default_factory=Tally)
     causes: dict[str, Tally] = field(default_factory=dict)
     parts: dict[str, Tally] = field(default_factory=dict)
 

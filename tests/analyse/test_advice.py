@@ -32,6 +32,11 @@ class Advice(CommandCase):
         self.assertEqual(found, [("host", 90 * MS), ("copy", 50 * MS), ("cast", 30 * MS)])
         self.assertIn("Advice (cast): 30.0 ms (3.0%) at stake", self.table())
 
+    def test_a_trip_through_the_host_puts_its_work_at_stake_too(self):
+        trips = cause("host", 2, MS) + "on_host.count: 1\non_host.total: 0.600000000\n"
+        matmul = section(9, 900 * MS, 800 * MS, MS, on="device", more=trips)
+        self.assertEqual(self.advice({"1/general/matmul": matmul}), [("host", 601 * MS)])
+
     def test_none_where_little_is_at_stake(self):
         for length, cast in ((1000 * MS, 19 * MS), (MS, 900 * US)):
             add = section(9, length, 0, cast, more=cause("cast", 9, cast))

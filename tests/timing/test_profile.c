@@ -109,6 +109,8 @@ TEST(adaptation_is_split_by_its_cause) {
     ASSERT_OK(ivyc_time_stop());
     ASSERT_HOLDS(log_of("1/general/reshape.txt"), "\ncause.copy.count: 1\n");
     ASSERT_HOLDS(log_of("1/math/exp.txt"), "\ncause.host.count: 2\n");
+    ASSERT_HOLDS(log_of("1/math/exp.txt"), "\non_host.count: 1\n");
+    ck_assert_ptr_null(strstr(log_of("1/math/mul.txt"), "on_host"));
     ASSERT_HOLDS(log_of("1/math/mul.txt"), "\ncause.scalar.count: 1\n");
 }
 
