@@ -125,6 +125,19 @@ def _add_regions(profile: Profile, process: Process) -> None:
         pooled.library_ns += region.library_ns
 
 
+def _outside_in_regions_ns(process: Process) -> dict[int, float]:
+    """For each thread, the time in its outermost regions that was not in the library."""
+    outside_ns: dict[int, float] = defaultdict(float)
+    for use in process.region_uses:
+        if use.parent is None:
+            outside_ns[use.thread] += use.length_ns
+    for _, section in sections_of(process):
+        if section.totals.region is not None:
+            net_ns = section.totals.whole.net_ns(section.probe_ns)
+            outside_ns[section.totals.thread] -= net_ns + _probes_ns(section)
+    return {thread: max(0.0, time_ns) for thread, time_ns in outside_ns.items()}
+
+
 def _add_process(profile: Profile, process: Process) -> None:
     busy_ns: dict[int, float] = defaultdict(float)
     for subject, section in sections_of(process):
@@ -136,8 +149,12 @@ def _add_process(profile: Profile, process: Process) -> None:
         owner = owner_of(process, subject, section)
         for name, tally in section.totals.parts.items():
             profile.parts[Part(owner, name)].add(tally, section.probe_ns)
-    # The log does not say how long a thread lived, so only the busiest has time outside.
-    profile.outside_ns += max(0.0, process.length_ns - max(busy_ns.values(), default=0.0))
+    # The log does not say how long a thread lived. The busiest stands for the whole process, and
+    # the others have time outside only where a region shows it.
+    busiest = max(busy_ns, key=busy_ns.__getitem__, default=0)
+    outside_ns = _outside_in_regions_ns(process)
+    outside_ns[busiest] = max(0.0, process.length_ns - busy_ns[busiest])
+    profile.outside_ns += sum(outside_ns.values())
     _add_regions(profile, process)
 
 

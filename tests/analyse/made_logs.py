@@ -34,10 +34,10 @@ def part(name, calls, total):
     return f"{key}.calls: {calls}\n{key}.total: {seconds(total)}\n{key}.intervals: {calls}\n"
 
 
-def region(name, number, calls, total, parent=None, more=""):
+def region(name, number, calls, total, parent=None, more="", thread=0):
     above = f"parent: {parent}\n" if parent else ""
     return (
-        f"<region '{name}'>\nnumber: {number}\n{above}thread: 0\ncalls: {calls}\n"
+        f"<region '{name}'>\nnumber: {number}\n{above}thread: {thread}\ncalls: {calls}\n"
         f"total: {seconds(total)}\n{more}"
     )
 

@@ -40,6 +40,14 @@ class Figures(CommandCase):
         figures = self.figures()["run"]
         self.assertEqual((figures["library_ns"], figures["outside_ns"]), (1500 * MS, 100 * MS))
 
+    def test_a_region_on_several_threads_is_no_longer_than_the_run(self):
+        calls = "".join(section(1, 100 * MS, thread=n, region=1) for n in range(4))
+        regions = "".join(region("worker", 1, 1, SECOND, thread=n) for n in range(4))
+        self.write_all(run({"1/math/add": calls}, more=regions))
+        figures = self.figures()["run"]
+        self.assertEqual((figures["library_ns"], figures["outside_ns"]), (400 * MS, 3600 * MS))
+        self.assertEqual(pick(figures["regions"], "share_percent"), [(100,)])
+
     def test_a_region_holds_those_inside_it(self):
         calls = section(1, 100 * MS, region=1) + section(1, 200 * MS, region=2)
         regions = region("step", 2, 8, 250 * MS, parent=1) + region("epoch", 1, 2, 500 * MS)
