@@ -46,7 +46,7 @@ __attribute__((cold)) static struct entry *add_entry(struct lane *lane, struct e
 
 __attribute__((always_inline)) static inline struct entry *entry_for(struct lane *lane,
                                                                      struct entry_key key) {
-    struct entry *entry = lane->table ? *place_in(lane->table, lane->table_size, key) : NULL;
+    struct entry *entry = lane->table_size ? *place_in(lane->table, lane->table_size, key) : NULL;
     return entry ? entry : add_entry(lane, key);
 }
 
