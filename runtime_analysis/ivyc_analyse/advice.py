@@ -21,8 +21,8 @@ _CAUSES = {
     ),
     "copy": (
         "Operands were copied to another layout, or out of shared storage",
-        "Make a transposed or strided operand dense once and reuse it, and free the views of a "
-        "variable before assigning to a slice of it.",
+        "Make a transposed or strided operand dense once, as ivyc_mul by 1 does, and reuse it. "
+        "Free the views of a variable before assigning to a slice of it.",
     ),
     "host": (
         "Work that the device lacks ran on the host, and its data was moved there or back",
