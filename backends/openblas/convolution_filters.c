@@ -8,9 +8,9 @@
 #include <string.h>
 
 enum {
-    CHUNK_CELLS = 256,
+    CHUNK_CELLS = 200,
     STRIP_BYTES = 256 << 10,
-    BLOCK_CHANNELS = 24,
+    BLOCK_CHANNELS = 12,
     BLOCK_COLUMN_BYTES = 512,
     /* With fewer, a tap cannot fill the multiplier's tiles by itself. */
     CHANNELS_FOR_A_TAP = 12,
@@ -283,10 +283,11 @@ static int64_t count_parts(const struct plan *plan, int64_t items_of_a_part) {
 }
 
 ivyc_status find_filters_by_products(struct convolution *conv) {
-    struct plan plan = {conv, .block_channels = smaller(conv->in_group, BLOCK_CHANNELS),
-                        .block_columns =
-                            even_block(conv->out_group, BLOCK_COLUMN_BYTES / conv->item_size,
-                                       conv->loops->wide.width)};
+    struct plan plan = {
+        conv,
+        .block_channels = conv->in_group / BLOCK_CHANNELS < 2 ? conv->in_group : BLOCK_CHANNELS,
+        .block_columns = even_block(conv->out_group, BLOCK_COLUMN_BYTES / conv->item_size,
+                                    conv->loops->wide.width)};
     plan.channel_blocks = pieces_of(conv->in_group, plan.block_channels);
     plan.column_blocks = pieces_of(conv->out_group, plan.block_columns);
     plan_pieces(&plan);

@@ -5,11 +5,12 @@
 
 enum {
     PACKED_BYTES = 160 << 10,
-    WANTED_LINES = 576,
+    WANTED_LINES = 1152,
     FEWEST_CHANNELS = 16,
     /* A longer sum is cut up, so that it keeps its digits. */
     LONGEST_SUM = 2048,
     NARROW_COLUMNS = 6,
+    NARROW_LINES = 4096,
     SHARES = 64,
     PRODUCTS_IN_A_NANOSECOND = 32
 };
@@ -142,7 +143,7 @@ ivyc_status convolve_by_products(struct convolution *conv) {
                         .columns = conv->result == Y ? conv->out_group : conv->in_group};
     bool is_narrow = plan.columns <= NARROW_COLUMNS && plan.channels >= FEWEST_CHANNELS;
     plan.multiplier = is_narrow ? &conv->loops->narrow : &conv->loops->wide;
-    int64_t wanted = pieces_of(WANTED_LINES * (is_narrow ? NARROW_COLUMNS : 1), conv->taps);
+    int64_t wanted = pieces_of(is_narrow ? NARROW_LINES : WANTED_LINES, conv->taps);
     plan.block_channels =
         smaller(plan.channels, even_block(plan.channels, wanted, FEWEST_CHANNELS));
     wanted = pieces_of(PACKED_BYTES, conv->taps * plan.block_channels * conv->item_size);

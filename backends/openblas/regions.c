@@ -37,7 +37,7 @@ static int64_t cut_at_edges(struct segment rest, int64_t length, struct segment 
     return count;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
+static int64_t common_divisor(int64_t a, int64_t b) { return a % b ? common_divisor(b, a % b) : b; }
 
 /* The cells of x at `phase` modulo the stride all meet y through the same taps. */
 static struct segment adjoint_phase(const struct sliding *sliding, int axis, int64_t phase) {

@@ -1,64 +1,72 @@
 /* The windows that keep each channel to itself, for one float type T. Vectors go across the
  * channels, and for those left over, across the cells. Sums are wide, as a window may be large. */
 
-/* `width` is a constant, so that the sums stay in registers. */
-INLINED void TYPED(depthwise_block)(const struct cells *cells, int64_t channels, const T *from,
-                                    const double *weights, T *to, int width) {
-    for (int64_t i = 0; i < cells->count; i++) {
-        double sums[CHANNEL_BLOCK] = {0};
-        for (const struct tap *tap = cells->taps; tap < cells->taps + cells->tap_count; tap++) {
-            const T *cell = from + cells->from[i] + tap->offset;
-            const double *weight = weights + tap->index * channels;
+/* Some channels of one cell. `vectors` is a constant, so that the sums stay in registers. */
+INLINED void TYPED(depthwise_block)(struct cells cells, int64_t channels, const T *from,
+                                    const double *weights, T *to, int vectors) {
+    wide_vector sums[WIDE_VECTORS] = {{0}};
+    for (const struct tap *tap = cells.taps; tap < cells.taps + cells.tap_count; tap++) {
+        const T *cell = from + tap->offset;
+        const double *weight = weights + tap->index * channels;
 #pragma GCC unroll 16
-            for (int c = 0; c < width; c++) sums[c] += cell[c] * weight[c];
-        }
-        T *result = to + cells->to[i];
+        for (int64_t v = 0; v < vectors; v++)
+            sums[v] += TYPED(WIDENED)(cell + v * WIDE_LANES) * WIDENED_f64(weight + v * WIDE_LANES);
+    }
 #pragma GCC unroll 16
-        for (int c = 0; c < width; c++) result[c] = (T)sums[c];
+    for (int64_t v = 0; v < vectors; v++) {
+        typedef T rounded __attribute__((vector_size(WIDE_LANES * sizeof(T))));
+        rounded results = __builtin_convertvector(sums[v], rounded);
+        memcpy(to + v * WIDE_LANES, &results, sizeof results);
     }
 }
 
-static void TYPED(depthwise_channel)(const struct cells *cells, int64_t channels, const T *from,
-                                     const double *weights, T *to) {
-    enum { TOGETHER = 8 };
-    struct cells rest = *cells;
-    for (; rest.count >= TOGETHER;
-         rest.count -= TOGETHER, rest.from += TOGETHER, rest.to += TOGETHER) {
-        double sums[TOGETHER] = {0};
-        for (const struct tap *tap = rest.taps; tap < rest.taps + rest.tap_count; tap++) {
-            const T *met = from + tap->offset;
-            double weight = weights[tap->index * channels];
+/* One channel of `count` cells from `first`. The count is a constant too. */
+INLINED void TYPED(depthwise_cells)(struct cells cells, int64_t channels, const T *from,
+                                    const double *weights, T *to, int64_t first, int count) {
+    double sums[CELL_BLOCK] = {0};
+    for (const struct tap *tap = cells.taps; tap < cells.taps + cells.tap_count; tap++) {
+        const T *met = from + tap->offset;
+        double weight = weights[tap->index * channels];
 #pragma GCC unroll 16
-            for (int i = 0; i < TOGETHER; i++) sums[i] += met[rest.from[i]] * weight;
-        }
-#pragma GCC unroll 16
-        for (int i = 0; i < TOGETHER; i++) to[rest.to[i]] = (T)sums[i];
+        for (int i = 0; i < count; i++) sums[i] += met[cells.from[first + i]] * weight;
     }
-    TYPED(depthwise_block)(&rest, channels, from, weights, to, 1);
+#pragma GCC unroll 16
+    for (int i = 0; i < count; i++) to[cells.to[first + i]] = (T)sums[i];
 }
 
 static void TYPED(depthwise)(const struct cells *cells, int64_t channels, const void *source,
                              const double *weights, void *result) {
     const T *from = source;
     T *to = result;
-    int64_t c = 0;
-    for (; c + CHANNEL_BLOCK <= channels; c += CHANNEL_BLOCK)
-        TYPED(depthwise_block)(cells, channels, from + c, weights + c, to + c, CHANNEL_BLOCK);
-    for (; c + 4 <= channels; c += 4)
-        TYPED(depthwise_block)(cells, channels, from + c, weights + c, to + c, 4);
-    for (; c < channels; c++)
-        TYPED(depthwise_channel)(cells, channels, from + c, weights + c, to + c);
+    for (int64_t i = 0; i < cells->count && channels >= WIDE_LANES; i++) {
+        const T *cell = from + cells->from[i];
+        T *sums = to + cells->to[i];
+        int64_t c = 0;
+        for (; c + CHANNEL_BLOCK <= channels; c += CHANNEL_BLOCK)
+            TYPED(depthwise_block)(*cells, channels, cell + c, weights + c, sums + c, WIDE_VECTORS);
+        for (; c + WIDE_LANES <= channels; c += WIDE_LANES)
+            TYPED(depthwise_block)(*cells, channels, cell + c, weights + c, sums + c, 1);
+    }
+    for (int64_t c = channels - channels % WIDE_LANES; c < channels; c++) {
+        int64_t i = 0;
+        for (; i + CELL_BLOCK <= cells->count; i += CELL_BLOCK)
+            TYPED(depthwise_cells)(*cells, channels, from + c, weights + c, to + c, i, CELL_BLOCK);
+        for (; i < cells->count; i++)
+            TYPED(depthwise_cells)(*cells, channels, from + c, weights + c, to + c, i, 1);
+    }
 }
 
-INLINED void TYPED(depthwise_filters_block)(const struct cells *cells, const T *from, const T *to,
-                                            double *totals, int width) {
-    double sums[CHANNEL_BLOCK] = {0};
-    for (int64_t i = 0; i < cells->count; i++) {
-        const T *x = from + cells->from[i], *y = to + cells->to[i];
-#pragma omp simd
-        for (int c = 0; c < width; c++) sums[c] += (double)x[c] * y[c];
+INLINED void TYPED(depthwise_filters_block)(struct cells cells, const T *from, const T *to,
+                                            double *totals, int vectors) {
+    wide_vector sums[WIDE_VECTORS] = {{0}};
+    for (int64_t i = 0; i < cells.count; i++) {
+        const T *x = from + cells.from[i], *y = to + cells.to[i];
+#pragma GCC unroll 16
+        for (int64_t v = 0; v < vectors; v++)
+            sums[v] += TYPED(WIDENED)(x + v * WIDE_LANES) * TYPED(WIDENED)(y + v * WIDE_LANES);
     }
-    for (int c = 0; c < width; c++) totals[c] += sums[c];
+#pragma GCC unroll 16
+    for (int64_t v = 0; v < vectors; v++) *(wide_vector *)(totals + v * WIDE_LANES) += sums[v];
 }
 
 static void TYPED(depthwise_filters)(const struct cells *cells, int64_t channels,
@@ -68,11 +76,15 @@ static void TYPED(depthwise_filters)(const struct cells *cells, int64_t channels
         double *totals = sums + tap->index * channels;
         int64_t c = 0;
         for (; c + CHANNEL_BLOCK <= channels; c += CHANNEL_BLOCK)
-            TYPED(depthwise_filters_block)(cells, from + c, to + c, totals + c, CHANNEL_BLOCK);
-        for (; c + 4 <= channels; c += 4)
-            TYPED(depthwise_filters_block)(cells, from + c, to + c, totals + c, 4);
-        for (; c < channels; c++)
-            TYPED(depthwise_filters_block)(cells, from + c, to + c, totals + c, 1);
+            TYPED(depthwise_filters_block)(*cells, from + c, to + c, totals + c, WIDE_VECTORS);
+        for (; c + WIDE_LANES <= channels; c += WIDE_LANES)
+            TYPED(depthwise_filters_block)(*cells, from + c, to + c, totals + c, 1);
+        for (; c < channels; c++) {
+            double sum = 0;
+            for (int64_t i = 0; i < cells->count; i++)
+                sum += (double)from[cells->from[i] + c] * to[cells->to[i] + c];
+            totals[c] += sum;
+        }
     }
 }
 

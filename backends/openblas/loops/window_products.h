@@ -152,13 +152,18 @@ static void TYPED(pack_narrow)(const struct packing *p) {
 }
 
 INLINED T TYPED(sum_of_lanes)(VECTOR vector) {
-    T lanes[LANES];
-    STORE(lanes, vector);
+    typedef T shortest __attribute__((vector_size(16)));
+    union {
+        VECTOR whole;
+        shortest parts[VECTOR_BYTES / 16];
+    } split = {vector};
+    shortest sums = split.parts[0];
 #pragma GCC unroll 16
-    for (int half = LANES / 2; half > 0; half /= 2)
+    for (int i = 1; i < VECTOR_BYTES / 16; i++) sums += split.parts[i];
+    T total = sums[0];
 #pragma GCC unroll 16
-        for (int i = 0; i < half; i++) lanes[i] += lanes[i + half];
-    return lanes[0];
+    for (size_t i = 1; i < 16 / sizeof(T); i++) total += sums[i];
+    return total;
 }
 
 /* Rows past the last repeat it, and are not stored. */

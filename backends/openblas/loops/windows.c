@@ -10,19 +10,31 @@
 #define VECTOR_BYTES 64
 #define MULTIPLY_ADD_f32 _mm512_fmadd_ps
 #define MULTIPLY_ADD_f64 _mm512_fmadd_pd
+#define WIDENED_f32(address) _mm512_cvtps_pd(_mm256_loadu_ps(address))
 #elif defined(__AVX2__) && defined(__FMA__)
 #include <immintrin.h>
 #define VECTOR_BYTES 32
 #define MULTIPLY_ADD_f32 _mm256_fmadd_ps
 #define MULTIPLY_ADD_f64 _mm256_fmadd_pd
+#define WIDENED_f32(address) _mm256_cvtps_pd(_mm_loadu_ps(address))
 #else
 #define VECTOR_BYTES 16
 #define MULTIPLY_ADD_f32(a, b, c) ((a) * (b) + (c))
 #define MULTIPLY_ADD_f64(a, b, c) ((a) * (b) + (c))
+#define WIDENED_f32(address) ((wide_vector){(address)[0], (address)[1]})
 #endif
+#define WIDENED_f64(address) (*(const wide_vector *)(address))
+
+typedef double wide_vector
+    __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(double)), may_alias));
+enum {
+    WIDE_LANES = VECTOR_BYTES / sizeof(double),
+    WIDE_VECTORS = 4,
+    CHANNEL_BLOCK = WIDE_VECTORS * WIDE_LANES
+};
 
 /* A tile of 6 rows by 2 vectors keeps 12 sums and 3 operands in the 16 registers of AVX2. */
-enum { TILE_ROWS = 6, TILE_VECTORS = 2, NARROW_ROWS = 4, NARROW_WIDTH = 3, CHANNEL_BLOCK = 16 };
+enum { TILE_ROWS = 6, TILE_VECTORS = 2, NARROW_ROWS = 4, NARROW_WIDTH = 3, CELL_BLOCK = 8 };
 
 #define LANES ((int64_t)(VECTOR_BYTES / sizeof(T)))
 #define PANEL_WIDTH (TILE_VECTORS * LANES)
