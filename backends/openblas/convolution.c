@@ -8,6 +8,15 @@ static ivyc_status run_method(struct convolution *conv) {
     return status == IVYC_OK && conv->needs_padding ? multiply_padding(conv) : status;
 }
 
+static bool meets_padding(const struct convolution *conv) {
+    for (int axis = 0; axis < 3; axis++)
+        if (conv->window->pads[axis] > 0 ||
+            window_cell(conv->window, axis, conv->views[Y]->shape[axis + 1] - 1,
+                        conv->views[FILTERS]->shape[axis] - 1, conv->views[X]->shape[axis + 1]) < 0)
+            return true;
+    return false;
+}
+
 static ivyc_status convolve(const ivyc_view *x, const ivyc_view *filters, const ivyc_view *y,
                             enum role result, const ivyc_settings *window) {
     struct convolution conv = {.views = {x, filters, y},
@@ -18,6 +27,7 @@ static ivyc_status convolve(const ivyc_view *x, const ivyc_view *filters, const 
                                .taps = filters->shape[0] * filters->shape[1] * filters->shape[2],
                                .in_group = filters->shape[3],
                                .out_group = filters->shape[4] / window->groups};
+    conv.has_padding = meets_padding(&conv);
     void *scratch[3];
     bool packed = true;
     for (int role = X; role <= Y; role++)

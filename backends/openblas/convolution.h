@@ -15,14 +15,19 @@ struct convolution {
     char *data[3]; /* dense */
     const struct window_loops *loops;
     int64_t item_size, taps, in_group, out_group;
-    /* The methods skip the padding. So they set this if its zeros may have met an infinity or a
-     * NaN: in the filters when the result is y, and in y when it is the filters. */
+    bool has_padding;
     atomic_bool needs_padding;
 };
 
 ivyc_status convolve_depthwise(struct convolution *conv);
 ivyc_status convolve_by_products(struct convolution *conv); /* gives x or y */
 ivyc_status find_filters_by_products(struct convolution *conv);
+
+/* The methods skip the padding, so they show this whatever its zeros may multiply: the filters when
+ * the result is y, and y when it is the filters. */
+static inline void watch_for_padding(struct convolution *conv, const void *factors, int64_t count) {
+    if (conv->has_padding && !conv->loops->are_finite(factors, count)) conv->needs_padding = true;
+}
 
 /* Puts NaN in the result wherever a zero of the padding meets an infinity or a NaN. */
 ivyc_status multiply_padding(const struct convolution *conv);
@@ -38,6 +43,19 @@ static inline struct sliding sliding_of(const struct convolution *conv) {
 /* About how long all the products take, at this many to a nanosecond. */
 static inline double nanoseconds_of(const struct convolution *conv, double rate) {
     return (double)conv->views[Y]->count * ((double)(conv->taps * conv->in_group) / rate + 0.1);
+}
+
+/* Appends to a list, and gives its new length. Terms that follow on from the last entry join it,
+ * unless that has reached `longest`. */
+static inline int64_t add_terms(struct terms *list, int64_t count, struct terms next, int64_t step,
+                                int64_t longest) {
+    struct terms *last = count > 0 ? &list[count - 1] : NULL;
+    if (last && last->from + last->length * step == next.from &&
+        last->line + last->length == next.line && last->length < longest)
+        last->length += next.length;
+    else
+        list[count++] = next;
+    return count;
 }
 
 /* The size of blocks, a multiple of `grain`, that cut `count` about evenly and near `wanted`. */

@@ -35,8 +35,7 @@ static ivyc_status find_cells(struct depthwise *job) {
                 filters->dtype == IVYC_FLOAT32 ? ((const float *)conv->data[FILTERS])[first + c]
                                                : ((const double *)conv->data[FILTERS])[first + c];
     }
-    if (conv->result == Y && !conv->loops->are_finite(conv->data[FILTERS], filters->count))
-        conv->needs_padding = true;
+    if (conv->result == Y) watch_for_padding(conv, conv->data[FILTERS], filters->count);
     return share(job->shares, nanoseconds_of(conv, PRODUCTS_IN_A_NANOSECOND) / (double)job->shares,
                  1, convolve_shares, job);
 }
@@ -78,7 +77,7 @@ static ivyc_status find_filters(struct depthwise *job) {
     else
         loops.elementwise->casts[IVYC_FLOAT64][IVYC_FLOAT32](filters->count, conv->data[FILTERS],
                                                              job->filters, NULL, NULL);
-    conv->needs_padding = !conv->loops->are_finite(conv->data[Y], conv->views[Y]->count);
+    watch_for_padding(conv, conv->data[Y], conv->views[Y]->count);
     return IVYC_OK;
 }
 

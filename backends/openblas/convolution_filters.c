@@ -11,6 +11,7 @@ enum {
     CHUNK_CELLS = 200,
     STRIP_BYTES = 256 << 10,
     BLOCK_CHANNELS = 12,
+    POINTWISE_BLOCK_CHANNELS = 24,
     BLOCK_COLUMN_BYTES = 512,
     /* With fewer, a tap cannot fill the multiplier's tiles by itself. */
     CHANNELS_FOR_A_TAP = 12,
@@ -70,8 +71,7 @@ static void pack_y(struct chunk *chunk, int64_t first_cell, int64_t column) {
     conv->loops->wide.pack(
         &(struct packing){conv->data[Y] + (first_cell * pitch + column) * conv->item_size, lines,
                           pitch, columns, 1, chunk->packed, 0, lines});
-    if (!conv->loops->are_finite(chunk->packed, pieces_of(columns, width) * width * lines))
-        conv->needs_padding = true;
+    watch_for_padding(conv, chunk->packed, pieces_of(columns, width) * width * lines);
 }
 
 /* Of `count` cells that are `step` apart along a line of x, those inside it. */
@@ -132,9 +132,11 @@ static void list_terms(struct chunk *chunk, const int64_t *tap, int64_t channels
                                   conv->views[X]->shape[3]);
         }
         if (inside.first < inside.end)
-            chunk->terms[count++] = (struct terms){
-                i * chunk->plan->strip_cells * channels + inside.first * chunk->product.step,
-                piece->line + inside.first, inside.end - inside.first};
+            count = add_terms(chunk->terms, count,
+                              (struct terms){i * chunk->plan->strip_cells * channels +
+                                                 inside.first * chunk->product.step,
+                                             piece->line + inside.first, inside.end - inside.first},
+                              chunk->product.step, CHUNK_CELLS);
     }
     chunk->product.term_count = count;
 }
@@ -283,9 +285,10 @@ static int64_t count_parts(const struct plan *plan, int64_t items_of_a_part) {
 }
 
 ivyc_status find_filters_by_products(struct convolution *conv) {
+    /* A strip that serves one tap is read once, so what counts is to copy it in long rows. */
+    int64_t wanted = conv->taps > 1 ? BLOCK_CHANNELS : POINTWISE_BLOCK_CHANNELS;
     struct plan plan = {
-        conv,
-        .block_channels = conv->in_group / BLOCK_CHANNELS < 2 ? conv->in_group : BLOCK_CHANNELS,
+        conv, .block_channels = conv->in_group < 2 * wanted ? conv->in_group : wanted,
         .block_columns = even_block(conv->out_group, BLOCK_COLUMN_BYTES / conv->item_size,
                                     conv->loops->wide.width)};
     plan.channel_blocks = pieces_of(conv->in_group, plan.block_channels);

@@ -12,6 +12,8 @@ enum {
     NARROW_COLUMNS = 6,
     NARROW_LINES = 4096,
     SHARES = 64,
+    /* With this many cells each, it costs little for every thread to pack all the filters. */
+    CELLS_FOR_A_THREAD = 512,
     PRODUCTS_IN_A_NANOSECOND = 32
 };
 
@@ -21,6 +23,7 @@ struct plan {
     const struct multiplier *multiplier;
     int64_t channels, columns; /* in one group, of the source and of the result */
     int64_t block_channels, block_columns, column_blocks;
+    int64_t item_blocks;
 };
 
 /* One thread's work on one block. */
@@ -31,21 +34,15 @@ struct block {
     struct terms *terms;
 };
 
-/* Taps that are adjacent in both the source and the filters share an entry. */
 static int64_t list_terms(const struct cells *cells, int64_t channels, struct terms *terms,
                           int64_t *longest) {
     int64_t count = 0;
     *longest = channels;
-    for (int64_t i = 0; i < cells->tap_count; i++) {
-        struct terms next = {cells->taps[i].offset, cells->taps[i].index * channels, channels},
-                     *last = count > 0 ? &terms[count - 1] : NULL;
-        if (last && last->from + last->length == next.from &&
-            last->line + last->length == next.line && last->length < WANTED_LINES) {
-            last->length += channels;
-            if (last->length > *longest) *longest = last->length;
-        } else {
-            terms[count++] = next;
-        }
+    for (const struct tap *tap = cells->taps; tap < cells->taps + cells->tap_count; tap++) {
+        count =
+            add_terms(terms, count, (struct terms){tap->offset, tap->index * channels, channels}, 1,
+                      WANTED_LINES);
+        if (terms[count - 1].length > *longest) *longest = terms[count - 1].length;
     }
     return count;
 }
@@ -84,9 +81,9 @@ static void pack_filters(const struct block *block, int64_t group, int64_t chann
         packing.from = conv->data[FILTERS] + (row * pitch + start) * conv->item_size;
         plan->multiplier->pack(&packing);
     }
-    if (!is_adjoint && !conv->loops->are_finite(packed, pieces_of(packing.columns, width) * width *
-                                                            packing.all_lines))
-        conv->needs_padding = true;
+    if (!is_adjoint)
+        watch_for_padding(conv, packed,
+                          pieces_of(packing.columns, width) * width * packing.all_lines);
 }
 
 struct scratch {
@@ -117,7 +114,7 @@ static void multiply_columns(const struct plan *plan, int64_t column_block, stru
     }
 }
 
-/* An item is one share of the cells, for one block of columns. */
+/* An item is one share of the cells, for `item_blocks` blocks of columns. */
 static ivyc_status multiply_items(void *user, int64_t first, int64_t end) {
     const struct plan *plan = user;
     const struct convolution *conv = plan->conv;
@@ -130,7 +127,8 @@ static ivyc_status multiply_items(void *user, int64_t first, int64_t end) {
     for (int64_t i = first / SHARES; i * SHARES < end && has_memory; i++) {
         struct shares shares = {clamped(first - i * SHARES, 0, SHARES),
                                 clamped(end - i * SHARES, 0, SHARES), SHARES};
-        multiply_columns(plan, i, shares, &scratch);
+        for (int64_t block = 0; block < plan->item_blocks; block++)
+            multiply_columns(plan, i * plan->item_blocks + block, shares, &scratch);
     }
     host->release(scratch.packed);
     host->release(scratch.taps);
@@ -141,17 +139,21 @@ static ivyc_status multiply_items(void *user, int64_t first, int64_t end) {
 ivyc_status convolve_by_products(struct convolution *conv) {
     struct plan plan = {conv, .channels = conv->result == Y ? conv->in_group : conv->out_group,
                         .columns = conv->result == Y ? conv->out_group : conv->in_group};
+    if (!find_regions(&plan.regions, sliding_of(conv))) return IVYC_ERROR_MEMORY;
     bool is_narrow = plan.columns <= NARROW_COLUMNS && plan.channels >= FEWEST_CHANNELS;
     plan.multiplier = is_narrow ? &conv->loops->narrow : &conv->loops->wide;
-    int64_t wanted = pieces_of(is_narrow ? NARROW_LINES : WANTED_LINES, conv->taps);
+    int64_t wanted = is_narrow ? pieces_of(NARROW_LINES, plan.regions.most_taps)
+                               : pieces_of(WANTED_LINES, conv->taps);
     plan.block_channels =
         smaller(plan.channels, even_block(plan.channels, wanted, FEWEST_CHANNELS));
     wanted = pieces_of(PACKED_BYTES, conv->taps * plan.block_channels * conv->item_size);
     plan.block_columns = even_block(plan.columns, wanted, plan.multiplier->width);
     plan.column_blocks = pieces_of(plan.columns, plan.block_columns);
 
-    if (!find_regions(&plan.regions, sliding_of(conv))) return IVYC_ERROR_MEMORY;
-    int64_t items = conv->window->groups * plan.column_blocks * SHARES;
+    const ivyc_view *y = conv->views[Y];
+    int64_t blocks = conv->window->groups * plan.column_blocks;
+    plan.item_blocks = y->count / y->shape[4] / compiler.threads >= CELLS_FOR_A_THREAD ? blocks : 1;
+    int64_t items = blocks / plan.item_blocks * SHARES;
     ivyc_status status =
         share(items, nanoseconds_of(conv, PRODUCTS_IN_A_NANOSECOND) / (double)items, 1,
               multiply_items, &plan);

@@ -83,6 +83,13 @@ static int64_t most_segments(const struct sliding *sliding, int axis) {
                    2 * sliding->kernel[axis] + phases_of(sliding, axis));
 }
 
+static int64_t most_taps_of(const struct segment *segments, int64_t count) {
+    int64_t most = 1;
+    for (int64_t i = 0; i < count; i++)
+        if (segments[i].taps > most) most = segments[i].taps;
+    return most;
+}
+
 bool find_regions(struct regions *regions, struct sliding sliding) {
     int64_t most = 0;
     for (int axis = 0; axis < 3; axis++) most += most_segments(&sliding, axis);
@@ -94,7 +101,7 @@ bool find_regions(struct regions *regions, struct sliding sliding) {
         regions->counts[axis] = find_segments(&sliding, axis, next);
         next += regions->counts[axis];
         regions->count *= regions->counts[axis];
-        regions->most_taps *= smaller(sliding.kernel[axis], sliding.from_shape[axis + 1]);
+        regions->most_taps *= most_taps_of(regions->segments[axis], regions->counts[axis]);
     }
     return true;
 }

@@ -17,7 +17,7 @@ struct regions {
     struct sliding sliding;
     struct segment *segments[3];
     int64_t counts[3], count;
-    int64_t most_taps; /* of any region */
+    int64_t most_taps; /* of any region, and at least 1 */
 };
 
 /* Gives false when memory is out. Else call release_regions. */

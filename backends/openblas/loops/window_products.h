@@ -35,12 +35,16 @@ static void TYPED(pack_wide)(const struct packing *packing) {
     const T *from = p.from;
     T *to = (T *)p.packed + p.first_line * PANEL_WIDTH;
     int64_t adjacent = p.column_step == 1 ? p.columns / PANEL_WIDTH * PANEL_WIDTH : 0;
-    for (int64_t line = 0; line < p.lines; line++)
-        for (int64_t column = 0; column < adjacent; column += PANEL_WIDTH)
+    for (int64_t line = 0; line < p.lines; line++) {
+        const T *ahead = from + at_most(p.lines - 1, line + LINES_AHEAD) * p.line_step;
+        for (int64_t column = 0; column < adjacent; column += PANEL_WIDTH) {
+            __builtin_prefetch(ahead + column);
 #pragma GCC unroll 16
             for (int v = 0; v < TILE_VECTORS; v++)
                 STORE(to + column * p.all_lines + line * PANEL_WIDTH + v * LANES,
                       LOAD(from + line * p.line_step + column + v * LANES));
+        }
+    }
 
     for (int64_t column = adjacent; column < p.columns; column += PANEL_WIDTH) {
         T *panel = to + column * p.all_lines;

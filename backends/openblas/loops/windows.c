@@ -34,7 +34,14 @@ enum {
 };
 
 /* A tile of 6 rows by 2 vectors keeps 12 sums and 3 operands in the 16 registers of AVX2. */
-enum { TILE_ROWS = 6, TILE_VECTORS = 2, NARROW_ROWS = 4, NARROW_WIDTH = 3, CELL_BLOCK = 8 };
+enum {
+    TILE_ROWS = 6,
+    TILE_VECTORS = 2,
+    NARROW_ROWS = 4,
+    NARROW_WIDTH = 3,
+    CELL_BLOCK = 8,
+    LINES_AHEAD = 16
+};
 
 #define LANES ((int64_t)(VECTOR_BYTES / sizeof(T)))
 #define PANEL_WIDTH (TILE_VECTORS * LANES)
