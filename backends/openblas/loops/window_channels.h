@@ -8,11 +8,11 @@ INLINED void TYPED(depthwise_block)(struct cells cells, int64_t channels, const 
     for (const struct tap *tap = cells.taps; tap < cells.taps + cells.tap_count; tap++) {
         const T *cell = from + tap->offset;
         const double *weight = weights + tap->index * channels;
-#pragma GCC unroll 16
+        UNROLLED
         for (int64_t v = 0; v < vectors; v++)
             sums[v] += TYPED(WIDENED)(cell + v * WIDE_LANES) * WIDENED_f64(weight + v * WIDE_LANES);
     }
-#pragma GCC unroll 16
+    UNROLLED
     for (int64_t v = 0; v < vectors; v++) {
         typedef T rounded __attribute__((vector_size(WIDE_LANES * sizeof(T))));
         rounded results = __builtin_convertvector(sums[v], rounded);
@@ -27,10 +27,10 @@ INLINED void TYPED(depthwise_cells)(struct cells cells, int64_t channels, const 
     for (const struct tap *tap = cells.taps; tap < cells.taps + cells.tap_count; tap++) {
         const T *met = from + tap->offset;
         double weight = weights[tap->index * channels];
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < count; i++) sums[i] += met[cells.from[first + i]] * weight;
     }
-#pragma GCC unroll 16
+    UNROLLED
     for (int i = 0; i < count; i++) to[cells.to[first + i]] = (T)sums[i];
 }
 
@@ -61,11 +61,11 @@ INLINED void TYPED(depthwise_filters_block)(struct cells cells, const T *from, c
     wide_vector sums[WIDE_VECTORS] = {{0}};
     for (int64_t i = 0; i < cells.count; i++) {
         const T *x = from + cells.from[i], *y = to + cells.to[i];
-#pragma GCC unroll 16
+        UNROLLED
         for (int64_t v = 0; v < vectors; v++)
             sums[v] += TYPED(WIDENED)(x + v * WIDE_LANES) * TYPED(WIDENED)(y + v * WIDE_LANES);
     }
-#pragma GCC unroll 16
+    UNROLLED
     for (int64_t v = 0; v < vectors; v++) *(wide_vector *)(totals + v * WIDE_LANES) += sums[v];
 }
 
@@ -121,7 +121,7 @@ static void TYPED(max_pool_across_cells)(const struct cells *cells, int64_t chan
     const struct cells list = *cells;
     for (int64_t i = 0; i < list.count; i += LANES) {
         int64_t starts[LANES], count = at_most(LANES, list.count - i);
-#pragma GCC unroll 16
+        UNROLLED
         for (int lane = 0; lane < LANES; lane++)
             starts[lane] = list.from[i + at_most(count - 1, lane)] + channel;
         VECTOR best = BROADCAST((T)-INFINITY);
@@ -129,7 +129,7 @@ static void TYPED(max_pool_across_cells)(const struct cells *cells, int64_t chan
         for (const struct tap *tap = list.taps; tap < list.taps + list.tap_count; tap++) {
             const T *met = from + tap->offset;
             VECTOR values = {0};
-#pragma GCC unroll 16
+            UNROLLED
             for (int lane = 0; lane < LANES; lane++) values[lane] = met[starts[lane]];
             TYPED(offer)(values, tap->offset, &best, &offsets);
         }

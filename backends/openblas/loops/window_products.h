@@ -24,8 +24,11 @@ static void TYPED(copy_rows)(void *result, const void *source, int64_t rows, int
     } else {
         for (int64_t next = 0; next < length; next += LANES) {
             int64_t i = at_most(length - LANES, next);
-            for (int64_t row = 0; row < rows; row++)
+            for (int64_t row = 0; row < rows; row++) {
+                /* What follows each row is wanted next. */
+                __builtin_prefetch(from + row * step + i + length, 0, 2);
                 STORE(to + row * length + i, LOAD(from + row * step + i));
+            }
         }
     }
 }
@@ -39,7 +42,7 @@ static void TYPED(pack_wide)(const struct packing *packing) {
         const T *ahead = from + at_most(p.lines - 1, line + LINES_AHEAD) * p.line_step;
         for (int64_t column = 0; column < adjacent; column += PANEL_WIDTH) {
             __builtin_prefetch(ahead + column);
-#pragma GCC unroll 16
+            UNROLLED
             for (int v = 0; v < TILE_VECTORS; v++)
                 STORE(to + column * p.all_lines + line * PANEL_WIDTH + v * LANES,
                       LOAD(from + line * p.line_step + column + v * LANES));
@@ -54,7 +57,7 @@ static void TYPED(pack_wide)(const struct packing *packing) {
             const T *source = from + (column + done) * p.column_step;
             for (int64_t line = 0; line < p.lines; line++, source += p.line_step) {
                 VECTOR gathered = {0};
-#pragma GCC unroll 16
+                UNROLLED
                 for (int i = 0; i < LANES; i++) gathered[i] = source[i * p.column_step];
                 STORE(panel + line * PANEL_WIDTH + done, gathered);
             }
@@ -77,11 +80,11 @@ INLINED void TYPED(wide_tile)(const struct product *p, int64_t row, int64_t colu
     const T *from[TILE_ROWS], *panel = (const T *)p->packed + column * p->lines;
     T *to = (T *)p->to + column;
     VECTOR sums[TILE_ROWS][TILE_VECTORS];
-#pragma GCC unroll 16
+    UNROLLED
     for (int r = 0; r < rows; r++) {
         from[r] = (const T *)p->from + p->from_rows[row + r];
         __builtin_prefetch(to + p->to_rows[row + r], 1);
-#pragma GCC unroll 16
+        UNROLLED
         for (int v = 0; v < vectors; v++) sums[r][v] = (VECTOR){0};
     }
     int64_t step = p->step;
@@ -90,10 +93,10 @@ INLINED void TYPED(wide_tile)(const struct product *p, int64_t row, int64_t colu
                 *end = line + terms->length * PANEL_WIDTH;
         int64_t at = terms->from;
         do {
-#pragma GCC unroll 16
+            UNROLLED
             for (int r = 0; r < rows; r++) {
                 VECTOR factor = BROADCAST(from[r][at]);
-#pragma GCC unroll 16
+                UNROLLED
                 for (int v = 0; v < vectors; v++)
                     sums[r][v] = TYPED(MULTIPLY_ADD)(factor, LOAD(line + v * LANES), sums[r][v]);
             }
@@ -104,10 +107,10 @@ INLINED void TYPED(wide_tile)(const struct product *p, int64_t row, int64_t colu
     bool adds = p->adds;
     int64_t width = p->columns - column;
     if (width >= vectors * LANES) {
-#pragma GCC unroll 16
+        UNROLLED
         for (int r = 0; r < rows; r++) {
             T *result = to + p->to_rows[row + r];
-#pragma GCC unroll 16
+            UNROLLED
             for (int v = 0; v < vectors; v++) {
                 if (adds) sums[r][v] += LOAD(result + v * LANES);
                 STORE(result + v * LANES, sums[r][v]);
@@ -116,10 +119,11 @@ INLINED void TYPED(wide_tile)(const struct product *p, int64_t row, int64_t colu
         return;
     }
     T spilled[TILE_ROWS][PANEL_WIDTH];
-#pragma GCC unroll 16
-    for (int r = 0; r < rows; r++)
-#pragma GCC unroll 16
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        UNROLLED
         for (int v = 0; v < vectors; v++) STORE(spilled[r] + v * LANES, sums[r][v]);
+    }
     for (int r = 0; r < rows; r++)
         TYPED(store_part)(to + p->to_rows[row + r], spilled[r], width, adds);
 }
@@ -162,10 +166,10 @@ INLINED T TYPED(sum_of_lanes)(VECTOR vector) {
         shortest parts[VECTOR_BYTES / 16];
     } split = {vector};
     shortest sums = split.parts[0];
-#pragma GCC unroll 16
+    UNROLLED
     for (int i = 1; i < VECTOR_BYTES / 16; i++) sums += split.parts[i];
     T total = sums[0];
-#pragma GCC unroll 16
+    UNROLLED
     for (size_t i = 1; i < 16 / sizeof(T); i++) total += sums[i];
     return total;
 }
@@ -175,29 +179,30 @@ static void TYPED(narrow_tile)(const struct product *p, int64_t row, int64_t col
     const T *from[NARROW_ROWS], *panel = (const T *)p->packed + column * p->lines;
     VECTOR sums[NARROW_ROWS][NARROW_WIDTH];
     T totals[NARROW_ROWS][NARROW_WIDTH];
-#pragma GCC unroll 16
+    UNROLLED
     for (int r = 0; r < NARROW_ROWS; r++) {
         from[r] = (const T *)p->from + p->from_rows[at_most(p->rows - 1, row + r)];
-#pragma GCC unroll 16
+        UNROLLED
         for (int c = 0; c < NARROW_WIDTH; c++) sums[r][c] = (VECTOR){0};
     }
     const struct terms *end = p->terms + p->term_count;
     for (const struct terms *terms = p->terms; terms < end; terms++) {
         for (int64_t i = 0; i + LANES <= terms->length; i += LANES) {
-#pragma GCC unroll 16
+            UNROLLED
             for (int r = 0; r < NARROW_ROWS; r++) {
                 VECTOR factors = LOAD(from[r] + terms->from + i);
-#pragma GCC unroll 16
+                UNROLLED
                 for (int c = 0; c < NARROW_WIDTH; c++)
                     sums[r][c] = TYPED(MULTIPLY_ADD)(
                         factors, LOAD(panel + c * p->lines + terms->line + i), sums[r][c]);
             }
         }
     }
-#pragma GCC unroll 16
-    for (int r = 0; r < NARROW_ROWS; r++)
-#pragma GCC unroll 16
+    UNROLLED
+    for (int r = 0; r < NARROW_ROWS; r++) {
+        UNROLLED
         for (int c = 0; c < NARROW_WIDTH; c++) totals[r][c] = TYPED(sum_of_lanes)(sums[r][c]);
+    }
     for (const struct terms *terms = p->terms; terms < end; terms++)
         for (int64_t i = terms->length & -LANES; i < terms->length; i++)
             for (int r = 0; r < NARROW_ROWS; r++)

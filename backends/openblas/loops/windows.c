@@ -52,6 +52,12 @@ enum {
 /* Subtracting zero changes nothing, not even the sign of a zero. */
 #define BROADCAST(value) ((value) - (VECTOR){0})
 #define INLINED static inline __attribute__((always_inline))
+/* Given a count, clang would unroll before inlining has made the bounds constant. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 #define DEFINE_VECTORS(Integer)                                                                    \
     typedef T VECTOR __attribute__((vector_size(VECTOR_BYTES)));                                   \
