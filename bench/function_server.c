@@ -4,9 +4,11 @@
  *   list                                      each function's name and the sweep's arguments
  *   prepare NAME FORM ARGUMENTS FOLDER        calls it once, and saves inN.npy and outN.npy
  *   time CALLS                                the seconds that each of that many calls takes
+ *   direct CALLS                              the same for OpenBLAS alone, if FORM was direct
  *
- * FORM is plain, transposed (the first operand is a view of its transpose) or backward (with the
- * gradients of the result, times the last operand, by the others). */
+ * FORM is plain, direct, transposed (the first operand is a view of its transpose) or backward
+ * (with the gradients of the result, times the last operand, by the others). */
+#include "bench/direct.h"
 #include "tools/cases/cases.h"
 
 #include <limits.h>
@@ -19,7 +21,7 @@ enum { MOST_SAVED = 16 }; /* more operands than this are saved as one stack */
 
 static const struct function *chosen;
 static struct arguments arguments;
-static bool backward;
+static bool backward, has_direct_form;
 
 static ivyc_tensor *weighted_result(ivyc_tensor *const *xs, void *user) {
     (void)xs, (void)user;
@@ -69,6 +71,8 @@ static ivyc_status prepare(char *fields) {
         &arguments, text, chosen->types & TYPE(FLOAT32) ? IVYC_FLOAT32 : IVYC_INT64, DENSE, 0);
     if (status == IVYC_OK)
         status = save_all(folder, "in", arguments.tensors, arguments.num_tensors);
+    has_direct_form = strcmp(form, "direct") == 0;
+    if (status == IVYC_OK && has_direct_form) status = direct_prepare(name, &arguments);
     if (status != IVYC_OK) return status;
     if (strcmp(form, "transposed") == 0) {
         ivyc_tensor *dense = arguments.tensors[0];
@@ -83,13 +87,14 @@ static ivyc_status prepare(char *fields) {
                      : save_all(folder, "out", arguments.tensors, arguments.num_tensors);
 }
 
-static ivyc_status time_calls(long calls) {
-    if (!chosen || calls < 1) return ivyc_fail(IVYC_ERROR_ARGUMENT, "there is nothing to time");
+static ivyc_status time_calls(long calls, bool direct) {
+    if (!chosen || calls < 1 || (direct && !has_direct_form))
+        return ivyc_fail(IVYC_ERROR_ARGUMENT, "there is nothing to time");
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
     for (long i = 0; i < calls; i++) {
         ivyc_tensor *results[MOST_RESULTS];
-        int count = call(results);
+        int count = !direct ? call(results) : direct_call() == IVYC_OK ? 0 : -1;
         if (count < 0) return ivyc_last_status();
         while (count > 0) ivyc_free(results[--count]);
     }
@@ -103,7 +108,9 @@ static ivyc_status time_calls(long calls) {
 
 static ivyc_status answer(char *fields) {
     const char *command = strsep(&fields, "\t");
-    if (fields && strcmp(command, "time") == 0) return time_calls(strtol(fields, NULL, 10));
+    bool direct = strcmp(command, "direct") == 0;
+    if (fields && (direct || strcmp(command, "time") == 0))
+        return time_calls(strtol(fields, NULL, 10), direct);
     if (fields && strcmp(command, "prepare") == 0) {
         ivyc_scope scope = ivyc_scope_begin();
         ivyc_status status = prepare(fields);

@@ -18,7 +18,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description="Times libivyc and its peers in turns, on the same inputs and hardware, and"
         " checks that their results agree. Run it with a Python that has the peers installed.",
-        epilog=f"'{FUNCTIONS}', given alone, compares every function; its sizes are the sweep's DIM."
+        epilog=f"'{FUNCTIONS}', given alone, compares every function, at sizes that are DIMs."
         f" The exit status is {EXIT_NO_PEER} if a workload has no peer that can run.",
     )
     add = parser.add_argument

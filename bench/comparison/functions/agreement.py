@@ -20,6 +20,8 @@ def _same_distribution(ours: Array, theirs: Array) -> bool:
 
 def agree(ours: list[Array], theirs: list[Array], agreement: Agreement) -> bool:
     """A peer may give only the first of the results."""
+    if agreement is Agreement.NONE:
+        return True
     pairs = list(zip(ours, theirs, strict=False))
     for our, their in pairs[1:2] if agreement is Agreement.SPECTRUM else pairs:
         a, b = our.astype(np.float64).ravel(), their.astype(np.float64).ravel()

@@ -18,6 +18,7 @@ from .work import Work
 TURN_SECONDS = 0.005
 WORK_SECONDS = 0.3
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 9
+CLOSE_ROUNDS = 15  # where the sides run the same code, and differ by a few percent
 LONG_SECONDS = 0.3  # a call that takes this long is timed no more than it must be
 HOPELESS_RATIO = 2.5
 
@@ -50,7 +51,7 @@ class Row:
     disagreeing: list[str]
 
 
-def _take_turns(ours: Side, peers: list[Side]) -> Side:
+def _take_turns(ours: Side, peers: list[Side], fewest_rounds: int) -> Side:
     """Gives the fastest peer. One that is far behind another after a turn gets no more."""
     for side in (ours, *peers):
         if not side.seconds:
@@ -61,7 +62,7 @@ def _take_turns(ours: Side, peers: list[Side]) -> Side:
     settled = best > LONG_SECONDS and best > HOPELESS_RATIO * ours.seconds[0]
     rounds, spent = 1, 0.0
     while not settled and (
-        rounds < FEWEST_ROUNDS or (rounds < MOST_ROUNDS and spent < WORK_SECONDS)
+        rounds < fewest_rounds or (rounds < MOST_ROUNDS and spent < WORK_SECONDS)
     ):
         spent += sum(side.take_turn() for side in (ours, *peers))
         rounds += 1
@@ -80,8 +81,10 @@ def _measure(server: Server, work: Work, scratch: Path) -> Row:
             peers.append(Side(name, call.time_calls))
             if call.first_seconds > 3 * LONG_SECONDS:
                 peers[-1].take_turn()
+    if work.form == "direct":
+        peers.append(Side("openblas", server.time_direct_calls))
     ours = Side("libivyc", server.time_calls)
-    fastest = _take_turns(ours, peers)
+    fastest = _take_turns(ours, peers, CLOSE_ROUNDS if work.form == "direct" else FEWEST_ROUNDS)
     seconds, peer_seconds = statistics.median(ours.seconds), statistics.median(fastest.seconds)
     return Row(
         work.group,
@@ -99,9 +102,8 @@ def _print_group(group: str, rows: list[Row]) -> None:
     print(f"\n{group:46} {'libivyc':>11} {'fastest':>11}{'':9}{'ratio':>7}")
     for row in rows:
         verdict = f"  DISAGREES with {', '.join(row.disagreeing)}" if row.disagreeing else ""
-        print(
-            f"  {row.title:44} {1e6 * row.seconds:11.2f} {1e6 * row.peer_seconds:11.2f} {row.peer:8}{row.ratio:7.2f}{verdict}"
-        )
+        times = f"{1e6 * row.seconds:11.2f} {1e6 * row.peer_seconds:11.2f}"
+        print(f"  {row.title:44} {times} {row.peer:8}{row.ratio:7.2f}{verdict}")
     mean = statistics.geometric_mean(row.ratio for row in rows)
     print(
         f"{group}: geometric mean {mean:.2f}, worst {rows[0].ratio:.2f} ({rows[0].title})",
@@ -136,10 +138,8 @@ def compare_functions(
             measured = [_measure(server, work, folder) for work in listed if work.group == group]
             _print_group(group, measured)
             rows += measured
-    print(
-        "\nTimes are medians in us, freeing the result included. The ratio is the faster peer's time"
-    )
-    print("over libivyc's.")
+    print("\nTimes are medians in us, freeing the result included.")
+    print("The ratio is the faster peer's time over libivyc's.")
     if json_file:
         json_file.write_text(json.dumps([asdict(row) for row in rows], indent=2) + "\n")
     return not any(row.disagreeing for row in rows)

@@ -3,6 +3,7 @@
 from .work import Agreement, Form, Peers, Work, peers, spatial
 
 BATCH = 8
+STREAM_ELEMENTS = 1 << 25
 # ResNet-18's distinct convolutions: the input's side and channels, the output's channels, the
 # kernel's side and the stride.
 RESNET = (
@@ -128,5 +129,58 @@ def _others() -> list[Work]:
     ]
 
 
+def _direct() -> list[Work]:
+    listed = {
+        "matmul": "x[1536,1536] x[1536,1536]",
+        "svd": "x[512,512]",
+        "eigh": "p[512,512]",
+        "qr": "x[1024,1024]",
+        "cholesky": "p[1024,1024]",
+        "solve": "w[1024,1024] x[1024,1024]",
+    }
+    return [
+        Work(
+            f"{name} {text.split()[0][1:]}",
+            "against OpenBLAS itself",
+            name,
+            text,
+            peers("", ""),
+            "direct",
+        )
+        for name, text in listed.items()
+    ]
+
+
+def _streams() -> list[Work]:
+    """Beside a memcpy, on one thread, that reads and writes as many bytes in all."""
+    x = f"x[{STREAM_ELEMENTS}]"
+    listed = (
+        ("neg", x, 2),
+        ("relu", x, 2),
+        ("add", f"{x} {x}", 3),
+        ("mul", f"{x} s:2", 2),
+        ("reduce_sum", f"{x} all 0", 1),
+        ("reduce_max", f"{x} all 0", 1),
+        ("ones_like", x, 1),
+    )
+    return [
+        Work(
+            name,
+            "against memcpy",
+            name,
+            text,
+            peers(
+                Form(
+                    "np.copyto(b, a)",
+                    f"a, b = np.ones((2, {arrays * STREAM_ELEMENTS // 2}), np.float32)",
+                ),
+                "",
+                Agreement.NONE,
+            ),
+        )
+        for name, text, arrays in listed
+    ]
+
+
 def real_work() -> list[Work]:
-    return _convolutions() + _others()
+    return _convolutions() + _others() + _direct() + _streams()

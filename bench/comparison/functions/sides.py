@@ -1,5 +1,6 @@
 """Running one piece of work in libivyc and in a peer."""
 
+import importlib
 import math
 import subprocess
 import time
@@ -9,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from .. import CompareError
 from .work import Form, Work
+
+torch = importlib.import_module("torch")
 
 Array = NDArray[Any]
 OPERAND_NAMES = "xyzuvw"
@@ -49,6 +51,9 @@ class Server:
 
     def time_calls(self, calls: int) -> float:
         return float(self._ask("time", str(calls)))
+
+    def time_direct_calls(self, calls: int) -> float:
+        return float(self._ask("direct", str(calls)))
 
 
 class PeerCall:

@@ -8,11 +8,9 @@ from .work import Agreement, Form, Peers, Work, peers, spatial
 DIMS = (100, 10_000, 1_000_000)
 
 # These make views or handles, move data between owners, or compile.
-COMPUTE_NOTHING = frozenset(
-    """array to_host scalar scalar_int item to_backend constant reshape transpose swapaxes
-    expand_dims squeeze broadcast_to flip slice unstack split meshgrid variable stop_gradient assign
-    seed compile_fn call""".split()
-)
+COMPUTE_NOTHING = """array to_host scalar scalar_int item to_backend constant reshape
+    transpose swapaxes expand_dims squeeze broadcast_to flip slice unstack split meshgrid variable
+    stop_gradient assign seed compile_fn call"""
 
 SIGNS, RANDOM = Agreement.MAGNITUDES, Agreement.MOMENTS
 
@@ -104,7 +102,10 @@ _GENERAL = {
 }
 
 _REDUCTIONS = {
-    **{f"reduce_{name}": _both(f"x.{name}()") for name in "sum prod mean min max all any".split()},
+    **{
+        f"reduce_{name}": _both(f"x.{name}()")
+        for name in ["sum", "prod", "mean", "min", "max", "all", "any"]
+    },
     "reduce_var": peers("x.var()", "x.var(correction=0)"),
     "reduce_std": peers("x.std()", "x.std(correction=0)"),
     "softmax": peers("(e := np.exp(x - x.max())) / e.sum()", "x.softmax(0)"),
@@ -265,7 +266,7 @@ def sweep_work(functions: dict[str, str], dims: list[int]) -> list[Work]:
     listed = []
     for dim in dims:
         for name, text in functions.items():
-            if name not in COMPUTE_NOTHING:
+            if name not in COMPUTE_NOTHING.split():
                 arguments = re.sub(r"\bR\b", str(math.isqrt(dim)), re.sub(r"\bD\b", str(dim), text))
                 listed.append(Work(name, f"DIM {dim}", name, arguments, FORMS[name], dim=dim))
     return listed

@@ -18,6 +18,7 @@ class Agreement(Enum):
     MAGNITUDES = "magnitudes"  # the signs of a factorisation are a convention
     SPECTRUM = "spectrum"  # singular values alone: close ones leave their vectors free
     MOMENTS = "moments"  # random draws
+    NONE = "none"  # the peer is a yardstick, and does other work
 
 
 @dataclass(frozen=True)
