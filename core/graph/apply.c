@@ -46,11 +46,6 @@ bool apply(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs
     return !this_thread.tape || tapes_record(op, inputs, num_inputs, outputs, num_outputs);
 }
 
-ivyc_tensor *apply_for(ivyc_tensor *output, const struct op *op, const ivyc_tensor *const *inputs,
-                       int num_inputs) {
-    return apply(op, inputs, num_inputs, &output, 1) ? output : NULL;
-}
-
 ivyc_tensor *identity_of(const ivyc_tensor *x) {
     return APPLY(tensor_like(x), PLAIN_OP(PRIMITIVE_IDENTITY), x);
 }
@@ -163,4 +158,10 @@ ivyc_status execute(const struct op *op, const ivyc_tensor *const *inputs, int n
     case PRIMITIVE_DRAW: return execute_draw(op->parameters, outputs[0]);
     default: return execute_slot(op, inputs, num_inputs, outputs, num_outputs);
     }
+}
+
+/* Flattened, so that the common case of one result and no recording is straight-line code. */
+__attribute__((flatten)) ivyc_tensor *apply_for(ivyc_tensor *output, const struct op *op,
+                                                const ivyc_tensor *const *inputs, int num_inputs) {
+    return apply(op, inputs, num_inputs, &output, 1) ? output : NULL;
 }

@@ -72,10 +72,12 @@ bool strides_for_reshape(const ivyc_view *x, ivyc_ints shape, int64_t *strides) 
 }
 
 ivyc_status execute_reshape(const ivyc_tensor *x, ivyc_tensor *out) {
-    int64_t strides[MAX_RANK] = {0};
     if (x->view.dense) {
         tensor_share(out, x);
-    } else if (strides_for_reshape(&x->view, shape_of(out), strides)) {
+        return IVYC_OK;
+    }
+    int64_t strides[MAX_RANK] = {0};
+    if (strides_for_reshape(&x->view, shape_of(out), strides)) {
         tensor_share(out, x);
         for (int axis = 0; axis < rank_of(out); axis++) strides_of(out)[axis] = strides[axis];
         view_update_dense(&out->view);

@@ -29,7 +29,12 @@ void handles_trim(void) {
 }
 
 ivyc_tensor *tensor_new(struct backend *backend, ivyc_dtype dtype, ivyc_ints shape) {
-    return check_shape(shape) ? scope_adopt(handle_new(backend, dtype, shape)) : NULL;
+    /* Up to three lengths under 2^19 cannot overflow. */
+    bool small = (unsigned)shape.count <= 3 && (shape.values || shape.count == 0);
+    for (int axis = 0; small && axis < shape.count; axis++)
+        small = (uint64_t)shape.values[axis] < 1 << 19;
+    return LIKELY(small) || check_shape(shape) ? scope_adopt(handle_new(backend, dtype, shape))
+                                               : NULL;
 }
 
 void tensor_share(ivyc_tensor *x, const ivyc_tensor *source) {

@@ -4,7 +4,35 @@
 #include <stdatomic.h>
 #include <string.h>
 
+static ivyc_view view_of_grid(const struct grid *a, const int64_t shape[2], int64_t strides[2]) {
+    strides[0] = a->row_step;
+    strides[1] = a->column_step;
+    return (ivyc_view){.buffer = a->data,
+                       .count = shape[0] * shape[1],
+                       .shape = shape,
+                       .strides = strides,
+                       .rank = 2,
+                       .dtype = a->item_size == sizeof(float) ? IVYC_FLOAT32 : IVYC_FLOAT64,
+                       .item_size = a->item_size};
+}
+
+/* The copy slot transposes in blocks, where the output's rows are adjacent elements. */
+static ivyc_status copy_large_grid(struct grid to, struct grid from) {
+    if (to.row_step == 1) {
+        to = (struct grid){to.data, to.columns, to.rows, to.column_step, to.row_step, to.item_size};
+        from = (struct grid){from.data,        from.columns,  from.rows,
+                             from.column_step, from.row_step, from.item_size};
+    }
+    int64_t shape[] = {to.rows, to.columns}, strides[2][2];
+    ivyc_view source = view_of_grid(&from, shape, strides[0]),
+              target = view_of_grid(&to, shape, strides[1]);
+    return openblas_copy(NULL, (const ivyc_view *[]){&source}, (const ivyc_view *[]){&target},
+                         NULL);
+}
+
 void copy_grid(const struct grid *to, const struct grid *from) {
+    enum { LARGE = 1 << 12 };
+    if (to->rows * to->columns >= LARGE && copy_large_grid(*to, *from) == IVYC_OK) return;
     if (to->column_step == 1 && to->columns > 1)
         for (int64_t i = 0; i < to->rows; i++)
             copy_run(to->item_size, cell(to, i, 0), 1, cell(from, i, 0), from->column_step,
