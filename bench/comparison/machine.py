@@ -31,6 +31,9 @@ def share_cores(count: int, scratch: Path) -> None:
         NUMBA_CACHE_DIR=str(scratch),  # rather than the user's checkout
         IVYC_CACHE_DIR=str(scratch / "kernels"),  # so that compile times are cold
     )
+    if count > 1:
+        # Idle threads spin for up to 0.2 s, into the next side's turn. This makes it about 2 ms.
+        os.environ.update(KMP_BLOCKTIME="2", OPENBLAS_THREAD_TIMEOUT="22")
     # These would hold some sides' BLAS to another CPU's kernels.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)

@@ -1,8 +1,10 @@
 """Times the work in turns, and prints the ratios."""
 
 import json
+import os
 import statistics
 import subprocess
+import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -17,6 +19,7 @@ from .work import Work
 
 TURN_SECONDS = 0.005
 WORK_SECONDS = 0.3
+REST_SECONDS = 0.008  # for the last side's threads to stop spinning
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 9
 CLOSE_ROUNDS = 15  # where the sides run the same code, and differ by a few percent
 LONG_SECONDS = 0.3  # a call that takes this long is timed no more than it must be
@@ -36,6 +39,8 @@ class Side:
             self.calls = max(1, int(TURN_SECONDS / self.time_calls(self.calls)))
 
     def take_turn(self) -> float:
+        if len(os.sched_getaffinity(0)) > 1:
+            time.sleep(REST_SECONDS)
         self.seconds.append(self.time_calls(self.calls))
         return self.seconds[-1] * self.calls
 
