@@ -110,6 +110,7 @@ ivyc_status take_ticket(struct device *device, i64 *record) {
     if (!ledger->in_plan && !ledger->slot_ticket) {
         if (ledger->tickets == TICKETS) TRY(settle(device));
         ledger->holders[ledger->tickets] = own_thread();
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): settle zeroed it */
         ledger->slot_ticket = UINT64_C(1) << ledger->tickets++;
     }
     *record = ledger->in_plan ? PLAN_RECORD : ledger->tickets - 1;

@@ -23,7 +23,8 @@ bool write_bodies(struct bodies *bodies, const struct kernel *kernels, int count
         if (!out) return false;
         bool written = write(out, &kernels[i], target);
         if (!(bodies->texts[bodies->count++] = finish_text(out, &text)) || !written) return false;
-        while (strcmp(bodies->texts[bodies->first_equal[i]], text) != 0) bodies->first_equal[i]++;
+        while (strcmp(bodies->texts[bodies->first_equal[i]], bodies->texts[i]) != 0)
+            bodies->first_equal[i]++;
     }
     return true;
 }

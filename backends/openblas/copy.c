@@ -98,7 +98,7 @@ static ivyc_status copy_stretch(void *user, int64_t first, int64_t end) {
     }
     walk.axes[all->shared_axis].length = end - first;
     for (int i = 0; i < WALK_VIEWS; i++)
-        walk.at[i] = all->walk.at[i] + first * walk.axes[all->shared_axis].steps[i];
+        walk.at[i] = all->walk.at[i] + first * all->walk.axes[all->shared_axis].steps[i];
 
     struct walk_axis row = walk_take_row(&walk);
     int partner = partner_axis(&walk, row);

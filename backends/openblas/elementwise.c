@@ -175,9 +175,10 @@ __attribute__((noinline)) static void run_at_length(struct elementwise work) {
         packed[i] = dense_like(in[i], in[i]->dtype, in[i]->item_size, scratch[i], strides);
         in[i] = &packed[i];
     }
+    int item_size = work.in[0]->item_size;
     work.in = in;
-    share(work.out->count, (work.whole_vectors ? 0.2 : 0.05) * in[0]->item_size, CHUNK,
-          run_in_chunks, &work);
+    share(work.out->count, (work.whole_vectors ? 0.2 : 0.05) * item_size, CHUNK, run_in_chunks,
+          &work);
     for (int i = 0; i < work.operands; i++)
         if (scratch[i]) host->release(scratch[i]);
 }

@@ -24,6 +24,7 @@ static ivyc_status record(struct opencl *opencl, struct launch launch, const str
         command->gemm = *gemm;
     } else {
         command->launch = launch;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): only a gemm has no launch */
         command->launch.memories = memcpy(command->memories, launch.memories, memory_bytes);
         command->launch.parameters = memcpy(command->memories + launch.num_memories,
                                             launch.parameters, launch.parameter_bytes);

@@ -103,7 +103,7 @@ static ivyc_tensor *timed(const char *function, ivyc_operation op, const ivyc_te
         return result;
     }
     call_enter(function);
-    const ivyc_tensor *const operands[] = {a, b};
+    const ivyc_tensor *const operands[] = {a, b, b};
     return call_end_with(
         check_operands(operands, operations[op].operands) ? elementwise(op, operands) : NULL);
 }

@@ -120,8 +120,9 @@ TEST(a_device_with_no_float64_says_so_and_does_the_rest) {
 enum { MEGABYTE = 1 << 20, FLOATS_IN_ONE = MEGABYTE / sizeof(float) };
 
 GPU_TEST(running_out_of_memory_can_be_recovered_from) {
-    driver.room = 10 * MEGABYTE;
-    ivyc_tensor *x = ivyc_ones(IVYC_INTS(4 * FLOATS_IN_ONE), IVYC_FLOAT32), *y = ivyc_neg(x);
+    driver.room = (size_t)10 * MEGABYTE;
+    ivyc_tensor *x = ivyc_ones(IVYC_INTS(INT64_C(4) * FLOATS_IN_ONE), IVYC_FLOAT32),
+                *y = ivyc_neg(x);
     ASSERT_NULL(ivyc_neg(x), IVYC_ERROR_MEMORY, "out of device memory");
     ivyc_free(y);
     /* This needs the memory that the pool holds, and the sort then needs working space. */
@@ -197,7 +198,7 @@ GPU_TEST(a_graph_does_not_outlive_its_working_space) {
     ivyc_tensor *x = ivyc_neg(counting(IVYC_INTS(100), IVYC_FLOAT32)), *result;
     ivyc_compiled *fn = ivyc_compile_fn(sorted, NULL, 1, 1);
     for (int call = 0; call < 12; call++) {
-        if (call % 5 == 4) ivyc_sort(ivyc_ones(IVYC_INTS(5000 * call), IVYC_FLOAT32), 0);
+        if (call % 5 == 4) ivyc_sort(ivyc_ones(IVYC_INTS(INT64_C(5000) * call), IVYC_FLOAT32), 0);
         ASSERT_RUNS(fn, &x, &result);
         ASSERT_SAME_BITS(result, ivyc_sort(on_ref(x), 0));
         ivyc_free(result);

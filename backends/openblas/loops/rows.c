@@ -40,9 +40,10 @@ static inline float largest_of(const float *x, int64_t n) {
     if (n >= LANES) {
         float lanes[LANES];
         for (int j = 0; j < LANES; j++) lanes[j] = largest;
-        for (; i + LANES <= n; i += LANES)
+        for (; i + LANES <= n; i += LANES) {
 #pragma GCC unroll 32
             for (int j = 0; j < LANES; j++) lanes[j] = x[i + j] > lanes[j] ? x[i + j] : lanes[j];
+        }
 #pragma GCC unroll 5
         for (int width = LANES / 2; width > 0; width /= 2)
 #pragma omp simd
