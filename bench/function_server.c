@@ -6,8 +6,9 @@
  *   time CALLS                                the seconds that each of that many calls takes
  *   direct CALLS                              the same for OpenBLAS alone, if FORM was direct
  *
- * FORM is plain, direct, transposed (the first operand is a view of its transpose) or backward
- * (with the gradients of the result, times the last operand, by the others). */
+ * FORM is plain, direct, scaling (as plain), transposed (the first operand is a view of its
+ * transpose) or backward (with the gradients of the result, times the last operand, by the others).
+ */
 #include "bench/direct.h"
 #include "tools/cases/cases.h"
 

@@ -17,7 +17,9 @@ static ivyc_view view_of_grid(const struct grid *a, const int64_t shape[2], int6
 }
 
 /* The copy slot transposes in blocks, where the output's rows are adjacent elements. */
-static ivyc_status copy_large_grid(struct grid to, struct grid from) {
+static void copy_large_grid(void *user, int part) {
+    (void)part;
+    struct grid to = ((struct grid *)user)[0], from = ((struct grid *)user)[1];
     if (to.row_step == 1) {
         to = (struct grid){to.data, to.columns, to.rows, to.column_step, to.row_step, to.item_size};
         from = (struct grid){from.data,        from.columns,  from.rows,
@@ -26,14 +28,15 @@ static ivyc_status copy_large_grid(struct grid to, struct grid from) {
     int64_t shape[] = {to.rows, to.columns}, strides[2][2];
     ivyc_view source = view_of_grid(&from, shape, strides[0]),
               target = view_of_grid(&to, shape, strides[1]);
-    return openblas_copy(NULL, (const ivyc_view *[]){&source}, (const ivyc_view *[]){&target},
-                         NULL);
+    (void)openblas_copy(NULL, (const ivyc_view *[]){&source}, (const ivyc_view *[]){&target}, NULL);
 }
 
 void copy_grid(const struct grid *to, const struct grid *from) {
     enum { LARGE = 1 << 12 };
-    if (to->rows * to->columns >= LARGE && copy_large_grid(*to, *from) == IVYC_OK) return;
-    if (to->column_step == 1 && to->columns > 1)
+    /* As one part, so that our threads are not left spinning when LAPACK starts its own. */
+    if (to->rows * to->columns >= LARGE)
+        in_parallel(1, copy_large_grid, (struct grid[]){*to, *from});
+    else if (to->column_step == 1 && to->columns > 1)
         for (int64_t i = 0; i < to->rows; i++)
             copy_run(to->item_size, cell(to, i, 0), 1, cell(from, i, 0), from->column_step,
                      to->columns);

@@ -1,13 +1,9 @@
-/* The place of the first extreme, or NaN. Each chunk's extreme is found by integer comparisons,
- * which vectorise with no leave to ignore NaN, and only the winning chunk is searched. */
+/* The place of the first extreme, or NaN. Only the chunk that holds it is searched. */
+#include "backends/openblas/loops/extremes.h"
+
 #include "backends/openblas/loops.h"
 
-#include <math.h>
-#include <string.h>
-
 enum { CHUNK = 1024, SHORT_LINE = 12 };
-
-#define EACH_IN_CHUNK _Pragma("GCC unroll 2") for (int i = 0; i < n; i++)
 
 #define INTEGER_EXTREME(name, T)                                                                   \
     static inline T name(const T *x, int n, bool greatest) {                                       \
@@ -17,27 +13,6 @@ enum { CHUNK = 1024, SHORT_LINE = 12 };
             most = x[i] > most ? x[i] : most;                                                      \
         }                                                                                          \
         return greatest ? most : least;                                                            \
-    }
-
-/* As signed bits, the most is the highest positive float, and the least is the negative one nearest
- * to 0, or else the lowest positive. As unsigned bits, the most is the lowest negative one. */
-#define FLOAT_EXTREME(name, T, Signed, Unsigned)                                                   \
-    static inline T name(const T *x, int n, bool greatest) {                                       \
-        Signed first;                                                                              \
-        memcpy(&first, x, sizeof first);                                                           \
-        Signed least = first, most = first;                                                        \
-        Unsigned unsigned_most = (Unsigned)first;                                                  \
-        EACH_IN_CHUNK {                                                                            \
-            Signed bits;                                                                           \
-            memcpy(&bits, x + i, sizeof bits);                                                     \
-            least = bits < least ? bits : least;                                                   \
-            most = bits > most ? bits : most;                                                      \
-            unsigned_most = (Unsigned)bits > unsigned_most ? (Unsigned)bits : unsigned_most;       \
-        }                                                                                          \
-        Signed ends[] = {least < 0 ? (Signed)unsigned_most : least, most < 0 ? least : most};      \
-        T values[2];                                                                               \
-        memcpy(values, ends, sizeof values);                                                       \
-        return isunordered(values[0], values[1]) ? (T)NAN : values[greatest];                      \
     }
 
 #define IS_NAN(value) isnan((double)(value))
@@ -71,8 +46,6 @@ enum { CHUNK = 1024, SHORT_LINE = 12 };
 INTEGER_EXTREME(extreme_u8, uint8_t)
 INTEGER_EXTREME(extreme_i32, int32_t)
 INTEGER_EXTREME(extreme_i64, int64_t)
-FLOAT_EXTREME(extreme_f32, float, int32_t, uint32_t)
-FLOAT_EXTREME(extreme_f64, double, int64_t, uint64_t)
 PLACE_OF_EXTREME(place_u8, uint8_t, extreme_u8, NEVER)
 PLACE_OF_EXTREME(place_i32, int32_t, extreme_i32, NEVER)
 PLACE_OF_EXTREME(place_i64, int64_t, extreme_i64, NEVER)

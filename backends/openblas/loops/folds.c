@@ -1,6 +1,7 @@
 /* The loops of the reductions. A row folds into a fixed number of lanes, so every instruction set
  * adds in the same order. */
 #include "backends/openblas/loops.h"
+#include "backends/openblas/loops/extremes.h"
 
 #include <string.h>
 
@@ -121,18 +122,31 @@ FOLD(quick_sum_f32, SUM, float, float, double, double)
 SEARCH(all, minimum, 0)
 SEARCH(any, maximum, 1)
 
+#define EXTREME_ROW(fold, COMBINE, greatest)                                                       \
+    static void quick_##fold##_row(union accumulator *result, const void *x, int64_t n,            \
+                                   int64_t step) {                                                 \
+        if (step != 1 || n < LANES) fold##_f32_row(result, x, n, step);                            \
+        for (int64_t at = 0; step == 1 && n >= LANES && at < n; at += INT32_MAX) {                 \
+            int count = n - at < INT32_MAX ? (int)(n - at) : INT32_MAX;                            \
+            double next = extreme_f32((const float *)x + at, count, greatest);                     \
+            result->real = COMBINE(result->real, next);                                            \
+        }                                                                                          \
+    }
+EXTREME_ROW(minimum, MINIMUM, false)
+EXTREME_ROW(maximum, MAXIMUM, true)
+
 #define PAIR(name)                                                                                 \
     { name##_row, name##_columns }
-#define BY_TYPE(name, bools)                                                                       \
+#define BY_TYPE(name, bools, floats)                                                               \
     {                                                                                              \
         {NULL, NULL}, {bools##_row, name##_u8_columns}, PAIR(name##_u8), PAIR(name##_i32),         \
-            PAIR(name##_i64), PAIR(name##_f32), PAIR(name##_f64)                                   \
+            PAIR(name##_i64), {floats##_row, name##_f32_columns}, PAIR(name##_f64)                 \
     }
 
 const struct fold_loops FOR_THIS_SET(folds)[FOLDS][COMPUTING_TYPES] = {
-    [FOLD_SUM] = BY_TYPE(sum, sum_u8),
-    [FOLD_PRODUCT] = BY_TYPE(product, product_u8),
-    [FOLD_MINIMUM] = BY_TYPE(minimum, all),
-    [FOLD_MAXIMUM] = BY_TYPE(maximum, any),
+    [FOLD_SUM] = BY_TYPE(sum, sum_u8, sum_f32),
+    [FOLD_PRODUCT] = BY_TYPE(product, product_u8, product_f32),
+    [FOLD_MINIMUM] = BY_TYPE(minimum, all, quick_minimum),
+    [FOLD_MAXIMUM] = BY_TYPE(maximum, any, quick_maximum),
     [FOLD_QUICK_SUM] = {[IVYC_FLOAT32] = PAIR(quick_sum_f32)},
 };

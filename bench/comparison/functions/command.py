@@ -12,7 +12,7 @@ from typing import Optional
 
 from .. import CompareError
 from .agreement import agree
-from .shapes import real_work
+from .shapes import real_work, scaling_work
 from .sides import PeerCall, Server
 from .sweep import DIMS, sweep_work
 from .work import Work
@@ -20,10 +20,15 @@ from .work import Work
 TURN_SECONDS = 0.005
 WORK_SECONDS = 0.3
 REST_SECONDS = 0.008  # for the last side's threads to stop spinning
+WAKING_MATTERS_SECONDS = 0.03  # before a shorter call is timed, another wakes its own threads
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 9
-CLOSE_ROUNDS = 15  # where the sides run the same code, and differ by a few percent
+CLOSE_ROUNDS = 15  # where the sides run the same code, and a few percent matter
 LONG_SECONDS = 0.3  # a call that takes this long is timed no more than it must be
 HOPELESS_RATIO = 2.5
+
+
+def _has_several_cores() -> bool:
+    return len(os.sched_getaffinity(0)) > 1
 
 
 @dataclass
@@ -39,8 +44,10 @@ class Side:
             self.calls = max(1, int(TURN_SECONDS / self.time_calls(self.calls)))
 
     def take_turn(self) -> float:
-        if len(os.sched_getaffinity(0)) > 1:
+        if _has_several_cores():
             time.sleep(REST_SECONDS)
+            if self.seconds and self.seconds[-1] < WAKING_MATTERS_SECONDS:
+                self.time_calls(1)
         self.seconds.append(self.time_calls(self.calls))
         return self.seconds[-1] * self.calls
 
@@ -74,7 +81,7 @@ def _take_turns(ours: Side, peers: list[Side], fewest_rounds: int) -> Side:
     return min(peers, key=lambda peer: statistics.median(peer.seconds))
 
 
-def _measure(server: Server, work: Work, scratch: Path) -> Row:
+def _measure(server: Server, alone: Server, work: Work, scratch: Path) -> Row:
     operands, results = server.prepare(work, scratch)
     peers, disagreeing = [], []
     for name, forms in (("numpy", work.peers.numpy), ("pytorch", work.peers.pytorch)):
@@ -88,8 +95,13 @@ def _measure(server: Server, work: Work, scratch: Path) -> Row:
                 peers[-1].take_turn()
     if work.form == "direct":
         peers.append(Side("openblas", server.time_direct_calls))
+    if work.form == "scaling":
+        alone.prepare(work, scratch)
+        peers.append(Side("1 thread", alone.time_calls))
     ours = Side("libivyc", server.time_calls)
-    fastest = _take_turns(ours, peers, CLOSE_ROUNDS if work.form == "direct" else FEWEST_ROUNDS)
+    fastest = _take_turns(
+        ours, peers, CLOSE_ROUNDS if work.form in ("direct", "scaling") else FEWEST_ROUNDS
+    )
     seconds, peer_seconds = statistics.median(ours.seconds), statistics.median(fastest.seconds)
     return Row(
         work.group,
@@ -118,10 +130,19 @@ def _print_group(group: str, rows: list[Row]) -> None:
 
 def _choose(server: Server, names: Optional[list[str]], dims: Optional[list[int]]) -> list[Work]:
     listed = sweep_work(server.functions(), dims or list(DIMS)) + ([] if dims else real_work())
+    if _has_several_cores() and not dims:
+        listed += scaling_work()
     for name in names or []:
         if all(work.function != name for work in listed):
             raise CompareError(f"there is no function '{name}' that computes")
     return [work for work in listed if not names or work.function in names]
+
+
+def _start(program: Path, **settings: str) -> "subprocess.Popen[str]":
+    pipe = subprocess.PIPE
+    return subprocess.Popen(
+        [program], stdin=pipe, stdout=pipe, text=True, env={**os.environ, **settings}
+    )
 
 
 def compare_functions(
@@ -135,12 +156,13 @@ def compare_functions(
     folder = scratch / "arrays"
     folder.mkdir()
     rows: list[Row] = []
-    pipe = subprocess.PIPE
-    with subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True) as child:
-        server = Server(child)
+    with _start(program) as child, _start(program, IVYC_NUM_THREADS="1") as other:
+        server, alone = Server(child), Server(other)
         listed = _choose(server, names, dims)
         for group in dict.fromkeys(work.group for work in listed):
-            measured = [_measure(server, work, folder) for work in listed if work.group == group]
+            measured = [
+                _measure(server, alone, work, folder) for work in listed if work.group == group
+            ]
             _print_group(group, measured)
             rows += measured
     print("\nTimes are medians in us, freeing the result included.")

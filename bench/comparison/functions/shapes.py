@@ -182,5 +182,24 @@ def _streams() -> list[Work]:
     ]
 
 
+def scaling_work() -> list[Work]:
+    """Work that is bound by arithmetic."""
+    resnet = f"x[{BATCH},56,56,64] x[3,3,64,64] (1) () (1) 2"
+    listed = {
+        "matmul 512": "x[512,512] x[512,512]",
+        "matmul 1536": "x[1536,1536] x[1536,1536]",
+        "conv2d 56x56x64 to 64, 3x3/1": resnet,
+        "scaled_dot_product_attention 1x8x1024x64": "3*x[1,8,1024,64] none",
+        "tanh": "x[4000000]",
+        "pow": "x[1000000]:1:2 x[1000000]",
+        "random_normal": "0 1 (1000000)",
+        "svd 100000 of 2x2": "x[100000,2,2]",
+    }
+    return [
+        Work(title, "against one thread", title.split()[0], text, peers("", ""), "scaling")
+        for title, text in listed.items()
+    ]
+
+
 def real_work() -> list[Work]:
     return _convolutions() + _others() + _direct() + _streams()
