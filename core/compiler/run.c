@@ -137,7 +137,7 @@ ivyc_status program_run(const struct program *program, ivyc_tensor *const *input
         hand_buffer(&run, program->outputs[i], outputs[i]);
     if (done) commit_variables(&run, inputs, run.storage + buffers);
     for (size_t buffer = 0; buffer < buffers && !done; buffer++)
-        if (run.owned[buffer]) storage_release(run.storage[buffer]);
+        if (run.storage[buffer] && run.owned[buffer]) storage_release(run.storage[buffer]);
     if (memory != few) scratch_release(memory);
     if (done && program->device) copy_small_outputs(program, outputs);
     return status_of(done);
