@@ -54,21 +54,11 @@ enum { FEW_OPERANDS = 8, MOST_OUTPUTS = 4 };
 
 bool apply_optional(enum slot slot, const ivyc_settings *settings, const ivyc_tensor *const *inputs,
                     int num_inputs, ivyc_ints shape, ivyc_tensor **result) {
-    if (this_thread.trace || this_thread.tape) return false;
-    const ivyc_view *in[FEW_OPERANDS];
-    for (int i = 0; i < num_inputs; i++) {
+    if (!offers_optional(slot, inputs[0])) return false;
+    for (int i = 1; i < num_inputs; i++)
         if (!inputs[i] || inputs[i]->view.count == 0) return false;
-        in[i] = &inputs[i]->view;
-    }
-    struct backend *backend = inputs[0]->backend;
-    if (!backend->plain[slot].run) return false;
-    ivyc_tensor *out = tensor_new(backend, dtype_of(inputs[0]), shape);
-    ivyc_status status = status_of(out && tensor_allocate(out));
-    if (status == IVYC_OK && out->view.count > 0)
-        status = try_slot(backend, &(struct slot_call){slot, in, (const ivyc_view *[]){&out->view},
-                                                       num_inputs, 1, settings});
-    *result = status == IVYC_OK ? out : NULL;
-    return status != IVYC_ERROR_UNSUPPORTED;
+    *result = tensor_new(inputs[0]->backend, dtype_of(inputs[0]), shape);
+    return apply_offered(slot, settings, inputs, num_inputs, result, 1);
 }
 
 bool apply_offered(enum slot slot, const ivyc_settings *settings, const ivyc_tensor *const *inputs,
