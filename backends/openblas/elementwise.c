@@ -197,11 +197,52 @@ __attribute__((always_inline)) inline void run_elementwise(elementwise_loop *loo
         run_at_length(work);
 }
 
+/* Work whose every row has one operand adjacent and the other repeated, so needs no packing. */
+struct rows_in_place {
+    elementwise_loop *loop;
+    const ivyc_view *const *in, *out;
+};
+
+static ivyc_status run_rows_in_place(void *user, int64_t first, int64_t end) {
+    const struct rows_in_place *work = user;
+    struct walk rows;
+    walk_over(&rows, VIEWS(work->in[0], work->in[1]), ALL_AXES);
+    struct walk_axis row = walk_take_row(&rows);
+    int64_t column = first > 0 ? first % row.length : 0;
+    if (first > 0) walk_skip(&rows, first / row.length);
+    for (int64_t count; first < end; first += count, column = 0, walk_next(&rows)) {
+        count = smaller(row.length - column, end - first);
+        work->loop(count, element_at(work->out, work->out->offset + first),
+                   element_at(work->in[0], rows.at[0] + column * row.steps[0]),
+                   element_at(work->in[1], rows.at[1] + column * row.steps[1]), NULL);
+    }
+    return IVYC_OK;
+}
+
+static bool try_rows_in_place(elementwise_loop *const by_repeated[2], const ivyc_view *const *in,
+                              const ivyc_view *out) {
+    enum { SHORTEST = 32 };
+    struct walk rows;
+    walk_over(&rows, VIEWS(in[0], in[1]), ALL_AXES);
+    struct walk_axis row = walk_take_row(&rows);
+    bool second_repeats = row.steps[1] == 0;
+    if (row.steps[second_repeats] != 0 || row.steps[!second_repeats] != 1 ||
+        (row.length < SHORTEST && rows.rank > 0))
+        return false;
+    share(out->count, 0.04 * out->item_size, CHUNK, run_rows_in_place,
+          &(struct rows_in_place){by_repeated[second_repeats], in, out});
+    return true;
+}
+
 SLOT(openblas_elementwise) {
     if (settings->op >= IVYC_OP_COUNT) return IVYC_ERROR_UNSUPPORTED;
     int operands = operands_of(settings->op);
     ivyc_dtype dtype = in[operands - 1]->dtype;
     elementwise_loop *loop = loops.elementwise->operations[settings->op][dtype];
+    if (operands == 2 && !(in[0]->dense && in[1]->dense)) {
+        elementwise_loop *const *by_repeated = loops.elementwise->repeating[settings->op][dtype];
+        if (by_repeated[0] && try_rows_in_place(by_repeated, in, out[0])) return IVYC_OK;
+    }
     bool takes_remainder = settings->op == IVYC_OP_FLOOR_DIV || settings->op == IVYC_OP_FLOORMOD;
     if (takes_remainder && loops.remainders[settings->op == IVYC_OP_FLOORMOD][dtype])
         loop = loops.remainders[settings->op == IVYC_OP_FLOORMOD][dtype];

@@ -84,8 +84,8 @@ SLOT(openblas_ramp) {
 
 static ivyc_status descend_stretch(void *user, int64_t first, int64_t end) {
     const struct operands *all = user;
-    BY_TYPE(descend)
-    (output_from(all, 0, first), input_from(all, 0, first), all->numbers, end - first);
+    loops.updates[all->out[0]->dtype].descend(output_from(all, 0, first), input_from(all, 0, first),
+                                              all->numbers, end - first);
     return IVYC_OK;
 }
 
@@ -96,9 +96,9 @@ SLOT(openblas_descend) {
 
 static ivyc_status adam_stretch(void *user, int64_t first, int64_t end) {
     const struct operands *all = user;
-    BY_TYPE(adam)
-    (output_from(all, 0, first), output_from(all, 1, first), output_from(all, 2, first),
-     input_from(all, 0, first), all->numbers, end - first);
+    loops.updates[all->out[0]->dtype].adam(output_from(all, 0, first), output_from(all, 1, first),
+                                           output_from(all, 2, first), input_from(all, 0, first),
+                                           all->numbers, end - first);
     return IVYC_OK;
 }
 

@@ -56,26 +56,5 @@ static void TYPED(bilinear_resample)(const ivyc_view *images, const ivyc_view *p
     }
 }
 
-static void TYPED(descend)(void *variable, const void *gradient, const void *rate, int64_t count) {
-    T *x = variable, factor = *(const T *)rate;
-    const T *g = gradient;
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) x[i] -= factor * g[i];
-}
-
-static void TYPED(adam)(void *variable, void *means, void *squares, const void *gradient,
-                        const void *numbers, int64_t count) {
-    T *x = variable, *mean = means, *square = squares;
-    const T *g = gradient, *n = numbers;
-    T decay = n[0], mean_pull = n[1], square_keep = n[2], square_pull = n[3], correction = n[4],
-      epsilon = n[5], stride = n[6];
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) {
-        mean[i] += mean_pull * (g[i] - mean[i]);
-        square[i] = square_keep * square[i] + square_pull * g[i] * g[i];
-        x[i] = x[i] * decay - stride * mean[i] / (sqrt(square[i]) * correction + epsilon);
-    }
-}
-
 #undef T
 #undef TYPED

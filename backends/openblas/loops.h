@@ -13,6 +13,8 @@ struct elementwise_loops {
     /* By the type of the last operand. Vector and scalar math round differently, so a loop that
      * calls it is only ever given whole vectors. */
     elementwise_loop *operations[IVYC_OP_COUNT][COMPUTING_TYPES];
+    /* Some of the same, where the first or the second operand is one element repeated; or NULL. */
+    elementwise_loop *repeating[IVYC_OP_COUNT][COMPUTING_TYPES][2];
     elementwise_loop *casts[COMPUTING_TYPES][COMPUTING_TYPES]; /* from, to */
     int vector_bytes;
 };
@@ -93,6 +95,13 @@ enum { MOST_SYSTEMS = 8 };
 typedef void tridiagonal_loop(const struct diagonals *in, int64_t n, int64_t lanes, void *scratch,
                               void *out);
 
+/* The slots of these names, on `count` elements. */
+struct update_loops {
+    void (*descend)(void *variable, const void *gradient, const void *rate, int64_t count);
+    void (*adam)(void *variable, void *means, void *squares, const void *gradient,
+                 const void *numbers, int64_t count);
+};
+
 struct loops {
     const char *name;
     const struct elementwise_loops *elementwise;
@@ -107,6 +116,7 @@ struct loops {
     extreme_loop *extreme;
     tridiagonal_loop *tridiagonal;
     const struct window_loops *const *windows; /* by float type */
+    const struct update_loops *updates;        /* likewise */
 };
 
 #define DECLARE_LOOPS(set)                                                                         \
@@ -116,6 +126,7 @@ struct loops {
     extern const struct row_loops rows_##set;                                                      \
     extern const struct fold_loops folds_##set[FOLDS][COMPUTING_TYPES];                            \
     extern const struct window_loops *const windows_##set[COMPUTING_TYPES];                        \
+    extern const struct update_loops updates_##set[COMPUTING_TYPES];                               \
     uniform_loop uniform_##set;                                                                    \
     normal_loop normal_##set;                                                                      \
     sort_loop sort_##set;                                                                          \

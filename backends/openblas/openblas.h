@@ -87,6 +87,7 @@ SLOT(openblas_gather);
 SLOT(openblas_scatter);
 SLOT(openblas_skew_symmetric);
 SLOT(openblas_bilinear_resample);
+SLOT(openblas_resize);
 SLOT(openblas_conv);
 SLOT(openblas_conv_input);
 SLOT(openblas_conv_filters);

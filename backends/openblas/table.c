@@ -34,6 +34,7 @@ static const ivyc_general_slots general = {
 static const ivyc_image_slots image = {
     .size = sizeof image,
     .bilinear_resample = openblas_bilinear_resample,
+    .resize = openblas_resize,
 };
 
 static const ivyc_layers_slots layers = {
@@ -82,7 +83,8 @@ static const ivyc_backend backend = {
 /* clang-format off */
 #define LOOPS(set)                                                                                 \
     {#set, &elementwise_##set, remainders_##set, &moves_##set, &rows_##set, folds_##set,           \
-     uniform_##set, normal_##set, sort_##set, extreme_##set, tridiagonal_##set, windows_##set}
+     uniform_##set, normal_##set, sort_##set, extreme_##set, tridiagonal_##set, windows_##set,     \
+     updates_##set}
 /* clang-format on */
 
 /* The widest loops that the CPU runs, up to those that IVYC_CPU names. */

@@ -57,7 +57,15 @@ static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *cons
                      SLOT_OP(slot_of(operation->typing), &operation->settings), xs, count);
 }
 
-/* The common case goes straight to the slot: operands of one shape, float type and backend, with
+static inline bool takes_as_it_is(enum typing typing, ivyc_dtype dtype) {
+    if (typing == TYPING_LOGICAL) return dtype == IVYC_BOOL;
+    enum needs needs = needs_of(typing);
+    return dtype <= IVYC_FLOAT64 && dtype >= (needs == NEEDS_REAL      ? IVYC_FLOAT32
+                                              : needs == NEEDS_NUMBERS ? IVYC_UINT8
+                                                                       : IVYC_BOOL);
+}
+
+/* The common case goes straight to the slot: operands of one shape, type and backend, with
  * nothing recording. Anything else, a failure too, is left to the bracketed call. */
 __attribute__((always_inline)) static inline ivyc_tensor *
 direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool wrapped) {
@@ -65,15 +73,13 @@ direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool wrapp
     if ((a->flags | b->flags) & ~(unsigned)(TENSOR_VARIABLE | TENSOR_CONSTANT)) return NULL;
     struct backend *backend = a->backend;
     ivyc_dtype dtype = dtype_of(a);
-    if (!backend || backend != b->backend || dtype != dtype_of(b) ||
-        (dtype != IVYC_FLOAT32 && dtype != IVYC_FLOAT64))
-        return NULL;
     const struct operation *operation = &operations[op];
+    if (!backend || backend != b->backend || dtype != dtype_of(b) ||
+        !takes_as_it_is(operation->typing, dtype))
+        return NULL;
     const struct slot_entry *slot =
         &(wrapped ? backend->timed : backend->plain)[slot_of(operation->typing)];
-    if (!slot->run || operation->typing == TYPING_LOGICAL || a->view.count == 0 ||
-        !same_ints(shape_of(a), shape_of(b)))
-        return NULL;
+    if (!slot->run || a->view.count == 0 || !same_ints(shape_of(a), shape_of(b))) return NULL;
 
     ivyc_tensor *result =
         handle_new(backend, operation->typing == TYPING_TEST ? IVYC_BOOL : dtype, shape_of(a));

@@ -160,6 +160,31 @@ static const ivyc_tensor *resize_axis(const ivyc_tensor *x, int axis, int64_t le
     return blend(take(x, before, axis), take(x, after, axis), fraction);
 }
 
+/* Gives false if the backend has no slot for it; else *result is set. */
+static bool resize_in_one_pass(const ivyc_tensor *x, int64_t height, int64_t width,
+                               const ivyc_tensor **result) {
+    if (!offers_optional(SLOT_RESIZE, x)) return false;
+    int64_t old_height = length_of(x, -3), old_width = length_of(x, -2),
+            channels = length_of(x, -1);
+    if (height == old_height || width == old_width ||
+        (height | width | old_height | old_width) > INT32_MAX)
+        return false;
+    struct dims shape;
+    dims_set(&shape, shape_of(x));
+    shape.values[shape.count - 3] = height;
+    shape.values[shape.count - 2] = width;
+    int64_t images = ints_product(ints_part(shape_of(x), 0, rank_of(x) - 3));
+    ivyc_tensor *resized = NULL;
+    x = check_shape(as_ints(&shape))
+            ? reshaped(x, IVYC_INTS(images, old_height, old_width, channels))
+            : NULL;
+    if (x && !apply_optional(SLOT_RESIZE, &no_settings, &x, 1,
+                             IVYC_INTS(images, height, width, channels), &resized))
+        return false;
+    *result = resized ? reshaped(resized, as_ints(&shape)) : NULL;
+    return true;
+}
+
 static const ivyc_tensor *resize(const ivyc_tensor *x, int64_t height, int64_t width,
                                  ivyc_interpolation interpolation) {
     if (!check_image(x)) return NULL;
@@ -170,7 +195,10 @@ static const ivyc_tensor *resize(const ivyc_tensor *x, int64_t height, int64_t w
         return FAIL_NULL(IVYC_ERROR_SHAPE, "images %s cannot be resized to %" PRId64 " by %" PRId64,
                          SHAPE_TEXT(x), height, width);
     int rank = rank_of(x);
-    if (interpolation == IVYC_BILINEAR) x = promoted(x, NEEDS_REAL);
+    if (interpolation == IVYC_BILINEAR) {
+        x = promoted(x, NEEDS_REAL);
+        if (resize_in_one_pass(x, height, width, &x)) return x;
+    }
     /* Whole rows are cheaper to gather than pixels, so the width changes where rows are fewest. */
     if (x && height < length_of(x, -3)) x = resize_axis(x, rank - 3, height, interpolation);
     return resize_axis(resize_axis(x, rank - 2, width, interpolation), rank - 3, height,

@@ -60,6 +60,27 @@ ivyc_tensor *ivyc_stack(ivyc_tensor *const *xs, int count, int axis) {
     return TENSOR_CALL0(join(xs, count, axis, true));
 }
 
+/* Writes each element once, where set_view would first fill the whole. */
+static const ivyc_tensor *pad_in_slabs(const ivyc_tensor *background, const ivyc_tensor *x,
+                                       const struct index_map *inside) {
+    ivyc_tensor *result = tensor_like(background);
+    if (!result || !tensor_allocate(result)) return NULL;
+    struct index_map slab;
+    map_identity(&slab, rank_of(x));
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        int64_t start = inside->start[axis], end = start + x->dims[axis];
+        const int64_t starts[] = {0, end}, lengths[] = {start, result->dims[axis] - end};
+        for (int side = 0; side < 2; side++) {
+            const ivyc_tensor *border = part_along(background, axis, 0, lengths[side]);
+            slab.start[axis] = starts[side];
+            if (!border || write_through_map(result, &slab, border) != IVYC_OK) return NULL;
+        }
+        slab.start[axis] = start;
+        background = part_along(background, axis, 0, x->dims[axis]);
+    }
+    return write_through_map(result, inside, x) == IVYC_OK ? result : NULL;
+}
+
 static const ivyc_tensor *pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc_tensor *value) {
     if (!x || !value || !check_list(widths, 2 * MAX_RANK, "the list of widths")) return NULL;
     if (widths.count != 2 * rank_of(x))
@@ -79,7 +100,11 @@ static const ivyc_tensor *pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc
             return NULL;
         inside.start[axis] = before;
     }
-    return set_view(broadcast(conform(value, x), as_ints(&shape)), &inside, x);
+    enum { WORTH_SLABS = 1 << 14 };
+    const ivyc_tensor *background = broadcast(conform(value, x), as_ints(&shape));
+    return x->view.count >= WORTH_SLABS && !this_thread.trace && !this_thread.tape
+               ? pad_in_slabs(background, x, &inside)
+               : set_view(background, &inside, x);
 }
 
 ivyc_tensor *ivyc_constant_pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc_tensor *value) {

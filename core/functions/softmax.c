@@ -137,10 +137,11 @@ static const ivyc_tensor *binary_cross_entropy(const ivyc_tensor *logits,
                          SHAPE_TEXT(logits), SHAPE_TEXT(targets));
     const ivyc_tensor *xs[] = {logits, targets};
     if (!promote(xs, 2, NEEDS_REAL)) return NULL;
-    const ivyc_tensor *if_true = ivyc_mul(xs[1], ivyc_softplus(ivyc_neg(xs[0])));
-    return reduced_loss(
-        ivyc_add(if_true, ivyc_mul(ivyc_sub(ivyc_scalar(1), xs[1]), ivyc_softplus(xs[0]))),
-        reduction);
+    /* Neither term cancels the other. Unlike abs, `where` keeps the slope at 0. */
+    const ivyc_tensor *positive = ivyc_greater(xs[0], ivyc_scalar(0));
+    const ivyc_tensor *bend = ivyc_softplus(ivyc_where(positive, ivyc_neg(xs[0]), xs[0]));
+    return reduced_loss(ivyc_add(ivyc_mul(ivyc_sub(conform(positive, xs[0]), xs[1]), xs[0]), bend),
+                        reduction);
 }
 
 ivyc_tensor *ivyc_binary_cross_entropy(const ivyc_tensor *logits, const ivyc_tensor *targets,

@@ -37,6 +37,7 @@
     SLOT(linalg, det, DET)                                                                         \
     SLOT(linalg, solve_tridiagonal, SOLVE_TRIDIAGONAL)                                             \
     SLOT(image, bilinear_resample, BILINEAR_RESAMPLE)                                              \
+    SLOT(image, resize, RESIZE)                                                                    \
     SLOT(layers, conv, CONV)                                                                       \
     SLOT(layers, conv_input, CONV_INPUT)                                                           \
     SLOT(layers, conv_filters, CONV_FILTERS)                                                       \

@@ -141,6 +141,9 @@ typedef struct {
     size_t size;
     /* Optional. Float images [N, H, W, C], points [N, P, 2] -> [N, P, C]. */
     ivyc_slot bilinear_resample;
+    /* Optional. Float images [N, H, W, C] -> [N, H', W', C], as a bilinear ivyc_resize. Both sides
+     * change, and 2 H H' and 2 W W' fit an int64. */
+    ivyc_slot resize;
 } ivyc_image_slots;
 
 /* The convolutions relate floats x [N, D, H, W, in], filters [kd, kh, kw, in / groups, out] and

@@ -77,7 +77,7 @@ static enum fault solve_small(struct batch *batch) {
 static void prepare_getrf(struct batch *batch) {
     int64_t n = batch->in[0].rows;
     batch->packed[0] = batch_matrix(batch, n, n);
-    batch->integers = batch_allocate(batch, n, sizeof(blasint));
+    batch->integers = batch_allocate(batch, 2 * n, sizeof(blasint));
 }
 
 /* Leaves the factors in packed[0] and the pivots in `integers`. */
@@ -90,6 +90,18 @@ static enum lu_outcome factor_by_lapack(struct batch *batch) {
     return info == 0 ? FACTORED : ZERO_PIVOT;
 }
 
+/* Divides the row-major x by one factor. Read as row-major, `lu` holds their transposes. */
+static void substitute(const struct grid *lu, enum CBLAS_UPLO triangle, enum CBLAS_DIAG diagonal,
+                       const struct grid *x) {
+    blasint n = (blasint)x->rows, columns = (blasint)x->columns;
+    if (x->item_size == sizeof(float))
+        cblas_strsm(CblasRowMajor, CblasLeft, triangle, CblasTrans, diagonal, n, columns, 1,
+                    lu->data, n, x->data, columns);
+    else
+        cblas_dtrsm(CblasRowMajor, CblasLeft, triangle, CblasTrans, diagonal, n, columns, 1,
+                    lu->data, n, x->data, columns);
+}
+
 static enum fault solve_by_lapack(struct batch *batch) {
     /* A matrix that is broadcast along the batch keeps its factors. */
     if (batch->factored != batch->in[0].data) {
@@ -97,12 +109,24 @@ static enum fault solve_by_lapack(struct batch *batch) {
         batch->factored = outcome == FACTORED ? batch->in[0].data : NULL;
         if (outcome != FACTORED) return outcome == ZERO_PIVOT ? SINGULAR : give_nan(batch);
     }
-    const struct grid *x = &batch->packed[1];
-    copy_grid(x, &batch->in[1]);
+    const struct grid *b = &batch->in[1], *x = &batch->out[0];
     blasint n = (blasint)x->rows, columns = (blasint)x->columns, info;
-    LAPACK(getrs, *x, "N", &n, &columns, batch->packed[0].data, &n, batch->integers, x->data, &n,
-           &info, 1);
-    copy_grid(&batch->out[0], x);
+    if (columns == 1) {
+        copy_grid(x, b);
+        LAPACK(getrs, *x, "N", &n, &columns, batch->packed[0].data, &n, batch->integers, x->data,
+               &n, &info, 1);
+        return NO_FAULT;
+    }
+    /* getrs would need both B and X transposed, and exchange their rows one element at a time. */
+    blasint *source_row = batch->integers + n;
+    for (blasint i = 0; i < n; i++) source_row[i] = i;
+    for (blasint i = 0; i < n; i++) {
+        blasint other = batch->integers[i] - 1, chosen = source_row[other];
+        source_row[other] = source_row[i];
+        copy_run(x->item_size, cell(x, i, 0), 1, cell(b, chosen, 0), b->column_step, columns);
+    }
+    substitute(&batch->packed[0], CblasUpper, CblasUnit, x);
+    substitute(&batch->packed[0], CblasLower, CblasNonUnit, x);
     return NO_FAULT;
 }
 
@@ -113,7 +137,6 @@ SLOT(openblas_solve) {
     if (b->rows <= LARGEST_SMALL) return batch_run(&batch, solve_small);
     if (!fits_lapack(&batch.in[0]) || !fits_lapack(b)) return IVYC_ERROR_UNSUPPORTED;
     prepare_getrf(&batch);
-    batch.packed[1] = batch_matrix(&batch, b->rows, b->columns);
     return batch_run(&batch, solve_by_lapack);
 }
 

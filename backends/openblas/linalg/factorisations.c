@@ -117,15 +117,42 @@ static void call_orgqr(struct batch *batch, void *work, blasint work_length) {
     LAPACK(orgqr, *a, &m, &k, &k, a->data, &m, batch->packed[1].data, work, &work_length, &info);
 }
 
+static void take_r(const struct batch *batch) {
+    const struct grid *r = &batch->out[1];
+    copy_grid(r, &batch->packed[0]);
+    for (int64_t i = 1; i < r->rows; i++) memset(cell(r, i, 0), 0, (size_t)(i * r->item_size));
+}
+
 static enum fault qr_by_lapack(struct batch *batch) {
-    const struct grid *a = &batch->packed[0], *r = &batch->out[1];
+    const struct grid *a = &batch->packed[0];
     copy_grid(a, &batch->in[0]);
     if (!all_finite(a)) return give_nan(batch);
     call_geqrf(batch, batch->work, batch->work_length);
-    copy_grid(r, a);
-    for (int64_t i = 1; i < r->rows; i++) memset(cell(r, i, 0), 0, (size_t)(i * r->item_size));
+    take_r(batch);
     call_orgqr(batch, batch->work, batch->work_length);
     copy_grid(&batch->out[0], a);
+    return NO_FAULT;
+}
+
+enum { QR_BLOCK = 64 };
+
+/* geqrt keeps each block of reflectors as a triangle, in packed[1], which orgqr would work out
+ * again. Applied from the right, they build Q's transpose, which is our row-major Q. */
+static enum fault qr_in_blocks(struct batch *batch) {
+    const struct grid *a = &batch->packed[0], *t = &batch->packed[1], *q = &batch->out[0];
+    copy_grid(a, &batch->in[0]);
+    if (!all_finite(a)) return give_nan(batch);
+    blasint m = (blasint)a->rows, n = (blasint)a->columns, k = (blasint)q->columns,
+            block = QR_BLOCK, info;
+    LAPACK(geqrt, *a, &m, &n, &block, a->data, &m, t->data, &block, batch->work, &info);
+    take_r(batch);
+    memset(q->data, 0, (size_t)(q->rows * q->columns * q->item_size));
+    for (blasint i = 0; i < k; i++) put(q, i, i, 1);
+    for (blasint at = (k - 1) / block * block; at >= 0; at -= block) {
+        blasint rows = k - at, columns = m - at, reflectors = rows < block ? rows : block;
+        LAPACK(larfb, *a, "R", "T", "F", "C", &rows, &columns, &reflectors, cell(a, at, at), &m,
+               cell(t, 0, at), &block, cell(q, at, at), &k, batch->work, &rows, 1, 1, 1, 1);
+    }
     return NO_FAULT;
 }
 
@@ -136,7 +163,13 @@ SLOT(openblas_qr) {
     if (is_2x2(a)) return batch_run(&batch, qr_2x2);
     if (!fits_lapack(a, 0)) return IVYC_ERROR_UNSUPPORTED;
     batch.packed[0] = batch_matrix(&batch, a->rows, a->columns);
-    batch.packed[1] = batch_matrix(&batch, smaller(a->rows, a->columns), 1);
+    int64_t k = smaller(a->rows, a->columns);
+    if (k >= 2 * (int64_t)QR_BLOCK) {
+        batch.packed[1] = batch_matrix(&batch, QR_BLOCK, k);
+        allocate_work(&batch, QR_BLOCK * (blasint)a->columns);
+        return batch_run(&batch, qr_in_blocks);
+    }
+    batch.packed[1] = batch_matrix(&batch, k, 1);
     union answer to_factor = {0}, to_expand = {0};
     call_geqrf(&batch, &to_factor, -1);
     call_orgqr(&batch, &to_expand, -1);

@@ -20,6 +20,15 @@ typedef void geqrf_routine(const blasint *m, const blasint *n, void *a, const bl
 typedef void orgqr_routine(const blasint *m, const blasint *n, const blasint *k, void *a,
                            const blasint *lda, const void *tau, void *work, const blasint *lwork,
                            blasint *info);
+typedef void geqrt_routine(const blasint *m, const blasint *n, const blasint *block, void *a,
+                           const blasint *lda, void *t, const blasint *ldt, void *work,
+                           blasint *info);
+typedef void larfb_routine(const char *side, const char *transpose, const char *direction,
+                           const char *storage, const blasint *m, const blasint *n,
+                           const blasint *k, const void *v, const blasint *ldv, const void *t,
+                           const blasint *ldt, void *c, const blasint *ldc, void *work,
+                           const blasint *ldwork, size_t side_length, size_t transpose_length,
+                           size_t direction_length, size_t storage_length);
 typedef void potrf_routine(const char *triangle, const blasint *n, void *a, const blasint *lda,
                            blasint *info, size_t triangle_length);
 typedef void getrf_routine(const blasint *m, const blasint *n, void *a, const blasint *lda,
@@ -32,6 +41,8 @@ gesdd_routine sgesdd_, dgesdd_;
 syevd_routine ssyevd_, dsyevd_;
 geqrf_routine sgeqrf_, dgeqrf_;
 orgqr_routine sorgqr_, dorgqr_;
+geqrt_routine sgeqrt_, dgeqrt_;
+larfb_routine slarfb_, dlarfb_;
 potrf_routine spotrf_, dpotrf_;
 getrf_routine sgetrf_, dgetrf_;
 getrs_routine sgetrs_, dgetrs_;

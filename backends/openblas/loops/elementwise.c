@@ -50,6 +50,26 @@
     TYPES_##typing(DEFINE, real, whole, NAME##_, operands, SHAPE_##typing)
 #include <ivyc/operations.h>
 
+#define EACH_ARITHMETIC(X) X(ADD) X(SUB) X(MUL) X(DIV)
+#define REPEATING(name, T)                                                                         \
+    static void name##_of_first(int64_t n, void *out, const void *a, const void *b,                \
+                                UNUSED const void *c) {                                            \
+        T same = *(const T *)a;                                                                    \
+        _Pragma("omp simd") for (int64_t i = 0; i < n; i++)((T *)out)[i] =                         \
+            name##_one(same, ((const T *)b)[i], 0);                                                \
+    }                                                                                              \
+    static void name##_of_second(int64_t n, void *out, const void *a, const void *b,               \
+                                 UNUSED const void *c) {                                           \
+        T same = *(const T *)b;                                                                    \
+        _Pragma("omp simd") for (int64_t i = 0; i < n; i++)((T *)out)[i] =                         \
+            name##_one(((const T *)a)[i], same, 0);                                                \
+    }
+#define DEFINE_REPEATING(NAME) REPEATING(NAME##_f32, float) REPEATING(NAME##_f64, double)
+EACH_ARITHMETIC(DEFINE_REPEATING)
+#define REPEATING_ENTRY(NAME)                                                                      \
+    [IVYC_OP_##NAME] = {[IVYC_FLOAT32] = {NAME##_f32_of_first, NAME##_f32_of_second},              \
+                        [IVYC_FLOAT64] = {NAME##_f64_of_first, NAME##_f64_of_second}},
+
 #define CAST(name, From, To, expression)                                                           \
     static void name(int64_t n, void *out, const void *from, UNUSED const void *b,                 \
                      UNUSED const void *c) {                                                       \
@@ -82,6 +102,7 @@ const struct elementwise_loops FOR_THIS_SET(elementwise) = {
     [code] = {TYPES_##typing(ENTRY, , , NAME##_)},
 #include <ivyc/operations.h>
         },
+    .repeating = {EACH_ARITHMETIC(REPEATING_ENTRY)},
     .casts = {{NULL},
               CAST_ROW(u8),
               CAST_ROW(u8),
