@@ -29,6 +29,21 @@ static ivyc_tensor *in_threes(const ivyc_tensor *x) { return ivyc_reshape(x, IVY
     WORK(add_row, 1e-6, ivyc_add(x, ROW(y)), false)                                                \
     WORK(add_column, 1e-6, ivyc_add(COLUMN(y), x), false)                                          \
     WORK(outer_product, 1e-6, ivyc_mul(COLUMN(y), ROW(x)), false)                                  \
+    WORK(column_minus, 1e-6, ivyc_sub(COLUMN(y), x), false)                                        \
+    WORK(over_column, 1e-6, ivyc_div(x, COLUMN(y)), false)                                         \
+    WORK(scalar_over, 1e-6, ivyc_div(ivyc_scalar_int(3), ivyc_slice(x, "..., 1:")), false)         \
+    WORK(minus_scalar, 1e-6, ivyc_sub(TURNED(x), ivyc_scalar(0.25)), false)                        \
+    WORK(product_of_rows, 1e-6,                                                                    \
+         ivyc_reduce_prod(ivyc_reshape(ivyc_sign(x), IVYC_INTS(-1, 993)), AXIS(1), false), false)  \
+    WORK(product_inner, 1e-6,                                                                      \
+         ivyc_log(                                                                                 \
+             ivyc_reduce_prod(ivyc_slice(ivyc_sqrt(ivyc_abs(x)), "..., :150"), AXIS(2), false)),   \
+         false)                                                                                    \
+    WORK(shrink, 1e-6, ivyc_resize(ivyc_expand_dims(x, -1), 100, 77, IVYC_BILINEAR), false)        \
+    WORK(enlarge, 1e-6, ivyc_resize(ivyc_transpose(x, AXIS(1, 2, 0)), 500, 301, IVYC_BILINEAR),    \
+         false)                                                                                    \
+    WORK(binary_cross_entropy, 1e-6,                                                               \
+         ivyc_binary_cross_entropy(x, ivyc_sigmoid(y), IVYC_LOSS_EACH), false)                     \
     WORK(add_channels, 1e-6, ivyc_add(in_threes(x), ivyc_slice(in_threes(y), "0")), false)         \
     WORK(exp_turned, 1e-6, ivyc_exp(TURNED(x)), false)                                             \
     WORK(where_flipped, 0, ivyc_where(ivyc_less(x, y), ivyc_flip(x, AXIS(2)), COLUMN(y)), false)   \
@@ -181,4 +196,42 @@ TEST(a_child_shares_work_after_its_parent_has) {
     if (child == 0) _exit(digest_of(ivyc_exp(x)) != expected);
     int status;
     ck_assert(waitpid(child, &status, 0) == child && status == 0);
+}
+
+TEST(large_padding_puts_each_element_in_its_place) {
+    choose("avx512", "2");
+    enum { ROWS = 130, COLUMNS = 170, PADDED_ROWS = 2 + ROWS, PADDED_COLUMNS = 1 + COLUMNS + 3 };
+    static double expected[PADDED_ROWS * PADDED_COLUMNS];
+    for (int i = 0; i < COUNT(expected); i++) {
+        int line = i / PADDED_COLUMNS - 2, column = i % PADDED_COLUMNS - 1;
+        expected[i] = line < 0 || column < 0 || column >= COLUMNS ? -7 : line * COLUMNS + column;
+    }
+    ASSERT_ARRAY(ivyc_constant_pad(counting(IVYC_INTS(ROWS, COLUMNS), IVYC_INT32),
+                                   IVYC_INTS(2, 0, 1, 3), ivyc_scalar_int(-7)),
+                 0, expected, COUNT(expected));
+}
+
+LOOP_TEST(a_result_larger_than_any_cache_is_whole, COUNT(loop_sets)) {
+    choose(loop_sets[row], "3");
+    const int64_t count = (1 << 23) + 13;
+    const ivyc_tensor *x = ivyc_slice(ivyc_arange(0, (double)count + 1, 1, IVYC_FLOAT64), "1:");
+    double *values = values_of(ivyc_add(x, x));
+    int64_t right = 0;
+    while (right < count && values[right] == 2 * (double)(right + 1)) right++;
+    ck_assert_int_eq(right, count);
+    free(values);
+}
+
+/* Householder's Q is orthonormal, and gives back the matrix, to a few roundings for each row. */
+LOOP_TEST(qr_in_blocks_gives_back_its_matrix, 6) {
+    static const int64_t shapes[][2] = {{128, 128}, {301, 150}, {131, 270}};
+    choose("avx512", "2");
+    int64_t m = shapes[row / 2][0], n = shapes[row / 2][1], k = m < n ? m : n;
+    ivyc_dtype dtype = row % 2 ? IVYC_FLOAT64 : IVYC_FLOAT32;
+    double tolerance = (double)m * (row % 2 ? 0x1p-52 : 0x1p-23);
+    ivyc_tensor *x = random_tensor(IVYC_INTS(2, m, n), -1, 1, dtype), *q, *r;
+    ASSERT_OK(ivyc_qr(x, &q, &r));
+    assert_near(ivyc_matmul(q, r), x, tolerance, "Q R");
+    assert_near(ivyc_matmul(TURNED(q), q), ivyc_identity(k, IVYC_INTS(2), dtype), tolerance, "Q'Q");
+    assert_near(ivyc_triu(r, 0), r, 0, "R");
 }

@@ -47,4 +47,9 @@ static inline uint64_t uniform_below(struct philox_block block, uint64_t span) {
     return (uint64_t)((high + (low >> 64)) >> 64);
 }
 
+static inline int32_t uniform_narrow(uint32_t low_word, uint32_t high_word, const uint64_t *range) {
+    uint64_t span = (uint32_t)range[1];
+    return (int32_t)(range[0] + ((high_word * span + (low_word * span >> 32)) >> 32));
+}
+
 #endif

@@ -17,4 +17,10 @@ DEVICE_SLOT(device_uniform) {
     return draw_blocks(device, in, out[0], out[0]->dtype == IVYC_FLOAT32 ? 4 : 2);
 }
 
-DEVICE_SLOT(device_integers) { return draw_blocks(device, in, out[0], 1); }
+DEVICE_SLOT(device_integers) {
+    const ivyc_view *y = out[0];
+    if (y->dtype == IVYC_INT64) return draw_blocks(device, in, y, 1);
+    struct drawing p = {y->count, in[0]->offset, in[1]->offset, y->offset};
+    return LAUNCH(device, random_kernels, draw_narrow, y->dtype, divide_up(y->count, 2),
+                  BUFFERS(in[0]->buffer, in[1]->buffer, y->buffer), p);
+}

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK = 1024, LONG_ROW = 128, WIDEST_VECTOR = 64 };
+enum { CHUNK = 1024, LONG_ROW = 128, WIDEST_VECTOR = 64, PAST_ANY_CACHE = 64 << 20 };
+
+#define NANOSECONDS_FOR_A_ROW 2.0 /* of an operand that is packed */
 
 /* Hands out one operand's elements in row-major order. */
 struct reader {
@@ -151,6 +153,24 @@ static ivyc_status run_in_chunks(void *user, int64_t first, int64_t end) {
     return IVYC_OK;
 }
 
+/* For dense operands, and a result too large to be found in the cache again. */
+static ivyc_status run_past_cache(void *user, int64_t first, int64_t end) {
+    enum { PIECE = 128 };
+    const struct elementwise *work = user;
+    _Alignas(WIDEST_VECTOR) char results[PIECE * sizeof(double)];
+    for (int64_t count; first < end; first += count) {
+        count = smaller(PIECE, end - first);
+        const void *data[3] = {NULL};
+        for (int i = 0; i < work->operands; i++)
+            data[i] = element_at(work->in[i], work->in[i]->offset + first);
+        work->loop(count, results, data[0], data[1], data[2]);
+        loops.moves->stream(element_at(work->out, work->out->offset + first), results,
+                            (size_t)(count * work->out->item_size));
+    }
+    loops.moves->stream(results, results, 0);
+    return IVYC_OK;
+}
+
 /* Whether reading it in order would take a cache line for each element. */
 static bool is_read_across(const ivyc_view *x) {
     enum { CACHED_BYTES = 1 << 15, LINE_BYTES = 64 };
@@ -177,8 +197,14 @@ __attribute__((noinline)) static void run_at_length(struct elementwise work) {
     }
     int item_size = work.in[0]->item_size;
     work.in = in;
-    share(work.out->count, (work.whole_vectors ? 0.2 : 0.05) * item_size, CHUNK, run_in_chunks,
-          &work);
+    bool streams = !work.whole_vectors && work.out->count * work.out->item_size >= PAST_ANY_CACHE;
+    double nanoseconds = (work.whole_vectors ? 0.2 : 0.05) * item_size;
+    for (int i = 0; i < work.operands; i++) {
+        if (in[i]->dense) continue;
+        streams = false;
+        nanoseconds += NANOSECONDS_FOR_A_ROW / (double)in[i]->shape[in[i]->rank - 1];
+    }
+    share(work.out->count, nanoseconds, CHUNK, streams ? run_past_cache : run_in_chunks, &work);
     for (int i = 0; i < work.operands; i++)
         if (scratch[i]) host->release(scratch[i]);
 }

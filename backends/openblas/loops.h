@@ -43,6 +43,9 @@ struct move_loops {
     /* to[i][j] = from[j][i], for rows and columns that are multiples of 4. */
     void (*transpose_words)(uint32_t *to, int64_t to_step, const uint32_t *from, int64_t from_step,
                             int64_t rows, int64_t columns);
+    /* As memcpy, but past the cache, which saves reading the old contents. After the last of a
+     * series, a call with no bytes makes them visible to other threads. */
+    void (*stream)(void *to, const void *from, size_t bytes);
 };
 
 struct moments {

@@ -38,6 +38,9 @@ static inline ivyc_status share(int64_t count, double nanoseconds, int64_t grain
 void hold_blas_threads(void);
 void release_blas_threads(void);
 
+/* Keeps short work off our threads for as long as those of BLAS go on spinning. */
+void note_blas_threads_ran(void);
+
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* Copies n elements of any type. The steps are in elements. */

@@ -180,7 +180,7 @@ static ivyc_status reduce(const ivyc_view *x, const ivyc_view *y, int op) {
     r.by_rows = r.row.length >= SHORT_AXIS && (r.columns.length < SHORT_AXIS / 2 ||
                                                llabs(r.row.steps[0]) <= llabs(r.columns.steps[0]));
     if (x->count < NEVER_SHARED) return reduce_items(&r, 0, y->count);
-    return share(y->count, 0.025 * (double)(x->count * x->item_size) / (double)y->count,
+    return share(y->count, 1 + 0.025 * (double)(x->count * x->item_size) / (double)y->count,
                  r.by_rows ? 1 : FEWEST_SHARED_COLUMNS, reduce_stretch, &r);
 }
 

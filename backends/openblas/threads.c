@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { MOST_THREADS = 1024 };
 
@@ -18,14 +19,41 @@ static void stop_threads_for_fork(void) { omp_pause_resource_all(omp_pause_soft)
 
 static _Thread_local bool is_sharing;
 
+/* A virtual machine's kernel often wakes a thread on the core of its waker, beside an idle one, and
+ * takes milliseconds to part them. */
+static void leave_core(int core) {
+    cpu_set_t allowed, others;
+    if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    others = allowed;
+    CPU_CLR(core, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 void in_parallel(int parts, void (*work)(void *user, int part), void *user) {
+    int callers_core = sched_getcpu();
+    pthread_t caller = pthread_self();
 #pragma omp parallel for num_threads(parts) schedule(static, 1)
     for (int part = 0; part < parts; part++) {
+        if (!pthread_equal(pthread_self(), caller)) leave_core(callers_core);
         is_sharing = true;
         work(user, part);
         is_sharing = false;
     }
 }
+
+/* OpenBLAS's threads spin for 2^26 ticks after their work. Ours would queue behind them. */
+enum { BLAS_SPIN_NANOSECONDS = 25000000, WORTH_QUEUEING_NANOSECONDS = 1000000 };
+static _Atomic int64_t blas_spins_until;
+
+static int64_t nanoseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+void note_blas_threads_ran(void) { blas_spins_until = nanoseconds_now() + BLAS_SPIN_NANOSECONDS; }
 
 struct stretches {
     int64_t count, length;
@@ -46,7 +74,10 @@ ivyc_status share_widely(int64_t count, double nanoseconds, int64_t grain, stret
     double worth = (double)count * nanoseconds / NANOSECONDS_FOR_A_THREAD;
     int64_t parts = worth < compiler.threads ? (int64_t)worth : compiler.threads,
             length = ((count + parts - 1) / parts + grain - 1) / grain * grain;
-    if (is_sharing || length >= count) return work(user, 0, count);
+    if (is_sharing || length >= count ||
+        ((double)count * nanoseconds < WORTH_QUEUEING_NANOSECONDS &&
+         nanoseconds_now() < blas_spins_until))
+        return work(user, 0, count);
     struct stretches all = {count, length, work, user, IVYC_OK};
     in_parallel((int)((count + length - 1) / length), run_stretch, &all);
     /* The cause was recorded on another thread. */

@@ -21,8 +21,15 @@ SLOT(ref_uniform) {
 
 SLOT(ref_integers) {
     const uint64_t *range = ivyc_view_data(in[1]);
-    uint64_t *values = ivyc_view_data(out[0]);
-    for (int64_t i = 0; i < out[0]->count; i++)
-        values[i] = range[0] + uniform_below(block_at(in[0], i), range[1]);
+    void *values = ivyc_view_data(out[0]);
+    bool narrow = out[0]->dtype == IVYC_INT32;
+    for (int64_t i = 0; i < out[0]->count; i++) {
+        struct philox_block block = block_at(in[0], narrow ? i / 2 : i);
+        if (narrow)
+            ((int32_t *)values)[i] = i % 2 ? uniform_narrow(block.c, block.d, range)
+                                           : uniform_narrow(block.a, block.b, range);
+        else
+            ((uint64_t *)values)[i] = range[0] + uniform_below(block, range[1]);
+    }
     return IVYC_OK;
 }

@@ -155,7 +155,7 @@ static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tens
     if (is_timed()) note_plan(fn, plan, inputs);
     if (!plan) return failure();
     if (atomic_load_explicit(&fn->latest, memory_order_relaxed) != plan) fn->latest = plan;
-    if (this_thread.tape || this_thread.trace) return replay_plan(plan, inputs, outputs);
+    if (is_recording()) return replay_plan(plan, inputs, outputs);
     if (!plan->built && !build_program(fn, plan)) return failure();
     return plan->program.reason[0] ? replay_plan(plan, inputs, outputs)
                                    : program_run(&plan->program, inputs, outputs);

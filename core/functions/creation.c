@@ -38,7 +38,7 @@ static bool is_exact_integer(double value) { return value == trunc(value) && fab
 static bool ramp(struct backend *backend, const double numbers[3], int64_t count, ivyc_dtype dtype,
                  ivyc_tensor **result) {
     if (!backend || !backend->plain[SLOT_RAMP].run || !is_float(dtype) || count < 1 ||
-        this_thread.trace || this_thread.tape)
+        is_recording())
         return false;
     ivyc_tensor *given = tensor_new(backend, IVYC_FLOAT64, IVYC_INTS(3));
     *result = NULL;
@@ -76,8 +76,7 @@ ivyc_tensor *ivyc_arange(double start, double stop, double step, ivyc_dtype dtyp
 }
 
 static bool is_readable_number(const ivyc_tensor *x) {
-    return rank_of(x) == 0 && is_float(dtype_of(x)) && !device_of(x->backend) &&
-           !this_thread.trace && !this_thread.tape;
+    return rank_of(x) == 0 && is_float(dtype_of(x)) && !device_of(x->backend) && !is_recording();
 }
 
 static const ivyc_tensor *linspace(const ivyc_tensor *start, const ivyc_tensor *stop, int64_t count,

@@ -65,31 +65,64 @@ static inline bool takes_as_it_is(enum typing typing, ivyc_dtype dtype) {
                                                                        : IVYC_BOOL);
 }
 
-/* The common case goes straight to the slot: operands of one shape, type and backend, with
- * nothing recording. Anything else, a failure too, is left to the bracketed call. */
-__attribute__((always_inline)) static inline ivyc_tensor *
-direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool wrapped) {
-    if (!a || !b || this_thread.tape || this_thread.trace) return NULL;
-    if ((a->flags | b->flags) & ~(unsigned)(TENSOR_VARIABLE | TENSOR_CONSTANT)) return NULL;
-    struct backend *backend = a->backend;
-    ivyc_dtype dtype = dtype_of(a);
-    const struct operation *operation = &operations[op];
-    if (!backend || backend != b->backend || dtype != dtype_of(b) ||
-        !takes_as_it_is(operation->typing, dtype))
-        return NULL;
-    const struct slot_entry *slot =
-        &(wrapped ? backend->timed : backend->plain)[slot_of(operation->typing)];
-    if (!slot->run || a->view.count == 0 || !same_ints(shape_of(a), shape_of(b))) return NULL;
+/* The common cases go straight to the slot. Anything else, a failure too, is left to the bracketed
+ * call. */
+static inline bool may_go_direct(const ivyc_tensor *a, const ivyc_tensor *b) {
+    return a && b && !is_recording() &&
+           !((a->flags | b->flags) & ~(unsigned)(TENSOR_VARIABLE | TENSOR_CONSTANT));
+}
 
-    ivyc_tensor *result =
-        handle_new(backend, operation->typing == TYPING_TEST ? IVYC_BOOL : dtype, shape_of(a));
+/* On views that have x's shape and type. */
+__attribute__((always_inline)) static inline ivyc_tensor *
+run_direct(ivyc_operation op, const ivyc_tensor *x, const ivyc_view *const *in, bool wrapped) {
+    const struct operation *operation = &operations[op];
+    const struct slot_entry *slot =
+        &(wrapped ? x->backend->timed : x->backend->plain)[slot_of(operation->typing)];
+    if (!slot->run || x->view.count == 0 || !takes_as_it_is(operation->typing, dtype_of(x)))
+        return NULL;
+    ivyc_tensor *result = handle_new(
+        x->backend, operation->typing == TYPING_TEST ? IVYC_BOOL : dtype_of(x), shape_of(x));
     if (!result) return NULL;
-    const ivyc_view *in[] = {&a->view, &b->view}, *out = &result->view;
+    const ivyc_view *out = &result->view;
     if (LIKELY(tensor_allocate(result) &&
                slot->run(slot->context, in, &out, &operation->settings) == IVYC_OK))
         return scope_adopt(result);
     tensor_free(result);
     return NULL;
+}
+
+/* Operands of one shape, type and backend. */
+__attribute__((always_inline)) static inline ivyc_tensor *
+direct(ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b, bool wrapped) {
+    return may_go_direct(a, b) && a->backend && a->backend == b->backend &&
+                   dtype_of(a) == dtype_of(b) && same_ints(shape_of(a), shape_of(b))
+               ? run_direct(op, a, (const ivyc_view *[]){&a->view, &b->view}, wrapped)
+               : NULL;
+}
+
+/* Floats in host memory, and a scalar, which then needs no tensor of their type. */
+static ivyc_tensor *direct_with_scalar(ivyc_operation op, const ivyc_tensor *a,
+                                       const ivyc_tensor *b, bool wrapped) {
+    if (!may_go_direct(a, b) || is_scalar(a) == is_scalar(b)) return NULL;
+    const ivyc_tensor *x = is_scalar(a) ? b : a, *scalar = is_scalar(a) ? a : b;
+    if (device_of(x->backend) || !takes_as_it_is(TYPING_REAL, dtype_of(x)) ||
+        !takes_as_it_is(operations[op].typing, dtype_of(x)))
+        return NULL;
+    union {
+        float single;
+        double wide;
+    } number;
+    adaptation_begin(SPAN_SCALAR);
+    convert_scalar(dtype_of(scalar), ivyc_view_data(&scalar->view), dtype_of(x), &number);
+    adaptation_end();
+    static const int64_t no_strides[MAX_RANK];
+    ivyc_view repeated = x->view;
+    repeated.buffer = &number;
+    repeated.offset = 0;
+    repeated.strides = no_strides;
+    repeated.dense = repeated.count == 1;
+    const ivyc_view *in[] = {x == a ? &a->view : &repeated, x == b ? &b->view : &repeated};
+    return run_direct(op, x, in, wrapped);
 }
 
 static ivyc_tensor *bracketed(const char *function, ivyc_operation op,
@@ -104,8 +137,9 @@ static ivyc_tensor *timed(const char *function, ivyc_operation op, const ivyc_te
                           const ivyc_tensor *b) {
     timing_call_begin(this_thread.timer, function, this_thread.call_depth == 0);
     ivyc_tensor *result = this_thread.timer ? direct(op, a, b, true) : NULL;
+    if (!result && this_thread.timer) result = direct_with_scalar(op, a, b, true);
     if (result) {
-        note_tensor(a, false);
+        note_tensor(is_scalar(a) ? b : a, false);
         timing_call_end(this_thread.timer);
         return result;
     }
@@ -119,6 +153,8 @@ __attribute__((always_inline)) static inline ivyc_tensor *
 pairwise(const char *function, ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
     if (may_be_timed()) return timed(function, op, a, b);
     ivyc_tensor *result = direct(op, a, b, false);
+    if (UNLIKELY(!result) && operations[op].operands == 2)
+        result = direct_with_scalar(op, a, b, false);
     return LIKELY(result) ? result : bracketed(function, op, TENSORS(a, b));
 }
 

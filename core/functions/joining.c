@@ -102,9 +102,8 @@ static const ivyc_tensor *pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc
     }
     enum { WORTH_SLABS = 1 << 14 };
     const ivyc_tensor *background = broadcast(conform(value, x), as_ints(&shape));
-    return x->view.count >= WORTH_SLABS && !this_thread.trace && !this_thread.tape
-               ? pad_in_slabs(background, x, &inside)
-               : set_view(background, &inside, x);
+    return x->view.count >= WORTH_SLABS && !is_recording() ? pad_in_slabs(background, x, &inside)
+                                                           : set_view(background, &inside, x);
 }
 
 ivyc_tensor *ivyc_constant_pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc_tensor *value) {

@@ -77,8 +77,10 @@ ivyc_tensor *ivyc_random_normal(double mean, double deviation, ivyc_ints shape, 
 static const ivyc_tensor *integers(struct backend *backend, int64_t low, int64_t high,
                                    ivyc_ints shape) {
     uint64_t range[] = {(uint64_t)low, (uint64_t)high - (uint64_t)low};
+    /* Half a block is enough for these: it leaves a bias below 2^-40. */
+    bool narrow = range[1] <= 1 << 24 && low >= INT32_MIN && high <= INT32_MAX;
     return backend ? draw(SLOT_INTEGERS, from_host(backend, IVYC_INT64, IVYC_INTS(2), range), shape,
-                          IVYC_INT64, 1)
+                          narrow ? IVYC_INT32 : IVYC_INT64, narrow ? 2 : 1)
                    : NULL;
 }
 

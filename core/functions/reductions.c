@@ -90,7 +90,7 @@ static const ivyc_tensor *average(const ivyc_tensor *x, unsigned mask, bool keep
 }
 
 const ivyc_tensor *sqrt_flat_at_zero(const ivyc_tensor *x) {
-    if (!this_thread.tape && !this_thread.trace) return ivyc_sqrt(x);
+    if (!is_recording()) return ivyc_sqrt(x);
     const ivyc_tensor *zero = ivyc_equal(x, ivyc_scalar(0));
     return zero_where(zero, ivyc_sqrt(ivyc_where(zero, ivyc_scalar(1), x)));
 }

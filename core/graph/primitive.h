@@ -67,10 +67,12 @@ ivyc_status execute(const struct op *op, const ivyc_tensor *const *inputs, int n
 bool apply_optional(enum slot slot, const ivyc_settings *settings, const ivyc_tensor *const *inputs,
                     int num_inputs, ivyc_ints shape, ivyc_tensor **result);
 
+/* Whether a trace or a gradient needs to see each step. */
+static inline bool is_recording(void) { return this_thread.trace || this_thread.tape; }
+
 /* Whether apply_optional would try the slot on x. */
 static inline bool offers_optional(enum slot slot, const ivyc_tensor *x) {
-    return !this_thread.trace && !this_thread.tape && x && x->view.count > 0 &&
-           x->backend->plain[slot].run;
+    return !is_recording() && x && x->view.count > 0 && x->backend->plain[slot].run;
 }
 
 /* Tries a slot that is on offer, for new handles of any types. Gives false if it declined; else

@@ -10,14 +10,20 @@ enum { TIE_EPSILONS = 256 };
 /* [..., 1, K]: whether each column's first entry of largest magnitude is negative. */
 static const ivyc_tensor *leads_negative(const ivyc_tensor *columns) {
     if (!(columns = without_gradient(columns))) return NULL;
-    const ivyc_tensor *magnitudes = ivyc_abs(columns), *two = ivyc_scalar_int(2);
-    const ivyc_tensor *least_tie = scaled(ivyc_reduce_max(magnitudes, IVYC_INTS(-2), true),
-                                          1 - TIE_EPSILONS * epsilon_of(columns));
-    /* A key is an entry's row and then its sign bit, so one minimum finds both. */
-    const ivyc_tensor *keys =
-        ivyc_add(ivyc_mul(positions_along(columns, -2), two), ivyc_less(columns, ivyc_scalar(0)));
-    keys = ivyc_where(ivyc_less(magnitudes, least_tie), ivyc_scalar_int(INT64_MAX), keys);
-    return cast_to(ivyc_floormod(ivyc_reduce_min(keys, IVYC_INTS(-2), true), two), IVYC_BOOL);
+    const ivyc_tensor *top = ivyc_reduce_max(columns, IVYC_INTS(-2), true),
+                      *bottom = ivyc_reduce_min(columns, IVYC_INTS(-2), true);
+    const ivyc_tensor *least_tie =
+        scaled(ivyc_maximum(top, ivyc_neg(bottom)), 1 - TIE_EPSILONS * epsilon_of(columns));
+    const ivyc_tensor *rows = positions_along(columns, -2);
+    if (length_of(columns, -2) < INT32_MAX) rows = cast_to(rows, IVYC_INT32);
+    const ivyc_tensor *ties[] = {ivyc_less_equal(columns, ivyc_neg(least_tie)),
+                                 ivyc_greater_equal(columns, least_tie)},
+                      *firsts[2];
+    for (int i = 0; i < 2; i++)
+        firsts[i] =
+            ivyc_reduce_min(ivyc_where(ties[i], rows, ivyc_scalar_int(length_of(columns, -2))),
+                            IVYC_INTS(-2), true);
+    return ivyc_less(firsts[0], firsts[1]);
 }
 
 /* Subtracting, unlike negating, makes no negative zeros. */

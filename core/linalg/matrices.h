@@ -61,6 +61,6 @@ static inline ivyc_tensor *perturbation_of(const ivyc_tensor *x) {
 }
 
 /* A trace counts, since it may be replayed under a tape. */
-static inline bool may_be_differentiated(void) { return this_thread.tape || this_thread.trace; }
+static inline bool may_be_differentiated(void) { return is_recording(); }
 
 #endif

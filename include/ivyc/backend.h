@@ -193,8 +193,9 @@ typedef struct {
      * is the top 24 bits of each word over 2^24. For float64 it is the top 53 bits of each pair of
      * words, low word first, over 2^53. */
     ivyc_slot uniform;
-    /* state, int64 (low, span) -> int64 low + floor(u * span), wrapping, with span unsigned and u
-     * each block as a 128-bit number, low word first, over 2^128. */
+    /* state, int64 (low, span) -> low + floor(u * span), wrapping, with span unsigned. For int64, u
+     * is each block as a 128-bit number, low word first, over 2^128. For int32, where span is at
+     * most 2^24, it is each pair of words over 2^64. */
     ivyc_slot integers;
     /* Optional, and takes no state. Floats (u, v) [2, N] in [0, 1), (mean, deviation) -> the N
      * values mean + r cos(2 pi v), then as many of mean + r sin(2 pi v) as fill the output, where

@@ -28,6 +28,13 @@ BACKEND_TEST(integers_have_no_bias) {
     ivyc_seed(2);
     ivyc_tensor *x = ivyc_randint(-3, 4, IVYC_INTS(DRAWS), IVYC_INT32);
     for (int i = -4; i <= 4; i++) assert_share(is(x, i), i >= -3 && i < 4 ? 1.0 / 7 : 0);
+    /* Short spans are drawn as int32s, as far as that type goes. */
+    const int64_t lows[] = {INT64_C(-1) + INT32_MIN, INT32_MIN, INT32_MAX - 2, INT32_MAX};
+    for (int i = 0; i < COUNT(lows); i++) {
+        x = ivyc_randint(lows[i], lows[i] + 2, IVYC_INTS(DRAWS), IVYC_INT64);
+        for (int offset = 0; offset < 2; offset++)
+            assert_share(ivyc_equal(x, ivyc_scalar_int(lows[i] + offset)), 0.5);
+    }
     /* Taking 64 bits modulo this span would favour its first third. */
     const int64_t third = INT64_C(1) << 62;
     x = ivyc_randint(INT64_MIN, third, IVYC_INTS(DRAWS), IVYC_INT64);

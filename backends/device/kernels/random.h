@@ -50,6 +50,16 @@ KERNEL draw(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u64 *y,
     y[p.to + THREAD] =
         range[p.range] + MULTIPLY_HIGH(high, span) + (high * span + carried < carried);
 }
+
+KERNEL draw_narrow(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u32 *y,
+                   PARAMETERS(struct drawing)) {
+    if (THREAD * 2 >= p.count) return;
+    u32 words[4];
+    philox(state + p.state, THREAD, words);
+    for (int i = 0; i < 2 && THREAD * 2 + i < p.count; i++)
+        y[p.to + THREAD * 2 + i] =
+            (u32)(range[p.range] + MULTIPLY_HIGH(word_pair(words + 2 * i), range[p.range + 1]));
+}
 #endif
 
 #endif

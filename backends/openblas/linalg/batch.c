@@ -21,9 +21,8 @@ static void copy_large_grid(void *user, int part) {
     (void)part;
     struct grid to = ((struct grid *)user)[0], from = ((struct grid *)user)[1];
     if (to.row_step == 1) {
-        to = (struct grid){to.data, to.columns, to.rows, to.column_step, to.row_step, to.item_size};
-        from = (struct grid){from.data,        from.columns,  from.rows,
-                             from.column_step, from.row_step, from.item_size};
+        to = turned(&to);
+        from = turned(&from);
     }
     int64_t shape[] = {to.rows, to.columns}, strides[2][2];
     ivyc_view source = view_of_grid(&from, shape, strides[0]),
@@ -158,6 +157,8 @@ static ivyc_status each_matrix(struct batch *batch, kernel *compute) {
 
 ivyc_status batch_run(struct batch *batch, kernel *compute) {
     ivyc_status status = batch->out_of_memory ? IVYC_ERROR_MEMORY : each_matrix(batch, compute);
+    enum { THREADED_BY_LAPACK = 10000 };
+    if (batch->in[0].rows * batch->in[0].columns >= THREADED_BY_LAPACK) note_blas_threads_ran();
     for (int i = 0; i < batch->num_blocks; i++) host->release(batch->blocks[i]);
     return status;
 }

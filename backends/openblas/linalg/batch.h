@@ -31,6 +31,10 @@ static inline void put(const struct grid *a, int64_t row, int64_t column, double
         ((double *)a->data)[at] = value;
 }
 
+static inline struct grid turned(const struct grid *a) {
+    return (struct grid){a->data, a->columns, a->rows, a->column_step, a->row_step, a->item_size};
+}
+
 /* Copies as much of `from` as `to` has room for. */
 void copy_grid(const struct grid *to, const struct grid *from);
 

@@ -4,6 +4,9 @@
 #include "backends/openblas/loops/extremes.h"
 
 #include <string.h>
+#ifdef __AVX__
+#include <immintrin.h>
+#endif
 
 enum { LANES = 16, FAN = 8 };
 
@@ -110,6 +113,30 @@ FOLDS_OF(f32, float, double, double)
 FOLDS_OF(f64, double, double, double)
 FOLD(quick_sum_f32, SUM, float, float, double, double)
 
+typedef double four_doubles __attribute__((vector_size(32)));
+
+/* Left to itself, gcc loads eight floats and spends an instruction on parting them. */
+#ifdef __AVX__
+#define WIDENED(x) ((four_doubles)_mm256_cvtps_pd(_mm_loadu_ps(x)))
+#else
+#define WIDENED(x) ((four_doubles){(x)[0], (x)[1], (x)[2], (x)[3]})
+#endif
+
+static void quick_product_row(union accumulator *result, const void *row, int64_t n, int64_t step) {
+    enum { STRIDE = 32 };
+    const float *x = row;
+    if (step == 1 && n >= 4 * (int64_t)STRIDE) {
+        four_doubles a = {1, 1, 1, 1}, b = a;
+        for (; n >= STRIDE; n -= STRIDE, x += STRIDE) {
+            a *= (WIDENED(x) * WIDENED(x + 4)) * (WIDENED(x + 8) * WIDENED(x + 12));
+            b *= (WIDENED(x + 16) * WIDENED(x + 20)) * (WIDENED(x + 24) * WIDENED(x + 28));
+        }
+        a *= b;
+        result->real *= (a[0] * a[1]) * (a[2] * a[3]);
+    }
+    product_f32_row(result, x, n, step);
+}
+
 /* One false settles `all`, and one true `any`. */
 #define SEARCH(name, fold, sought)                                                                 \
     static void name##_row(union accumulator *result, const void *x, int64_t n, int64_t step) {    \
@@ -145,7 +172,7 @@ EXTREME_ROW(maximum, MAXIMUM, true)
 
 const struct fold_loops FOR_THIS_SET(folds)[FOLDS][COMPUTING_TYPES] = {
     [FOLD_SUM] = BY_TYPE(sum, sum_u8, sum_f32),
-    [FOLD_PRODUCT] = BY_TYPE(product, product_u8, product_f32),
+    [FOLD_PRODUCT] = BY_TYPE(product, product_u8, quick_product),
     [FOLD_MINIMUM] = BY_TYPE(minimum, all, quick_minimum),
     [FOLD_MAXIMUM] = BY_TYPE(maximum, any, quick_maximum),
     [FOLD_QUICK_SUM] = {[IVYC_FLOAT32] = PAIR(quick_sum_f32)},

@@ -2,6 +2,9 @@
 #include "backends/openblas/loops.h"
 
 #include <string.h>
+#ifdef __AVX__
+#include <immintrin.h>
+#endif
 
 #define SPREAD(name, T)                                                                            \
     static void name(void *to, const void *from, int64_t step, int64_t rows, int64_t length) {     \
@@ -53,5 +56,16 @@ static void transpose_words(uint32_t *to, int64_t to_step, const uint32_t *from,
     }
 }
 
+static void stream(void *to, const void *from, size_t bytes) {
+    size_t done = 0;
+#ifdef __AVX__
+    if (bytes == 0) _mm_sfence();
+    for (; (uintptr_t)to % 32 == 0 && done + 32 <= bytes; done += 32)
+        _mm256_stream_si256((void *)((char *)to + done),
+                            _mm256_loadu_si256((const void *)((const char *)from + done)));
+#endif
+    if (done < bytes) memcpy((char *)to + done, (const char *)from + done, bytes - done);
+}
+
 const struct move_loops FOR_THIS_SET(moves) = {
-    {[1] = spread_1, [2] = spread_2, [4] = spread_4, [8] = spread_8}, transpose_words};
+    {[1] = spread_1, [2] = spread_2, [4] = spread_4, [8] = spread_8}, transpose_words, stream};

@@ -69,6 +69,12 @@ static void scale_doubles(double *restrict out, const uint32_t *words, int64_t n
     for (int64_t i = 0; i < n; i++) out[i] = uniform_double(words[2 * i], words[2 * i + 1], range);
 }
 
+static void scale_narrow(int32_t *restrict out, const uint32_t *words, int64_t n,
+                         const uint64_t *range) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): as above */
+    for (int64_t i = 0; i < n; i++) out[i] = uniform_narrow(words[2 * i], words[2 * i + 1], range);
+}
+
 static void scale_integers(uint64_t *restrict out, const uint32_t *words, int64_t n,
                            const uint64_t *range) {
     int64_t i = 0;
@@ -99,7 +105,7 @@ static void scale_integers(uint64_t *restrict out, const uint32_t *words, int64_
 void FOR_THIS_SET(uniform)(ivyc_dtype dtype, int64_t first, int64_t end, void *out,
                            const uint64_t *state, const void *range) {
     _Alignas(32) uint32_t words[4 * BLOCKS];
-    int shift = dtype == IVYC_FLOAT32 ? 2 : dtype == IVYC_FLOAT64; /* from elements to blocks */
+    int shift = dtype == IVYC_FLOAT32 ? 2 : dtype != IVYC_INT64; /* from elements to blocks */
     int64_t most = (int64_t)BLOCKS << shift;
     for (int64_t done = first; done < end; done += most) {
         int64_t n = end - done < most ? end - done : most;
@@ -108,6 +114,8 @@ void FOR_THIS_SET(uniform)(ivyc_dtype dtype, int64_t first, int64_t end, void *o
             scale_floats((float *)out + done, words, n, range);
         else if (dtype == IVYC_FLOAT64)
             scale_doubles((double *)out + done, words, n, range);
+        else if (dtype == IVYC_INT32)
+            scale_narrow((int32_t *)out + done, words, n, range);
         else
             scale_integers((uint64_t *)out + done, words, n, range);
     }
