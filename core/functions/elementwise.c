@@ -214,6 +214,13 @@ static const ivyc_tensor *integer_gap(const ivyc_tensor *a, const ivyc_tensor *b
     return ivyc_where(ivyc_less(gap, ivyc_scalar(0)), ivyc_add(gap, ivyc_scalar(0x1p64)), gap);
 }
 
+/* Frees a temporary at once, so that the next result takes its buffer while that is in the cache.
+ */
+static ivyc_tensor *spending(ivyc_tensor *temporary, ivyc_tensor *result) {
+    ivyc_free(temporary);
+    return result;
+}
+
 static const ivyc_tensor *allclose(const ivyc_tensor *a, const ivyc_tensor *b, double rtol,
                                    double atol) {
     if (!(rtol >= 0 && atol >= 0))
@@ -224,9 +231,11 @@ static const ivyc_tensor *allclose(const ivyc_tensor *a, const ivyc_tensor *b, d
     const ivyc_tensor *equal = ivyc_equal(xs[0], xs[1]);
     bool whole = !is_float(dtype_of(xs[0]));
     b = whole ? cast_to(xs[1], widest_float(xs[1]->backend)) : xs[1];
+    ivyc_tensor *bound = ivyc_abs(b);
+    bound = spending(bound, ivyc_mul(bound, ivyc_scalar(rtol)));
+    bound = spending(bound, ivyc_add(bound, ivyc_scalar(atol)));
     const ivyc_tensor *gap = whole ? integer_gap(xs[0], xs[1]) : ivyc_abs(ivyc_sub(xs[0], b));
-    const ivyc_tensor *near =
-        ivyc_less_equal(gap, ivyc_add(scaled(ivyc_abs(b), rtol), ivyc_scalar(atol)));
+    const ivyc_tensor *near = ivyc_less_equal(gap, bound);
     return ivyc_reduce_all(ivyc_logical_or(equal, ivyc_logical_and(near, ivyc_isfinite(gap))),
                            IVYC_ALL_AXES, false);
 }

@@ -29,15 +29,27 @@ static const ivyc_tensor *concatenate(const ivyc_tensor **pieces, int count, int
                      SLOT_OP(SLOT_CONCATENATE, &settings), pieces, filled_pieces);
 }
 
-static bool add_stacking_axis(const ivyc_tensor **pieces, int count, int axis) {
+/* Overwrites the list. */
+static const ivyc_tensor *stack(const ivyc_tensor **pieces, int count, int axis) {
     for (int i = 1; i < count; i++)
         if (!same_ints(shape_of(pieces[i]), shape_of(pieces[0])))
-            return FAIL_FALSE(IVYC_ERROR_SHAPE, "shapes %s and %s, of tensors 0 and %d, differ",
-                              SHAPE_TEXT(pieces[0]), SHAPE_TEXT(pieces[i]), i);
-    if (!promote(pieces, count, NEEDS_STORAGE)) return false;
+            return FAIL_NULL(IVYC_ERROR_SHAPE, "shapes %s and %s, of tensors 0 and %d, differ",
+                             SHAPE_TEXT(pieces[0]), SHAPE_TEXT(pieces[i]), i);
+    int rank = rank_of(pieces[0]);
+    if (!promote(pieces, count, NEEDS_STORAGE) || !check_axis(&axis, rank + 1)) return NULL;
+    /* Joining along the next axis and then splitting it saves a handle for each piece. */
+    if (axis < rank && !this_thread.trace) {
+        struct dims shape;
+        dims_set(&shape, ints_part(shape_of(pieces[0]), 0, axis));
+        dims_add(&shape, count);
+        dims_extend(&shape, ints_part(shape_of(pieces[0]), axis, rank));
+        return check_shape(as_ints(&shape))
+                   ? reshaped(concatenate(pieces, count, axis), as_ints(&shape))
+                   : NULL;
+    }
     for (int i = 0; i < count; i++)
-        if (!(pieces[i] = ivyc_expand_dims(pieces[i], axis))) return false;
-    return true;
+        if (!(pieces[i] = ivyc_expand_dims(pieces[i], axis))) return NULL;
+    return concatenate(pieces, count, axis);
 }
 
 static const ivyc_tensor *join(ivyc_tensor *const *xs, int count, int axis, bool stacking) {
@@ -45,9 +57,7 @@ static const ivyc_tensor *join(ivyc_tensor *const *xs, int count, int axis, bool
     const ivyc_tensor **pieces = scratch_allocate((size_t)count * sizeof(ivyc_tensor *));
     if (!pieces) return NULL;
     for (int i = 0; i < count; i++) pieces[i] = xs[i];
-    const ivyc_tensor *result = !stacking || add_stacking_axis(pieces, count, axis)
-                                    ? concatenate(pieces, count, axis)
-                                    : NULL;
+    const ivyc_tensor *result = (stacking ? stack : concatenate)(pieces, count, axis);
     scratch_release(pieces);
     return result;
 }
