@@ -42,3 +42,7 @@ include tests/cuda/Local.am
 include tests/standin/Local.am
 include tests/workloads/Local.am
 include tests/device/Local.am
+include tests/faults/Local.am
+include tests/threads/Local.am
+include tests/fuzz/Local.am
+include tests/limits/Local.am
