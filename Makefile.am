@@ -14,8 +14,10 @@ backend_LTLIBRARIES =
 backenddir = $(libdir)
 pkgconfig_DATA = ivyc.pc
 CLEANFILES =
-EXTRA_DIST = README.md quickstart docs
+EXTRA_DIST = README.md quickstart
 
+include abi/Local.am
+include docs/Local.am
 include core/Local.am
 include timing/Local.am
 include mpi/Local.am

@@ -46,7 +46,7 @@ find logs -name '*.txt' | sed 's|.*/||; s|\.txt$||' | sort -u >timed
 expect 0 '' all_among tensor_functions timed
 
 # Names that start with an underscore are the toolchain's.
-nm -D --defined-only "$BUILD/.libs/libivyc.so" | sed 's/.* //; /^_/d; s/^ivyc_//' | sort >exported
+nm -D --defined-only "$BUILD/.libs/libivyc.so" | sed 's/.* //; s/@.*//; /^_\|^IVYC_/d; s/^ivyc_//' | sort >exported
 declared "$SOURCE/tools/private.h" | sort - public >promised
 expect 0 '' all_among promised exported
 expect 0 '' all_among exported promised
