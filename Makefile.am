@@ -36,6 +36,7 @@ include tests/fashion_mnist/Local.am
 include tests/files/Local.am
 include tests/oracle/Local.am
 include tests/verify/Local.am
+include tests/install/Local.am
 include tests/interop/Local.am
 include tests/jit/Local.am
 include tests/mpi/Local.am

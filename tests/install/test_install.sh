@@ -1,14 +1,18 @@
 #!/bin/sh
 # A user's path: install, build a program elsewhere with pkg-config, and run it on each backend.
-# shellcheck source-path=SCRIPTDIR source=support.sh
+# shellcheck source-path=SCRIPTDIR source=../support.sh
 . "$SOURCE/tests/support.sh"
 prefix=$PWD/prefix
 unset MAKEFLAGS MFLAGS LD_LIBRARY_PATH PYTHONPATH
 
 # Staged first, so that a folder given to configure and not overridden here is never written to.
-expect 0 '' "$MAKE" -C "$BUILD" install DESTDIR="$PWD/stage" prefix="$prefix" \
-    exec_prefix="$prefix" bindir="$prefix/bin" libdir="$prefix/lib" includedir="$prefix/include" \
-    datadir="$prefix/share" pkgconfigdir="$prefix/lib/pkgconfig"
+staged() {
+    "$MAKE" -C "$BUILD" "$1" DESTDIR="$PWD/stage" prefix="$prefix" exec_prefix="$prefix" \
+        bindir="$prefix/bin" libdir="$prefix/lib" includedir="$prefix/include" \
+        datarootdir="$prefix/share" datadir="$prefix/share" mandir="$prefix/share/man" \
+        docdir="$prefix/share/doc/libivyc" pkgconfigdir="$prefix/lib/pkgconfig"
+}
+expect 0 '' staged install
 mv "stage$prefix" "$prefix"
 
 # ivyc.pc and the command's run path hold the prefix that configure was given.
@@ -16,7 +20,7 @@ flags=$(PKG_CONFIG_PATH=$prefix/lib/pkgconfig "$PKG_CONFIG" --cflags --libs ivyc
     --define-variable=libdir="$prefix/lib" --define-variable=includedir="$prefix/include")
 installed() { LD_LIBRARY_PATH=$prefix/lib "$prefix/bin/ivyc" "$@"; }
 
-cp "$SOURCE/tests/user_program.c" fit.c
+cp "$SOURCE/tests/install/user_program.c" fit.c
 # shellcheck disable=SC2086 # each of these is a list of words
 expect 0 '' $CC -std=c11 -Wall -Wextra -Wpedantic -Werror $USER_FLAGS fit.c $flags -o fit
 for backend in $BACKENDS; do
@@ -29,8 +33,18 @@ expect 1 '/prefix/lib/libivyc_absent.so' env IVYC_BACKEND=absent ./fit
 if command -v c++ >/dev/null; then
     # shellcheck disable=SC2086 # as above
     expect 0 '' c++ -std=c++11 -O2 -Wall -Wextra -Werror $USER_FLAGS \
-        "$SOURCE/tests/user_program.cc" $flags -o strided
+        "$SOURCE/tests/install/user_program.cc" $flags -o strided
     expect 0 '6 cells' ./strided
+fi
+
+if command -v cmake >/dev/null; then
+    mkdir moved
+    sed "s|^prefix=.*|prefix=$prefix|; s|^libdir=.*|libdir=$prefix/lib|
+        s|^includedir=.*|includedir=$prefix/include|" "$prefix/lib/pkgconfig/ivyc.pc" >moved/ivyc.pc
+    expect 0 '' env PKG_CONFIG_PATH="$PWD/moved" CFLAGS="$USER_FLAGS" \
+        cmake -S "$SOURCE/tests/install" -B by-cmake
+    expect 0 '' cmake --build by-cmake
+    expect 0 ': 3.0000 -2.0000' by-cmake/fit
 fi
 
 if [ -f "$prefix/lib/pkgconfig/ivyc-mpi.pc" ]; then
@@ -49,7 +63,24 @@ expect 1 '' grep -F "$SOURCE/runtime_analysis" "$prefix/bin/ivyc-analyse"
 
 expect 0 '' test -z "$(find "$prefix" -name '*spin*' -o -name private.h)"
 nm -D --defined-only "$prefix/lib/libivyc.so" >symbols
-expect 0 ' ivyc_add' cat symbols
-expect 1 '' grep -v ' ivyc_\| _' symbols
+expect 0 ' ivyc_add@@IVYC_0.1' cat symbols
+expect 1 '' grep -v ' ivyc_.*@@IVYC_\| A IVYC_' symbols
+expect 0 'soname: [libivyc.so.0]' readelf -d "$prefix/lib/libivyc.so"
+
+# Each option in a command's help is in its man page.
+installed --help >ivyc.help
+"$prefix/bin/ivyc-analyse" --help >ivyc-analyse.help
+"$prefix/bin/ivyc-analyse" compare --help >>ivyc-analyse.help
+for command in ivyc ivyc-analyse; do
+    sed 's/\\-/-/g' "$prefix/share/man/man1/$command.1" >page
+    grep -o -e '--[a-z][a-z-]*' "$command.help" | sort -u >options
+    expect 0 '--version' cat options
+    while read -r option; do expect 0 "$option" cat page; done <options
+done
+expect 0 'MIT License' cat "$prefix/share/doc/libivyc/LICENSE"
+
+mv "$prefix" "stage$prefix"
+expect 0 '' staged uninstall
+expect 0 '' test -z "$(find stage ! -type d)"
 
 finish
