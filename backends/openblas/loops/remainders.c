@@ -11,12 +11,12 @@ enum { BLOCK = 512 };
 #define REMAINDER(T, suffix, largest_quotient)                                                     \
     static inline T remainder_##suffix(T a, T b) {                                                 \
         T rest = fma(-trunc(a / b), b, a);                                                         \
-        return (rest != 0) & ((rest < 0) != (a < 0)) ? rest + copysign(b, a) : rest;               \
+        return ((rest != 0) & ((rest < 0) != (a < 0))) ? rest + copysign(b, a) : rest;             \
     }                                                                                              \
     static bool are_ordinary_##suffix(int64_t n, const T *a, const T *b) {                         \
         int odd = 0;                                                                               \
         _Pragma("omp simd reduction(| : odd)") for (int64_t i = 0; i < n; i++) odd |=              \
-            !(fabs(a[i]) < (largest_quotient)*fabs(b[i])) | !(fabs(b[i]) < INFINITY);              \
+            (int)!(fabs(a[i]) < (largest_quotient)*fabs(b[i])) | !(fabs(b[i]) < INFINITY);         \
         return !odd;                                                                               \
     }
 REMAINDER(float, f32, 0x1p22F)
