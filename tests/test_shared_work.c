@@ -204,11 +204,12 @@ TEST(large_padding_puts_each_element_in_its_place) {
     static double expected[PADDED_ROWS * PADDED_COLUMNS];
     for (int i = 0; i < COUNT(expected); i++) {
         int line = i / PADDED_COLUMNS - 2, column = i % PADDED_COLUMNS - 1;
-        expected[i] = line < 0 || column < 0 || column >= COLUMNS ? -7 : line * COLUMNS + column;
+        expected[i] = line < 0 || column < 0 || column >= COLUMNS ? -i : line * COLUMNS + column;
     }
-    ASSERT_ARRAY(ivyc_constant_pad(counting(IVYC_INTS(ROWS, COLUMNS), IVYC_INT32),
-                                   IVYC_INTS(2, 0, 1, 3), ivyc_scalar_int(-7)),
-                 0, expected, COUNT(expected));
+    ASSERT_ARRAY(
+        ivyc_constant_pad(counting(IVYC_INTS(ROWS, COLUMNS), IVYC_INT32), IVYC_INTS(2, 0, 1, 3),
+                          ivyc_neg(counting(IVYC_INTS(PADDED_ROWS, PADDED_COLUMNS), IVYC_INT32))),
+        0, expected, COUNT(expected));
 }
 
 LOOP_TEST(a_result_larger_than_any_cache_is_whole, COUNT(loop_sets)) {

@@ -216,7 +216,11 @@ static ivyc_status reduce_in_pieces(const ivyc_view *x, const ivyc_view *y, int 
     ivyc_status status = reduce_runs(x, 0, PIECES, length, &partials, 0, op);
     if (status == IVYC_OK && rest > 0)
         status = reduce_runs(x, PIECES * length, 1, rest, &partials, PIECES, op);
-    return status == IVYC_OK ? reduce_runs(&partials, 0, 1, PIECES + (rest > 0), y, 0, op) : status;
+    if (status != IVYC_OK) return status;
+    /* A piece's product may overflow where the running one would not. */
+    for (int i = 0; i < PIECES + (rest > 0) && op == IVYC_OP_MUL; i++)
+        if (isinf(room[i])) return reduce(x, y, op);
+    return reduce_runs(&partials, 0, 1, PIECES + (rest > 0), y, 0, op);
 }
 
 SLOT(openblas_reduce) {

@@ -13,6 +13,13 @@ static double fold_reals(int op, const ivyc_view *x, int64_t base, struct walk *
     return operate_on_reals(op, first_half, fold_reals(op, x, base, walk, count - count / 2), 0);
 }
 
+/* In order, since halves could overflow where the running product does not. */
+static double multiply_reals(const ivyc_view *x, int64_t base, struct walk *walk) {
+    double result = load_real(x, base + walk->at[0]);
+    while (walk_next(walk)) result *= load_real(x, base + walk->at[0]);
+    return result;
+}
+
 static int64_t fold_wholes(int op, const ivyc_view *x, int64_t base, struct walk *walk) {
     int64_t result = load_whole(x, base + walk->at[0]);
     while (walk_next(walk))
@@ -28,7 +35,9 @@ SLOT(ref_reduce) {
     walk_over(&terms, VIEWS(x), folded);
     do {
         int64_t base = results.at[0] - x->offset;
-        if (is_real(x))
+        if (is_real(x) && settings->op == IVYC_OP_MUL)
+            store_real(y, results.at[1], multiply_reals(x, base, &terms));
+        else if (is_real(x))
             store_real(y, results.at[1],
                        fold_reals(settings->op, x, base, &terms, x->count / y->count));
         else

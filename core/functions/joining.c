@@ -81,12 +81,12 @@ static const ivyc_tensor *pad_in_slabs(const ivyc_tensor *background, const ivyc
         int64_t start = inside->start[axis], end = start + x->dims[axis];
         const int64_t starts[] = {0, end}, lengths[] = {start, result->dims[axis] - end};
         for (int side = 0; side < 2; side++) {
-            const ivyc_tensor *border = part_along(background, axis, 0, lengths[side]);
+            const ivyc_tensor *border = part_along(background, axis, starts[side], lengths[side]);
             slab.start[axis] = starts[side];
             if (!border || write_through_map(result, &slab, border) != IVYC_OK) return NULL;
         }
         slab.start[axis] = start;
-        background = part_along(background, axis, 0, x->dims[axis]);
+        background = part_along(background, axis, start, x->dims[axis]);
     }
     return write_through_map(result, inside, x) == IVYC_OK ? result : NULL;
 }

@@ -37,6 +37,15 @@ BACKEND_LOOP_TEST(the_first_of_tied_entries_is_positive, 2) {
     ASSERT_CLOSE(vectors, tolerance, 0.5, root, -0.5, root, 0, root, 0.5, -root, -0.5);
 }
 
+/* D (1 + I) D, whose eigenvalues tend to the squares of D times 2, 3/2, 4/3 and 5/4. */
+BACKEND_TEST(a_graded_matrix_keeps_its_small_eigenvalues) {
+    ivyc_tensor *d = VECTOR(1, 1e-2, 1e-4, 1e-6), *values;
+    ivyc_tensor *a = ivyc_add(ivyc_identity(4, IVYC_RANK0, IVYC_FLOAT32), ivyc_scalar(1));
+    ASSERT_OK(ivyc_eigh(ivyc_mul(ivyc_mul(a, d), ivyc_expand_dims(d, 1)), &values, NULL));
+    ASSERT_CLOSE(ivyc_div(ivyc_flip(values, IVYC_ALL_AXES), ivyc_square(d)), 1e-3, 2, 1.5, 4.0 / 3,
+                 1.25);
+}
+
 BACKEND_TEST(only_wanted_factors_are_given) {
     ivyc_tensor *x = MATRIX(2, 2, -2, 0, 0, 1), *factor;
     ASSERT_OK(ivyc_svd(x, NULL, &factor, NULL));

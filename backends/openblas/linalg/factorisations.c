@@ -74,15 +74,17 @@ static blasint call_syevd(struct batch *batch, void *work, blasint work_length, 
                           blasint integers_length) {
     const struct grid *a = &batch->packed[0];
     blasint n = (blasint)a->rows, info;
-    LAPACK(syevd, *a, "V", "U", &n, a->data, &n, batch->out[0].data, work, &work_length, integers,
+    LAPACK(syevd, *a, "V", "L", &n, a->data, &n, batch->out[0].data, work, &work_length, integers,
            &integers_length, &info, 1, 1);
     return info;
 }
 
 static enum fault eigh_by_lapack(struct batch *batch) {
-    /* The lower triangle, row-major, is the upper one to LAPACK. */
-    struct grid rows = turned(&batch->packed[0]);
-    copy_lower(&rows, &batch->in[0]);
+    /* LAPACK's upper triangle would need no transposing, but loses the small eigenvalues of a
+     * matrix whose entries shrink down the diagonal. */
+    const struct grid *a = &batch->packed[0];
+    copy_grid(a, &batch->in[0]);
+    for (int64_t j = 1; j < a->columns; j++) memset(cell(a, 0, j), 0, (size_t)(j * a->item_size));
     if (!all_finite(&batch->packed[0])) return give_nan(batch);
     if (call_syevd(batch, batch->work, batch->work_length, batch->integers,
                    batch->integers_length) != 0)

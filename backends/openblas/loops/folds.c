@@ -137,6 +137,31 @@ static void quick_product_row(union accumulator *result, const void *row, int64_
     product_f32_row(result, x, n, step);
 }
 
+/* Lanes would part 2, 0.5, 2, 0.5... into one that overflows and one that vanishes. So they take a
+ * block at a time, and one that leaves the range is done again in order. */
+#define GUARDED_PRODUCT(suffix, T, in_lanes)                                                       \
+    static void guarded_##suffix##_row(union accumulator *result, const void *row, int64_t n,      \
+                                       int64_t step) {                                             \
+        enum { BLOCK = 512 };                                                                      \
+        for (int64_t at = 0; at < n; at += BLOCK) {                                                \
+            const T *x = (const T *)row + at * step;                                               \
+            int64_t count = n - at < BLOCK ? n - at : BLOCK;                                       \
+            union accumulator block = {.real = 1};                                                 \
+            in_lanes(&block, x, count, step);                                                      \
+            if (isnormal(block.real) || (result->real == 0 && isfinite(block.real)))               \
+                result->real *= block.real;                                                        \
+            else                                                                                   \
+                for (int64_t i = 0; i < count; i++) result->real *= x[i * step];                   \
+        }                                                                                          \
+    }                                                                                              \
+    static void guarded_##suffix##_columns(union accumulator *results, const void *x, int64_t n,   \
+                                           int64_t step, int64_t rows, int64_t row_step) {         \
+        for (int64_t row = 0; row < rows; row++)                                                   \
+            product_##suffix##_columns(results, (const T *)x + row * row_step, n, step, 1, 0);     \
+    }
+GUARDED_PRODUCT(f32, float, quick_product_row)
+GUARDED_PRODUCT(f64, double, product_f64_row)
+
 /* One false settles `all`, and one true `any`. */
 #define SEARCH(name, fold, sought)                                                                 \
     static void name##_row(union accumulator *result, const void *x, int64_t n, int64_t step) {    \
@@ -172,7 +197,13 @@ EXTREME_ROW(maximum, MAXIMUM, true)
 
 const struct fold_loops FOR_THIS_SET(folds)[FOLDS][COMPUTING_TYPES] = {
     [FOLD_SUM] = BY_TYPE(sum, sum_u8, sum_f32),
-    [FOLD_PRODUCT] = BY_TYPE(product, product_u8, quick_product),
+    [FOLD_PRODUCT] = {{NULL, NULL},
+                      PAIR(product_u8),
+                      PAIR(product_u8),
+                      PAIR(product_i32),
+                      PAIR(product_i64),
+                      PAIR(guarded_f32),
+                      PAIR(guarded_f64)},
     [FOLD_MINIMUM] = BY_TYPE(minimum, all, quick_minimum),
     [FOLD_MAXIMUM] = BY_TYPE(maximum, any, quick_maximum),
     [FOLD_QUICK_SUM] = {[IVYC_FLOAT32] = PAIR(quick_sum_f32)},
