@@ -32,7 +32,7 @@ __attribute__((noinline)) void note_tensor(const ivyc_tensor *x, bool is_result)
 /* A handle to x's value that will outlive the call's scope. */
 static inline ivyc_tensor *hand_over(const ivyc_tensor *x) {
     ivyc_tensor *result =
-        x && x->owner != this_thread.scope_depth ? identity_of(x) : (ivyc_tensor *)x;
+        x && owner_here(x) != this_thread.scope_depth ? identity_of(x) : (ivyc_tensor *)x;
     if (!result) return NULL;
     if (is_timed()) note_tensor(result, true);
     result->owner--;

@@ -46,7 +46,7 @@ void ivyc_scope_clear(ivyc_scope scope, ivyc_tensor *const *survivors, int count
     ivyc_tensor *spared = NULL;
     for (int i = 0; i < count; i++) {
         ivyc_tensor *x = survivors[i];
-        if (!x || x->owner < scope.depth) continue;
+        if (!x || owner_here(x) < scope.depth) continue;
         scope_disown(x);
         x->newer = spared;
         spared = x;
@@ -62,7 +62,7 @@ void ivyc_scope_clear(ivyc_scope scope, ivyc_tensor *const *survivors, int count
 
 ivyc_tensor *ivyc_escape(ivyc_tensor *x) {
     if (x && x->flags & TENSOR_FREED) return TENSOR_CALL(x, x);
-    if (!x || x->owner == 0 || x->owner != this_thread.scope_depth) return x;
+    if (!x || owner_here(x) == 0 || x->owner != this_thread.scope_depth) return x;
     /* Out of a callback, it passes the library's own scopes too, and reaches the user's next. */
     x->owner = x->owner == this_thread.scope_floor ? this_thread.scope_around_call : x->owner - 1;
     if (x->owner == 0) scope_disown(x);
@@ -71,6 +71,7 @@ ivyc_tensor *ivyc_escape(ivyc_tensor *x) {
 
 ivyc_tensor *ivyc_keep(ivyc_tensor *x) {
     if (x && x->flags & TENSOR_FREED) return TENSOR_CALL(x, x);
-    if (x) scope_disown(x);
+    if (!x || !check_not_in_foreign_scope("keep", x)) return NULL;
+    scope_disown(x);
     return x;
 }

@@ -80,7 +80,7 @@ static void abandon_variable(ivyc_tensor *variable) {
 }
 
 void ivyc_free(ivyc_tensor *x) {
-    if (!x) return;
+    if (!x || !check_not_in_foreign_scope("free", x)) return;
     if (LIKELY(!(x->flags & (TENSOR_VARIABLE | TENSOR_FREED | TENSOR_NONE))))
         tensor_free(x);
     else if (x->flags & TENSOR_FREED)

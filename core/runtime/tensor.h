@@ -31,6 +31,7 @@ struct ivyc_tensor {
     int owner, listed;
     atomic_int holders; /* of a variable: its owner and the plans that use it */
     ivyc_tensor *older, *newer;
+    const struct thread *maker; /* the only thread whose scopes can own it */
 
     int64_t dims[]; /* the shape, then the strides */
 };
@@ -91,7 +92,22 @@ static inline ivyc_tensor *handle_new(struct backend *backend, ivyc_dtype dtype,
     x->id = new_value_id();
     x->flags = this_thread.trace ? TENSOR_CONSTANT | TENSOR_LITERAL : 0;
     x->owner = x->listed = 0;
+    x->maker = &this_thread;
     return x;
+}
+
+/* The depth of this thread's scope that owns x, or 0. Another thread's depths mean nothing here. */
+static inline int owner_here(const ivyc_tensor *x) {
+    return x->maker == &this_thread ? x->owner : 0;
+}
+
+/* Whether this thread may take x from its owner. If not, the error is recorded. */
+static inline bool check_not_in_foreign_scope(const char *function, const ivyc_tensor *x) {
+    if (LIKELY(x->maker == &this_thread) || !x->listed) return true;
+    ivyc_fail(IVYC_ERROR_ARGUMENT,
+              "%s: the tensor belongs to a scope of another thread, which must ivyc_keep it first",
+              function);
+    return false;
 }
 
 /* Gives an unowned handle to the innermost scope, if one is open. */
