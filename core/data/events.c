@@ -49,9 +49,11 @@ static bool create_file(ivyc_events *events, const char *folder, double time) {
     static atomic_uint turn;
     char host[HOST_NAME_MAX + 1] = "";
     (void)gethostname(host, sizeof host - 1);
+    long long microseconds = (long long)(time * 1e6);
     do {
-        if (snprintf(events->path, sizeof events->path, "%s/events.out.tfevents.%017.6f.%s.%ld.%u",
-                     folder, time, host, (long)getpid(),
+        if (snprintf(events->path, sizeof events->path,
+                     "%s/events.out.tfevents.%010lld.%06lld.%s.%ld.%u", folder,
+                     microseconds / 1000000, microseconds % 1000000, host, (long)getpid(),
                      atomic_fetch_add(&turn, 1)) >= (int)sizeof events->path)
             return FAIL_FALSE(IVYC_ERROR_IO, "the folder's path is too long");
         if (hook_make_folders_for(events->path) != IVYC_OK) return false;

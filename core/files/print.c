@@ -1,11 +1,11 @@
 /* Tensors as text for people to read. */
 #include "core/files/input.h"
 #include "core/functions/host.h"
+#include "core/runtime/c_locale.h"
 
 #include <errno.h>
 #include <float.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -113,14 +113,10 @@ static bool fill_cells(struct table *table, int axis, int64_t offset) {
     return true;
 }
 
-/* Only this thread's locale changes, and only for the while. */
 static bool fill_in_c_locale(struct table *table) {
-    locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!c_locale) return FAIL_FALSE(IVYC_ERROR_MEMORY, "out of memory");
-    locale_t callers = uselocale(c_locale);
+    locale_t hosts = enter_c_locale();
     bool filled = fill_cells(table, 0, table->x->view.offset);
-    uselocale(callers);
-    freelocale(c_locale);
+    uselocale(hosts);
     return filled;
 }
 

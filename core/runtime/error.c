@@ -1,6 +1,7 @@
 #include "core/runtime/error.h"
 
 #include "core/hook.h"
+#include "core/runtime/c_locale.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -16,7 +17,9 @@ static void record(ivyc_status status, const char *function, const char *format,
     /* Formatted aside, because the values may include the message that this one replaces. */
     char text[MESSAGE_BYTES];
     int start = function ? snprintf(text, sizeof text, "%s: ", function) : 0;
+    locale_t hosts = enter_c_locale();
     (void)vsnprintf(text + start, sizeof text - (size_t)start, format, values);
+    uselocale(hosts);
     thread_register();
     if (!this_thread.message) this_thread.message = malloc(MESSAGE_BYTES);
     if (this_thread.message) memcpy(this_thread.message, text, strlen(text) + 1);
