@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <fenv.h>
 #include <link.h>
 #include <locale.h>
 #include <pthread.h>
@@ -66,7 +67,12 @@ static void *open_object(const char *folder, const char *name) {
     *end = '\0';
     char path[WORK_PATH_BYTES + sizeof spelling];
     (void)snprintf(path, sizeof path, "%s/%s%s", folder, spelling, name);
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    /* An object that a wrapper linked with -ffast-math turns on flush-to-zero as it loads. */
+    femode_t host_mode;
+    fegetmode(&host_mode);
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    fesetmode(&host_mode);
+    return handle;
 }
 
 /* NULL is a miss. That includes an entry that was evicted or replaced after it was verified. */

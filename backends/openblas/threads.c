@@ -3,6 +3,7 @@
 #include "backends/openblas/openblas.h"
 
 #include <cblas.h>
+#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -17,7 +18,21 @@ enum { MOST_THREADS = 1024 };
 static void stop_threads_for_fork(void) { omp_pause_resource_all(omp_pause_soft); }
 #endif
 
-static _Thread_local bool is_sharing;
+/* ThreadSanitizer cannot see libgomp start and join its threads, so it is told. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define UNWATCHED __attribute__((no_sanitize("thread")))
+#define HAPPENS_BEFORE(event) __tsan_release(event)
+#define HAPPENS_AFTER(event) __tsan_acquire(event)
+#else
+#define UNWATCHED
+#define HAPPENS_BEFORE(event) (void)(event)
+#define HAPPENS_AFTER(event) (void)(event)
+#endif
+
+/* In this model the C library allocates nothing for it, and so frees nothing from another thread.
+ */
+static _Thread_local bool is_sharing __attribute__((tls_model("initial-exec")));
 
 /* A virtual machine's kernel often wakes a thread on the core of its waker, beside an idle one, and
  * takes milliseconds to part them. */
@@ -31,16 +46,32 @@ static void leave_core(int core) {
         sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-void in_parallel(int parts, void (*work)(void *user, int part), void *user) {
+/* Each part is computed in the caller's floating-point mode. A thread would otherwise keep the one
+ * that it was born in, and results would depend on how the work was cut. */
+UNWATCHED void in_parallel(int parts, void (*work)(void *user, int part), void *user) {
     int callers_core = sched_getcpu();
     pthread_t caller = pthread_self();
+    femode_t callers_mode;
+    fegetmode(&callers_mode);
+    char start, end;
+    HAPPENS_BEFORE(&start);
 #pragma omp parallel for num_threads(parts) schedule(static, 1)
     for (int part = 0; part < parts; part++) {
-        if (!pthread_equal(pthread_self(), caller)) leave_core(callers_core);
+        HAPPENS_AFTER(&start);
+        bool is_helper = !pthread_equal(pthread_self(), caller);
+        femode_t own_mode;
+        if (is_helper) {
+            leave_core(callers_core);
+            fegetmode(&own_mode);
+            fesetmode(&callers_mode);
+        }
         is_sharing = true;
         work(user, part);
         is_sharing = false;
+        if (is_helper) fesetmode(&own_mode);
+        HAPPENS_BEFORE(&end);
     }
+    HAPPENS_AFTER(&end);
 }
 
 /* OpenBLAS's threads spin for 2^26 ticks after their work. Ours would queue behind them. */

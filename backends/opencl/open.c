@@ -1,5 +1,6 @@
 /* Choosing a device, and learning what it can do. */
 #include "backends/opencl/opencl.h"
+#include "backends/opencl/signals.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,7 @@ static ivyc_status describe_device(struct opencl *opencl) {
     if (strcmp(version, "OpenCL C 1.2") < 0)
         return host->fail(IVYC_ERROR_BACKEND, "%s has only %s, and 1.2 is needed", name, version);
     TRY(ASK(CL_DEVICE_VERSION, platform_version));
+    TRY(check_can_wait_for_linker(platform_version));
     TRY(ASK(CL_DRIVER_VERSION, driver_version));
     (void)snprintf(opencl->compiler, sizeof opencl->compiler, "%s\n%s\n%s", name, platform_version,
                    driver_version);
@@ -84,9 +86,7 @@ static ivyc_status open_queue(struct opencl *opencl) {
     return check_call(code, "clCreateCommandQueue");
 }
 
-const ivyc_backend *ivyc_backend_open(const ivyc_host *given_host, const char *option) {
-    host = given_host;
-    if (!check_not_forked()) return NULL;
+static const ivyc_backend *open_device(const char *option) {
     struct opencl *opencl = calloc(1, sizeof *opencl);
     if (!opencl) {
         host->fail(IVYC_ERROR_MEMORY, "out of memory");
@@ -102,5 +102,15 @@ const ivyc_backend *ivyc_backend_open(const ivyc_host *given_host, const char *o
     if (opencl->queue) clReleaseCommandQueue(opencl->queue);
     if (opencl->context) clReleaseContext(opencl->context);
     free(opencl);
+    return table;
+}
+
+const ivyc_backend *ivyc_backend_open(const ivyc_host *given_host, const char *option) {
+    host = given_host;
+    if (!check_not_forked()) return NULL;
+    struct signals hosts = {0};
+    save_signals(&hosts);
+    const ivyc_backend *table = open_device(option);
+    restore_signals(&hosts);
     return table;
 }

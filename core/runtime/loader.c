@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fenv.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,13 +135,24 @@ static struct backend *load(const char *request) {
     return loaded->backend;
 }
 
+/* A library that was linked with -ffast-math turns on flush-to-zero as it loads. The threads that
+ * one starts would keep the host's present mode for good. */
+static struct backend *load_in_default_mode(const char *request) {
+    fenv_t hosts;
+    fegetenv(&hosts);
+    fesetenv(FE_DFL_ENV);
+    struct backend *backend = load(request);
+    fesetenv(&hosts);
+    return backend;
+}
+
 struct backend *backend_named(const char *name) {
     if (!name) return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the backend's name is NULL");
     struct backend *backend = already_loaded(name);
     if (backend) return backend;
     lock_loading();
     backend = already_loaded(name);
-    if (!backend) backend = load(name);
+    if (!backend) backend = load_in_default_mode(name);
     unlock_loading();
     return backend;
 }

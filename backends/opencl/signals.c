@@ -1,0 +1,40 @@
+/* PoCL and LLVM assume that the process is theirs. As they start, they take over SIGINT, SIGSEGV
+ * and a dozen more, swallow SIGUSR1, and step over the host's divisions by zero. Kernels need none
+ * of that. */
+#include "backends/opencl/signals.h"
+
+#include "backends/opencl/opencl.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+void save_signals(struct signals *saved) {
+    for (int number = 1; number < NSIG; number++) sigaction(number, NULL, &saved->actions[number]);
+    sigaltstack(NULL, &saved->stack);
+}
+
+static bool is_from_driver(void (*handler)(int)) {
+    void *address;
+    memcpy(&address, &handler, sizeof address);
+    Dl_info found;
+    return dladdr(address, &found) &&
+           (strstr(found.dli_fname, "libLLVM") || strstr(found.dli_fname, "libpocl"));
+}
+
+void restore_signals(const struct signals *saved) {
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction now;
+        if (sigaction(number, NULL, &now) == 0 && is_from_driver(now.sa_handler))
+            sigaction(number, &saved->actions[number], NULL);
+    }
+    sigaltstack(&saved->stack, NULL);
+}
+
+ivyc_status check_can_wait_for_linker(const char *device_version) {
+    struct sigaction action = {0};
+    sigaction(SIGCHLD, NULL, &action);
+    bool discards_children = action.sa_handler == SIG_IGN || action.sa_flags & SA_NOCLDWAIT;
+    if (!discards_children || !strcasestr(device_version, "pocl")) return IVYC_OK;
+    return host->fail(IVYC_ERROR_BACKEND,
+                      "PoCL must wait for its linker, and this program ignores SIGCHLD");
+}
