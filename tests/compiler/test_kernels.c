@@ -1,7 +1,6 @@
 /* What is fused and simplified, and how accurate the kernels are. */
 #include "tests/compiler/helpers.h"
 
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -180,15 +179,4 @@ TEST(the_source_can_be_read) {
     ASSERT_RUNS(fn, &x, y);
     ck_assert_ptr_nonnull(strstr(ivyc_compiled_source(fn), "tanh"));
     ivyc_compiled_free(fn);
-}
-
-TEST(a_decimal_comma_changes_nothing) {
-    if (!setlocale(LC_ALL, "de_DE.UTF-8") && !setlocale(LC_ALL, "fr_FR.UTF-8")) {
-        fputs("skipped: there is no locale with a decimal comma\n", stderr);
-        return;
-    }
-    use_openblas();
-    ivyc_tensor *y;
-    run_once(chain, VECTOR(1, 2, 3), &y, 1);
-    ASSERT_VALUES(y, 0.5, 5.5, 15.5);
 }

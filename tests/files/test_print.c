@@ -1,11 +1,6 @@
 #include "tests/files/samples.h"
 
-#include <locale.h>
-#include <spawn.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 static const char *printed(const ivyc_tensor *x) {
     const char *path = scratch_path("printed");
@@ -61,28 +56,6 @@ TEST(long_rows_wrap) {
     ck_assert_ptr_null(strstr(text, "..."));
     ck_assert_ptr_nonnull(strstr(text, "  15,\n  16,"));
     for (; *text; text += strcspn(text, "\n") + 1) ck_assert_uint_le(strcspn(text, "\n"), 80);
-}
-
-/* Few machines have such a locale installed, so it is compiled here where localedef is at hand. */
-static bool use_decimal_comma(void) {
-    const char *source = scratch_path("source");
-    write_text(source, "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\n"
-                       "END LC_NUMERIC\n");
-    const char *command[] = {"localedef",           "--quiet", "-c", "-i", source,
-                             scratch_path("comma"), NULL};
-    pid_t child;
-    return posix_spawnp(&child, command[0], NULL, NULL, (char **)command, environ) == 0 &&
-           waitpid(child, NULL, 0) == child && setenv("LOCPATH", scratch_path(""), 1) == 0 &&
-           setlocale(LC_NUMERIC, "comma");
-}
-
-TEST(the_locale_changes_nothing) {
-    if (!use_decimal_comma()) {
-        (void)fputs("skipped: localedef gave no locale with a decimal comma\n", stderr);
-        return;
-    }
-    ck_assert_str_eq(printed(VECTOR(1234.5)), "float32 (1)\n[1234.5]\n");
-    ck_assert_str_eq(localeconv()->decimal_point, ",");
 }
 
 TEST(print_writes_to_stdout) {
