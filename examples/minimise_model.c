@@ -1,7 +1,6 @@
 #include "examples/minimise_model.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { STEPS = 100 };
 
@@ -36,29 +35,20 @@ ivyc_status search_init(struct search *search, int problems, bool compiled) {
     }
     ivyc_free(zero);
     search->adam = ivyc_adam(search->params, 0.05, NULL);
-    if (compiled) search->compiled = ivyc_compile_fn(step, search, 0, 0);
-    return search->adam && (search->compiled || !compiled) ? IVYC_OK : ivyc_last_status();
-}
-
-static ivyc_status forget_history(ivyc_optimiser *optimiser) {
-    const ivyc_params *state = ivyc_optimiser_state(optimiser);
-    ivyc_status status = IVYC_OK;
-    for (int i = 0; i < ivyc_params_count(state) && status == IVYC_OK; i++)
-        if (strcmp(ivyc_params_name(state, i), "optimiser.rate") != 0)
-            status = ivyc_assign(ivyc_params_list(state)[i], ivyc_scalar_int(0));
-    return status;
+    search->step = ivyc_compile_fn(step, search, 0, 0);
+    ivyc_compiled_set_eager(search->step, !compiled);
+    return search->adam && search->step ? IVYC_OK : ivyc_last_status();
 }
 
 ivyc_status search_solve(struct search *search, double start, double *angles) {
     ivyc_tensor *const *xs = ivyc_params_list(search->params);
     int problems = ivyc_params_count(search->params);
     ivyc_scope scope = ivyc_scope_begin();
-    ivyc_status status = forget_history(search->adam);
+    ivyc_status status = ivyc_optimiser_reset(search->adam);
     for (int i = 0; i < problems && status == IVYC_OK; i++)
         status = ivyc_assign(xs[i], ivyc_scalar(start));
     for (int i = 0; i < STEPS && status == IVYC_OK; i++)
-        status =
-            search->compiled ? ivyc_call(search->compiled, NULL, NULL) : step(NULL, NULL, search);
+        status = ivyc_call(search->step, NULL, NULL);
     for (int i = 0; i < problems && status == IVYC_OK; i++)
         status = ivyc_to_host(degrees(xs[i]), &angles[i], sizeof *angles, IVYC_FLOAT64);
     ivyc_scope_end(scope);
@@ -66,7 +56,7 @@ ivyc_status search_solve(struct search *search, double start, double *angles) {
 }
 
 void search_free(struct search *search) {
-    ivyc_compiled_free(search->compiled);
+    ivyc_compiled_free(search->step);
     ivyc_optimiser_free(search->adam);
     ivyc_params_free(search->params);
 }

@@ -10,7 +10,7 @@
 struct search {
     ivyc_params *params;
     ivyc_optimiser *adam;
-    ivyc_compiled *compiled; /* NULL when eager */
+    ivyc_compiled *step;
 };
 
 /* The search must stay where it is until search_free, which is due even after a failure. */

@@ -47,15 +47,21 @@ static bool show_backend(const char *name) {
     return fine;
 }
 
+static void show_if_it_loads(const char *name, const char *path, void *user) {
+    (void)path;
+    bool *fine = user;
+    if (ivyc_set_backend(name) == IVYC_OK)
+        *fine &= show_backend(name);
+    else
+        printf("%s is left out: %s\n", name, ivyc_last_error());
+}
+
 int main(int argc, char **argv) {
-    static const char *const usual[] = {"ref", "openblas", "cuda", "opencl"};
     bool fine = true;
     for (int i = 1; i < argc; i++) fine &= show_backend(argv[i]);
-    for (size_t i = 0; argc == 1 && i < sizeof usual / sizeof *usual; i++) {
-        if (ivyc_set_backend(usual[i]) == IVYC_OK)
-            fine &= show_backend(usual[i]);
-        else
-            printf("%s is left out: %s\n", usual[i], ivyc_last_error());
+    if (argc == 1 && ivyc_find_backends(show_if_it_loads, &fine) != IVYC_OK) {
+        fprintf(stderr, "ordering: %s\n", ivyc_last_error());
+        fine = false;
     }
     return fine ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -8,8 +8,7 @@ enum series_order { ADD_THEN_HALVE, HALVE_THEN_ADD };
 
 struct series {
     ivyc_tensor *x, *y;
-    ivyc_fn step;
-    ivyc_compiled *compiled; /* NULL when eager */
+    ivyc_compiled *step;
 };
 
 /* The series must stay where it is until series_free, which is due even after a failure. */

@@ -29,18 +29,18 @@ ivyc_status regression_init(struct regression *model, bool compiled) {
     ivyc_params_add(model->params, "b", ivyc_zeros(IVYC_INTS(1), IVYC_FLOAT32));
     ivyc_scope_end(scope);
     model->sgd = ivyc_sgd(model->params, 0.1, NULL);
-    if (compiled) model->compiled = ivyc_compile_fn(step, model->sgd, 2, 1);
-    return model->sgd && (model->compiled || !compiled) ? IVYC_OK : ivyc_last_status();
+    model->step = ivyc_compile_fn(step, model->sgd, 2, 1);
+    ivyc_compiled_set_eager(model->step, !compiled);
+    return model->sgd && model->step ? IVYC_OK : ivyc_last_status();
 }
 
 ivyc_status regression_train(struct regression *model, ivyc_tensor *const *batch,
                              ivyc_tensor **loss) {
-    return model->compiled ? ivyc_call(model->compiled, batch, loss)
-                           : step(batch, loss, model->sgd);
+    return ivyc_call(model->step, batch, loss);
 }
 
 void regression_free(struct regression *model) {
-    ivyc_compiled_free(model->compiled);
+    ivyc_compiled_free(model->step);
     ivyc_optimiser_free(model->sgd);
     ivyc_params_free(model->params);
 }

@@ -7,7 +7,7 @@
 struct regression {
     ivyc_params *params; /* "w" and "b" */
     ivyc_optimiser *sgd;
-    ivyc_compiled *compiled; /* NULL when eager */
+    ivyc_compiled *step;
 };
 
 /* Draws batch[0] = x, standard normal, and batch[1] = x * (1, -0.5, 2) + 1 + noise. */

@@ -143,3 +143,37 @@ TEST(the_choice_is_for_the_calling_thread) {
     ck_assert_int_eq(pthread_join(thread, &name), 0);
     ck_assert_str_eq(name, "ref");
 }
+
+struct sighting {
+    const char *name;
+    int count;
+    char path[PATH_MAX];
+};
+
+static void note_sighting(const char *name, const char *path, void *user) {
+    struct sighting *sighting = user;
+    if (strcmp(name, sighting->name) != 0) return;
+    sighting->count++;
+    (void)snprintf(sighting->path, sizeof sighting->path, "%s", path);
+}
+
+static void assert_found_once(const char *name, const char *path) {
+    struct sighting sighting = {.name = name};
+    ASSERT_OK(ivyc_find_backends(note_sighting, &sighting));
+    ck_assert_int_eq(sighting.count, 1);
+    ck_assert_str_eq(sighting.path, path);
+}
+
+TEST(each_backend_is_found_once_where_its_name_leads_and_is_not_loaded) {
+    const char *shadow = scratch_path("libivyc_ref.so");
+    write_text(shadow, "no library");
+    char folders[3 * PATH_MAX];
+    (void)snprintf(folders, sizeof folders, "%s:/absent:%.*s:%s", plugin_folder,
+                   (int)(strrchr(shadow, '/') - shadow), shadow, plugin_folder);
+    setenv("IVYC_BACKEND_PATH", folders, 1);
+    assert_found_once("ref", shadow);
+    assert_found_once("old", plugin_path("old"));
+    ck_assert_int_eq(ivyc_last_status(), IVYC_OK);
+    ASSERT_FAILS(ivyc_find_backends(NULL, NULL), IVYC_ERROR_ARGUMENT,
+                 "find_backends: the callback is NULL");
+}

@@ -276,3 +276,85 @@ BACKEND_TEST(a_gradient_reaches_a_constant_scalar) {
     ASSERT_VALUES(slope, 6);
     ivyc_compiled_free(fn);
 }
+
+BACKEND_TEST(an_eager_call_runs_the_callback_and_keeps_the_plans) {
+    double factor = 2;
+    ivyc_compiled *fn = ivyc_compile_fn(times_number, &factor, 1, 1);
+    ASSERT_VALUES(call(fn, VECTOR(1)), 2);
+    factor = 100;
+    ivyc_compiled_set_eager(fn, true);
+    ASSERT_VALUES(call(fn, VECTOR(3)), 300);
+    ASSERT_VALUES(call(fn, VECTOR(3, 4)), 300, 400);
+    ivyc_compiled_set_eager(fn, false);
+    ASSERT_VALUES(call(fn, VECTOR(3)), 6);
+    ck_assert_int_eq(ivyc_compiled_traces(fn), 1);
+    ivyc_compiled_free(fn);
+    ivyc_compiled_set_eager(NULL, true);
+}
+
+static ivyc_tensor *call_eagerly(ivyc_fn callback, void *user, ivyc_tensor *x) {
+    ivyc_compiled *fn = ivyc_compile_fn(callback, user, 1, 1);
+    ivyc_compiled_set_eager(fn, true);
+    ivyc_tensor *y = call(fn, x);
+    ivyc_compiled_free(fn);
+    return y;
+}
+
+BACKEND_TEST(an_eager_call_gives_new_handles_to_present_values) {
+    ivyc_tensor *x = VECTOR(3), *same = call_eagerly(reads, NULL, x);
+    ck_assert_ptr_ne(same, x);
+    ivyc_free(x);
+    ASSERT_VALUES(same, 3);
+    ivyc_tensor *v = ivyc_variable(VECTOR(1)), *first = call_eagerly(accumulates, v, same);
+    ASSERT_VALUES(call_eagerly(accumulates, v, same), 7);
+    ivyc_free(v);
+    ASSERT_VALUES(first, 4);
+}
+
+static ivyc_status exchanges(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    (void)user;
+    out[0] = in[1];
+    out[1] = ivyc_add(in[0], in[1]);
+    return IVYC_OK;
+}
+
+/* Row 1 is eager. */
+LOOP_TEST(outputs_replace_inputs_together_or_not_at_all, 2) {
+    ivyc_compiled *fn = ivyc_compile_fn(exchanges, NULL, 2, 2);
+    ivyc_compiled_set_eager(fn, row);
+    ivyc_tensor *pair[] = {VECTOR(0, 0), VECTOR(1, 2)};
+    for (int i = 0; i < 10; i++) ASSERT_OK(ivyc_call(fn, pair, pair));
+    ASSERT_VALUES(pair[0], 55, 110);
+    pair[1] = VECTOR(1, 2, 3);
+    ASSERT_FAILS(ivyc_call(fn, pair, pair), IVYC_ERROR_SHAPE, "add: ");
+    ASSERT_VALUES(pair[0], 55, 110);
+    ivyc_compiled_free(fn);
+}
+
+static ivyc_status gives_nothing(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    (void)in, (void)out, (void)user;
+    return IVYC_OK;
+}
+
+TEST(an_eager_call_reports_as_a_traced_one_does) {
+    ASSERT_NULL(call_eagerly(gives_up, NULL, VECTOR(1)), IVYC_ERROR_IO, "no more data");
+    ASSERT_NULL(call_eagerly(gives_nothing, NULL, VECTOR(1)), IVYC_ERROR_ARGUMENT,
+                "call: the callback left output 0 NULL");
+}
+
+static ivyc_tensor *eager_square(ivyc_tensor *const *xs, void *user) {
+    (void)user;
+    return call_eagerly(square, NULL, xs[0]);
+}
+
+FUNCTION(squares_eagerly, eager_square(in, NULL))
+
+BACKEND_TEST(an_eager_call_joins_a_gradient_or_a_trace) {
+    ivyc_tensor *x = VECTOR(3), *slope;
+    ASSERT_OK(ivyc_execute_with_gradients(eager_square, NULL, &x, 1, NULL, &slope));
+    ASSERT_VALUES(slope, 6);
+    ivyc_compiled *fn = ivyc_compile_fn(squares_eagerly, NULL, 1, 1);
+    ASSERT_VALUES(call(fn, x), 9);
+    ASSERT_VALUES(call(fn, VECTOR(4)), 16);
+    ivyc_compiled_free(fn);
+}

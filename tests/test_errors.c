@@ -186,3 +186,19 @@ BACKEND_TEST(running_out_of_memory_is_recoverable) {
     ASSERT_NULL(ivyc_exp(vast), IVYC_ERROR_MEMORY, "memory for 1152921504606846976 bytes");
     ASSERT_VALUES(ones(1, 2), 1, 1);
 }
+
+TEST(infinite_settings_are_refused) {
+    ivyc_tensor *x = ones(2, 2);
+    ASSERT_NULL(ivyc_layer_norm(x, IVYC_INTS(1), IVYC_NONE, IVYC_NONE, INFINITY),
+                IVYC_ERROR_ARGUMENT, "epsilon is inf");
+    ASSERT_NULL(ivyc_batch_norm(x, IVYC_NONE, IVYC_NONE, IVYC_NONE, IVYC_NONE, true,
+                                IVYC_BATCH_NORM(.epsilon = INFINITY)),
+                IVYC_ERROR_ARGUMENT, "epsilon is inf");
+    ASSERT_NULL(
+        ivyc_scaled_dot_product_attention(x, x, x, IVYC_NONE, IVYC_ATTENTION(.scale = -INFINITY)),
+        IVYC_ERROR_ARGUMENT, "the scale is -inf");
+    ASSERT_NULL(ivyc_random_normal(0, INFINITY, IVYC_INTS(2), IVYC_FLOAT32), IVYC_ERROR_ARGUMENT,
+                "the deviation is inf");
+    ASSERT_NULL(ivyc_random_normal(INFINITY, 1, IVYC_INTS(2), IVYC_FLOAT32), IVYC_ERROR_ARGUMENT,
+                "the mean is inf");
+}

@@ -19,7 +19,8 @@ int backends_command(int argc, char **argv) {
     if (argc > 1)
         return complain(EXIT_USAGE, "backends takes no argument, but was given '%s'", argv[1]);
     int found = 0;
-    ivyc_private_find_backends(describe, &found);
+    if (ivyc_find_backends(describe, &found) != IVYC_OK)
+        return complain(EXIT_FAILURE, "%s", ivyc_last_error());
     const char *chosen = getenv("IVYC_BACKEND");
     if (chosen && chosen[0] == '/') describe(chosen, chosen, &found);
 

@@ -5,11 +5,6 @@
 
 #include <ivyc/backend.h>
 
-/* Calls `found` for each backend that a name would choose, without loading it. */
-IVYC_API void ivyc_private_find_backends(void (*found)(const char *name, const char *path,
-                                                       void *user),
-                                         void *user);
-
 /* Loads a backend and gives its table, or NULL with the error recorded. */
 IVYC_API const ivyc_backend *ivyc_private_backend(const char *name);
 

@@ -100,7 +100,9 @@ static int read_options(struct sweep *sweep, int argc, char **argv) {
     if (optind < argc)
         return complain(EXIT_USAGE, "time takes no argument, but was given '%s'", argv[optind]);
     if (sweep->dims.count == 0) add_choice(&sweep->dims, "10000");
-    if (sweep->backends.count == 0) ivyc_private_find_backends(add_if_it_loads, &sweep->backends);
+    if (sweep->backends.count == 0 &&
+        ivyc_find_backends(add_if_it_loads, &sweep->backends) != IVYC_OK)
+        return complain(EXIT_FAILURE, "%s", ivyc_last_error());
     if (sweep->dims.overflowed || sweep->backends.overflowed || sweep->functions.overflowed)
         return complain(EXIT_USAGE, "an option is given more than %d times", MOST_CHOICES);
     return sweep->backends.count > 0

@@ -21,6 +21,7 @@ struct ivyc_compiled {
     struct plan *_Atomic plans; /* only ever added to, so calls search it without the lock */
     struct plan *_Atomic latest;
     atomic_int traces;
+    atomic_bool eager;
     pthread_mutex_t tracing; /* recursive: a callback may call its own function at another shape */
 };
 
@@ -59,6 +60,10 @@ void ivyc_compiled_free(ivyc_compiled *fn) {
     }
     pthread_mutex_destroy(&fn->tracing);
     free(fn);
+}
+
+void ivyc_compiled_set_eager(ivyc_compiled *fn, bool eager) {
+    if (fn) fn->eager = eager;
 }
 
 int ivyc_compiled_traces(const ivyc_compiled *fn) { return fn ? fn->traces : -1; }
@@ -145,6 +150,7 @@ __attribute__((noinline)) static void note_plan(const ivyc_compiled *fn, const s
 
 static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
     if (!check_operand_list(inputs, fn->num_inputs, 0)) return failure();
+    if (fn->eager) return run_function(fn->fn, fn->user, inputs, outputs, fn->num_outputs);
     struct plan *plan = find_plan(fn, inputs);
     if (!plan) {
         pthread_mutex_lock(&fn->tracing);

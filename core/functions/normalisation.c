@@ -3,11 +3,6 @@
 #include "core/functions/views.h"
 #include "core/gradients/variable.h"
 
-static bool check_epsilon(double epsilon) {
-    return epsilon >= 0 ||
-           FAIL_FALSE(IVYC_ERROR_ARGUMENT, "epsilon is %g; it cannot be negative", epsilon);
-}
-
 static const ivyc_tensor *inverse_deviation(const ivyc_tensor *variance, double epsilon) {
     return ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, ivyc_scalar(epsilon))));
 }
@@ -46,7 +41,8 @@ static bool normalise_at_once(const ivyc_tensor *x, unsigned mask, const ivyc_te
 static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
                                      double epsilon) {
-    if (!check_broadcasts_to(weight, x) || !check_broadcasts_to(bias, x) || !check_epsilon(epsilon))
+    if (!check_broadcasts_to(weight, x) || !check_broadcasts_to(bias, x) ||
+        !check_magnitude(epsilon, "epsilon"))
         return NULL;
     unsigned mask;
     if (!(x = promoted(x, NEEDS_REAL)) || !check_axes(axes, rank_of(x), &mask)) return NULL;
@@ -133,7 +129,8 @@ static const ivyc_tensor *batch_norm(const ivyc_tensor *x, ivyc_tensor *running[
     static const char *const roles[] = {"mean", "variance", "weight", "bias"};
     ivyc_batch_norm_options options = ivyc_batch_norm_defaults();
     unsigned mask;
-    if (!read_options(&options, sizeof options, given) || !check_epsilon(options.epsilon) ||
+    if (!read_options(&options, sizeof options, given) ||
+        !check_magnitude(options.epsilon, "epsilon") ||
         !check_axes(IVYC_INTS(options.channel_axis), rank_of(x), &mask))
         return NULL;
     if (!(options.momentum >= 0 && options.momentum <= 1))

@@ -43,10 +43,9 @@ ivyc_tensor *ivyc_random_uniform(double low, double high, ivyc_ints shape, ivyc_
 
 /* Box and Muller's method: each pair of uniform numbers gives two normal ones. */
 static const ivyc_tensor *normal(double mean, double deviation, ivyc_ints shape, ivyc_dtype dtype) {
-    if (!check_shape(shape)) return NULL;
-    if (!(deviation >= 0))
-        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the deviation is %g; it cannot be negative",
-                         deviation);
+    if (!check_shape(shape) || !check_magnitude(deviation, "the deviation")) return NULL;
+    if (!isfinite(mean))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the mean is %g; it must be finite", mean);
     int64_t count = ints_product(shape);
     const ivyc_tensor *pairs =
         uniform(current_backend(), 0, 1, IVYC_INTS(2, (count + 1) / 2), dtype);

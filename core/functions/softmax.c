@@ -57,6 +57,8 @@ static const ivyc_tensor *attention(const ivyc_tensor *query, const ivyc_tensor 
                                     const ivyc_attention_options *given) {
     ivyc_attention_options options = ivyc_attention_defaults();
     if (!check_optional(mask) || !read_options(&options, sizeof options, given)) return NULL;
+    if (isinf(options.scale))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the scale is %g; it must be finite", options.scale);
     if (rank_of(query) < 2 || rank_of(key) < 2 || rank_of(value) < 2 ||
         length_of(query, -1) != length_of(key, -1) || length_of(key, -2) != length_of(value, -2))
         return FAIL_NULL(

@@ -207,10 +207,8 @@ bool read_adam_options(ivyc_adam_options *read, const ivyc_adam_options *options
     if (!(read->beta1 >= 0 && read->beta1 < 1 && read->beta2 >= 0 && read->beta2 < 1))
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the betas are %g and %g; each must be in [0, 1)",
                           read->beta1, read->beta2);
-    return (read->epsilon >= 0 && read->weight_decay >= 0) ||
-           FAIL_FALSE(IVYC_ERROR_ARGUMENT,
-                      "epsilon is %g and weight_decay %g; neither may be negative", read->epsilon,
-                      read->weight_decay);
+    return check_magnitude(read->epsilon, "epsilon") &&
+           check_magnitude(read->weight_decay, "weight_decay");
 }
 
 /* `lists` holds the variables, their means, their squares and their gradients. */

@@ -108,6 +108,20 @@ static ivyc_tensor *make_stand_in(struct trace *trace, ivyc_tensor *const *input
     return entry->stand_in;
 }
 
+ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
+                         int num_outputs) {
+    for (int i = 0; i < num_outputs; i++) outputs[i] = NULL;
+    unsigned failures = this_thread.failures;
+    struct callback callback = callback_begin();
+    ivyc_status status = callback_end(&callback, fn(inputs, outputs, user));
+    for (int i = 0; i < num_outputs && status == IVYC_OK; i++) {
+        if (!outputs[i] && this_thread.failures == failures)
+            return FAIL(IVYC_ERROR_ARGUMENT, "the callback left output %d NULL", i);
+        status = status_of(check_operand_list(&outputs[i], 1, 1));
+    }
+    return status;
+}
+
 static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
                                 ivyc_tensor *const *inputs, ivyc_tensor **handles) {
     for (int i = 0; i < trace->num_inputs; i++) {
@@ -118,15 +132,9 @@ static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
         if (!handles[i]) return failure();
     }
     ivyc_tensor **outputs = handles + trace->num_inputs;
-    unsigned failures = this_thread.failures;
-    struct callback callback = callback_begin();
-    ivyc_status status = callback_end(&callback, fn(handles, outputs, user));
-    for (int i = 0; i < trace->num_outputs && status == IVYC_OK; i++) {
-        if (!outputs[i] && this_thread.failures == failures)
-            return FAIL(IVYC_ERROR_ARGUMENT, "the callback left output %d NULL", i);
-        status = status_of(check_operand_list(&outputs[i], 1, 1) &&
-                           (trace->outputs[i] = place_of(outputs[i])) >= 0);
-    }
+    ivyc_status status = run_function(fn, user, handles, outputs, trace->num_outputs);
+    for (int i = 0; i < trace->num_outputs && status == IVYC_OK; i++)
+        status = status_of((trace->outputs[i] = place_of(outputs[i])) >= 0);
     return status;
 }
 

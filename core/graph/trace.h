@@ -30,6 +30,10 @@ struct trace {
     int num_variables, variable_capacity;
 };
 
+/* Calls fn as a callback, and checks that it gave every output. The running call owns them. */
+ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
+                         int num_outputs);
+
 /* Fills a zeroed trace by calling fn on stand-ins for the inputs. Free it even on failure. */
 ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user, ivyc_tensor *const *inputs,
                            int num_inputs, int num_outputs);

@@ -6,6 +6,8 @@
 
 #include "core/runtime/tensor.h"
 
+#include <float.h>
+
 #define TENSORS(...) ((const ivyc_tensor *const[]){__VA_ARGS__})
 #define COUNT_OF(...) ((int)(sizeof TENSORS(__VA_ARGS__) / sizeof(void *)))
 
@@ -73,6 +75,13 @@ static inline ivyc_status call_end_with_pair(ivyc_status status, ivyc_tensor *re
 
 /* Overlays a caller's options, which may be NULL or from an older header, on the defaults. */
 bool read_options(void *defaults, size_t size, const void *options);
+
+/* Refuses a setting that is negative, infinite or NaN. */
+static inline bool check_magnitude(double value, const char *what) {
+    return (value >= 0 && value <= DBL_MAX) ||
+           FAIL_FALSE(IVYC_ERROR_ARGUMENT, "%s is %g; it must be finite and not negative", what,
+                      value);
+}
 
 /* Around a user's callback, which gets a scope that it cannot end and errors in its own name. The
  * scope stays open, so its handles last until the call ends. */

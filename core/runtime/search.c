@@ -1,9 +1,10 @@
 #include "core/runtime/search.h"
 
-#include "tools/private.h"
+#include "core/runtime/call.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,17 +28,19 @@ __attribute__((constructor)) static void find_library_folder(void) {
 struct folders {
     const char *rest; /* of IVYC_BACKEND_PATH */
     bool done;
+    int place;
     char folder[PATH_MAX];
 };
 
 static struct folders first_folder(void) {
     const char *list = secure_getenv("IVYC_BACKEND_PATH");
-    return (struct folders){.rest = list ? list : ""};
+    return (struct folders){.rest = list ? list : "", .place = -1};
 }
 
 static bool next_folder(struct folders *folders) {
     folders->rest += strspn(folders->rest, ":");
     if (folders->done) return false;
+    folders->place++;
     folders->done = !*folders->rest;
     const char *next = folders->done ? library_folder : folders->rest;
     int length = (int)(folders->done ? strlen(next) : strcspn(next, ":"));
@@ -49,6 +52,7 @@ static bool next_folder(struct folders *folders) {
 bool search_backend(const char *name, struct search *search) {
     size_t used = 0;
     for (struct folders folders = first_folder(); next_folder(&folders);) {
+        search->folder = folders.place;
         bool absolute = folders.folder[0] == '/';
         int length = snprintf(search->path, sizeof search->path, "%s/" PREFIX "%s" SUFFIX,
                               folders.folder, name);
@@ -66,25 +70,26 @@ static int is_backend_file(const struct dirent *entry) {
     return fnmatch(PREFIX "?*" SUFFIX, entry->d_name, 0) == 0;
 }
 
-void ivyc_private_find_backends(void (*found)(const char *name, const char *path, void *user),
-                                void *user) {
+/* It has no bracket around fn, which may then make any calls as its own. */
+ivyc_status ivyc_find_backends(ivyc_backend_fn fn, void *user) {
+    if (!fn) return STATUS_CALL0(FAIL(IVYC_ERROR_ARGUMENT, "the callback is NULL"));
     for (struct folders folders = first_folder(); next_folder(&folders);) {
         struct dirent **entries = NULL;
         int count = folders.folder[0] == '/'
                         ? scandir(folders.folder, &entries, is_backend_file, alphasort)
                         : 0;
+        if (count < 0 && errno == ENOMEM)
+            return STATUS_CALL0(FAIL(IVYC_ERROR_MEMORY, "out of memory"));
         for (int i = 0; i < count; i++) {
             char *name = entries[i]->d_name + strlen(PREFIX);
             name[strlen(name) - strlen(SUFFIX)] = '\0';
             /* A file that an earlier folder shadows is not what its name would load. */
             struct search search;
-            size_t length = strlen(folders.folder);
-            if (search_backend(name, &search) &&
-                strncmp(search.path, folders.folder, length) == 0 &&
-                strrchr(search.path, '/') == search.path + length)
-                found(name, search.path, user);
+            if (search_backend(name, &search) && search.folder == folders.place)
+                fn(name, search.path, user);
             free(entries[i]);
         }
         free(entries);
     }
+    return IVYC_OK;
 }

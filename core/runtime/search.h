@@ -7,6 +7,7 @@
 
 struct search {
     char path[PATH_MAX]; /* the file found */
+    int folder;          /* which of the folders holds it, from 0 */
     char tried[2048];    /* else the places tried, for a message */
 };
 

@@ -2,15 +2,15 @@
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/gradients/updates.h"
+#include "core/gradients/variable.h"
 #include "core/training/params.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The state holds the rate; then for Adam the steps, the means and the squares, or for SGD any
- * velocities. */
-enum { RATE, VELOCITIES = 1, STEPS = 1, MEANS };
+/* The state holds the rate, and then the history: for Adam the steps, the means and the squares, or
+ * for SGD any velocities. */
+enum { RATE, HISTORY, VELOCITIES = HISTORY, STEPS = HISTORY, MEANS };
 
 struct ivyc_optimiser {
     const ivyc_params *params;
@@ -21,11 +21,7 @@ struct ivyc_optimiser {
     ivyc_adam_options adam;
 };
 
-static bool check_rate(double rate) {
-    return (rate >= 0 && isfinite(rate)) ||
-           FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the rate is %g; it must be finite and not negative",
-                      rate);
-}
+static bool check_rate(double rate) { return check_magnitude(rate, "the rate"); }
 
 /* Gives the variable whose type and backend the rate is to have. */
 static const ivyc_tensor *check_trainable(const ivyc_params *params) {
@@ -84,11 +80,10 @@ static ivyc_optimiser *create(const ivyc_params *params, double rate, ivyc_optim
 
 static bool read_sgd_options(ivyc_sgd_options *read, const ivyc_sgd_options *options) {
     *read = ivyc_sgd_defaults();
-    if (!read_options(read, sizeof *read, options)) return false;
-    if (!(read->momentum >= 0 && read->weight_decay >= 0))
-        return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
-                          "momentum is %g and weight_decay %g; neither may be negative",
-                          read->momentum, read->weight_decay);
+    if (!read_options(read, sizeof *read, options) ||
+        !check_magnitude(read->momentum, "momentum") ||
+        !check_magnitude(read->weight_decay, "weight_decay"))
+        return false;
     return !read->nesterov || read->momentum > 0 ||
            FAIL_FALSE(IVYC_ERROR_ARGUMENT, "nesterov needs a momentum");
 }
@@ -172,6 +167,21 @@ ivyc_status ivyc_optimiser_set_rate(ivyc_optimiser *optimiser, double rate) {
     return STATUS_CALL0(check_object(optimiser, "optimiser") && check_rate(rate)
                             ? ivyc_assign(optimiser->state->variables[RATE], ivyc_scalar(rate))
                             : failure());
+}
+
+static ivyc_status reset(const ivyc_optimiser *optimiser) {
+    ivyc_tensor *const *history = optimiser->state->variables + HISTORY;
+    int count = optimiser->state->count - HISTORY;
+    ivyc_tensor **zeros = scratch_allocate((size_t)count * sizeof *zeros);
+    if (!zeros) return failure();
+    for (int i = 0; i < count; i++) zeros[i] = ivyc_zeros_like(history[i]);
+    ivyc_status status = assign_all(history, zeros, count);
+    scratch_release(zeros);
+    return status;
+}
+
+ivyc_status ivyc_optimiser_reset(ivyc_optimiser *optimiser) {
+    return STATUS_CALL0(check_object(optimiser, "optimiser") ? reset(optimiser) : failure());
 }
 
 ivyc_params *ivyc_optimiser_state(const ivyc_optimiser *optimiser) {

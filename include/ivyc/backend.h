@@ -5,7 +5,10 @@
  * No view is empty. Inputs have any strides. Outputs are dense and overlap no input, unless a slot
  * says otherwise. Slots are called from many threads at once. A slot that is NULL, or that returns
  * IVYC_ERROR_UNSUPPORTED before writing anything, falls back to `ref`; one marked optional falls
- * back to other slots. Every struct here only ever grows at its end. */
+ * back to other slots.
+ *
+ * Every struct here only ever grows at its end. A view and the settings have no size of their own:
+ * when they grow so will ivyc_host, whose size then tells a backend what it may read. */
 #ifndef IVYC_BACKEND_H
 #define IVYC_BACKEND_H
 

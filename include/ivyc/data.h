@@ -24,8 +24,7 @@ typedef struct {
 } ivyc_batch_options;
 
 /* Options for one call, in C: IVYC_BATCH(.shuffle = true, .seed = 7). */
-#define IVYC_BATCH(...)                                                                            \
-    (&(ivyc_batch_options){.size = sizeof(ivyc_batch_options), .shards = 1, __VA_ARGS__})
+#define IVYC_BATCH(...) IVYC_OPTIONS(ivyc_batch_options, .shards = 1, __VA_ARGS__)
 
 /* The default options. */
 static inline ivyc_batch_options ivyc_batch_defaults(void) {

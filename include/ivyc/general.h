@@ -34,7 +34,7 @@ IVYC_API ivyc_tensor *ivyc_arange(double start, double stop, double step, ivyc_d
 IVYC_API ivyc_tensor *ivyc_linspace(const ivyc_tensor *start, const ivyc_tensor *stop,
                                     int64_t count, int axis, ivyc_dtype dtype);
 
-/* Identity matrices of shape batch + [n, n]. */
+/* Identity matrices of shape batch + [n, n]. IVYC_RANK0 gives one. */
 IVYC_API ivyc_tensor *ivyc_identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype);
 
 /* float32, with a new last axis of length depth that is 1 at each index and 0 elsewhere. */
@@ -74,7 +74,8 @@ IVYC_API ivyc_tensor *ivyc_flip(const ivyc_tensor *x, ivyc_ints axes);
 IVYC_API ivyc_tensor *ivyc_roll(const ivyc_tensor *x, ivyc_ints shifts, ivyc_ints axes);
 
 /* NumPy's basic indexing, with no copy. The text is formatted as by printf, and holds integers,
- * start:stop:step ranges, None and "...": "1:-2, %d:, None, ..., ::-1". */
+ * start:stop:step ranges, None and "...": "1:-2, %d:, None, ..., ::-1". An int64_t, such as
+ * ivyc_dim gives, needs PRId64. */
 IVYC_API ivyc_tensor *ivyc_slice(const ivyc_tensor *x, const char *index, ...) IVYC_PRINTF(2, 3);
 
 /* A tensor equal to x but for that part, which holds `value`, broadcast and cast to x's type. */
@@ -182,7 +183,8 @@ IVYC_API ivyc_tensor *ivyc_cross(const ivyc_tensor *a, const ivyc_tensor *b);
  * operands are contracted from left to right. */
 IVYC_API ivyc_tensor *ivyc_einsum(const char *equation, ivyc_tensor *const *xs, int count);
 
-/* NumPy's take: the indices select along one axis, and their axes take its place. */
+/* NumPy's take: the indices select along one axis, and their axes take its place. On axis 0 of a
+ * table it is an embedding. */
 IVYC_API ivyc_tensor *ivyc_gather(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
 
 /* The elements of x at these row-major places, in the shape of the indices. */

@@ -52,11 +52,7 @@ typedef struct {
 
 /* Options for one call, in C. */
 #define IVYC_ADAM(...)                                                                             \
-    (&(ivyc_adam_options){.size = sizeof(ivyc_adam_options),                                       \
-                          .beta1 = 0.9,                                                            \
-                          .beta2 = 0.999,                                                          \
-                          .epsilon = 1e-8,                                                         \
-                          __VA_ARGS__})
+    IVYC_OPTIONS(ivyc_adam_options, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8, __VA_ARGS__)
 
 /* The default options. */
 static inline ivyc_adam_options ivyc_adam_defaults(void) {

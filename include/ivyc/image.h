@@ -7,8 +7,8 @@
 IVYC_BEGIN
 
 /* Samples x at the points of warp [batch..., any..., 2], each a (column, row) in pixels with whole
- * numbers at pixel centres. Points outside clamp to the edge. The result has warp's shape with
- * the channels last. Gradients reach both operands. */
+ * numbers at pixel centres. Points outside clamp to the edge. The result is
+ * [batch..., any..., channels]. Gradients reach both operands. */
 IVYC_API ivyc_tensor *ivyc_bilinear_resample(const ivyc_tensor *x, const ivyc_tensor *warp);
 
 /* The next row minus this one, and the next column minus this one, with 0 in the last. Either

@@ -8,7 +8,9 @@
  * - A NULL tensor argument makes the call fail and keeps the error already recorded, so a nested
  *   expression needs one check.
  * - Operands broadcast as in NumPy and promote as in PyTorch. A negative axis or index counts from
- *   the end. */
+ *   the end. Indices come back as int64.
+ * - Nothing takes over a handle that it is given, and a list with a count of 0 may be NULL.
+ * - Options may be NULL, for the defaults. Their fields' comments start with those. */
 #ifndef IVYC_IVYC_H
 #define IVYC_IVYC_H
 
@@ -32,5 +34,6 @@
 #include <ivyc/timing.h>
 #include <ivyc/training.h>
 #include <ivyc/types.h>
+#include <ivyc/version.h>
 
 #endif

@@ -19,7 +19,8 @@ typedef enum { IVYC_VALID = 0, IVYC_SAME = 1, IVYC_EXPLICIT = 2 } ivyc_padding;
 /* [batch, spatial..., channels] or [batch, channels, spatial...]. */
 typedef enum { IVYC_CHANNELS_LAST = 0, IVYC_CHANNELS_FIRST = 1 } ivyc_data_format;
 
-/* A list here holds one value for all the spatial axes or one for each. Empty is the default. */
+/* The settings of the convolutions. A list here holds one value for all the spatial axes or one
+ * for each. Empty is the default. */
 typedef struct {
     size_t size;
     ivyc_ints strides;            /* 1 */
@@ -32,8 +33,7 @@ typedef struct {
 } ivyc_conv_options;
 
 /* Options for one call, in C: IVYC_CONV(.strides = IVYC_INTS(2), .padding = IVYC_SAME). */
-#define IVYC_CONV(...)                                                                             \
-    (&(ivyc_conv_options){.size = sizeof(ivyc_conv_options), .groups = 1, __VA_ARGS__})
+#define IVYC_CONV(...) IVYC_OPTIONS(ivyc_conv_options, .groups = 1, __VA_ARGS__)
 
 /* The default options, to be changed field by field. Inline, so `size` is the caller's own. */
 static inline ivyc_conv_options ivyc_conv_defaults(void) {
@@ -42,7 +42,7 @@ static inline ivyc_conv_options ivyc_conv_defaults(void) {
     return options;
 }
 
-/* Cross-correlates x with filters [k, in / groups, out]. NULL options are the defaults. */
+/* Cross-correlates x with filters [k, in / groups, out]. */
 IVYC_API ivyc_tensor *ivyc_conv1d(const ivyc_tensor *x, const ivyc_tensor *filters,
                                   const ivyc_conv_options *options);
 
@@ -72,7 +72,7 @@ IVYC_API ivyc_tensor *ivyc_conv3d_transpose(const ivyc_tensor *x, const ivyc_ten
 IVYC_API ivyc_tensor *ivyc_depthwise_conv2d(const ivyc_tensor *x, const ivyc_tensor *filters,
                                             const ivyc_conv_options *options);
 
-/* The lists are as in ivyc_conv_options. */
+/* The settings of ivyc_max_pool and ivyc_avg_pool. The lists are as in ivyc_conv_options. */
 typedef struct {
     size_t size;
     ivyc_ints strides;     /* the window's size */
@@ -84,8 +84,7 @@ typedef struct {
 } ivyc_pool_options;
 
 /* Options for one call, in C. */
-#define IVYC_POOL(...)                                                                             \
-    (&(ivyc_pool_options){.size = sizeof(ivyc_pool_options), .count_padding = 1, __VA_ARGS__})
+#define IVYC_POOL(...) IVYC_OPTIONS(ivyc_pool_options, .count_padding = 1, __VA_ARGS__)
 
 /* The default options. */
 static inline ivyc_pool_options ivyc_pool_defaults(void) {
@@ -129,11 +128,8 @@ typedef struct {
 
 /* Options for one call, in C. */
 #define IVYC_BATCH_NORM(...)                                                                       \
-    (&(ivyc_batch_norm_options){.size = sizeof(ivyc_batch_norm_options),                           \
-                                .momentum = 0.1,                                                   \
-                                .epsilon = 1e-5,                                                   \
-                                .channel_axis = -1,                                                \
-                                __VA_ARGS__})
+    IVYC_OPTIONS(ivyc_batch_norm_options, .momentum = 0.1, .epsilon = 1e-5, .channel_axis = -1,    \
+                 __VA_ARGS__)
 
 /* The default options. */
 static inline ivyc_batch_norm_options ivyc_batch_norm_defaults(void) {
@@ -160,8 +156,7 @@ typedef struct {
 } ivyc_attention_options;
 
 /* Options for one call, in C. */
-#define IVYC_ATTENTION(...)                                                                        \
-    (&(ivyc_attention_options){.size = sizeof(ivyc_attention_options), .scale = NAN, __VA_ARGS__})
+#define IVYC_ATTENTION(...) IVYC_OPTIONS(ivyc_attention_options, .scale = NAN, __VA_ARGS__)
 
 /* The default options. */
 static inline ivyc_attention_options ivyc_attention_defaults(void) {
@@ -171,7 +166,8 @@ static inline ivyc_attention_options ivyc_attention_defaults(void) {
 
 /* softmax(scale * query * key') * value, for query [..., L, E], key [..., S, E] and value
  * [..., S, V]. The mask broadcasts to [..., L, S]: a bool one is true where a query may look, a
- * float one is added, and IVYC_NONE hides nothing. A query that sees no key gives zeros. */
+ * float one is added, and IVYC_NONE hides nothing. A query that sees no key gives zeros.
+ * Leading axes broadcast, and several heads are one of them: [batch, heads, L, E]. */
 IVYC_API ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query,
                                                         const ivyc_tensor *key,
                                                         const ivyc_tensor *value,

@@ -16,7 +16,8 @@ IVYC_BEGIN
 
 /* x [..., M, N] = U diag(S) Vh, with U [..., M, K], S [..., K] descending and Vh [..., K, N]. The
  * columns of U and the rows of Vh are orthonormal at any rank. Gradients through them are finite
- * only where the singular values are distinct, and for M != N also not zero. */
+ * only where the singular values are distinct, and for M != N also not zero. So to keep a matrix
+ * a rotation, replace it by U Vh between steps, and not inside the loss. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_svd(const ivyc_tensor *x, ivyc_tensor **u, ivyc_tensor **s,
                                             ivyc_tensor **vh);
 

@@ -61,6 +61,13 @@ IVYC_API size_t ivyc_dtype_size(ivyc_dtype dtype);
  * to IVYC_BACKEND's choice. On failure the choice stays as it was. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_set_backend(const char *name);
 
+/* Gets the name that chooses a backend, and its file. Both last only until it returns. */
+typedef void (*ivyc_backend_fn)(const char *name, const char *path, void *user);
+
+/* Calls fn once for each backend that is installed, in the order of the search. It loads none, so
+ * ivyc_set_backend may still refuse one, such as "cuda" on a machine with no card. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_find_backends(ivyc_backend_fn fn, void *user);
+
 /* x on another backend. Gradients flow back across. */
 IVYC_API ivyc_tensor *ivyc_to_backend(const ivyc_tensor *x, const char *name);
 

@@ -68,7 +68,7 @@ typedef struct {
 } ivyc_sgd_options;
 
 /* Options for one call, in C. */
-#define IVYC_SGD(...) (&(ivyc_sgd_options){.size = sizeof(ivyc_sgd_options), __VA_ARGS__})
+#define IVYC_SGD(...) IVYC_OPTIONS(ivyc_sgd_options, __VA_ARGS__)
 
 /* The default options. */
 static inline ivyc_sgd_options ivyc_sgd_defaults(void) {
@@ -103,6 +103,10 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_minimise(ivyc_optimiser *optimiser, ivyc
 
 /* Changes the rate. It is a variable, so compiled steps follow it and checkpoints hold it. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_optimiser_set_rate(ivyc_optimiser *optimiser, double rate);
+
+/* Forgets the steps taken, as if the optimiser were new, but keeps the rate. Compiled steps follow
+ * with no new trace. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_optimiser_reset(ivyc_optimiser *optimiser);
 
 /* The optimiser's own variables, for a checkpoint: "optimiser.rate", and as need be
  * "optimiser.steps" and "optimiser.velocity.", "optimiser.mean." or "optimiser.square." before each

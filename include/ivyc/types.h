@@ -16,11 +16,22 @@
 #define IVYC_PRINTF(text, arguments)
 #endif
 
-/* The options macros list the defaults and then the caller's settings, which override them. The
- * warning about that cannot be turned off inside an expression. */
-#if defined(__GNUC__) && !defined(__cplusplus)
-#pragma GCC diagnostic ignored "-Woverride-init"
+/* What the options macros share. They list the defaults and then the caller's settings, which
+ * override them. The warning about that is turned off for the one expression, and gcc takes a
+ * pragma inside an expression only among the members of a struct. */
+
+#ifdef __GNUC__
+#define IVYC_ALLOW_OVERRIDES                                                                       \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Woverride-init\"")
+#define IVYC_END_OVERRIDES _Pragma("GCC diagnostic pop")
+#else
+#define IVYC_ALLOW_OVERRIDES
+#define IVYC_END_OVERRIDES
 #endif
+#define IVYC_ONE_AFTER(pragmas) sizeof(struct { pragmas char one; })
+#define IVYC_OPTIONS(type, ...)                                                                    \
+    (&(type[IVYC_ONE_AFTER(IVYC_ALLOW_OVERRIDES)]){                                                \
+        {.size = sizeof(type), __VA_ARGS__}}[IVYC_ONE_AFTER(IVYC_END_OVERRIDES) - 1])
 
 #ifdef __cplusplus
 #define IVYC_BEGIN extern "C" {
@@ -39,27 +50,62 @@ typedef struct {
     int count;
 } ivyc_ints;
 
-#ifdef __cplusplus
-extern "C++" {
-#include <array>
-#include <set>
-/* C++ has no literal that lasts for its block, so a thread keeps each distinct list until it ends.
- */
-template <typename... Values> ivyc_ints ivyc_ints_of(Values... values) {
-    static thread_local std::set<std::array<int64_t, sizeof...(Values)>> lists;
-    const std::array<int64_t, sizeof...(Values)> list = {{static_cast<int64_t>(values)...}};
-    return ivyc_ints{lists.insert(list).first->data(), static_cast<int>(list.size())};
-}
-}
-#define IVYC_INTS(...) ivyc_ints_of(__VA_ARGS__)
-#define IVYC_RANK0 (ivyc_ints{nullptr, 0})
-#define IVYC_ALL_AXES (ivyc_ints{nullptr, -1})
-#else
+#ifndef __cplusplus
+
+/* A list of one or more integers, such as IVYC_INTS(2, n). In C it lasts until its block ends. In
+ * C++ it lasts until the thread ends, or has made 1,024 other lists at that place in the source. */
 #define IVYC_INTS(...)                                                                             \
     ((ivyc_ints){(const int64_t[]){__VA_ARGS__},                                                   \
                  (int)(sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t))})
+
+/* The empty list, and so the shape of a single number. */
 #define IVYC_RANK0 ((ivyc_ints){NULL, 0})
+
+/* Stands for every axis, where a function takes a list of them. */
 #define IVYC_ALL_AXES ((ivyc_ints){NULL, -1})
+
+/* Two arguments: a list of tensors, which may be const, and their count. It is for any function
+ * that takes those, as in ivyc_concatenate(IVYC_TENSORS(a, b), 0). */
+#define IVYC_TENSORS(...)                                                                          \
+    (ivyc_tensor *const *)(const void *)(const ivyc_tensor *const[]){__VA_ARGS__},                 \
+        (int)(sizeof((const ivyc_tensor *const[]){__VA_ARGS__}) / sizeof(ivyc_tensor *))
+
+#else
+
+extern "C++" {
+#include <array>
+#include <set>
+
+/* C++ has no literal that lasts for its block, so each place in the source, told apart by its
+ * lambda's type, keeps two generations of lists. */
+template <typename Place, typename... Values> ivyc_ints ivyc_ints_of(Place, Values... values) {
+    typedef std::array<int64_t, sizeof...(Values)> List;
+    static thread_local std::set<List> recent, older;
+    if (recent.size() > 1024) {
+        recent.swap(older);
+        recent.clear();
+    }
+    const List list = {{static_cast<int64_t>(values)...}};
+    return ivyc_ints{recent.insert(list).first->data(), static_cast<int>(list.size())};
+}
+
+template <typename... Tensors>
+std::array<ivyc_tensor *, sizeof...(Tensors)> ivyc_tensors_of(Tensors... tensors) {
+    return {{const_cast<ivyc_tensor *>(static_cast<const ivyc_tensor *>(tensors))...}};
+}
+
+/* These count arguments by type. sizeof cannot, since they may hold lambdas. */
+template <typename... Tensors> char (*ivyc_tally_of(Tensors...))[sizeof...(Tensors)] {
+    return nullptr;
+}
+template <size_t count> int ivyc_count_of(char (*)[count]) { return count; }
+}
+#define IVYC_INTS(...) ivyc_ints_of([] {}, __VA_ARGS__)
+#define IVYC_RANK0 (ivyc_ints{nullptr, 0})
+#define IVYC_ALL_AXES (ivyc_ints{nullptr, -1})
+#define IVYC_TENSORS(...)                                                                          \
+    ivyc_tensors_of(__VA_ARGS__).data(), ivyc_count_of(true ? nullptr : ivyc_tally_of(__VA_ARGS__))
+
 #endif
 
 /* The first six compute. The others can be stored, viewed and cast. A bool is one byte. */
@@ -79,6 +125,7 @@ typedef enum {
     IVYC_UINT64 = 13
 } ivyc_dtype;
 
+/* A later release may add statuses, and types too. */
 typedef enum {
     IVYC_OK = 0,
     IVYC_ERROR_SHAPE = 1,      /* shapes or axes that do not fit, or a size that overflows */

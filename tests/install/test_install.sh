@@ -30,6 +30,19 @@ done
 expect 0 "${BACKENDS##* }: 3.0000 -2.0000" ./fit
 expect 1 '/prefix/lib/libivyc_absent.so' env IVYC_BACKEND=absent ./fit
 
+# Overriding a default is quiet, and the warning stays on for the user's own code.
+cat >options.c <<'END'
+#include <ivyc/ivyc.h>
+const ivyc_conv_options *grouped = IVYC_CONV(.groups = 2);
+ivyc_ints own = {.count = 1, .SECOND = 0};
+END
+overriding() {
+    # shellcheck disable=SC2086 # as above
+    $CC -std=c11 -Wextra -Wpedantic -Werror -I"$prefix/include" -DSECOND="$1" -c options.c
+}
+expect 0 '' overriding values
+expect 1 'options.c:3' overriding count
+
 if command -v c++ >/dev/null; then
     # shellcheck disable=SC2086 # as above
     expect 0 '' c++ -std=c++11 -O2 -Wall -Wextra -Werror $USER_FLAGS \

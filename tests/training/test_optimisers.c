@@ -61,6 +61,44 @@ BACKEND_LOOP_TEST(optimisers_match_pytorch_eager_and_compiled, COUNT(after_six_s
     }
 }
 
+BACKEND_LOOP_TEST(a_reset_forgets_the_steps_and_keeps_the_rate, COUNT(after_six_steps)) {
+    ivyc_params *params = two_variables(IVYC_FLOAT64);
+    ivyc_optimiser *optimiser = optimiser_of_kind(row, params);
+    ivyc_compiled *fn = ivyc_compile_fn(step, optimiser, 0, 1);
+    ivyc_tensor *a = ivyc_params_get(params, "a"), *b = ivyc_params_get(params, "b"), *value;
+    for (int i = 0; i < 2; i++) ASSERT_OK(ivyc_call(fn, NULL, &value));
+    ASSERT_OK(ivyc_assign(a, VECTOR_OF(IVYC_FLOAT64, 1, -2)));
+    ASSERT_OK(ivyc_assign(b, ivyc_scalar(0.5)));
+    ASSERT_OK(ivyc_optimiser_reset(optimiser));
+    for (int i = 0; i < 6; i++) {
+        if (i == 3) ASSERT_OK(ivyc_optimiser_set_rate(optimiser, 0.05));
+        ASSERT_OK(ivyc_call(fn, NULL, &value));
+    }
+    ASSERT_ARRAY(a, 1e-14, after_six_steps[row], 2);
+    ASSERT_CLOSE(b, 1e-14, after_six_steps[row][2]);
+    ck_assert_int_eq(ivyc_compiled_traces(fn), 1);
+    ASSERT_OK(ivyc_optimiser_reset(optimiser));
+    ASSERT_VALUES(ivyc_params_get(ivyc_optimiser_state(optimiser), "optimiser.rate"), 0.05);
+    ASSERT_FAILS(ivyc_optimiser_reset(NULL), IVYC_ERROR_ARGUMENT, "the optimiser is NULL");
+    ivyc_compiled_free(fn);
+    ivyc_optimiser_free(optimiser);
+    ivyc_params_free(params);
+}
+
+LOOP_TEST(settings_must_be_finite_and_not_negative, 3) {
+    const double bad = (const double[]){INFINITY, NAN, -1}[row];
+    ivyc_params *params = two_variables(IVYC_FLOAT32);
+    ASSERT_NULL(ivyc_sgd(params, bad, NULL), IVYC_ERROR_ARGUMENT, "the rate is");
+    ASSERT_NULL(ivyc_sgd(params, 1, IVYC_SGD(.momentum = bad)), IVYC_ERROR_ARGUMENT, "momentum is");
+    ASSERT_NULL(ivyc_sgd(params, 1, IVYC_SGD(.weight_decay = bad)), IVYC_ERROR_ARGUMENT,
+                "weight_decay is");
+    ASSERT_NULL(ivyc_adam(params, 1, IVYC_ADAM(.epsilon = bad)), IVYC_ERROR_ARGUMENT, "epsilon is");
+    ASSERT_NULL(ivyc_adam(params, 1, IVYC_ADAM(.weight_decay = bad)), IVYC_ERROR_ARGUMENT,
+                "weight_decay is");
+    ASSERT_NULL(ivyc_adamw(params, 1, bad, NULL), IVYC_ERROR_ARGUMENT, "weight_decay is");
+    ivyc_params_free(params);
+}
+
 LOOP_TEST(a_step_that_is_refused_changes_nothing, COUNT(after_six_steps)) {
     ivyc_params *params = two_variables(IVYC_FLOAT32);
     ivyc_optimiser *optimiser = optimiser_of_kind(row, params);
@@ -113,7 +151,7 @@ TEST(what_cannot_be_trained_is_refused) {
     ASSERT_NULL(ivyc_sgd(params, -1, NULL), IVYC_ERROR_ARGUMENT, "the rate is -1");
     ASSERT_NULL(ivyc_sgd(params, 1, IVYC_SGD(.nesterov = 1)), IVYC_ERROR_ARGUMENT,
                 "needs a momentum");
-    ASSERT_NULL(ivyc_adamw(params, 1, -1, NULL), IVYC_ERROR_ARGUMENT, "weight_decay -1");
+    ASSERT_NULL(ivyc_adamw(params, 1, -1, NULL), IVYC_ERROR_ARGUMENT, "weight_decay is -1");
     ivyc_params_add(params, "count", VECTOR_OF(IVYC_INT32, 1));
     ASSERT_NULL(ivyc_adam(params, 1, NULL), IVYC_ERROR_DTYPE, "'count' is int32");
     ivyc_params_free(params);

@@ -15,10 +15,11 @@ all_among() { ! comm -23 "$1" "$2" | grep .; }
 sed 's/#.*//' <<'END' | tr -s ' ' '\n' | grep . | sort >exempt
 # Accessors read a handle or a constant, and reach no backend.
 shape dim size get_num_dims get_dtype get_device get_backend dtype_name dtype_size none
-compiled_traces compiled_kernels compiled_fallback compiled_source
+compiled_traces compiled_kernels compiled_fallback compiled_source version
 # Scopes, the pool and the thread's settings compute nothing.
 scope_begin scope_end scope_clear escape keep free compiled_free pool_bytes pool_trim
-set_pool_limit set_backend synchronize get_random_state set_random_state
+set_pool_limit set_backend synchronize get_random_state set_random_state find_backends
+compiled_set_eager
 # Nor do errors and the timing log.
 last_status last_error clear_error fail time_start time_flush time_stop region_begin region_end
 END

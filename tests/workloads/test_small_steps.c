@@ -19,7 +19,7 @@ BACKEND_LOOP_TEST(a_search_ends_at_pytorchs_angle_each_time, 2) {
     ck_assert_double_eq_tol(first, PYTORCH_ANGLE, 1e-3);
     ck_assert_double_eq_tol(other, -PYTORCH_ANGLE, 1e-3);
     ck_assert_double_eq(again, first);
-    if (row) ck_assert_int_eq(ivyc_compiled_traces(search.compiled), 1);
+    ck_assert_int_eq(ivyc_compiled_traces(search.step), row);
     search_free(&search);
 }
 

@@ -1,0 +1,3 @@
+#include <ivyc/version.h>
+
+const char *ivyc_version(void) { return IVYC_VERSION; }
