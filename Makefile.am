@@ -46,6 +46,7 @@ include tests/standin/Local.am
 include tests/workloads/Local.am
 include tests/device/Local.am
 include tests/faults/Local.am
+include tests/stored/Local.am
 include tests/threads/Local.am
 include tests/fuzz/Local.am
 include tests/limits/Local.am
