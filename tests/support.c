@@ -34,6 +34,11 @@ const char plugin_folder[] = BUILD_FOLDER "/tests/plugins/.libs";
 
 extern const char *const suite_switch __attribute__((weak));
 
+/* clang's OpenMP runtime loses a few blocks whenever a team of threads grows. */
+__attribute__((visibility("default"))) const char *
+leak_suppressions(void) __asm__("__lsan_default_suppressions");
+const char *leak_suppressions(void) { return "leak:libomp.so\n"; }
+
 static char suite_folder[PATH_MAX];
 static uint64_t generator;
 static char *texts[MOST_TEXTS];

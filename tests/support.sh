@@ -14,6 +14,11 @@ cd "$scratch" || exit 99
 passed=0
 failed=0
 
+# A request for more memory than exists only draws a warning, and gives NULL as it should.
+has_sanitizer_report() {
+    grep -v 'WARNING: .*Sanitizer failed to allocate' "$1" | grep -q 'Sanitizer\|runtime error:'
+}
+
 # expect STATUS TEXT COMMAND...: the command exits with that status and, unless TEXT is empty,
 # prints it. Its output stays in the file `output`.
 expect() {
@@ -23,7 +28,7 @@ expect() {
     found=$?
     mv output.new output
     if [ "$found" -eq "$status" ] && { [ -z "$text" ] || grep -qF -e "$text" output; } &&
-        ! grep -q 'Sanitizer\|runtime error:' output; then
+        ! has_sanitizer_report output; then
         passed=$((passed + 1))
     else
         failed=$((failed + 1))

@@ -66,7 +66,8 @@ void write_totals(FILE *file, const struct tally *tally, int batch, const struct
         write_count(file, "on_host.count", tally->on_host.times);
         write_seconds(file, "on_host.total", scaled_length(scale, tally->on_host.ticks));
     }
-    for (const struct part *part = tally->parts; part < tally->parts + tally->num_parts; part++) {
+    for (int i = 0; i < tally->num_parts; i++) {
+        const struct part *part = &tally->parts[i];
         write_part_name(file, "part", part->kind_or_step, part->what);
         write_count(file, ".calls", part->total.times);
         write_part_name(file, "part", part->kind_or_step, part->what);

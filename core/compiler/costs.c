@@ -86,7 +86,8 @@ void estimate_costs(struct build *build) {
     const struct graph *graph = build->graph;
     for (int value = 0; value < graph->num_values; value++)
         build->values[value].cost = is_literal_number(graph->values[value]) ? 0 : LOAD_COST;
-    for (const struct node *node = graph->nodes; node < graph->nodes + graph->num_nodes; node++) {
+    for (int n = 0; n < graph->num_nodes; n++) {
+        const struct node *node = &graph->nodes[n];
         if (is_in_prologue(build, node)) continue;
         build->values[node->first_output].cost = cost_of(build, node);
         for (int i = 0; i < node->num_outputs; i++)

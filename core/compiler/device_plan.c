@@ -9,7 +9,8 @@ enum { ALIGNMENT = 256 }; /* what vendors' libraries need for their fastest kern
 static bool list_prologue(struct build *build) {
     struct prologue **end = &build->program->prologue;
     const struct graph *graph = build->graph;
-    for (const struct node *node = graph->nodes; node < graph->nodes + graph->num_nodes; node++) {
+    for (int n = 0; n < graph->num_nodes; n++) {
+        const struct node *node = &graph->nodes[n];
         if (!is_in_prologue(build, node)) continue;
         if (!(*end = ARENA_NEW(&build->program->arena, struct prologue, 1))) return false;
         **end = (struct prologue){NULL, node, buffer_of(build, node->first_output)};
