@@ -10,6 +10,7 @@
 #include "backends/cuda/dialect.h"
 #include "backends/device/device.h"
 #include "backends/jit/cache.h"
+#include "backends/jit/text.h"
 
 EMBED(dialect_text, "backends/cuda/dialect.h");
 
@@ -112,15 +113,13 @@ static ivyc_status run_compiler(struct job *job) {
 /* To be freed. NULL if memory ran out. */
 static char *make_key(const struct job *job, size_t *size) {
     char *key = NULL;
-    FILE *out = open_memstream(&key, size);
+    FILE *out = open_text(&key, size);
     if (!out) return NULL;
     (void)fprintf(out, "NVRTC %d.%d %lld %lld\n", compiler.major, compiler.minor,
                   (long long)compiler.file.st_size, (long long)compiler.file.st_mtime);
     for (int i = 0; i < NUM_OPTIONS; i++) (void)fprintf(out, "%s\n", job->options[i]);
-    bool complete = fputs(job->text, out) >= 0 && !ferror(out);
-    if (fclose(out) == 0 && complete) return key;
-    free(key);
-    return NULL;
+    (void)fputs(job->text, out);
+    return finish_text(out, &key);
 }
 
 static ivyc_status compile_through_cache(struct job *job) {

@@ -1,6 +1,7 @@
 /* Compiling source for a device, keeping the result, and launching it. */
 #include "backends/device/shared.h"
 #include "backends/jit/io.h"
+#include "backends/jit/text.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -18,7 +19,7 @@ static ivyc_status no_memory(void) {
 
 ivyc_status begin_source(const struct device *device, struct source *source) {
     *source = (struct source){0};
-    if (!(source->out = open_memstream(&source->text, &source->length))) return no_memory();
+    if (!(source->out = open_text(&source->text, &source->length))) return no_memory();
     fprintf(source->out, "#define ON_DEVICE\n#define GROUP %d\n#define HAS_FLOAT64 %d\n%s",
             device->group_size, device->has_float64, common_kernels);
     write_bit_casts(source->out, device->has_float64);

@@ -1,15 +1,9 @@
 /* Kernels' texts in memory. */
 #include "backends/generator/generator.h"
+#include "backends/jit/text.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-char *finish_text(FILE *out, char **text) {
-    bool failed = ferror(out);
-    if (fclose(out) == 0 && !failed) return *text;
-    free(*text);
-    return NULL;
-}
 
 bool write_bodies(struct bodies *bodies, const struct kernel *kernels, int count,
                   body_writer *write, const void *target) {
@@ -19,7 +13,7 @@ bool write_bodies(struct bodies *bodies, const struct kernel *kernels, int count
     for (int i = 0; i < count; i++) {
         char *text = NULL;
         size_t length;
-        FILE *out = open_memstream(&text, &length);
+        FILE *out = open_text(&text, &length);
         if (!out) return false;
         bool written = write(out, &kernels[i], target);
         if (!(bodies->texts[bodies->count++] = finish_text(out, &text)) || !written) return false;

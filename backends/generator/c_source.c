@@ -1,5 +1,6 @@
 /* A C source file of kernels: its prelude, one function for each distinct body, and their table. */
 #include "backends/generator/generator.h"
+#include "backends/jit/text.h"
 
 #include <stdlib.h>
 
@@ -79,7 +80,7 @@ char *generate_c(const struct kernel *kernels, int count, const struct c_target 
     char *text = NULL;
     size_t length;
     FILE *out = write_bodies(&bodies, kernels, count, write_body, target)
-                    ? open_memstream(&text, &length)
+                    ? open_text(&text, &length)
                     : NULL;
     if (out) {
         write_prelude(out, kernels, count, target);

@@ -44,9 +44,6 @@ void write_term(FILE *out, const struct kernel *kernel, int number);
 /* The loops that each term varies with, as bits. */
 void find_variation(const struct kernel *kernel, unsigned *varies);
 
-/* Closes a stream from open_memstream, and gives its text, or NULL if any write failed. */
-char *finish_text(FILE *out, char **text);
-
 /* Each kernel's text, and the first kernel with the same, so that only that need be compiled. */
 struct bodies {
     int count;

@@ -15,6 +15,7 @@
 #include "backends/jit/cache.h"
 #include "backends/jit/compiler.h"
 #include "backends/jit/processor.h"
+#include "backends/jit/text.h"
 
 #define SOURCE_NAME "kernel.c"
 #define OBJECT_NAME "kernel.so"
@@ -42,17 +43,15 @@ static void describe_list(const char *const *list, FILE *out) {
 /* To be freed. NULL if memory ran out. */
 static char *make_key(const request *job, size_t *size) {
     char *key = NULL;
-    FILE *out = open_memstream(&key, size);
+    FILE *out = open_text(&key, size);
     if (!out) return NULL;
     processor_describe(out);
     compiler_describe(&job->compiler, out);
     describe_list(job->flags, out);
     describe_list(fixed_arguments, out);
     describe_list(job->libraries, out);
-    bool complete = fputs(job->source, out) >= 0 && !ferror(out);
-    if (fclose(out) == 0 && complete) return key;
-    free(key);
-    return NULL;
+    (void)fputs(job->source, out);
+    return finish_text(out, &key);
 }
 
 /* For a path that it has seen before, dlopen gives the object it loaded then, whatever the file is
