@@ -1,7 +1,7 @@
 #include "core/files/safetensors_header.h"
 
 #include "core/files/input.h"
-#include "core/runtime/c_locale.h"
+#include "core/files/json.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -156,10 +156,10 @@ static bool check_coverage(struct safetensors_header *header, int64_t data_bytes
 bool safetensors_parse_header(const char *text, size_t length, int64_t data_bytes, const char *path,
                               struct safetensors_header *header) {
     json_error_t error;
-    locale_t hosts = enter_c_locale(); /* Jansson aborts if a decimal point has two bytes */
-    *header = (struct safetensors_header){
-        .json = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error)};
-    uselocale(hosts);
+    bool out_of_memory;
+    *header = (struct safetensors_header){.json = parse_json(text, length, &error, &out_of_memory)};
+    if (out_of_memory)
+        return FAIL_FALSE(IVYC_ERROR_MEMORY, "%s: out of memory for the header", path);
     if (!header->json)
         return MALFORMED(path, "bad JSON at byte %d of the header: %s", error.position, error.text);
     if (!parse_entries(header, path) || !check_coverage(header, data_bytes, path)) {

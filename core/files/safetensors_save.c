@@ -41,6 +41,7 @@ static bool check_name(const json_t *header, const char *name, int index) {
     json_t *text = json_pack_ex(&error, 0, "s", name);
     bool valid = text != NULL;
     json_decref(text);
+    if (!valid && !*error.text) return out_of_memory();
     return valid || FAIL_FALSE(IVYC_ERROR_ARGUMENT, "name %d: %s", index, error.text);
 }
 
@@ -72,11 +73,20 @@ static bool describe_all(json_t *header, const struct contents *contents) {
     return true;
 }
 
+/* Not json_dumps, which leaves out a part of a name that it has no memory for, and succeeds. */
+static char *text_of(const json_t *json) {
+    size_t length = json_dumpb(json, NULL, 0, JSON_COMPACT);
+    char *text = length > 0 ? calloc(length + 1, 1) : NULL;
+    if (text && json_dumpb(json, text, length, JSON_COMPACT) == length) return text;
+    free(text);
+    return NULL;
+}
+
 static bool compose_header(struct contents *contents) {
     json_t *header = json_object();
     if (!header) return out_of_memory();
     bool described = describe_all(header, contents);
-    if (described) contents->header = json_dumps(header, JSON_COMPACT);
+    if (described) contents->header = text_of(header);
     json_decref(header);
     if (!described) return false;
     if (!contents->header) return out_of_memory();
