@@ -2,6 +2,7 @@
 
 #include "core/functions/host.h"
 #include "core/gradients/variable.h"
+#include "core/graph/primitive.h"
 #include "core/training/params.h"
 
 #include <inttypes.h>
@@ -75,12 +76,20 @@ static ivyc_status take_batch(ivyc_batches *batches, ivyc_tensor **batch, struct
     return read_place(batches, after) ? batches->source->take(batches, after, batch) : failure();
 }
 
+/* Handing over a generator's own tensor takes memory, so that must come before the move. */
+static bool take_handles(ivyc_tensor **batch, int count) {
+    for (int i = 0; i < count; i++)
+        if (!(batch[i] = identity_of(batch[i]))) return false;
+    return true;
+}
+
 bool ivyc_next_batch(ivyc_batches *batches, ivyc_tensor **batch) {
     call_begin(__func__);
     struct place after = {0};
     ivyc_status status = take_batch(batches, batch, &after);
     bool ended = status == IVYC_OK && !batch[0];
-    if (status == IVYC_OK && !ended) status = status_of(move_to(batches, after));
+    if (status == IVYC_OK && !ended)
+        status = status_of(take_handles(batch, batches->count) && move_to(batches, after));
     status = call_end_with_all(status, batch, batches && !ended ? batches->count : 0);
     if (batches) batches->status = status;
     return status == IVYC_OK && !ended;

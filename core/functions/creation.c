@@ -75,8 +75,10 @@ ivyc_tensor *ivyc_arange(double start, double stop, double step, ivyc_dtype dtyp
     return TENSOR_CALL0(arange(start, stop, step, dtype));
 }
 
+/* Whether ivyc_item reads it with no cast or transfer, and so cannot fail. */
 static bool is_readable_number(const ivyc_tensor *x) {
-    return rank_of(x) == 0 && is_float(dtype_of(x)) && !device_of(x->backend) && !is_recording();
+    return rank_of(x) == 0 && (dtype_of(x) == IVYC_FLOAT32 || dtype_of(x) == IVYC_FLOAT64) &&
+           !device_of(x->backend) && !is_recording();
 }
 
 static const ivyc_tensor *linspace(const ivyc_tensor *start, const ivyc_tensor *stop, int64_t count,

@@ -87,6 +87,7 @@ static const ivyc_tensor *standardised(const ivyc_tensor *x, const ivyc_tensor *
         ivyc_ints row = IVYC_INTS(length_of(x, -1));
         const ivyc_tensor *xs[] = {x, mean, factor, is_none(bias) ? no_bias(x, row) : bias};
         ivyc_tensor *fused;
+        if (!xs[3]) return NULL;
         if (is_like(mean, x, row) && is_like(factor, x, row) && is_like(xs[3], x, row) &&
             apply_optional(SLOT_STANDARDISE, &no_settings, xs, 4, shape_of(x), &fused))
             return fused;

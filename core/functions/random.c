@@ -162,7 +162,9 @@ static const ivyc_tensor *multinomial(const ivyc_tensor *weights, int64_t count,
     const ivyc_tensor *valid = ivyc_reduce_all(
         ivyc_logical_and(usable, ivyc_greater_equal(positive, ivyc_scalar_int(needed))),
         IVYC_ALL_AXES, false);
-    if (!this_thread.trace && ivyc_item(valid) == 0)
+    double is_valid = this_thread.trace ? 1 : ivyc_item(valid);
+    if (isnan(is_valid)) return NULL;
+    if (is_valid == 0)
         return FAIL_NULL(IVYC_ERROR_ARGUMENT,
                          "the weights must be finite and not negative, with at least %" PRId64
                          " above zero in each row",

@@ -112,7 +112,9 @@ static const ivyc_tensor *cross_entropy(const ivyc_tensor *logits, const ivyc_te
         targets = as_indices(targets, logits->backend);
         const ivyc_tensor *negative = ivyc_less(targets, ivyc_scalar_int(0));
         bool readable = targets && !this_thread.trace && !device_of(logits->backend);
-        if (readable && ivyc_item(ivyc_reduce_any(negative, IVYC_ALL_AXES, false)) == 1)
+        double any = readable ? ivyc_item(ivyc_reduce_any(negative, IVYC_ALL_AXES, false)) : 0;
+        if (isnan(any)) return NULL;
+        if (any == 1)
             return FAIL_NULL(
                 IVYC_ERROR_INDEX,
                 "a class index is negative; to ignore examples, mask the result of IVYC_LOSS_EACH");

@@ -55,8 +55,10 @@ enum { FEW_OPERANDS = 8, MOST_OUTPUTS = 4 };
 bool apply_optional(enum slot slot, const ivyc_settings *settings, const ivyc_tensor *const *inputs,
                     int num_inputs, ivyc_ints shape, ivyc_tensor **result) {
     if (!offers_optional(slot, inputs[0])) return false;
+    /* After a failure the composed form will not do instead: its bits may differ. */
+    *result = NULL;
     for (int i = 1; i < num_inputs; i++)
-        if (!inputs[i] || inputs[i]->view.count == 0) return false;
+        if (!inputs[i] || inputs[i]->view.count == 0) return !inputs[i];
     *result = tensor_new(inputs[0]->backend, dtype_of(inputs[0]), shape);
     return apply_offered(slot, settings, inputs, num_inputs, result, 1);
 }
