@@ -14,6 +14,10 @@ typedef void ivyc_slot_wrapper(const char *slot, bool optional, ivyc_slot *run, 
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_private_wrap_backend(const char *name, const char *alias,
                                                              ivyc_slot_wrapper *wrap);
 
+/* Makes every handle, buffer and record an allocation of its own, as under a sanitizer. It must
+ * come before any other call. */
+IVYC_API void ivyc_private_stop_pooling(void);
+
 /* The with-time variant. A timer collects the records of one function's log. Its clock gives
  * nanoseconds; NULL means the monotonic clock. */
 typedef struct timer ivyc_timer;

@@ -15,7 +15,7 @@ void *arena_allocate(struct arena *arena, size_t bytes) {
     struct arena_block *block = arena->newest;
     if (!block || block->size - block->used < words) {
         size_t usual = (LARGEST_SMALL_BYTES - sizeof *block) / sizeof(int64_t);
-        size_t size = words > usual ? words : usual;
+        size_t size = words > usual || !switches.pooling ? words : usual;
         block = scratch_allocate(sizeof *block + size * sizeof(int64_t));
         if (!block) return NULL;
         *block = (struct arena_block){arena->newest, 0, size};

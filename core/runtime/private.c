@@ -1,4 +1,4 @@
-/* The access to backends' tables that the ivyc command needs. */
+/* The access to backends' tables and to the pool that the ivyc command and the tests need. */
 #include "tools/private.h"
 
 #include "core/runtime/call.h"
@@ -29,3 +29,5 @@ ivyc_status ivyc_private_wrap_backend(const char *name, const char *alias,
     free(copy);
     return failure();
 }
+
+void ivyc_private_stop_pooling(void) { switches.pooling = false; }

@@ -1,13 +1,21 @@
 #include "tools/cases/cases.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* The host's copy of the first operand, made on the first call. */
 static void *host_copy(struct arguments *a, size_t bytes) {
-    if (!a->buffer && (a->buffer = malloc(bytes + 1)) &&
-        ivyc_to_host(X(0), a->buffer, bytes, a->dtype) != IVYC_OK)
-        return NULL;
-    return a->buffer;
+    if (a->buffer) return a->buffer;
+    void *copy = malloc(bytes + 1);
+    if (!copy) ivyc_fail(IVYC_ERROR_MEMORY, "out of memory for a copy on the host");
+    if (copy && ivyc_to_host(X(0), copy, bytes, a->dtype) == IVYC_OK) return a->buffer = copy;
+    free(copy);
+    return NULL;
+}
+
+/* No case of ivyc_item holds a NaN. */
+static ivyc_tensor *scalar_unless_failed(double item) {
+    return isnan(item) ? NULL : ivyc_scalar(item);
 }
 
 #define BYTES ((size_t)ivyc_size(X(0)) * ivyc_dtype_size(a->dtype))
@@ -31,11 +39,13 @@ static int call_compile_fn(struct arguments *a, ivyc_tensor **results) {
     return count;
 }
 
-GIVES(array, ivyc_array(host_copy(a, BYTES), BYTES, ivyc_shape(X(0)), a->dtype))
-GIVES_SEVERAL(to_host, 0, ivyc_to_host(X(0), host_copy(a, BYTES), BYTES, a->dtype))
+GIVES(array, host_copy(a, BYTES) ? ivyc_array(a->buffer, BYTES, ivyc_shape(X(0)), a->dtype) : NULL)
+GIVES_SEVERAL(to_host, 0,
+              host_copy(a, BYTES) ? ivyc_to_host(X(0), a->buffer, BYTES, a->dtype)
+                                  : ivyc_last_status())
 GIVES(scalar, ivyc_scalar(REAL(0)))
 GIVES(scalar_int, ivyc_scalar_int(INT(0)))
-GIVES(item, ivyc_scalar(ivyc_item(X(0))))
+GIVES(item, scalar_unless_failed(ivyc_item(X(0))))
 GIVES(to_backend, ivyc_to_backend(X(0), "ref"))
 GIVES(constant, ivyc_constant(X(0)))
 GIVES(cast, ivyc_cast(X(0), (ivyc_dtype)INT(0)))

@@ -1,0 +1,115 @@
+#include "tools/verify/run.h"
+
+#include "tools/cases/operands.h"
+
+#include <stdlib.h>
+
+enum { SEED = 20210204, FIRST_WEIGHT_SERIES = 1000 };
+
+static bool is_differentiable(const ivyc_tensor *x) {
+    return (ivyc_get_dtype(x) == IVYC_FLOAT32 || ivyc_get_dtype(x) == IVYC_FLOAT64) &&
+           !is_scalar(x);
+}
+
+/* Variables are reached from outside a callback, and an absent tensor is no value. */
+static bool is_input(const struct run *run, int place) {
+    return run->arguments.tensors[place] != IVYC_NONE && !run->is_variable[place];
+}
+
+ivyc_status run_eagerly(struct run *run) {
+    ivyc_seed(SEED);
+    run->num_results = run->check->function->run(&run->arguments, run->results);
+    return run->num_results < 0 ? ivyc_last_status() : IVYC_OK;
+}
+
+/* The weights differ for each element, so that no two gradients can swap or cancel unseen. */
+static ivyc_tensor *weighted_sum(const struct run *run, const ivyc_tensor *x, int series) {
+    size_t count = (size_t)ivyc_size(x);
+    float *values = calloc(count + 1, sizeof *values);
+    if (!values) {
+        ivyc_fail(IVYC_ERROR_MEMORY, "out of memory for the weights");
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)(0.5 + fixed_fraction(FIRST_WEIGHT_SERIES + series, (int64_t)i));
+    ivyc_tensor *weights = ivyc_array(values, count * sizeof *values, ivyc_shape(x), IVYC_FLOAT32);
+    free(values);
+    ivyc_tensor *terms =
+        ivyc_mul(ivyc_to_backend(x, run->backend), ivyc_cast(weights, ivyc_get_dtype(x)));
+    return ivyc_reduce_sum(terms, IVYC_ALL_AXES, false);
+}
+
+static ivyc_tensor *loss(ivyc_tensor *const *xs, void *user) {
+    (void)xs;
+    struct run *run = user;
+    ivyc_tensor *results[MOST_RESULTS], *total = ivyc_zeros(IVYC_RANK0, run->check->dtype);
+    int count = run->check->function->run(&run->arguments, results);
+    if (count < 0) return NULL;
+    run->has_no_gradient = true;
+    for (int i = 0; i < count; i++) {
+        if (!is_differentiable(results[i])) continue;
+        run->has_no_gradient = false;
+        total = ivyc_add(total, weighted_sum(run, results[i], i));
+    }
+    return total;
+}
+
+ivyc_status run_gradients(struct run *run) {
+    ivyc_tensor *xs[MOST_TENSORS];
+    ivyc_seed(SEED);
+    run->num_results = 0;
+    for (int i = 0; i < run->num_tensors; i++)
+        if (is_input(run, i) && is_differentiable(run->arguments.tensors[i]))
+            xs[run->num_results++] = run->arguments.tensors[i];
+    run->has_no_gradient = run->num_results == 0;
+    if (run->has_no_gradient) return IVYC_OK;
+    return ivyc_execute_with_gradients(loss, run, xs, run->num_results, NULL, run->results);
+}
+
+static ivyc_status traced(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
+    struct run *run = user;
+    ivyc_tensor *stand_ins[MOST_TENSORS], *results[MOST_RESULTS], **real = run->arguments.tensors;
+    for (int i = 0; i < run->num_tensors; i++)
+        stand_ins[i] = is_input(run, i) ? *inputs++ : real[i];
+    run->arguments.tensors = stand_ins;
+    int count = run->check->function->run(&run->arguments, results);
+    run->arguments.tensors = real;
+    if (count < 0) return ivyc_last_status();
+    if (count != run->num_results)
+        return ivyc_fail(IVYC_ERROR_ARGUMENT, "the trace gives %d results, and ref gives %d", count,
+                         run->num_results);
+    for (int i = 0; i < count; i++) outputs[i] = results[i];
+    return IVYC_OK;
+}
+
+ivyc_status run_compiled(struct run *run, int num_results, int calls) {
+    ivyc_tensor *inputs[MOST_TENSORS];
+    int num_inputs = 0;
+    for (int i = 0; i < run->num_tensors; i++)
+        if (is_input(run, i)) inputs[num_inputs++] = run->arguments.tensors[i];
+    run->num_results = num_results;
+    ivyc_compiled *compiled = ivyc_compile_fn(traced, run, num_inputs, num_results);
+    ivyc_status status = IVYC_OK;
+    for (int call = 0; call < calls && status == IVYC_OK; call++) {
+        for (int i = num_results - 1; call > 0 && i >= 0; i--) ivyc_free(run->results[i]);
+        ivyc_seed(SEED);
+        status = ivyc_call(compiled, inputs, run->results);
+    }
+    ivyc_compiled_free(compiled);
+    return status;
+}
+
+ivyc_status build_arguments(struct run *run) {
+    const struct check *check = run->check;
+    ivyc_status status = ivyc_set_backend(run->backend);
+    if (status == IVYC_OK)
+        status = arguments_build(&run->arguments, check->arguments, check->dtype, check->layout, 0);
+    if (status != IVYC_OK) return status;
+    if (run->arguments.num_tensors > MOST_TENSORS)
+        return ivyc_fail(IVYC_ERROR_ARGUMENT, "the case has over %d tensors", MOST_TENSORS);
+    run->num_tensors = run->arguments.num_tensors;
+    for (int i = 0; i < run->num_tensors; i++)
+        run->is_variable[i] = is_variable(run->arguments.tensors[i]);
+    ivyc_clear_error();
+    return IVYC_OK;
+}

@@ -1,0 +1,35 @@
+/* A check's arguments on one backend, and the three forms in which its function is called. */
+#ifndef TOOLS_VERIFY_RUN_H
+#define TOOLS_VERIFY_RUN_H
+
+#include "tools/verify/check.h"
+
+enum { MOST_TENSORS = 64 };
+
+/* Its results belong to the scope around it. */
+struct run {
+    const struct check *check;
+    const char *backend;
+    struct arguments arguments;
+    int num_tensors;
+    bool is_variable[MOST_TENSORS];
+    bool has_no_gradient;
+
+    ivyc_tensor *results[MOST_TENSORS], *final_arguments[MOST_TENSORS];
+    int num_results;
+};
+
+static inline bool is_scalar(const ivyc_tensor *x) { return *ivyc_get_backend(x) == '\0'; }
+
+/* Only a variable accepts an assignment, and this one changes nothing. */
+static inline bool is_variable(ivyc_tensor *x) { return ivyc_assign(x, x) == IVYC_OK; }
+
+/* Moves the thread to the run's backend. The arguments must be freed even after a failure. */
+ivyc_status build_arguments(struct run *run);
+
+/* Each of these seeds the thread, and fills the results. */
+ivyc_status run_eagerly(struct run *run);
+ivyc_status run_gradients(struct run *run);
+ivyc_status run_compiled(struct run *run, int num_results, int calls);
+
+#endif
