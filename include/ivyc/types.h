@@ -16,7 +16,7 @@
 #define IVYC_PRINTF(text, arguments)
 #endif
 
-/* What the options macros share. They list the defaults and then the caller's settings, which
+/* Private to the options macros. They list the defaults and then the caller's settings, which
  * override them. The warning about that is turned off for the one expression, and gcc takes a
  * pragma inside an expression only among the members of a struct. */
 
@@ -76,8 +76,8 @@ extern "C++" {
 #include <array>
 #include <set>
 
-/* C++ has no literal that lasts for its block, so each place in the source, told apart by its
- * lambda's type, keeps two generations of lists. */
+/* These templates are private to the macros. C++ has no literal that lasts for its block, so each
+ * place in the source, told apart by its lambda's type, keeps two generations of lists. */
 template <typename Place, typename... Values> ivyc_ints ivyc_ints_of(Place, Values... values) {
     typedef std::array<int64_t, sizeof...(Values)> List;
     static thread_local std::set<List> recent, older;

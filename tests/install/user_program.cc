@@ -9,17 +9,20 @@ extern "C" {
 
 static long live_allocations;
 
-void *operator new(size_t bytes) {
+// Weak, since a sanitizer may link its own.
+__attribute__((weak)) void *operator new(size_t bytes) {
     live_allocations++;
     return std::malloc(bytes);
 }
 
-void operator delete(void *memory) noexcept {
+__attribute__((weak)) void operator delete(void *memory) noexcept {
     live_allocations--;
     std::free(memory);
 }
 
-void operator delete(void *memory, size_t) noexcept { operator delete(memory); }
+__attribute__((weak)) void operator delete(void *memory, size_t) noexcept {
+    operator delete(memory);
+}
 
 // Each list must be whole after 1,024 more, and only a few thousand may be held.
 static bool lists_last_and_are_bounded() {
