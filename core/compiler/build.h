@@ -46,7 +46,8 @@ struct task {
     int level;    /* above that of every task that reads its results */
     int position; /* in program order */
 
-    int step; /* -1 until scheduled */
+    int step;                    /* -1 until scheduled */
+    struct candidate *candidate; /* while it is being scheduled */
     int64_t lead, lag;
     bool in_place;
 };
@@ -56,6 +57,8 @@ struct value {
     int cost;                /* roughly, in instructions, to compute an element from memory */
     struct term *terms;      /* that ask for it and are not yet defined */
     struct piece *pieces;    /* likewise */
+    int relays;              /* how many nodes in a row have handed it a crowd of those */
+    int holder;              /* the first value that has the same elements in the same order */
     bool stored;
     int level; /* the least that its writers may have */
     struct use *uses;
@@ -70,8 +73,9 @@ struct build {
     const struct graph *graph;
     struct arena arena;
     struct value *values;
-    struct task *tasks; /* in running order, once scheduled */
-    int num_tasks, num_terms;
+    struct task *tasks;       /* in running order, once scheduled */
+    struct task **open_nests; /* those that may have room, in the order that nests.c searches */
+    int num_tasks, num_terms, num_open_nests;
     int last_call;        /* the last step that has a call, which may fail; or -1 */
     int *outputs, *lasts; /* the values whose buffers hold the outputs and variables' last values */
 };

@@ -6,7 +6,7 @@
 #include "core/compiler/nests.h"
 #include "core/functions/views.h"
 
-enum { MOST_FUSED_PARTS = 32, MOST_PIECES = 64, LONGEST_VIEW_CHAIN = 64 };
+enum { MOST_FUSED_PARTS = 32, MOST_PIECES = 64, LONGEST_VIEW_CHAIN = 64, LARGEST_FREE_RELAY = 64 };
 
 static struct term *take_terms(struct build *build, int value) {
     struct term *terms = build->values[value].terms;
@@ -132,6 +132,22 @@ static bool map_to_input(const struct build *build, const struct node *node, str
     return true;
 }
 
+/* Handing many terms and pieces down a long chain of views or assemblies would cost the product of
+ * the two, so such a chain is cut by storing one of its values. */
+static bool ends_relay(struct build *build, const struct node *node) {
+    const struct value *state = &build->values[node->first_output];
+    int wants = 0;
+    for (const struct term *term = state->terms; term; term = term->next) wants++;
+    for (const struct piece *piece = state->pieces; piece; piece = piece->next) wants++;
+    if (wants <= LARGEST_FREE_RELAY) return false;
+    if (state->relays == LONGEST_VIEW_CHAIN) return true;
+    for (int i = 0; i < node->num_inputs; i++) {
+        struct value *input = &build->values[node->inputs[i]];
+        if (input->relays <= state->relays) input->relays = state->relays + 1;
+    }
+    return false;
+}
+
 /* For a node that only rearranges its one input. */
 static bool fuse_view(struct build *build, const struct node *node) {
     int value = node->first_output, source = node->inputs[0];
@@ -147,7 +163,8 @@ static bool fuse_view(struct build *build, const struct node *node) {
         whole.access.buffer = value;
         return !(state->stored = stored) || add_piece(build, &whole, source);
     }
-    if (state->stored || (node->op.primitive == PRIMITIVE_VIEW && is_worth_storing(build, value)))
+    if (state->stored || ends_relay(build, node) ||
+        (node->op.primitive == PRIMITIVE_VIEW && is_worth_storing(build, value)))
         return load_from_own_buffer(build, value) && add_piece(build, &whole, source);
 
     FOR_EACH(struct term, term, take_terms(build, value)) {
@@ -311,7 +328,7 @@ static bool fuse_assembly(struct build *build, const struct node *node) {
     int pieces = 0;
     for (const struct piece *piece = build->values[value].pieces; piece; piece = piece->next)
         pieces++;
-    bool stored = build->values[value].stored || pieces > MOST_PIECES;
+    bool stored = build->values[value].stored || pieces > MOST_PIECES || ends_relay(build, node);
     for (const struct term *term = build->values[value].terms; term && !stored; term = term->next) {
         struct loop_map map = term->map;
         stored = sole_source(&assembly, as_ints(&term->nest->loops), &map) < 0;
@@ -411,12 +428,18 @@ static bool fuse_source(struct build *build, int value) {
     return true;
 }
 
+static void find_holders(struct build *build) {
+    for (int value = 0; value < build->graph->num_values; value++) {
+        const struct node *node = build->values[value].node;
+        bool renames = node && (node->op.primitive == PRIMITIVE_STOP_GRADIENT ||
+                                node->op.primitive == PRIMITIVE_RESHAPE);
+        build->values[value].holder = renames ? build->values[node->inputs[0]].holder : value;
+    }
+}
+
 /* The value whose buffer serves for a result. */
-static int keep_result(struct build *build, int value) {
-    for (const struct node *node; (node = build->values[value].node); value = node->inputs[0])
-        if (node->op.primitive != PRIMITIVE_STOP_GRADIENT &&
-            node->op.primitive != PRIMITIVE_RESHAPE)
-            break;
+static int keep_result(struct build *build, int result) {
+    int value = build->values[result].holder;
     build->values[value].stored = build->values[value].is_result = true;
     return value;
 }
@@ -424,6 +447,7 @@ static int keep_result(struct build *build, int value) {
 bool fuse(struct build *build) {
     const struct trace *trace = build->program->trace;
     estimate_costs(build);
+    find_holders(build);
     for (int i = 0; i < trace->num_outputs; i++)
         build->outputs[i] = keep_result(build, trace->outputs[i]);
     for (int i = 0; i < trace->num_variables; i++) {

@@ -87,30 +87,51 @@ struct task *add_task(struct build *build, enum job_kind kind, int value, int le
     return build->tasks = task;
 }
 
-/* Nests of one shape become one, to share their terms and their trips to memory. A level high
- * enough shows that the nest does not depend on the piece. */
-static struct task *nest_for(const struct build *build, const struct piece *piece) {
-    struct task *best = NULL;
-    for (struct task *task = build->tasks; task; task = task->next) {
-        bool has_room = task->num_terms < MOST_TERMS / 2 && task->num_stores < MOST_STORES;
-        if (task->kind == JOB_KERNEL && has_room &&
-            task->level >= build->values[piece->access.buffer].level &&
-            (!best || task->level < best->level) && task->reduced == piece->reduced &&
-            same_ints(as_ints(&task->loops), as_ints(&piece->loops)))
-            best = task;
+/* Any total order will do. 0 if the nest has the piece's loops. */
+static int compare_loops(const struct task *nest, const struct piece *piece) {
+    if (nest->reduced != piece->reduced) return nest->reduced < piece->reduced ? -1 : 1;
+    if (nest->loops.count != piece->loops.count) return nest->loops.count - piece->loops.count;
+    return memcmp(nest->loops.values, piece->loops.values,
+                  (size_t)piece->loops.count * sizeof *piece->loops.values);
+}
+
+/* Open nests are sorted by their loops, and then by level. This is where a new one would go. */
+static int search_open_nests(const struct build *build, const struct piece *piece, int level) {
+    int low = 0, high = build->num_open_nests;
+    while (low < high) {
+        int middle = (low + high) / 2, order = compare_loops(build->open_nests[middle], piece);
+        if (order < 0 || (order == 0 && build->open_nests[middle]->level < level))
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return best;
+    return low;
+}
+
+/* Nests of one shape become one, to share their terms and their trips to memory. A level high
+ * enough shows that the nest does not depend on the piece, and the lowest such is taken. */
+static struct task *nest_for(struct build *build, const struct piece *piece) {
+    if (!build->open_nests &&
+        !(build->open_nests = ARENA_NEW(&build->arena, struct task *, MOST_TASKS)))
+        return NULL;
+    int level = build->values[piece->access.buffer].level;
+    int place = search_open_nests(build, piece, level);
+    struct task **open = &build->open_nests[place];
+    while (place < build->num_open_nests && compare_loops(*open, piece) == 0) {
+        if ((*open)->num_terms < MOST_TERMS / 2 && (*open)->num_stores < MOST_STORES) return *open;
+        memmove(open, open + 1, (size_t)(--build->num_open_nests - place) * sizeof *open);
+    }
+    struct task *nest = add_task(build, JOB_KERNEL, piece->access.buffer, level);
+    if (!nest) return NULL;
+    nest->loops = piece->loops;
+    nest->reduced = piece->reduced;
+    memmove(open + 1, open, (size_t)(build->num_open_nests++ - place) * sizeof *open);
+    return *open = nest;
 }
 
 bool place_piece(struct build *build, struct piece piece, int value) {
     piece_squeeze(&piece, rank_of(tensor_of(build, value)));
     struct task *nest = nest_for(build, &piece);
-    if (!nest) {
-        if (!(nest = add_task(build, JOB_KERNEL, piece.access.buffer,
-                              build->values[piece.access.buffer].level)))
-            return false;
-        nest->loops = piece.loops;
-        nest->reduced = piece.reduced;
-    }
-    return add_store(build, request(build, value, nest, &piece.map), &piece.access, piece.fold);
+    return nest &&
+           add_store(build, request(build, value, nest, &piece.map), &piece.access, piece.fold);
 }

@@ -3,6 +3,7 @@
 #include "core/compiler/build.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LEAST_TILED_POINTS = 1 << 12, /* smaller work is in the cache anyway */
@@ -44,12 +45,6 @@ static bool is_worth_tiling(const struct build *build, const struct task *task) 
            points / rows >= LEAST_ROW_POINTS;
 }
 
-static bool is_ready(const struct build *build, const struct task *task) {
-    for (const struct use *use = task->uses; use; use = use->next_in_task)
-        if (use->stores && build->values[use->access.buffer].waiting_readers > 0) return false;
-    return true;
-}
-
 /* Sets how far ahead of a step's time the task must run to supply its readers there. False if they
  * do not read it row by row. */
 static bool keep_ahead(const struct build *build, struct task *task, int step) {
@@ -80,65 +75,109 @@ static bool keep_ahead(const struct build *build, struct task *task, int step) {
     return true;
 }
 
-/* Moves a task from the waiting list to the front of the running order. */
-static void commit(struct build *build, struct task **link, int step) {
-    struct task *task = *link;
-    *link = task->next;
+/* A task that is ready once all that read its results have been scheduled. */
+struct candidate {
+    struct task *task;
+    int64_t rows;
+    bool worth_tiling;
+    int blocked_stores;
+    int rank; /* its place in `ranked` */
+};
+
+struct queue {
+    /* In the order that fusion made them. That has readers before writers, so that a step gathers
+     * in few rounds. */
+    struct candidate *candidates;
+    struct candidate **ranked;  /* those that can start a tiled step first, and then the latest */
+    bool *ready, *ranked_ready; /* by place in each list */
+    int count;
+};
+
+static int by_rank(const void *first, const void *second) {
+    const struct candidate *a = *(struct candidate *const *)first,
+                           *b = *(struct candidate *const *)second;
+    if (a->worth_tiling != b->worth_tiling) return b->worth_tiling - a->worth_tiling;
+    if (a->task->position != b->task->position) return b->task->position - a->task->position;
+    return (a > b) - (a < b);
+}
+
+static void set_ready(const struct queue *queue, const struct candidate *candidate, bool ready) {
+    queue->ready[candidate - queue->candidates] = queue->ranked_ready[candidate->rank] = ready;
+}
+
+/* The first place from `start` on that is set, or -1. */
+static int next_set(const bool *flags, int start, int count) {
+    const bool *found = memchr(flags + start, true, (size_t)(count - start));
+    return found ? (int)(found - flags) : -1;
+}
+
+/* Takes all the tasks off the build's list. */
+static bool fill_queue(struct build *build, struct queue *queue) {
+    int count = build->num_tasks;
+    *queue = (struct queue){ARENA_NEW(&build->arena, struct candidate, count),
+                            ARENA_NEW(&build->arena, struct candidate *, count),
+                            ARENA_NEW(&build->arena, bool, count),
+                            ARENA_NEW(&build->arena, bool, count), count};
+    if (!queue->candidates || !queue->ranked || !queue->ready || !queue->ranked_ready) return false;
+    for (int i = count - 1; i >= 0; i--, build->tasks = build->tasks->next) {
+        struct task *task = build->tasks;
+        queue->ranked[i] = task->candidate = &queue->candidates[i];
+        *task->candidate = (struct candidate){.task = task,
+                                              .rows = rows_filled(build, task),
+                                              .worth_tiling = is_worth_tiling(build, task)};
+        for (const struct use *use = task->uses; use; use = use->next_in_task)
+            build->values[use->access.buffer].waiting_readers += !use->stores;
+    }
+    qsort(queue->ranked, (size_t)count, sizeof(struct candidate *), by_rank);
+    for (int rank = 0; rank < count; rank++) {
+        struct candidate *candidate = queue->ranked[rank];
+        candidate->rank = rank;
+        for (const struct use *use = candidate->task->uses; use; use = use->next_in_task)
+            candidate->blocked_stores +=
+                use->stores && build->values[use->access.buffer].waiting_readers > 0;
+        set_ready(queue, candidate, candidate->blocked_stores == 0);
+    }
+    return true;
+}
+
+/* Moves a task from the queue to the front of the running order. */
+static void commit(struct build *build, const struct queue *queue, struct task *task, int step) {
+    set_ready(queue, task->candidate, false);
     task->next = build->tasks;
     task->step = step;
     build->tasks = task;
-    for (const struct use *use = task->uses; use; use = use->next_in_task)
-        build->values[use->access.buffer].waiting_readers -= !use->stores;
-}
-
-/* The ready task that is latest in the program, or first one that can start a tiled step. */
-static struct task **choose_last(const struct build *build, struct task **waiting, bool *tiled) {
-    struct task **best = NULL;
-    *tiled = false;
-    for (struct task **link = waiting; *link; link = &(*link)->next) {
-        if (!is_ready(build, *link)) continue;
-        bool worth = is_worth_tiling(build, *link);
-        if (best && (worth != *tiled ? !worth : (*link)->position <= (*best)->position)) continue;
-        best = link;
-        *tiled = worth;
+    for (const struct use *load = task->uses; load; load = load->next_in_task) {
+        struct value *buffer = &build->values[load->access.buffer];
+        if (load->stores || --buffer->waiting_readers > 0) continue;
+        for (const struct use *use = buffer->uses; use; use = use->next_of_buffer)
+            if (use->stores && --use->task->candidate->blocked_stores == 0)
+                set_ready(queue, use->task->candidate, true);
     }
-    return best;
 }
 
-static void gather_step(struct build *build, struct task **waiting, int step, int64_t rows) {
+static void gather_step(struct build *build, const struct queue *queue, int step, int64_t rows) {
     for (bool grew = true; grew;) {
         grew = false;
-        for (struct task **link = waiting; *link;) {
-            int64_t its_rows = is_ready(build, *link) ? rows_filled(build, *link) : 0;
-            bool joins = its_rows > 0 && llabs(its_rows - rows) <= WIDEST_HALO + rows / 8 &&
-                         keep_ahead(build, *link, step);
-            if (joins)
-                commit(build, link, step);
-            else
-                link = &(*link)->next;
+        for (int i = -1; (i = next_set(queue->ready, i + 1, queue->count)) >= 0;) {
+            const struct candidate *candidate = &queue->candidates[i];
+            bool joins = candidate->rows > 0 &&
+                         llabs(candidate->rows - rows) <= WIDEST_HALO + rows / 8 &&
+                         keep_ahead(build, candidate->task, step);
+            if (joins) commit(build, queue, candidate->task, step);
             grew |= joins;
         }
     }
 }
 
 bool schedule(struct build *build) {
-    /* Reversed, the list has readers before writers, so that a step gathers in few rounds. */
-    struct task *waiting = NULL;
-    while (build->tasks) {
-        struct task *task = build->tasks;
-        build->tasks = task->next;
-        task->next = waiting;
-        waiting = task;
-        for (const struct use *use = task->uses; use; use = use->next_in_task)
-            build->values[use->access.buffer].waiting_readers += !use->stores;
-    }
-
+    struct queue queue;
+    if (!fill_queue(build, &queue)) return false;
     int steps = 0;
-    for (bool tiled; waiting; steps++) {
-        struct task **last = choose_last(build, &waiting, &tiled), *task = *last;
-        tiled = tiled && keep_ahead(build, task, steps);
-        commit(build, last, steps);
-        if (tiled) gather_step(build, &waiting, steps, rows_filled(build, task));
+    for (int rank; (rank = next_set(queue.ranked_ready, 0, queue.count)) >= 0; steps++) {
+        const struct candidate *last = queue.ranked[rank];
+        bool tiled = last->worth_tiling && keep_ahead(build, last->task, steps);
+        commit(build, &queue, last->task, steps);
+        if (tiled) gather_step(build, &queue, steps, last->rows);
     }
 
     struct program *program = build->program;
@@ -147,6 +186,7 @@ bool schedule(struct build *build) {
     for (struct task *task = build->tasks; task; task = task->next) {
         task->step = steps - 1 - task->step;
         program->steps[task->step].num_jobs++;
+        queue.count--;
     }
-    return true;
+    return queue.count == 0 || give_up(build, "its kernels would wait for each other");
 }
