@@ -194,6 +194,33 @@ BACKEND_TEST(inside_another_trace) {
     ivyc_free(v);
 }
 
+static ivyc_status assign_then_read(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    ivyc_status status = ivyc_assign(in[0], ivyc_add(in[0], ivyc_scalar(1)));
+    out[0] = ivyc_mul(user, ivyc_scalar(10));
+    return status;
+}
+
+static ivyc_status pass_on(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    return ivyc_call(user, in, out);
+}
+
+BACKEND_TEST(an_inner_trace_knows_its_input_for_the_variable_that_it_reaches) {
+    ivyc_tensor *v = ivyc_variable(VECTOR(1));
+    ivyc_compiled *inner = ivyc_compile_fn(assign_then_read, v, 1, 1);
+    ivyc_compiled *outer = ivyc_compile_fn(pass_on, inner, 1, 1);
+    ASSERT_VALUES(call(outer, v), 20);
+    ASSERT_VALUES(call(outer, v), 30);
+    ASSERT_VALUES(call(inner, v), 40);
+    ck_assert_int_eq(ivyc_compiled_traces(inner), 1);
+    ivyc_tensor *other = ivyc_variable(VECTOR(7));
+    ASSERT_VALUES(call(outer, other), 40);
+    ASSERT_VALUES(other, 8);
+    ivyc_compiled_free(inner);
+    ivyc_compiled_free(outer);
+    ivyc_free(other);
+    ivyc_free(v);
+}
+
 struct fit {
     ivyc_tensor *weights[2], *x, *y;
 };

@@ -1,28 +1,23 @@
-/* Compiled functions: the public API, and the plans that each one keeps. */
-#include "core/compiler/program.h"
+/* Compiled functions: the public API, and the path of a call. */
+#include "core/compiler/plans.h"
 #include "core/compiler/simplify.h"
+#include "core/runtime/text_set.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct plan {
-    struct plan *next;
-    struct trace trace;
-    /* Built at the first call that is neither traced nor differentiated. Those others replay. */
-    struct program program;
-    atomic_bool built;
-};
-
 struct ivyc_compiled {
     ivyc_fn fn;
     void *user;
     int num_inputs, num_outputs;
-    struct plan *_Atomic plans; /* only ever added to, so calls search it without the lock */
-    struct plan *_Atomic latest;
+    struct plans plans;
+    struct text_set texts; /* copies of those given out, which must outlast their plans */
     atomic_int traces;
     atomic_bool eager;
-    pthread_mutex_t tracing; /* recursive: a callback may call its own function at another shape */
+    /* Held to add, build or describe a plan. It is recursive, since a callback may call its own
+     * function at another shape. */
+    pthread_mutex_t tracing;
 };
 
 static ivyc_status create(ivyc_compiled **result, ivyc_fn fn, void *user, int num_inputs,
@@ -46,18 +41,10 @@ ivyc_compiled *ivyc_compile_fn(ivyc_fn fn, void *user, int num_inputs, int num_o
     return compiled;
 }
 
-static void free_plan(struct plan *plan) {
-    program_free(&plan->program);
-    trace_free(&plan->trace);
-    free(plan);
-}
-
 void ivyc_compiled_free(ivyc_compiled *fn) {
     if (!fn) return;
-    for (struct plan *plan = fn->plans, *next; plan; plan = next) {
-        next = plan->next;
-        free_plan(plan);
-    }
+    plans_free(&fn->plans);
+    text_set_free(&fn->texts, free);
     pthread_mutex_destroy(&fn->tracing);
     free(fn);
 }
@@ -68,11 +55,18 @@ void ivyc_compiled_set_eager(ivyc_compiled *fn, bool eager) {
 
 int ivyc_compiled_traces(const ivyc_compiled *fn) { return fn ? fn->traces : -1; }
 
-int ivyc_compiled_kernels(const ivyc_compiled *fn) {
-    const struct plan *plan = fn ? fn->latest : NULL;
-    if (!plan) return -1;
+static const char *fallback_of(const struct plan *plan) {
+    if (!plan->built) return "it has only been called inside a gradient or another trace";
+    return plan->program.reason[0] ? plan->program.reason : NULL;
+}
+
+static const char *source_of(const struct plan *plan) {
+    return plan->built ? plan->program.library.source : NULL;
+}
+
+static int count_kernels(const struct plan *plan) {
     int count = 0;
-    if (ivyc_compiled_fallback(fn)) {
+    if (fallback_of(plan)) {
         for (int n = 0; n < plan->trace.graph.num_nodes; n++) {
             int primitive = plan->trace.graph.nodes[n].op.primitive;
             count += primitive < SLOT_COUNT || primitive == PRIMITIVE_SET_VIEW;
@@ -86,38 +80,65 @@ int ivyc_compiled_kernels(const ivyc_compiled *fn) {
     return count;
 }
 
+int ivyc_compiled_kernels(const ivyc_compiled *fn) {
+    if (!fn) return -1;
+    pthread_mutex_lock((pthread_mutex_t *)&fn->tracing);
+    const struct plan *plan = fn->plans.latest;
+    int count = plan ? count_kernels(plan) : -1;
+    pthread_mutex_unlock((pthread_mutex_t *)&fn->tracing);
+    return count;
+}
+
+/* Equal texts share one copy. Without memory for it, a note of that stands in. */
+static const char *lasting_copy(ivyc_compiled *fn, const char *text) {
+    char *copy = text_set_find(&fn->texts, text);
+    if (copy || ((copy = strdup(text)) && text_set_add(&fn->texts, copy))) return copy;
+    free(copy);
+    return "(out of memory for this text)";
+}
+
+static const char *describe(ivyc_compiled *fn, const char *(*text_of)(const struct plan *)) {
+    if (!fn) return NULL;
+    pthread_mutex_lock(&fn->tracing);
+    const struct plan *plan = fn->plans.latest;
+    const char *text = plan ? text_of(plan) : NULL;
+    if (text) text = lasting_copy(fn, text);
+    pthread_mutex_unlock(&fn->tracing);
+    return text;
+}
+
 const char *ivyc_compiled_fallback(const ivyc_compiled *fn) {
-    const struct plan *plan = fn ? fn->latest : NULL;
-    if (plan && !plan->built) return "it has only been called inside a gradient or another trace";
-    return plan && plan->program.reason[0] ? plan->program.reason : NULL;
+    return describe((ivyc_compiled *)fn, fallback_of);
 }
 
 const char *ivyc_compiled_source(const ivyc_compiled *fn) {
-    const struct plan *plan = fn ? fn->latest : NULL;
-    return plan && plan->built ? plan->program.library.source : NULL;
+    return describe((ivyc_compiled *)fn, source_of);
 }
 
-static struct plan *find_plan(const ivyc_compiled *fn, ivyc_tensor *const *inputs) {
-    struct plan *plan = fn->plans;
-    while (plan && !trace_matches(&plan->trace, inputs)) plan = plan->next;
+static struct plan *add_plan(ivyc_compiled *fn, const struct input_list *inputs) {
+    struct trace trace = {0};
+    fn->traces++;
+    part_begin(PART_PLAIN, "trace");
+    bool traced = trace_function(&trace, fn->fn, fn->user, inputs, fn->num_outputs) == IVYC_OK &&
+                  simplify(&trace);
+    part_end();
+    struct plan *plan = traced ? plans_add(&fn->plans, inputs, &trace) : NULL;
+    if (!plan) trace_free(&trace);
     return plan;
 }
 
-static struct plan *add_plan(ivyc_compiled *fn, ivyc_tensor *const *inputs) {
-    struct plan *plan = allocate_items(1, sizeof *plan);
-    if (!plan) return NULL;
-    fn->traces++;
-    part_begin(PART_PLAIN, "trace");
-    bool traced = trace_function(&plan->trace, fn->fn, fn->user, inputs, fn->num_inputs,
-                                 fn->num_outputs) == IVYC_OK &&
-                  simplify(&plan->trace);
-    part_end();
-    if (!traced) {
-        free_plan(plan);
-        return NULL;
+/* The caller must release it. */
+static struct plan *plan_for(ivyc_compiled *fn, ivyc_tensor *const *list) {
+    struct input_list inputs = {.list = list};
+    if (!id_index_cover(&inputs.index, list, fn->num_inputs)) return NULL;
+    struct plan *plan = plans_find(&fn->plans, &inputs);
+    if (!plan) {
+        pthread_mutex_lock(&fn->tracing);
+        plan = plans_find(&fn->plans, &inputs);
+        if (!plan) plan = add_plan(fn, &inputs);
+        pthread_mutex_unlock(&fn->tracing);
     }
-    plan->next = fn->plans;
-    fn->plans = plan;
+    id_index_free(&inputs.index);
     return plan;
 }
 
@@ -148,23 +169,23 @@ __attribute__((noinline)) static void note_plan(const ivyc_compiled *fn, const s
         note_tensor(variable_in_call(&plan->trace.variables[i], inputs), false);
 }
 
-static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
-    if (!check_operand_list(inputs, fn->num_inputs, 0)) return failure();
-    if (fn->eager) return run_function(fn->fn, fn->user, inputs, outputs, fn->num_outputs);
-    struct plan *plan = find_plan(fn, inputs);
-    if (!plan) {
-        pthread_mutex_lock(&fn->tracing);
-        plan = find_plan(fn, inputs);
-        if (!plan) plan = add_plan(fn, inputs);
-        pthread_mutex_unlock(&fn->tracing);
-    }
-    if (is_timed()) note_plan(fn, plan, inputs);
-    if (!plan) return failure();
-    if (atomic_load_explicit(&fn->latest, memory_order_relaxed) != plan) fn->latest = plan;
+static ivyc_status run_plan(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *const *inputs,
+                            ivyc_tensor **outputs) {
     if (is_recording()) return replay_plan(plan, inputs, outputs);
     if (!plan->built && !build_program(fn, plan)) return failure();
     return plan->program.reason[0] ? replay_plan(plan, inputs, outputs)
                                    : program_run(&plan->program, inputs, outputs);
+}
+
+static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
+    if (!check_operand_list(inputs, fn->num_inputs, 0)) return failure();
+    if (fn->eager) return run_function(fn->fn, fn->user, inputs, outputs, fn->num_outputs);
+    struct plan *plan = plan_for(fn, inputs);
+    if (is_timed()) note_plan(fn, plan, inputs);
+    if (!plan) return failure();
+    ivyc_status status = run_plan(fn, plan, inputs, outputs);
+    plan_release(plan);
+    return status;
 }
 
 static bool is_among(ivyc_tensor *const *place, ivyc_tensor *const *list, int count) {

@@ -78,11 +78,13 @@ static bool watch_sources(struct tape *tape, ivyc_tensor *const *xs) {
 
 static const ivyc_tensor *record_loss(struct tape *tape, ivyc_loss_fn fn, void *user,
                                       ivyc_tensor *const *xs) {
+    if (!graph_open()) return NULL;
     this_thread.tape = tape;
     struct callback callback = callback_begin();
     const ivyc_tensor *loss = fn(xs, user);
     callback_end(&callback, IVYC_OK);
     this_thread.tape = tape->outer;
+    graph_close();
     if (!loss && this_thread.failures == callback.failures)
         return FAIL_NULL(
             failure(), "the callback gave NULL without giving a cause through ivyc_fail%s%s",

@@ -4,6 +4,7 @@
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/gradients/variable.h"
+#include "core/graph/id_index.h"
 
 #include <math.h>
 #include <string.h>
@@ -84,6 +85,17 @@ static ivyc_status update_in_place(const struct optimiser *optimiser, struct upd
     return status;
 }
 
+static bool check_distinct(ivyc_tensor *const *targets, int count) {
+    struct id_index index = {0};
+    bool distinct = id_index_cover(&index, targets, count);
+    for (int i = 0; i < count && distinct; i++)
+        distinct = id_index_find(&index, targets, targets[i]->id) == i ||
+                   FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the variable of shape %s is listed twice",
+                              SHAPE_TEXT(targets[i]));
+    id_index_free(&index);
+    return distinct;
+}
+
 static ivyc_status run_updates(const struct optimiser *optimiser, struct update *updates, int count,
                                struct counter counter) {
     size_t total = (size_t)count * (size_t)optimiser->num_targets + (counter.variable != NULL);
@@ -101,12 +113,7 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
                (size_t)optimiser->num_targets * sizeof(ivyc_tensor *));
     }
 
-    ivyc_status status = IVYC_OK;
-    for (size_t i = 0; i < total && status == IVYC_OK; i++)
-        for (size_t j = 0; j < i && status == IVYC_OK; j++)
-            if (targets[i]->id == targets[j]->id)
-                status = FAIL(IVYC_ERROR_ARGUMENT, "the variable of shape %s is listed twice",
-                              SHAPE_TEXT(targets[i]));
+    ivyc_status status = status_of(check_distinct(targets, (int)total));
     if (status == IVYC_OK && in_place) {
         status = update_in_place(optimiser, updates, count, counter);
     } else if (status == IVYC_OK) {

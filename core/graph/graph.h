@@ -2,6 +2,7 @@
 #ifndef CORE_GRAPH_H
 #define CORE_GRAPH_H
 
+#include "core/graph/id_index.h"
 #include "core/graph/primitive.h"
 #include "core/runtime/arena.h"
 
@@ -18,13 +19,18 @@ struct graph {
     struct node *nodes;
     int num_nodes, node_capacity;
 
-    int *places; /* a hash table from ids: 1 + a place in `values`, or 0 */
-    int place_capacity;
-    struct arena arena; /* holds the nodes' inputs and parameters */
+    struct id_index index; /* of the values */
+    struct arena arena;    /* holds the nodes' inputs and parameters */
 };
 
+/* Each graph_open that succeeds needs a graph_close, once the callback that it records returns. */
+bool graph_open(void);
+static inline void graph_close(void) { this_thread.open_graphs--; }
+
 /* The place of the value with this id, or -1. */
-int graph_find(const struct graph *graph, uint64_t id);
+static inline int graph_find(const struct graph *graph, uint64_t id) {
+    return id_index_find(&graph->index, graph->values, id);
+}
 
 /* Adds a snapshot of x, which is not there yet. Gives its place, or -1 on failure. */
 int graph_add_value(struct graph *graph, const ivyc_tensor *x, bool with_storage);

@@ -18,7 +18,9 @@ static bool bind_sources(const struct run *run, ivyc_tensor *const *inputs) {
     for (int i = 0; i < trace->num_inputs; i++) run->values[trace->inputs[i].value] = inputs[i];
     for (int i = 0; i < trace->num_variables; i++) {
         const struct traced_variable *entry = &trace->variables[i];
-        const ivyc_tensor *value = present_value(variable_in_call(entry, inputs));
+        /* An outer trace must learn that the variable is reached from outside, input or not. */
+        const ivyc_tensor *value =
+            present_value(entry->outside ? entry->variable : inputs[entry->input]);
         if (!value || !(run->values[entry->first] = scope_adopt(tensor_snapshot(value, true))))
             return false;
     }

@@ -14,8 +14,11 @@ static int add_source(struct trace *trace, const ivyc_tensor *x) {
 
 static struct traced_variable *add_variable(struct trace *trace, ivyc_tensor *variable, int input) {
     int value = add_source(trace, variable);
-    if (value < 0 || !GROW(trace->variables, trace->num_variables, trace->variable_capacity))
+    if (value < 0 || !GROW(trace->variables, trace->num_variables, trace->variable_capacity) ||
+        !grow_items(&trace->met, trace->num_variables, &trace->met_capacity, sizeof(ivyc_tensor *)))
         return NULL;
+    trace->met[trace->num_variables] = variable;
+    if (!id_index_cover(&trace->met_index, trace->met, trace->num_variables + 1)) return NULL;
     struct traced_variable *entry = &trace->variables[trace->num_variables++];
     *entry = (struct traced_variable){
         .variable = variable, .input = input, .first = value, .last = value};
@@ -29,15 +32,14 @@ static void *refuse_foreign_value(void) {
 
 static struct traced_variable *entry_for(const ivyc_tensor *handle) {
     struct trace *trace = this_thread.trace;
-    struct traced_variable *entry = NULL;
-    for (int i = 0; i < trace->num_variables && !entry; i++) {
-        if (trace->variables[i].stand_in == handle) return &trace->variables[i];
-        if (trace->variables[i].variable == handle) entry = &trace->variables[i];
-    }
+    int place = id_index_find(&trace->met_index, trace->met, handle->id);
+    struct traced_variable *entry = place < 0 ? NULL : &trace->variables[place];
+    if (entry && entry->stand_in == handle) return entry;
     if (handle->flags & TENSOR_TRACED) return refuse_foreign_value();
     if (!entry) entry = add_variable(trace, (ivyc_tensor *)handle, -1);
     if (entry && !entry->outside) {
         entry->outside = true;
+        entry->variable = (ivyc_tensor *)handle; /* the input may have been an outer stand-in */
         variable_hold(entry->variable);
     }
     return entry;
@@ -85,10 +87,8 @@ bool trace_assign(ivyc_tensor *variable, const ivyc_tensor *value) {
 }
 
 /* Inputs that are one tensor must stay one in the trace, or a gradient would miss a path. */
-static int first_same_input(ivyc_tensor *const *inputs, int count, const ivyc_tensor *x) {
-    for (int i = 0; i < count; i++)
-        if (inputs[i]->id == x->id) return i;
-    return -1;
+static int first_same_input(const struct input_list *inputs, const ivyc_tensor *x) {
+    return id_index_find(&inputs->index, inputs->list, x->id);
 }
 
 static ivyc_tensor *make_stand_in(struct trace *trace, ivyc_tensor *const *inputs, int i) {
@@ -123,9 +123,10 @@ ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivy
 }
 
 static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
-                                ivyc_tensor *const *inputs, ivyc_tensor **handles) {
+                                const struct input_list *given, ivyc_tensor **handles) {
+    ivyc_tensor *const *inputs = given->list;
     for (int i = 0; i < trace->num_inputs; i++) {
-        int first = first_same_input(inputs, i + 1, inputs[i]);
+        int first = first_same_input(given, inputs[i]);
         trace->inputs[i] = (struct traced_input){trace->inputs[first].value, first,
                                                  inputs[i]->flags & TENSOR_VARIABLE};
         handles[i] = first < i ? handles[first] : make_stand_in(trace, inputs, i);
@@ -138,8 +139,10 @@ static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
     return status;
 }
 
-ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user, ivyc_tensor *const *inputs,
-                           int num_inputs, int num_outputs) {
+ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
+                           const struct input_list *inputs, int num_outputs) {
+    if (!graph_open()) return failure();
+    int num_inputs = inputs->index.count;
     trace->chosen_backend = this_thread.backend;
     trace->num_inputs = num_inputs;
     trace->num_outputs = num_outputs;
@@ -157,31 +160,34 @@ ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user, ivyc_ten
     if (status == IVYC_OK) status = run_callback(trace, fn, user, inputs, handles);
     this_thread.tape = outer_tape;
     this_thread.trace = outer_trace;
+    graph_close();
 
     for (int i = 0; i < trace->num_variables; i++) {
         ivyc_free(trace->variables[i].stand_in);
         trace->variables[i].stand_in = NULL;
     }
+    id_index_free(&trace->met_index);
+    free(trace->met);
     free(handles);
     return status;
 }
 
-bool trace_matches(const struct trace *trace, ivyc_tensor *const *inputs) {
+bool trace_matches(const struct trace *trace, const struct input_list *inputs) {
     if (trace->chosen_backend != this_thread.backend) return false;
     for (int i = 0; i < trace->num_inputs; i++) {
         const struct traced_input *input = &trace->inputs[i];
-        const ivyc_tensor *x = inputs[i], *traced = trace->graph.values[input->value];
+        const ivyc_tensor *x = inputs->list[i], *traced = trace->graph.values[input->value];
         if (x->backend != traced->backend || dtype_of(x) != dtype_of(traced) ||
             !same_ints(shape_of(x), shape_of(traced)) ||
             input->is_variable != !!(x->flags & TENSOR_VARIABLE) ||
-            input->same_as != first_same_input(inputs, i + 1, x))
+            input->same_as != first_same_input(inputs, x))
             return false;
     }
     for (int i = 0; i < trace->num_variables; i++) {
         const struct traced_variable *entry = &trace->variables[i];
         if (!entry->outside) continue;
         if (entry->variable->flags & TENSOR_FREED ||
-            first_same_input(inputs, trace->num_inputs, entry->variable) != entry->input)
+            first_same_input(inputs, entry->variable) != entry->input)
             return false;
     }
     return true;

@@ -4,6 +4,12 @@
 
 #include "core/graph/graph.h"
 
+/* The inputs of one call. The index covers them all. */
+struct input_list {
+    ivyc_tensor *const *list;
+    struct id_index index;
+};
+
 struct traced_input {
     int value;   /* its place in the graph */
     int same_as; /* the first input that was the same tensor, which may be itself */
@@ -28,6 +34,10 @@ struct trace {
     int num_inputs, num_outputs;
     struct traced_variable *variables;
     int num_variables, variable_capacity;
+    /* Only while tracing: the variables as they were first met, by which an entry is found. */
+    ivyc_tensor **met;
+    int met_capacity;
+    struct id_index met_index;
 };
 
 /* Calls fn as a callback, and checks that it gave every output. The running call owns them. */
@@ -35,12 +45,12 @@ ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivy
                          int num_outputs);
 
 /* Fills a zeroed trace by calling fn on stand-ins for the inputs. Free it even on failure. */
-ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user, ivyc_tensor *const *inputs,
-                           int num_inputs, int num_outputs);
+ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
+                           const struct input_list *inputs, int num_outputs);
 void trace_free(struct trace *trace);
 
 /* Whether tracing again with these inputs would give the same graph. */
-bool trace_matches(const struct trace *trace, ivyc_tensor *const *inputs);
+bool trace_matches(const struct trace *trace, const struct input_list *inputs);
 
 /* The variable that an entry means in a call with these inputs. */
 static inline ivyc_tensor *variable_in_call(const struct traced_variable *entry,

@@ -22,6 +22,7 @@ struct thread {
     int scope_around_call; /* the depth at which the call that runs the callback was made */
     uint16_t scope_serials[CHECKED_SCOPES]; /* how many scopes each depth has had */
     int call_depth;
+    int open_graphs;      /* tapes and traces, with those that a trace hides */
     const char *function; /* the public function that errors are reported under */
 
     uint64_t next_id;

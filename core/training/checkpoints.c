@@ -31,6 +31,18 @@ static bool check_collections(const ivyc_params *const *collections, int count, 
     return true;
 }
 
+static bool check_distinct(const char *const *names, int count) {
+    struct text_set seen = {0};
+    bool distinct = true;
+    for (int i = 0; i < count && distinct; i++)
+        distinct = text_set_find(&seen, names[i])
+                       ? FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                                    "two collections have a variable named '%s'", names[i])
+                       : text_set_add(&seen, names[i]);
+    text_set_free(&seen, NULL);
+    return distinct;
+}
+
 /* Free the names even on failure; the other lists go with them. */
 static bool list_entries(struct entries *entries, const ivyc_params *const *collections,
                          int count) {
@@ -42,16 +54,12 @@ static bool list_entries(struct entries *entries, const ivyc_params *const *coll
     entries->values = entries->variables + total + 1;
     for (int i = 0; i < count; i++) {
         for (int j = 0; j < collections[i]->count; j++) {
-            const char *name = collections[i]->names[j];
-            for (int k = 0; k < entries->count - j; k++)
-                if (strcmp(entries->names[k], name) == 0)
-                    return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
-                                      "two collections have a variable named '%s'", name);
-            entries->names[entries->count] = name;
+            entries->names[entries->count] = collections[i]->names[j];
             entries->variables[entries->count++] = collections[i]->variables[j];
         }
     }
-    return check_operands(as_operands(entries->variables), entries->count);
+    return check_distinct(entries->names, entries->count) &&
+           check_operands(as_operands(entries->variables), entries->count);
 }
 
 static bool add_stream(struct entries *entries) {

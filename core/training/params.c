@@ -4,6 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What each of a collection's names points into. */
+struct named_variable {
+    ivyc_tensor *variable;
+    char name[];
+};
+
+static struct named_variable *entry_of(char *name) {
+    return (struct named_variable *)(void *)(name - offsetof(struct named_variable, name));
+}
+
+static void free_entry(void *name) {
+    ivyc_free(entry_of(name)->variable);
+    free(entry_of(name));
+}
+
 bool check_object(const void *object, const char *what) {
     if (!object && this_thread.status == IVYC_OK)
         record_error(IVYC_ERROR_ARGUMENT, "the %s is NULL", what);
@@ -26,10 +41,7 @@ ivyc_params *ivyc_params_new(void) {
 
 void ivyc_params_free(ivyc_params *params) {
     if (!params) return;
-    for (int i = 0; i < params->count; i++) {
-        free(params->names[i]);
-        ivyc_free(params->variables[i]);
-    }
+    text_set_free(&params->by_name, free_entry);
     free(params->names);
     free(params->variables);
     free(params->cause);
@@ -37,9 +49,8 @@ void ivyc_params_free(ivyc_params *params) {
 }
 
 static ivyc_tensor *find(const ivyc_params *params, const char *name) {
-    for (int i = 0; i < params->count; i++)
-        if (strcmp(params->names[i], name) == 0) return params->variables[i];
-    return NULL;
+    char *found = text_set_find(&params->by_name, name);
+    return found ? entry_of(found)->variable : NULL;
 }
 
 static ivyc_tensor *add(ivyc_params *params, const char *name, const ivyc_tensor *initial) {
@@ -50,14 +61,16 @@ static ivyc_tensor *add(ivyc_params *params, const char *name, const ivyc_tensor
     if (!GROW(params->names, params->count, params->name_capacity) ||
         !GROW(params->variables, params->count, params->variable_capacity))
         return NULL;
-    char *copy = allocate_items(strlen(name) + 1, 1);
-    ivyc_tensor *variable = copy ? ivyc_variable(initial) : NULL;
-    if (!variable) {
-        free(copy);
+    struct named_variable *entry = allocate_items(1, sizeof *entry + strlen(name) + 1);
+    if (!entry) return NULL;
+    memcpy(entry->name, name, strlen(name) + 1);
+    if (!(entry->variable = ivyc_variable(initial)) ||
+        !text_set_add(&params->by_name, entry->name)) {
+        free_entry(entry->name);
         return NULL;
     }
-    params->names[params->count] = memcpy(copy, name, strlen(name) + 1);
-    return params->variables[params->count++] = variable;
+    params->names[params->count] = entry->name;
+    return params->variables[params->count++] = entry->variable;
 }
 
 ivyc_tensor *ivyc_params_add(ivyc_params *params, const char *name, const ivyc_tensor *initial) {

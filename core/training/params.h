@@ -3,9 +3,11 @@
 #define CORE_PARAMS_H
 
 #include "core/graph/primitive.h"
+#include "core/runtime/text_set.h"
 
 struct ivyc_params {
     char **names;
+    struct text_set by_name;
     ivyc_tensor **variables;
     int count, name_capacity, variable_capacity;
     ivyc_status failure; /* of the first addition that failed */
