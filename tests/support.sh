@@ -41,3 +41,13 @@ finish() {
     echo "$passed passed, $failed failed"
     [ "$failed" -eq 0 ]
 }
+
+# Points PYTHON at one that has NumPy, or skips the test.
+need_numpy() {
+    for PYTHON in "$PYTHON" "$BUILD/lint/bin/python"; do # the second is where .ci/run installs it
+        if [ "$PYTHON" != : ] && "$PYTHON" -c 'import numpy' 2>/dev/null; then return; fi
+    done
+    echo 'Skipped: this needs Python with NumPy'
+    finish
+    exit 77
+}

@@ -3,13 +3,7 @@
 # shellcheck source=tests/support.sh
 . "${SOURCE:?run this through make check}/tests/support.sh"
 
-has_numpy() { [ "$PYTHON" != : ] && "$PYTHON" -c 'import numpy' 2>/dev/null; }
-has_numpy || PYTHON=$BUILD/lint/bin/python # where .ci/run installs it
-if ! has_numpy; then
-    echo 'Skipped: this needs Python with NumPy'
-    finish
-    exit 77
-fi
+need_numpy
 
 mkdir jax
 echo 'from numpy import float32' >jax/numpy.py
