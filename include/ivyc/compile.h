@@ -20,7 +20,8 @@ IVYC_API ivyc_compiled *ivyc_compile_fn(ivyc_fn fn, void *user, int num_inputs, 
 /* Runs a compiled function, tracing it first if these input shapes, types and backends are new.
  * Inputs, variables and the random stream are read at each call; whatever else the callback reads
  * from C is fixed at the trace. Any other tensor from outside is an error, unless ivyc_constant
- * marks it. Variables change all or none. Threads may share a compiled function.
+ * marks it. Variables change all or none. Threads may share a compiled function. It keeps the 256
+ * plans that were used last, and traces again for one that has gone.
  *
  * `outputs` may be the `inputs` array, which a failure then leaves as it was. The handles that it
  * held are not freed, so let a scope own them. A NULL fn fails the call, keeps the last error and

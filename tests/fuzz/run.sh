@@ -8,7 +8,7 @@ scratch=$(mktemp -d -p /dev/shm 2>/dev/null || mktemp -d) || exit
 trap 'rm -rf "$scratch"' EXIT
 trap 'exit 1' HUP INT TERM
 
-length='-seed=1 -runs=30000'
+length='-seed=1 -runs=80000'
 if [ -n "${FUZZ_SECONDS:-}" ]; then length=-max_total_time=$FUZZ_SECONDS; fi
 passed=0
 failed=0
