@@ -26,11 +26,12 @@ IVYC_API void ivyc_scope_clear(ivyc_scope scope, ivyc_tensor *const *survivors, 
  * innermost scope does not own already outlives it, and keeps its owner. Returns x. */
 IVYC_API ivyc_tensor *ivyc_escape(ivyc_tensor *x);
 
-/* Hands x to the caller, who must free it. Returns x. */
+/* Hands x to the caller, who must free it, on any thread. Returns x, or NULL with an error if a
+ * scope of another thread owns it. */
 IVYC_API ivyc_tensor *ivyc_keep(ivyc_tensor *x);
 
-/* Frees x now, whoever owns it. Only a scope's own thread may free what it owns. NULL and
- * IVYC_NONE are ignored. */
+/* Frees x now, whoever owns it. One that a scope of another thread owns is left alone, and an error
+ * is recorded. NULL and IVYC_NONE are ignored. */
 IVYC_API void ivyc_free(ivyc_tensor *x);
 
 /* The bytes of freed memory that the shared pool and this thread hold for reuse. */
