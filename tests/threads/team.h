@@ -48,7 +48,10 @@ static inline void run_team(member_work *work, void *shared) {
 }
 
 static inline double total_of(const ivyc_tensor *x) {
-    return ivyc_item(ivyc_reduce_sum(x, IVYC_ALL_AXES, false));
+    ivyc_tensor *sum = ivyc_reduce_sum(x, IVYC_ALL_AXES, false);
+    double total = ivyc_item(sum);
+    ivyc_free(sum);
+    return total;
 }
 
 /* ref, and openblas where it is built. They lead test_backends. */
