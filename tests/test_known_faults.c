@@ -35,6 +35,7 @@ FUNCTION(shares, ivyc_softmax(in[0], 0))
 FUNCTION(product, ivyc_matmul(in[0], in[1]))
 FUNCTION(largest, ivyc_reduce_max(in[0], IVYC_ALL_AXES, false))
 FUNCTION(column_sums, ivyc_reduce_sum(in[0], IVYC_INTS(0), false))
+FUNCTION(column_products, ivyc_reduce_prod(in[0], IVYC_INTS(0), false))
 FUNCTION(modulo, ivyc_floormod(in[0], in[1]))
 FUNCTION(quotient, ivyc_floor_div(in[0], in[1]))
 FUNCTION(times_constants, ivyc_mul(in[0], VECTOR_OF(ivyc_get_dtype(in[0]), 1.0 / 7, NAN, INFINITY)))
@@ -154,4 +155,20 @@ FAULT_TEST(constants_keep_their_bits) {
 FAULT_TEST(the_gradient_of_a_power_of_zero) {
     ASSERT_VALUES(run(row, by_exponent, VECTOR(0), VECTOR(2)), 0);
     ASSERT_VALUES(run(row, by_base, VECTOR(0), VECTOR(0)), 0);
+}
+
+FAULT_TEST(a_product_stays_in_range_if_its_running_value_does) {
+    if (is_on_gpu()) return;
+    for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {
+        ivyc_tensor *seesaw = ivyc_tile(VECTOR_OF(dtype, 0x1p100, 0x1p-100), IVYC_INTS(150000));
+        ASSERT_VALUES(run(row, column_products, seesaw, NULL), 1);
+        ivyc_tensor *sinking = VECTOR_OF(dtype, 0x1p-90, 0x1p30, 0x1p30, 0x1p30);
+        ASSERT_VALUES(run(row, column_products, ivyc_tile(sinking, IVYC_INTS(500)), NULL), 1);
+        ivyc_tensor *after_zero = ivyc_set_slice(
+            ivyc_full(IVYC_INTS(300000), ivyc_scalar(1e30), dtype), ivyc_scalar(0), "0");
+        ASSERT_VALUES(run(row, column_products, after_zero, NULL), 0);
+    }
+    ivyc_tensor *column =
+        ivyc_expand_dims(VECTOR_OF(IVYC_FLOAT64, 0, 1e200, 1e200, 1e200, 1, 1, 1, 1), 1);
+    ASSERT_VALUES(run(row, column_products, ivyc_tile(column, IVYC_INTS(1, 3)), NULL), 0, 0, 0);
 }

@@ -406,7 +406,10 @@ static bool fuse_node(struct build *build, const struct node *node) {
     case SLOT_IOTA:
     case SLOT_ELEMENTWISE:
     case SLOT_ACTIVATION: return fuse_elementwise(build, node);
-    case SLOT_REDUCE: return fuse_reduction(build, node);
+    case SLOT_REDUCE:
+        /* A kernel's lanes could overflow where the running product does not. */
+        return settings_of(&node->op)->op == IVYC_OP_MUL ? fuse_call(build, node, JOB_SLOT)
+                                                         : fuse_reduction(build, node);
     case PRIMITIVE_SET_VIEW: return fuse_set_view(build, node);
     case SLOT_CONCATENATE:
         return node->num_inputs <= MOST_FUSED_PARTS ? fuse_assembly(build, node)
