@@ -50,9 +50,8 @@ static ivyc_status lstm_update(const struct lstm *lstm, ivyc_tensor *results[2])
     const ivyc_tensor *given[] = {lstm->h, lstm->c};
     for (int i = 0; i < 2; i++) {
         const ivyc_tensor *start = is_none(given[i]) ? ivyc_scalar(0) : given[i];
-        if (!(results[i] = (ivyc_tensor *)broadcast(
-                  is_scalar(start) ? conform(start, from_inputs) : start, as_ints(&shape))))
-            return failure();
+        if (start && is_scalar(start)) start = conform(start, from_inputs);
+        if (!(results[i] = (ivyc_tensor *)broadcast(start, as_ints(&shape)))) return failure();
     }
 
     ivyc_tensor **every_h = scratch_allocate((size_t)steps * sizeof(ivyc_tensor *));
