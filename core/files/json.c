@@ -41,7 +41,7 @@ static size_t supply(void *buffer, size_t room, void *user) {
         memcpy(buffer, piece->bytes, count);
         piece->bytes += count;
     } else {
-        memset(buffer, '0', count);
+        for (size_t i = 0; i < count; i++) ((char *)buffer)[i] = '0';
     }
     return count;
 }

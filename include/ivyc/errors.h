@@ -1,4 +1,5 @@
-/* Errors. Each thread keeps its latest one; a call that succeeds leaves it as it is. */
+/* Errors. Each thread keeps its latest one. A call that succeeds leaves it as it is, unless it ran
+ * out of memory and found another way. */
 #ifndef IVYC_ERRORS_H
 #define IVYC_ERRORS_H
 
