@@ -1,8 +1,8 @@
 /* Starting, flushing and stopping a run. */
 #include "timing/profile.h"
 
+#include "include/private/tools.h"
 #include "timing/log.h"
-#include "tools/private.h"
 
 #include <errno.h>
 #include <ivyc/errors.h>

@@ -1,6 +1,6 @@
 /* The timer of `ivyc time`, which keeps every stamp of one function. */
+#include "include/private/tools.h"
 #include "timing/log.h"
-#include "tools/private.h"
 
 #include <ivyc/errors.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
+#include "include/private/tools.h"
 #include "tools/commands.h"
-#include "tools/private.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef TOOLS_SWEEP_H
 #define TOOLS_SWEEP_H
 
+#include "include/private/tools.h"
 #include "tools/cases/cases.h"
-#include "tools/private.h"
 
 enum { SWEEP_ROUNDS = 20 };
 

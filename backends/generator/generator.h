@@ -3,7 +3,7 @@
 #ifndef BACKENDS_GENERATOR_H
 #define BACKENDS_GENERATOR_H
 
-#include "backends/kernel.h"
+#include "include/private/kernel.h"
 
 #include <stdio.h>
 

@@ -3,8 +3,8 @@
 #define BACKENDS_OPENBLAS_H
 
 #include "backends/cpu/common.h"
-#include "backends/kernel.h"
 #include "backends/openblas/loops.h"
+#include "include/private/kernel.h"
 
 /* Set by ivyc_backend_open. */
 extern struct loops loops;

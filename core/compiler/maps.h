@@ -2,8 +2,8 @@
 #ifndef CORE_MAPS_H
 #define CORE_MAPS_H
 
-#include "backends/kernel.h"
 #include "core/graph/primitive.h"
+#include "include/private/kernel.h"
 
 /* By axis of the value: its index is start + step * (the index of `loop`), or for loop -1 just
  * start. No two axes follow one loop. Unused entries are zero, so that bytes can be compared. */

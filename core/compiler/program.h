@@ -2,8 +2,8 @@
 #ifndef CORE_PROGRAM_H
 #define CORE_PROGRAM_H
 
-#include "backends/kernel.h"
 #include "core/graph/trace.h"
+#include "include/private/kernel.h"
 
 enum job_kind {
     JOB_KERNEL,

@@ -1,5 +1,5 @@
 /* The access to backends' tables and to the pool that the ivyc command and the tests need. */
-#include "tools/private.h"
+#include "include/private/tools.h"
 
 #include "core/runtime/call.h"
 #include "core/runtime/loader.h"

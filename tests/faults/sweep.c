@@ -1,7 +1,7 @@
 #include "tests/faults/sweep.h"
 
+#include "include/private/tools.h"
 #include "tests/faults/allocator.h"
-#include "tools/private.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

@@ -74,7 +74,7 @@ expect 0 'add' "$prefix/bin/ivyc-analyse" logs --csv figures.csv
 expect 0 '10,math,add,ref,' cat figures.csv
 expect 1 '' grep -F "$SOURCE/runtime_analysis" "$prefix/bin/ivyc-analyse"
 
-expect 0 '' test -z "$(find "$prefix" -name '*spin*' -o -name private.h)"
+expect 0 '' test -z "$(find "$prefix" -name '*spin*' -o -name private)"
 nm -D --defined-only "$prefix/lib/libivyc.so" >symbols
 expect 0 ' ivyc_add@@IVYC_0.1' cat symbols
 expect 1 '' grep -v ' ivyc_.*@@IVYC_\| A IVYC_' symbols

@@ -2,8 +2,8 @@
 #ifndef TESTS_TIMING_HELPERS_H
 #define TESTS_TIMING_HELPERS_H
 
+#include "include/private/tools.h"
 #include "tests/support.h"
-#include "tools/private.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -48,7 +48,7 @@ expect 0 '' all_among tensor_functions timed
 
 # Names that start with an underscore are the toolchain's.
 nm -D --defined-only "$BUILD/.libs/libivyc.so" | sed 's/.* //; s/@.*//; /^_\|^IVYC_/d; s/^ivyc_//' | sort >exported
-declared "$SOURCE/tools/private.h" | sort - public >promised
+declared "$SOURCE/include/private/tools.h" | sort - public >promised
 expect 0 '' all_among promised exported
 expect 0 '' all_among exported promised
 

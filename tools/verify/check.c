@@ -1,6 +1,6 @@
 #include "tools/verify/check.h"
 
-#include "tools/private.h"
+#include "include/private/tools.h"
 #include "tools/verify/compare.h"
 #include "tools/verify/guards.h"
 #include "tools/verify/run.h"

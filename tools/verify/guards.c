@@ -2,7 +2,7 @@
  * kept. The slot runs there, and the cells alone are copied back. */
 #include "tools/verify/guards.h"
 
-#include "tools/private.h"
+#include "include/private/tools.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

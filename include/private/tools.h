@@ -1,7 +1,7 @@
 /* What the ivyc command and the tests need of libivyc beyond its public API. This header is not
  * installed, and these functions may change in any release. */
-#ifndef TOOLS_PRIVATE_H
-#define TOOLS_PRIVATE_H
+#ifndef PRIVATE_TOOLS_H
+#define PRIVATE_TOOLS_H
 
 #include <ivyc/backend.h>
 

@@ -1,7 +1,7 @@
 /* The private interface by which the core has one of our own backends compile kernels. It is not
  * installed, and both sides must come from the same release. */
-#ifndef BACKENDS_KERNEL_H
-#define BACKENDS_KERNEL_H
+#ifndef PRIVATE_KERNEL_H
+#define PRIVATE_KERNEL_H
 
 #include <ivyc/backend.h>
 
