@@ -31,6 +31,7 @@ void *libc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
 void libc_free(void *block) __asm__("__libc_free");
 void *sanitizer_memalign(size_t alignment, size_t size) __asm__("__interceptor_memalign")
     __attribute__((weak));
+void *sanitizer_malloc(size_t size) __asm__("__interceptor_malloc") __attribute__((weak));
 void sanitizer_free(void *block) __asm__("__interceptor_free") __attribute__((weak));
 
 enum { USUAL_ALIGNMENT = 16, MOST_BLOCKS = 1 << 16, GARBAGE = 0x5A };
@@ -88,6 +89,8 @@ static bool must_refuse(void) {
 }
 
 UNCHECKED static void *allocate_next(size_t alignment, size_t size) {
+    /* While a sanitizer starts, only its malloc works. */
+    if (sanitizer_malloc && alignment <= USUAL_ALIGNMENT) return sanitizer_malloc(size);
     return sanitizer_memalign ? sanitizer_memalign(alignment, size)
                               : libc_memalign(alignment, size);
 }
@@ -160,6 +163,11 @@ EXPORTED UNCHECKED void free(void *ptr) {
     if (ptr && counting) forget(ptr);
     (sanitizer_free ? sanitizer_free : libc_free)(ptr);
 }
+
+/* LeakSanitizer excuses the loader's blocks by their caller, which is now always this file. The
+ * sweeps count blocks themselves. */
+EXPORTED int is_leak_check_off(void) __asm__("__lsan_is_turned_off");
+int is_leak_check_off(void) { return 1; }
 #else
 __attribute__((constructor)) static void skip_the_suite(void) { exit(77); }
 #endif

@@ -36,13 +36,6 @@ struct work {
     void *volatile first, *volatile second;
 };
 
-/* What is leaked stays within reach, so that a sanitizer's own check passes. */
-static void leak(void *block) {
-    static void *volatile leaked[8];
-    static int count;
-    leaked[count++ % COUNT(leaked)] = block;
-}
-
 static void prepare(void *user) {
     struct work *work = user;
     work->total = ivyc_variable(VECTOR(1, 2));
@@ -51,7 +44,7 @@ static void prepare(void *user) {
 
 static ivyc_status give_up(struct work *work) {
     work->has_failed = true;
-    (work->plant == LEAKED_BLOCK ? leak : free)(work->first);
+    if (work->plant != LEAKED_BLOCK) free(work->first);
     if (work->plant == LEAKED_DESCRIPTOR) ck_assert_int_ge(dup(STDERR_FILENO), 0);
     return ivyc_fail(work->plant == WRONG_STATUS ? IVYC_ERROR_SHAPE : IVYC_ERROR_MEMORY,
                      "out of memory");
@@ -64,7 +57,7 @@ static ivyc_status add_to_total(struct work *work) {
     if (work->plant == EARLY_CHANGE && ivyc_assign(work->total, larger) != IVYC_OK)
         return ivyc_last_status();
     ivyc_status status = ivyc_assign(work->total, ivyc_neg(larger));
-    if (status != IVYC_OK && work->plant == LEAKED_TENSOR && larger) leak(ivyc_keep(larger));
+    if (status != IVYC_OK && work->plant == LEAKED_TENSOR) ivyc_keep(larger);
     return status;
 }
 
