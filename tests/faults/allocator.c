@@ -47,6 +47,7 @@ static struct block blocks[MOST_BLOCKS];
 static int num_blocks;
 static uint64_t next_serial;
 static atomic_bool counting;
+static _Thread_local bool runs_the_test;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
@@ -71,6 +72,9 @@ static enum owner owner_of(void *caller) {
     const char *name = basename(found.dlfo_link_map->l_name);
     for (size_t i = 0; i < sizeof intolerant / sizeof *intolerant; i++)
         if (starts_with(name, intolerant[i])) return INTOLERANT;
+    /* ASan allocates through libc as a thread starts, which one of OpenBLAS's may still be doing.
+     */
+    if (!runs_the_test && starts_with(name, "libc.")) return INTOLERANT;
     return starts_with(name, "ld-") ? LOADER : ANYONE;
 }
 
@@ -175,6 +179,7 @@ __attribute__((constructor)) static void skip_the_suite(void) { exit(77); }
 void begin_shortage(int nth, enum shortage kind) {
     pthread_mutex_lock(&lock);
     counting = true;
+    runs_the_test = true;
     shortage.begun = true;
     shortage.refused = shortage.owes_a_refusal = false;
     shortage.kind = kind;
@@ -192,6 +197,7 @@ bool end_shortage(void) {
 uint64_t mark_blocks(void) {
     pthread_mutex_lock(&lock);
     counting = true;
+    runs_the_test = true;
     uint64_t mark = next_serial;
     pthread_mutex_unlock(&lock);
     return mark;
