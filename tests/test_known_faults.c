@@ -162,12 +162,24 @@ FAULT_TEST(a_product_stays_in_range_if_its_running_value_does) {
     for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {
         ivyc_tensor *seesaw = ivyc_tile(VECTOR_OF(dtype, 0x1p100, 0x1p-100), IVYC_INTS(150000));
         ASSERT_VALUES(run(row, column_products, seesaw, NULL), 1);
+        /* One lane would sink among the subnormals, and another rise as far. */
+        for (int scale = 0; scale < 2; scale++) {
+            const float small = scale ? 1.01e-5F : 0.0546F, large = scale ? 9.8e4F : 15.9F;
+            ivyc_tensor *pairs = ivyc_tile(VECTOR_OF(dtype, small, large), IVYC_INTS(256));
+            ASSERT_CLOSE(ivyc_div(run(row, column_products, pairs, NULL),
+                                  ivyc_scalar(pow((double)small * large, 256))),
+                         1e-6, 1);
+        }
         ivyc_tensor *sinking = VECTOR_OF(dtype, 0x1p-90, 0x1p30, 0x1p30, 0x1p30);
         ASSERT_VALUES(run(row, column_products, ivyc_tile(sinking, IVYC_INTS(500)), NULL), 1);
         ivyc_tensor *after_zero = ivyc_set_slice(
             ivyc_full(IVYC_INTS(300000), ivyc_scalar(1e30), dtype), ivyc_scalar(0), "0");
         ASSERT_VALUES(run(row, column_products, after_zero, NULL), 0);
     }
+    ivyc_tensor *dipping = ivyc_set_slice(ivyc_ones(IVYC_INTS(1 << 18), IVYC_FLOAT64),
+                                          ivyc_scalar(0x1p-700), "100000:100002");
+    dipping = ivyc_set_slice(dipping, ivyc_scalar(0x1p1000), "0");
+    ASSERT_VALUES(run(row, column_products, dipping, NULL), 0x1p-400);
     ivyc_tensor *column =
         ivyc_expand_dims(VECTOR_OF(IVYC_FLOAT64, 0, 1e200, 1e200, 1e200, 1, 1, 1, 1), 1);
     ASSERT_VALUES(run(row, column_products, ivyc_tile(column, IVYC_INTS(1, 3)), NULL), 0, 0, 0);

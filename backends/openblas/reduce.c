@@ -206,6 +206,15 @@ static ivyc_status reduce_runs(const ivyc_view *x, int64_t from, int64_t rows, i
     return reduce(&terms, &results, op);
 }
 
+/* Whether each piece's product left the range only where the running product would have: none
+ * overflowed, and none that may have dipped out of it follows a large product. */
+static bool pieces_stand_alone(const double *products, int count) {
+    double running = 1;
+    for (int i = 0; i < count; running *= products[i++])
+        if (isinf(products[i]) || fabs(running) > 0x1p32) return false;
+    return true;
+}
+
 /* A long run of floats is folded in pieces that threads can share, and then those are folded. The
  * pieces are the same at any number of threads. */
 static ivyc_status reduce_in_pieces(const ivyc_view *x, const ivyc_view *y, int op) {
@@ -217,9 +226,8 @@ static ivyc_status reduce_in_pieces(const ivyc_view *x, const ivyc_view *y, int 
     if (status == IVYC_OK && rest > 0)
         status = reduce_runs(x, PIECES * length, 1, rest, &partials, PIECES, op);
     if (status != IVYC_OK) return status;
-    /* A piece's product may overflow where the running one would not. */
-    for (int i = 0; i < PIECES + (rest > 0) && op == IVYC_OP_MUL; i++)
-        if (isinf(room[i])) return reduce(x, y, op);
+    if (op == IVYC_OP_MUL && !pieces_stand_alone(room, PIECES + (rest > 0)))
+        return reduce(x, y, op);
     return reduce_runs(&partials, 0, 1, PIECES + (rest > 0), y, 0, op);
 }
 

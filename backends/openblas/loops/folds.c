@@ -103,7 +103,6 @@ SPOILER(spoiled_f64, double, int64_t, INT64_MAX)
 /* Integer sums and products are unsigned, so that they wrap. */
 #define FOLDS_OF(suffix, T, Wide, Ordered)                                                         \
     FOLD(sum_##suffix, SUM, T, Wide, Wide, Wide)                                                   \
-    FOLD(product_##suffix, PRODUCT, T, Wide, Wide, Wide)                                           \
     FOLD(minimum_##suffix, MINIMUM, T, T, T, Ordered)                                              \
     FOLD(maximum_##suffix, MAXIMUM, T, T, T, Ordered)
 FOLDS_OF(u8, uint8_t, uint64_t, int64_t)
@@ -111,6 +110,9 @@ FOLDS_OF(i32, int32_t, uint64_t, int64_t)
 FOLDS_OF(i64, int64_t, uint64_t, int64_t)
 FOLDS_OF(f32, float, double, double)
 FOLDS_OF(f64, double, double, double)
+FOLD(product_u8, PRODUCT, uint8_t, uint64_t, uint64_t, uint64_t)
+FOLD(product_i32, PRODUCT, int32_t, uint64_t, uint64_t, uint64_t)
+FOLD(product_i64, PRODUCT, int64_t, uint64_t, uint64_t, uint64_t)
 FOLD(quick_sum_f32, SUM, float, float, double, double)
 
 typedef double four_doubles __attribute__((vector_size(32)));
@@ -122,45 +124,60 @@ typedef double four_doubles __attribute__((vector_size(32)));
 #define WIDENED(x) ((four_doubles){(x)[0], (x)[1], (x)[2], (x)[3]})
 #endif
 
-static void quick_product_row(union accumulator *result, const void *row, int64_t n, int64_t step) {
-    enum { STRIDE = 32 };
-    const float *x = row;
-    if (step == 1 && n >= 4 * (int64_t)STRIDE) {
-        four_doubles a = {1, 1, 1, 1}, b = a;
-        for (; n >= STRIDE; n -= STRIDE, x += STRIDE) {
-            a *= (WIDENED(x) * WIDENED(x + 4)) * (WIDENED(x + 8) * WIDENED(x + 12));
-            b *= (WIDENED(x + 16) * WIDENED(x + 20)) * (WIDENED(x + 24) * WIDENED(x + 28));
-        }
-        a *= b;
-        result->real *= (a[0] * a[1]) * (a[2] * a[3]);
-    }
-    product_f32_row(result, x, n, step);
-}
-
-/* Lanes would part 2, 0.5, 2, 0.5... into one that overflows and one that vanishes. So they take a
- * block at a time, and one that leaves the range is done again in order. */
-#define GUARDED_PRODUCT(suffix, T, in_lanes)                                                       \
-    static void guarded_##suffix##_row(union accumulator *result, const void *row, int64_t n,      \
+/* Products go in order, since lanes would part 2, 0.5, 2, 0.5... into one that overflows and one
+ * that vanishes. */
+#define PRODUCT_IN_ORDER(suffix, T)                                                                \
+    static void ordered_##suffix##_row(union accumulator *result, const void *x, int64_t n,        \
                                        int64_t step) {                                             \
-        enum { BLOCK = 512 };                                                                      \
-        for (int64_t at = 0; at < n; at += BLOCK) {                                                \
-            const T *x = (const T *)row + at * step;                                               \
-            int64_t count = n - at < BLOCK ? n - at : BLOCK;                                       \
-            union accumulator block = {.real = 1};                                                 \
-            in_lanes(&block, x, count, step);                                                      \
-            if (isnormal(block.real) || (result->real == 0 && isfinite(block.real)))               \
-                result->real *= block.real;                                                        \
-            else                                                                                   \
-                for (int64_t i = 0; i < count; i++) result->real *= x[i * step];                   \
-        }                                                                                          \
+        double product = result->real;                                                             \
+        for (int64_t i = 0; i < n; i++) product *= ((const T *)x)[i * step];                       \
+        result->real = product;                                                                    \
     }                                                                                              \
-    static void guarded_##suffix##_columns(union accumulator *results, const void *x, int64_t n,   \
+    static void ordered_##suffix##_columns(union accumulator *results, const void *x, int64_t n,   \
                                            int64_t step, int64_t rows, int64_t row_step) {         \
         for (int64_t row = 0; row < rows; row++)                                                   \
-            product_##suffix##_columns(results, (const T *)x + row * row_step, n, step, 1, 0);     \
+            _Pragma("omp simd") for (int64_t i = 0; i < n; i++) results[i].real *=                 \
+                ((const T *)x)[row * row_step + i * step];                                         \
     }
-GUARDED_PRODUCT(f32, float, quick_product_row)
-GUARDED_PRODUCT(f64, double, product_f64_row)
+PRODUCT_IN_ORDER(f32, float)
+PRODUCT_IN_ORDER(f64, double)
+
+enum { PRODUCT_STRIDE = 32, PRODUCT_BLOCK = 512 };
+
+/* The product of whole strides, by lanes. Gives false if a partial product left the normal range,
+ * and so lost bits. Four float32s cannot. */
+static bool multiply_in_lanes(const float *x, int64_t n, double *product) {
+    typedef int64_t four_bits __attribute__((vector_size(32)));
+    four_doubles a = {1, 1, 1, 1}, b = a;
+    four_bits negative_if_tiny = {0};
+#define NOTE_TINY(lanes) negative_if_tiny |= ((four_bits)(lanes)&INT64_C(0x7FF0000000000000)) - 1
+    for (; n > 0; n -= PRODUCT_STRIDE, x += PRODUCT_STRIDE) {
+        a *= (WIDENED(x) * WIDENED(x + 4)) * (WIDENED(x + 8) * WIDENED(x + 12));
+        b *= (WIDENED(x + 16) * WIDENED(x + 20)) * (WIDENED(x + 24) * WIDENED(x + 28));
+        NOTE_TINY(a);
+        NOTE_TINY(b);
+    }
+    NOTE_TINY(a *= b);
+    double first = a[0] * a[1], second = a[2] * a[3];
+    *product = first * second;
+    return (negative_if_tiny[0] | negative_if_tiny[1] | negative_if_tiny[2] |
+            negative_if_tiny[3]) >= 0 &&
+           isnormal(first) && isnormal(second) && isnormal(*product);
+}
+
+/* Takes lanes for each block in which they stay in range, or that follows a zero. */
+static void quick_product_row(union accumulator *result, const void *row, int64_t n, int64_t step) {
+    const float *x = row;
+    for (int64_t count; step == 1 && n >= PRODUCT_STRIDE; n -= count, x += count) {
+        count = n < PRODUCT_BLOCK ? n / PRODUCT_STRIDE * PRODUCT_STRIDE : PRODUCT_BLOCK;
+        double block;
+        if (multiply_in_lanes(x, count, &block) || (result->real == 0 && isfinite(block)))
+            result->real *= block;
+        else
+            ordered_f32_row(result, x, count, 1);
+    }
+    ordered_f32_row(result, x, n, step);
+}
 
 /* One false settles `all`, and one true `any`. */
 #define SEARCH(name, fold, sought)                                                                 \
@@ -202,8 +219,8 @@ const struct fold_loops FOR_THIS_SET(folds)[FOLDS][COMPUTING_TYPES] = {
                       PAIR(product_u8),
                       PAIR(product_i32),
                       PAIR(product_i64),
-                      PAIR(guarded_f32),
-                      PAIR(guarded_f64)},
+                      {quick_product_row, ordered_f32_columns},
+                      PAIR(ordered_f64)},
     [FOLD_MINIMUM] = BY_TYPE(minimum, all, quick_minimum),
     [FOLD_MAXIMUM] = BY_TYPE(maximum, any, quick_maximum),
     [FOLD_QUICK_SUM] = {[IVYC_FLOAT32] = PAIR(quick_sum_f32)},
