@@ -338,6 +338,19 @@ BACKEND_TEST(an_eager_call_gives_new_handles_to_present_values) {
     ASSERT_VALUES(first, 4);
 }
 
+static ivyc_status doubles_and_frees(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    (void)user;
+    out[0] = ivyc_add(in[0], in[0]);
+    ivyc_free(in[0]);
+    return IVYC_OK;
+}
+
+TEST(an_eager_callback_cannot_free_its_callers_input) {
+    ivyc_tensor *x = VECTOR(3);
+    ASSERT_VALUES(call_eagerly(doubles_and_frees, NULL, x), 6);
+    ASSERT_VALUES(ivyc_add(x, VECTOR(1)), 4);
+}
+
 static ivyc_status exchanges(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
     (void)user;
     out[0] = in[1];

@@ -177,9 +177,22 @@ static ivyc_status run_plan(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *c
                                    : program_run(&plan->program, inputs, outputs);
 }
 
+/* As in a trace, the callback gets handles of its own, which it may free. */
+static ivyc_status call_eagerly(const ivyc_compiled *fn, ivyc_tensor *const *inputs,
+                                ivyc_tensor **outputs) {
+    ivyc_tensor **own = scratch_allocate((size_t)fn->num_inputs * sizeof(ivyc_tensor *));
+    bool made = own != NULL;
+    for (int i = 0; i < fn->num_inputs && made; i++)
+        made = (own[i] = inputs[i]->flags & TENSOR_VARIABLE ? inputs[i] : identity_of(inputs[i]));
+    ivyc_status status =
+        made ? run_function(fn->fn, fn->user, own, outputs, fn->num_outputs) : failure();
+    scratch_release(own);
+    return status;
+}
+
 static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
     if (!check_operand_list(inputs, fn->num_inputs, 0)) return failure();
-    if (fn->eager) return run_function(fn->fn, fn->user, inputs, outputs, fn->num_outputs);
+    if (fn->eager) return call_eagerly(fn, inputs, outputs);
     struct plan *plan = plan_for(fn, inputs);
     if (is_timed()) note_plan(fn, plan, inputs);
     if (!plan) return failure();

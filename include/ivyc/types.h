@@ -53,7 +53,8 @@ typedef struct {
 #ifndef __cplusplus
 
 /* A list of one or more integers, such as IVYC_INTS(2, n). In C it lasts until its block ends. In
- * C++ it lasts until the thread ends, or has made 1,024 other lists at that place in the source. */
+ * C++ each distinct list is kept until the program ends, so for values that keep changing, point an
+ * ivyc_ints at an array of your own. */
 #define IVYC_INTS(...)                                                                             \
     ((ivyc_ints){(const int64_t[]){__VA_ARGS__},                                                   \
                  (int)(sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t))})
@@ -74,19 +75,22 @@ typedef struct {
 
 extern "C++" {
 #include <array>
+#include <mutex>
 #include <set>
 
 /* These templates are private to the macros. C++ has no literal that lasts for its block, so each
- * place in the source, told apart by its lambda's type, keeps two generations of lists. */
-template <typename Place, typename... Values> ivyc_ints ivyc_ints_of(Place, Values... values) {
-    typedef std::array<int64_t, sizeof...(Values)> List;
-    static thread_local std::set<List> recent, older;
-    if (recent.size() > 1024) {
-        recent.swap(older);
-        recent.clear();
-    }
-    const List list = {{static_cast<int64_t>(values)...}};
-    return ivyc_ints{recent.insert(list).first->data(), static_cast<int>(list.size())};
+ * distinct list is kept, and never destroyed: a static object's destructor may use one. */
+template <size_t count> ivyc_ints ivyc_kept_ints(const std::array<int64_t, count> &list) {
+    static struct Lists {
+        std::mutex lock;
+        std::set<std::array<int64_t, count>> all;
+    } *const lists = new Lists;
+    const std::lock_guard<std::mutex> guard(lists->lock);
+    return ivyc_ints{lists->all.insert(list).first->data(), static_cast<int>(count)};
+}
+
+template <typename... Values> ivyc_ints ivyc_ints_of(Values... values) {
+    return ivyc_kept_ints<sizeof...(Values)>({{static_cast<int64_t>(values)...}});
 }
 
 template <typename... Tensors>
@@ -100,7 +104,7 @@ template <typename... Tensors> char (*ivyc_tally_of(Tensors...))[sizeof...(Tenso
 }
 template <size_t count> int ivyc_count_of(char (*)[count]) { return count; }
 }
-#define IVYC_INTS(...) ivyc_ints_of([] {}, __VA_ARGS__)
+#define IVYC_INTS(...) ivyc_ints_of(__VA_ARGS__)
 #define IVYC_RANK0 (ivyc_ints{nullptr, 0})
 #define IVYC_ALL_AXES (ivyc_ints{nullptr, -1})
 #define IVYC_TENSORS(...)                                                                          \

@@ -1,45 +1,33 @@
-// A C++ user of the headers. The lists must outlast the statements that make them, and must not
-// pile up.
+// A C++ user of the headers. The lists must outlast the statements that make them.
 extern "C" {
 #include <ivyc/ivyc.h>
 }
 
 #include <cstdio>
 #include <cstdlib>
+#include <vector>
 
-static long live_allocations;
-
-// Weak, since a sanitizer may link its own.
-__attribute__((weak)) void *operator new(size_t bytes) {
-    live_allocations++;
-    return std::malloc(bytes);
+// A list is whole after thousands more, and an equal one takes no more memory.
+static bool lists_last() {
+    std::vector<ivyc_ints> lists;
+    for (int i = 0; i < 5000; i++) lists.push_back(IVYC_INTS(i, 2));
+    for (int i = 0; i < 5000; i++)
+        if (lists[i].values[0] != i || lists[i].values != IVYC_INTS(i, 2).values) return false;
+    return true;
 }
 
-__attribute__((weak)) void operator delete(void *memory) noexcept {
-    live_allocations--;
-    std::free(memory);
-}
-
-__attribute__((weak)) void operator delete(void *memory, size_t) noexcept {
-    operator delete(memory);
-}
-
-// Each list must be whole after 1,024 more, and only a few thousand may be held.
-static bool lists_last_and_are_bounded() {
-    static ivyc_ints latest[1025];
-    for (int i = 0; i < 20000; i++) {
-        latest[i % 1025] = IVYC_INTS(i);
-        if (i >= 1024 && latest[(i + 1) % 1025].values[0] != i - 1024) return false;
+static struct Late {
+    ~Late() {
+        if (!lists_last()) std::abort();
     }
-    return live_allocations < 3000;
-}
+} late;
 
 int main(int argc, char **) {
     const size_t stride = 1 + argc;
     auto options = ivyc_conv_defaults();
     options.strides = IVYC_INTS(stride);
     ivyc_ints shape = IVYC_INTS(1, 8, 1);
-    if (!lists_last_and_are_bounded()) return 1;
+    if (!lists_last()) return 1;
     ivyc_scope scope = ivyc_scope_begin();
     const ivyc_tensor *start = ivyc_ones(shape, IVYC_FLOAT32);
     ivyc_tensor *x =
