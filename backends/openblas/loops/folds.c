@@ -142,22 +142,24 @@ typedef double four_doubles __attribute__((vector_size(32)));
 PRODUCT_IN_ORDER(f32, float)
 PRODUCT_IN_ORDER(f64, double)
 
-enum { PRODUCT_STRIDE = 32, PRODUCT_BLOCK = 512 };
+enum { PRODUCT_STRIDE = 64, PRODUCT_BLOCK = 512 };
 
-/* The product of whole strides, by lanes. Gives false if a partial product left the normal range,
- * and so lost bits. Four float32s cannot. */
+#define FOUR_FACTORS(x) ((WIDENED(x) * WIDENED((x) + 4)) * (WIDENED((x) + 8) * WIDENED((x) + 12)))
+
+/* The product of whole strides, by lanes. Gives false if a partial product may have left the normal
+ * range, and so lost bits. Four float32s cannot take a lane there from 2^-426, so a look after
+ * every eight is enough. */
 static bool multiply_in_lanes(const float *x, int64_t n, double *product) {
     typedef int64_t four_bits __attribute__((vector_size(32)));
+    const int64_t least = (int64_t)(1023 - 426) << 52;
     four_doubles a = {1, 1, 1, 1}, b = a;
     four_bits negative_if_tiny = {0};
-#define NOTE_TINY(lanes) negative_if_tiny |= ((four_bits)(lanes)&INT64_C(0x7FF0000000000000)) - 1
+#define NOTE_TINY(lanes) negative_if_tiny |= ((four_bits)(lanes)&INT64_MAX) - least
     for (; n > 0; n -= PRODUCT_STRIDE, x += PRODUCT_STRIDE) {
-        a *= (WIDENED(x) * WIDENED(x + 4)) * (WIDENED(x + 8) * WIDENED(x + 12));
-        b *= (WIDENED(x + 16) * WIDENED(x + 20)) * (WIDENED(x + 24) * WIDENED(x + 28));
-        NOTE_TINY(a);
-        NOTE_TINY(b);
+        NOTE_TINY(a = a * FOUR_FACTORS(x) * FOUR_FACTORS(x + 16));
+        NOTE_TINY(b = b * FOUR_FACTORS(x + 32) * FOUR_FACTORS(x + 48));
     }
-    NOTE_TINY(a *= b);
+    a *= b;
     double first = a[0] * a[1], second = a[2] * a[3];
     *product = first * second;
     return (negative_if_tiny[0] | negative_if_tiny[1] | negative_if_tiny[2] |
