@@ -263,3 +263,13 @@ int main(int argc, char **argv) {
     nftw(suite_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+const char *const cpu_levels[] = {"baseline", "avx2", "avx512"};
+
+int num_cpu_levels(void) {
+#ifdef HAVE_X86_LOOPS
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx2")) return __builtin_cpu_supports("avx512f") ? 3 : 2;
+#endif
+    return 1;
+}

@@ -21,6 +21,10 @@
 extern const char *const test_backends[];
 extern const int num_test_backends;
 
+/* The values of IVYC_CPU, and how many of them this CPU runs. */
+extern const char *const cpu_levels[];
+int num_cpu_levels(void);
+
 /* The backend of the running BACKEND_TEST. */
 extern const char *test_backend;
 bool is_on_gpu(void);

@@ -91,19 +91,10 @@ static void check_tails(const struct function *function, ivyc_tensor *a, ivyc_te
     check_part(function, a, b, whole, SAMPLES, 150, -3);
 }
 
-static const char *const levels[] = {
-    "baseline",
-#ifdef HAVE_X86_LOOPS
-    "avx2",
-    "avx512",
-#endif
-};
-
-/* IVYC_CPU is a limit, so a level that this CPU lacks repeats the one below. The last row is ref.
- */
-LOOP_TEST(within_4_ulp_and_tails_round_as_bodies_do, COUNT(levels) + 1) {
-    if (row < COUNT(levels))
-        setenv("IVYC_CPU", levels[row], 1);
+/* The last row is ref. */
+LOOP_TEST(within_4_ulp_and_tails_round_as_bodies_do, num_cpu_levels() + 1) {
+    if (row < num_cpu_levels())
+        setenv("IVYC_CPU", cpu_levels[row], 1);
     else
         ASSERT_OK(ivyc_set_backend("ref"));
     for (int i = 0; i < COUNT(functions); i++)
@@ -123,8 +114,8 @@ static ivyc_status apply_all(ivyc_tensor *const *inputs, ivyc_tensor **outputs, 
     return IVYC_OK;
 }
 
-LOOP_TEST(compiled_functions_are_within_4_ulp_too, COUNT(levels)) {
-    setenv("IVYC_CPU", levels[row], 1);
+LOOP_TEST(compiled_functions_are_within_4_ulp_too, num_cpu_levels()) {
+    setenv("IVYC_CPU", cpu_levels[row], 1);
     ivyc_compiled *all = ivyc_compile_fn(apply_all, NULL, 2 * COUNT(functions), COUNT(functions));
     for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {
         ivyc_tensor *inputs[2 * COUNT(functions)], *outputs[COUNT(functions)];

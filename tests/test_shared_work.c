@@ -137,16 +137,14 @@ static void compare_with_ref(const ivyc_tensor *x, const ivyc_tensor *y) {
     }
 }
 
-static const char *const loop_sets[] = {"baseline", "avx2", "avx512"};
-
-LOOP_TEST(large_operands_give_the_values_of_ref, COUNT(loop_sets)) {
-    choose(loop_sets[row], "3");
+LOOP_TEST(large_operands_give_the_values_of_ref, num_cpu_levels()) {
+    choose(cpu_levels[row], "3");
     const ivyc_tensor *x = operand();
     compare_with_ref(x, operand());
 }
 
-LOOP_TEST(a_nan_or_an_infinity_reaches_the_results_that_it_does_on_ref, COUNT(loop_sets)) {
-    choose(loop_sets[row], "2");
+LOOP_TEST(a_nan_or_an_infinity_reaches_the_results_that_it_does_on_ref, num_cpu_levels()) {
+    choose(cpu_levels[row], "2");
     ivyc_tensor *x = operand();
     x = ivyc_set_slice(x, ivyc_scalar(NAN), "0, 17, 5");
     x = ivyc_set_slice(x, ivyc_scalar(-INFINITY), "1, 200, 292");
@@ -212,8 +210,8 @@ TEST(large_padding_puts_each_element_in_its_place) {
         0, expected, COUNT(expected));
 }
 
-LOOP_TEST(a_result_larger_than_any_cache_is_whole, COUNT(loop_sets)) {
-    choose(loop_sets[row], "3");
+LOOP_TEST(a_result_larger_than_any_cache_is_whole, num_cpu_levels()) {
+    choose(cpu_levels[row], "3");
     const int64_t count = (1 << 23) + 13;
     const ivyc_tensor *x = ivyc_slice(ivyc_arange(0, (double)count + 1, 1, IVYC_FLOAT64), "1:");
     double *values = values_of(ivyc_add(x, x));

@@ -7,15 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* IVYC_CPU is a limit, so a level that this CPU lacks repeats the one below. */
-static const char *const levels[] = {
-    "baseline",
-#ifdef HAVE_X86_LOOPS
-    "avx2",
-    "avx512",
-#endif
-};
-
 enum kind { CONVOLUTION, TRANSPOSE, MAX_POOL, AVG_POOL };
 enum { RESULTS = 3 }; /* y, and the gradients of x and the filters */
 
@@ -156,13 +147,13 @@ static struct layer draw_layer(enum kind kind, int rank) {
     return layer;
 }
 
-LOOP_TEST(random_layers_agree_with_ref, COUNT(levels) * (AVG_POOL + 1)) {
+LOOP_TEST(random_layers_agree_with_ref, num_cpu_levels() * (AVG_POOL + 1)) {
     enum { LAYERS = 240 };
-    setenv("IVYC_CPU", levels[row % COUNT(levels)], 1);
+    setenv("IVYC_CPU", cpu_levels[row % num_cpu_levels()], 1);
     for (int i = 0; i < row; i++) random_bits();
     int tried = 0;
     for (int i = 0; i < LAYERS; i++) {
-        struct layer layer = draw_layer(row / COUNT(levels), 1 + i % 3);
+        struct layer layer = draw_layer(row / num_cpu_levels(), 1 + i % 3);
         tried += agrees_with_ref(&layer, i % 2 ? WHOLE : SOME_NOT_FINITE,
                                  i / 2 % 2 ? IVYC_FLOAT32 : IVYC_FLOAT64);
     }

@@ -8,7 +8,7 @@ unset MAKELEVEL MFLAGS LD_LIBRARY_PATH PYTHONPATH
 MAKEFLAGS=-j$(getconf _NPROCESSORS_ONLN)
 export MAKEFLAGS
 bare='--enable-werror --without-openblas --without-cuda --without-opencl --without-mpi
-    --without-jansson --without-dlpack CFLAGS=-O1'
+    --without-jansson --without-dlpack'
 
 # use_after_deleting TREE: installs what is built there, deletes it, and uses the installation.
 use_after_deleting() {
@@ -26,7 +26,8 @@ use_after_deleting() {
 # configure_in TREE COMPILER
 configure_in() {
     # shellcheck disable=SC2086 # a list of words
-    expect 0 'backend openblas:  no' env -C "$1" ./configure --prefix="$PWD/$1-prefix" CC="$2" $bare
+    expect 0 'backend openblas:  no' env -C "$1" ./configure --prefix="$PWD/$1-prefix" CC="$2" \
+        CFLAGS=-O0 $bare
 }
 
 mkdir unpacked
@@ -34,7 +35,7 @@ tar -xf "$tarball" -C unpacked --strip-components=1
 configure_in unpacked gcc
 # shellcheck disable=SC2086,SC2116 # this puts the list on one line
 expect 0 'ready for distribution' "$MAKE" -C unpacked distcheck \
-    DISTCHECK_CONFIGURE_FLAGS="$(echo $bare)"
+    DISTCHECK_CONFIGURE_FLAGS="$(echo $bare) CFLAGS=-O1"
 grep '^# ' output
 use_after_deleting unpacked
 

@@ -1,6 +1,10 @@
 /* Checkpoints that earlier releases saved go on where they stopped. */
 #include "tests/support.h"
 
+#ifndef STORED
+#define STORED "tests/stored"
+#endif
+
 /* Each run started from the weights (1, 2), and took one batch and one step on the gradient
  * (2, -4): SGD with a rate of 0.25, or Adam with 0.5. It had drawn 12 floats from seed 5. */
 LOOP_TEST(a_checkpoint_of_0_1_resumes, 2) {

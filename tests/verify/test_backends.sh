@@ -10,7 +10,8 @@ expect 0 ' passed, 0 failed' verify device --all-compiled
 expect 0 '' grep -q '^  general.copy  *empty$' output
 case $BACKENDS in *openblas*)
     levels=baseline
-    if [ "$(uname -m)" = x86_64 ]; then levels='baseline avx2 avx512'; fi
+    if grep -qw avx2 /proc/cpuinfo; then levels="$levels avx2"; fi
+    if grep -qw avx512f /proc/cpuinfo; then levels="$levels avx512"; fi
     for level in $levels; do
         expect 0 ' passed, 0 failed' env IVYC_CPU="$level" "$BUILD/ivyc" verify openblas
     done

@@ -45,7 +45,7 @@ def uniform(low, high, shape, dtype):
 
 
 def integers(low, high, shape):
-    bits = 64 if high - low <= 2**24 and -(2**31) <= low and high < 2**31 else 128
+    bits = 64 if high - low <= 2**24 and low >= -(2**31) and high < 2**31 else 128
     values = [low + (f * (high - low) >> bits) for f in fields(math.prod(shape), bits)]
     return np.array(values, np.int64).reshape(shape)
 
