@@ -1,7 +1,6 @@
 /* Faults that other libraries have shipped. Row 0 of a test is eager, and row 1 compiled. */
 #include "tests/support.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -111,9 +110,6 @@ FAULT_TEST(a_maximum_finds_nan_at_every_place) {
 
 FAULT_TEST(a_long_float32_column_adds_up_exactly) {
     enum { ROWS = 25165824 };
-    /* PoCL takes far longer to run this kernel than to optimise it. */
-    setenv("POCL_EXTRA_BUILD_FLAGS", "", 1);
-    if (is_on_gpu()) setenv("IVYC_CACHE_DIR", scratch_path("optimised"), 1);
     /* The sum over a dense array is the same on the device, and slower. */
     ivyc_tensor *ones = ivyc_broadcast_to(VECTOR(1, 1), IVYC_INTS(ROWS, 2));
     if (test_backend != test_backends[num_test_backends - 1])

@@ -7,8 +7,10 @@ static ivyc_status total(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void
     return outputs[0] ? IVYC_OK : ivyc_last_status();
 }
 
-/* The last test backend is left out: it is ref again, behind copies of the buffer. */
-LOOP_TEST(a_sum_reaches_past_two_to_the_31, 2 * (num_test_backends - 1)) {
+/* The last test backend is left out: it is ref again, behind copies of the buffer. So is a compiled
+ * call on ref, which replays the eager one. */
+LOOP_TEST(a_sum_reaches_past_two_to_the_31, 2 * (num_test_backends - 1) - 1) {
+    row += row > 0;
     const int64_t count = (INT64_C(1) << 31) + 8;
     test_backend = test_backends[row / 2];
     ASSERT_OK(ivyc_set_backend(test_backend));
