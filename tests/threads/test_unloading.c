@@ -21,7 +21,11 @@ enum { THREADS = 8 };
 
 /* Leaves the thread with spare memory and a message, and if asked with a scope. */
 static void open_use_and_close(bool ends_scope) {
+    /* The loader's own lock already makes each thread wait for the constructors, unseen by TSan. */
+    static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&opening);
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    pthread_mutex_unlock(&opening);
     ck_assert_msg(library, "%s", dlerror());
     ivyc_scope scope = CALL(ivyc_scope_begin, );
     ivyc_tensor *x = CALL(ivyc_arange, 0, 2000, 1, IVYC_FLOAT32);
