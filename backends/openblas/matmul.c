@@ -1,3 +1,4 @@
+#include "backends/openblas/blas_gate.h"
 #include "backends/openblas/openblas.h"
 
 #include <cblas.h>
@@ -28,6 +29,7 @@ void multiply(ivyc_dtype dtype, int64_t m, int64_t n, int64_t k, struct matrix a
               bool adds, void *c, int64_t c_leading) {
     int a_step = a.transposed ? (int)a.leading : 1, b_step = b.transposed ? 1 : (int)b.leading;
     bool single = dtype == IVYC_FLOAT32;
+    enter_blas();
     if (!adds && m == 1 && n == 1 && single)
         *(float *)c = cblas_sdot((int)k, a.data, a_step, b.data, b_step);
     else if (!adds && m == 1 && n == 1)
@@ -43,6 +45,7 @@ void multiply(ivyc_dtype dtype, int64_t m, int64_t n, int64_t k, struct matrix a
     else
         cblas_dgemm(CblasRowMajor, flag(a.transposed), flag(b.transposed), (int)m, (int)n, (int)k,
                     1, a.data, (int)a.leading, b.data, (int)b.leading, adds, c, (int)c_leading);
+    leave_blas();
 }
 
 /* The first matrix of a batch. */

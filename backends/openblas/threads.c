@@ -1,5 +1,6 @@
 /* The threads that slots and generated kernels share their work among. OpenBLAS has others, and
  * each set spins for a while after its work, which slows the other. So ours do nearly all. */
+#include "backends/openblas/blas_gate.h"
 #include "backends/openblas/openblas.h"
 
 #include <cblas.h>
@@ -140,6 +141,14 @@ void release_blas_threads(void) {
     unlock_blas();
 }
 
+static void prepare_for_forks(void) {
+#ifdef _OPENMP
+    pthread_atfork(stop_threads_for_fork, NULL, NULL);
+#endif
+    pthread_atfork(lock_blas, unlock_blas, unlock_blas);
+    open_blas_gate();
+}
+
 int start_threads(void) {
     cpu_set_t allowed;
     long count;
@@ -157,9 +166,8 @@ int start_threads(void) {
     } else {
         count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
     }
-#ifdef _OPENMP
-    pthread_atfork(stop_threads_for_fork, NULL, NULL);
-#endif
-    pthread_atfork(lock_blas, unlock_blas, unlock_blas);
+    /* A backend whose loading ran out of memory is opened again. */
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_for_forks);
     return (int)count;
 }

@@ -94,12 +94,14 @@ static enum lu_outcome factor_by_lapack(struct batch *batch) {
 static void substitute(const struct grid *lu, enum CBLAS_UPLO triangle, enum CBLAS_DIAG diagonal,
                        const struct grid *x) {
     blasint n = (blasint)x->rows, columns = (blasint)x->columns;
+    enter_blas();
     if (x->item_size == sizeof(float))
         cblas_strsm(CblasRowMajor, CblasLeft, triangle, CblasTrans, diagonal, n, columns, 1,
                     lu->data, n, x->data, columns);
     else
         cblas_dtrsm(CblasRowMajor, CblasLeft, triangle, CblasTrans, diagonal, n, columns, 1,
                     lu->data, n, x->data, columns);
+    leave_blas();
 }
 
 static enum fault solve_by_lapack(struct batch *batch) {

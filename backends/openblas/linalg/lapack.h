@@ -4,6 +4,8 @@
 #ifndef BACKENDS_LAPACK_H
 #define BACKENDS_LAPACK_H
 
+#include "backends/openblas/blas_gate.h"
+
 #include <cblas.h>
 #include <stddef.h>
 
@@ -49,6 +51,7 @@ getrs_routine sgetrs_, dgetrs_;
 
 /* Calls the routine for the precision of a grid. */
 #define LAPACK(name, grid, ...)                                                                    \
-    ((grid).item_size == sizeof(float) ? s##name##_ : d##name##_)(__VA_ARGS__)
+    (enter_blas(), ((grid).item_size == sizeof(float) ? s##name##_ : d##name##_)(__VA_ARGS__),     \
+     leave_blas())
 
 #endif
