@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 void *jit_read(int file, size_t size) {
@@ -32,8 +33,18 @@ static bool write_all(int file, jit_bytes bytes) {
     return true;
 }
 
+/* A write past the limit would raise SIGXFSZ, which kills the program unless it is handled. */
+static bool fits_size_limit(const jit_bytes *parts, int count) {
+    rlim_t total = 0;
+    for (int i = 0; i < count; i++) total += parts[i].size;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || total <= limit.rlim_cur) return true;
+    errno = EFBIG;
+    return false;
+}
+
 bool jit_write_and_close(int file, const jit_bytes *parts, int count) {
-    bool written = true;
+    bool written = fits_size_limit(parts, count);
     for (int i = 0; i < count && written; i++) written = write_all(file, parts[i]);
     return close(file) == 0 && written;
 }

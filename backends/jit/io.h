@@ -16,7 +16,8 @@ typedef struct {
 /* Gives the first `size` bytes of a file, to be freed, or NULL and errno. */
 void *jit_read(int file, size_t size);
 
-/* Writes the parts in order, then closes the file whatever happened. Failure sets errno. */
+/* Writes the parts in order to a file that was just opened, then closes it whatever happened.
+ * Failure sets errno, to EFBIG if they would pass the limit of `ulimit -f`. */
 bool jit_write_and_close(int file, const jit_bytes *parts, int count);
 
 uint64_t jit_hash(jit_bytes bytes);

@@ -2,11 +2,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <fenv.h>
 #include <link.h>
 #include <locale.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
@@ -14,6 +12,7 @@
 
 #include "backends/jit/cache.h"
 #include "backends/jit/compiler.h"
+#include "backends/jit/objects.h"
 #include "backends/jit/processor.h"
 #include "backends/jit/text.h"
 
@@ -22,8 +21,10 @@
 
 enum { WORK_PATH_BYTES = FOLDER_PATH_BYTES + FOLDER_NAME_BYTES };
 
-static const char *const fixed_arguments[] = {"-shared",   "-fPIC",     "-o",
-                                              OBJECT_NAME, SOURCE_NAME, NULL};
+/* With the start files, unloading would take the lock on the list of fork handlers. Before glibc
+ * 2.36, a fork holds that lock while it waits for the unloading to end. */
+static const char *const fixed_arguments[] = {
+    "-shared", "-fPIC", "-nostartfiles", "-o", OBJECT_NAME, SOURCE_NAME, NULL};
 
 typedef struct {
     const char *source;
@@ -54,37 +55,11 @@ static char *make_key(const request *job, size_t *size) {
     return finish_text(out, &key);
 }
 
-/* For a path that it has seen before, dlopen gives the object it loaded then, whatever the file is
- * now. So no path is spelt the same twice: a serial number goes in as binary, "./" and "/". */
-static void *open_object(const char *folder, const char *name) {
-    static atomic_ulong serial;
-    char spelling[sizeof serial * CHAR_BIT * 2 + 1], *end = spelling;
-    for (unsigned long bits = ++serial; bits; bits >>= 1) {
-        if (bits & 1) *end++ = '.';
-        *end++ = '/';
-    }
-    *end = '\0';
-    char path[WORK_PATH_BYTES + sizeof spelling];
-    (void)snprintf(path, sizeof path, "%s/%s%s", folder, spelling, name);
-    /* An object that a wrapper linked with -ffast-math turns on flush-to-zero as it loads. */
-    femode_t host_mode;
-    fegetmode(&host_mode);
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    fesetmode(&host_mode);
-    return handle;
-}
-
-/* NULL is a miss. That includes an entry that was evicted or replaced after it was verified. */
+/* NULL is a miss. */
 static void *load_cached(const request *job) {
     cache_entry entry;
     if (!cache_find(&job->folder, job->key, &entry)) return NULL;
-    void *handle = open_object(job->folder.anchor, entry.name);
-    if (!handle) {
-        (void)dlerror();
-    } else if (!cache_is_in_place(&job->folder, &entry)) {
-        dlclose(handle);
-        handle = NULL;
-    }
+    void *handle = load_entry(&job->folder, &entry);
     cache_release(&entry);
     return handle;
 }
@@ -143,7 +118,7 @@ static void *build_and_load(const request *job) {
     if (compile(job, work) && store_object(job, work)) {
         /* The entry comes first, since a profiler can still find that file afterwards. */
         handle = load_cached(job);
-        if (!handle) handle = open_object(work, OBJECT_NAME);
+        if (!handle) handle = load_file(work, OBJECT_NAME);
         if (!handle) {
             const char *error = dlerror(), *after_path = strstr(error, OBJECT_NAME ": ");
             jit_explain(job->reason, "cannot load the compiled kernel: %s",

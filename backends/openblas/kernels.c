@@ -45,7 +45,7 @@ static bool compile(UNUSED void *context, const struct kernel *kernels, int coun
 }
 
 static void release(struct kernel_library *library) {
-    if (library->handle) dlclose(library->handle);
+    jit_unload(library->handle);
     free(library->source);
 }
 

@@ -58,7 +58,7 @@ static ivyc_status describe_device(struct opencl *opencl) {
     if (strcmp(version, "OpenCL C 1.2") < 0)
         return host->fail(IVYC_ERROR_BACKEND, "%s has only %s, and 1.2 is needed", name, version);
     TRY(ASK(CL_DEVICE_VERSION, platform_version));
-    TRY(check_can_wait_for_linker(platform_version));
+    TRY(check_driver_can_compile(platform_version));
     TRY(ASK(CL_DRIVER_VERSION, driver_version));
     (void)snprintf(opencl->compiler, sizeof opencl->compiler, "%s\n%s\n%s", name, platform_version,
                    driver_version);

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <sys/resource.h>
 
 void save_signals(struct signals *saved) {
     for (int number = 1; number < NSIG; number++) sigaction(number, NULL, &saved->actions[number]);
@@ -30,11 +31,22 @@ void restore_signals(const struct signals *saved) {
     sigaltstack(&saved->stack, NULL);
 }
 
-ivyc_status check_can_wait_for_linker(const char *device_version) {
+/* PoCL's largest file is a kernel's preprocessed source, of about 1 MiB. If LLVM cannot finish it,
+ * it exits, even when SIGXFSZ is ignored. */
+enum { POCL_FILE_MIB = 4 };
+
+ivyc_status check_driver_can_compile(const char *device_version) {
+    if (!strcasestr(device_version, "pocl")) return IVYC_OK;
     struct sigaction action = {0};
     sigaction(SIGCHLD, NULL, &action);
-    bool discards_children = action.sa_handler == SIG_IGN || action.sa_flags & SA_NOCLDWAIT;
-    if (!discards_children || !strcasestr(device_version, "pocl")) return IVYC_OK;
-    return host->fail(IVYC_ERROR_BACKEND,
-                      "PoCL must wait for its linker, and this program ignores SIGCHLD");
+    if (action.sa_handler == SIG_IGN || action.sa_flags & SA_NOCLDWAIT)
+        return host->fail(IVYC_ERROR_BACKEND,
+                          "PoCL must wait for its linker, and this program ignores SIGCHLD");
+    struct rlimit size;
+    if (getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < (rlim_t)POCL_FILE_MIB << 20)
+        return host->fail(
+            IVYC_ERROR_BACKEND,
+            "PoCL needs to write files of up to %d MiB, and ulimit -f allows %ju bytes",
+            POCL_FILE_MIB, (uintmax_t)size.rlim_cur);
+    return IVYC_OK;
 }

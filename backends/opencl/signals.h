@@ -15,7 +15,7 @@ void save_signals(struct signals *saved);
 /* Undoes what the driver did. A handler that another thread of the host set meanwhile stays. */
 void restore_signals(const struct signals *saved);
 
-/* An error for a driver that would abort at its first kernel. */
-ivyc_status check_can_wait_for_linker(const char *device_version);
+/* An error for a driver that would end the program at its first kernel. */
+ivyc_status check_driver_can_compile(const char *device_version);
 
 #endif

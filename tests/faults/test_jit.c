@@ -3,7 +3,6 @@
 #include "tests/faults/sweep.h"
 #include "tests/jit/helpers.h"
 
-#include <dlfcn.h>
 #include <ftw.h>
 #include <stdio.h>
 
@@ -35,7 +34,7 @@ static ivyc_status load(void *answer) {
 static void observe(void *handle, bool acted) {
     if (!acted) return;
     ck_assert_int_eq(call_answer(*(void **)handle), 42);
-    MUST(dlclose(*(void **)handle));
+    jit_unload(*(void **)handle);
 }
 
 TEST(a_cold_compile_survives) {

@@ -45,7 +45,7 @@ int call_answer(void *handle) {
 int answer_of(const char *source, const char *const *flags, const char *const *libraries) {
     void *handle = jit_load(source, flags, libraries, reason);
     int answer = call_answer(handle);
-    if (handle) dlclose(handle);
+    jit_unload(handle);
     return answer;
 }
 

@@ -49,7 +49,7 @@ TEST(arguments_arrive_whole_and_in_order) {
     set_compiler_script("printf '%s|' \"$@\" >\"$NOTES\"; exec cc \"$@\"");
     ck_assert_int_eq(answer_of(RETURNING(sizeof T), LIST("-DT=\"a $b;\""), LIST("-lm")), 6);
     ck_assert_str_eq(read_text(getenv("NOTES")),
-                     "-DT=\"a $b;\"|-shared|-fPIC|-o|kernel.so|kernel.c|-lm|");
+                     "-DT=\"a $b;\"|-shared|-fPIC|-nostartfiles|-o|kernel.so|kernel.c|-lm|");
 }
 
 TEST(failures_quote_the_diagnostics) {

@@ -1,10 +1,14 @@
 /* jit_load as a whole: when it compiles, and that it loads the right code or none. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "backends/jit/processor.h"
@@ -143,6 +147,91 @@ TEST(read_only_noexec_and_full_disks_are_explained) {
     ck_assert_int_eq(count_cached(), 2);
     MUST(ftruncate(filler, 0));
     ASSERT_ANSWER(RETURNING(2), 2);
+}
+
+static void limit_file_size(rlim_t bytes) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0) abort();
+    limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
+    if (setrlimit(RLIMIT_FSIZE, &limit) != 0) abort();
+}
+
+/* The limit stops the source, then the compiler's output, and then only the entry. */
+LOOP_TEST(a_limit_on_file_size_is_explained_and_kills_nothing, 3) {
+    start_afresh();
+    ASSERT_ANSWER(RETURNING(1), 1);
+    const rlim_t limits[] = {10, 2000, (rlim_t)facts_of(cached_path(0)).st_size - 1};
+    /* Check's assertions write to a file, so there are none under the limit. */
+    limit_file_size(limits[row]);
+    int cached = answer_of(RETURNING(1), NOTHING, NOTHING);
+    int fresh = answer_of(RETURNING(2), NOTHING, NOTHING);
+    limit_file_size(RLIM_INFINITY);
+    ck_assert(cached == 1 && fresh == NO_ANSWER);
+    ASSERT_REASON(row == 1 ? "File size limit" : "File too large");
+    ck_assert_int_eq(count_cached(), 1);
+
+    sigset_t blocked;
+    MUST(pthread_sigmask(SIG_BLOCK, NULL, &blocked));
+    ck_assert(!sigismember(&blocked, SIGXFSZ) && signal(SIGXFSZ, SIG_DFL) == SIG_DFL);
+    ASSERT_ANSWER(RETURNING(2), 2);
+}
+
+#define COUNTER "int answer(void) { static int calls; return ++calls; }"
+
+static void *load_counter(void *answer) {
+    *(int *)answer = answer_of(COUNTER, NOTHING, NOTHING);
+    return NULL;
+}
+
+/* Each load is on a thread of its own, which reaches the folder by a path of its own. */
+TEST(a_kernel_that_is_held_is_shared_and_costs_no_more_memory) {
+    enum { WARM = 50, LOADS = 300, SLACK_BYTES = 4096 };
+    start_afresh();
+    void *held = jit_load(COUNTER, NOTHING, NOTHING, reason);
+    size_t before = 0;
+    for (int i = 1, answer; i <= WARM + LOADS; i++) {
+        pthread_t thread;
+        MUST(pthread_create(&thread, NULL, load_counter, &answer) || pthread_join(thread, NULL));
+        ck_assert_int_eq(answer, i);
+        if (i == WARM) before = mallinfo2().uordblks;
+    }
+    ck_assert_uint_le(mallinfo2().uordblks, before + SLACK_BYTES);
+    jit_unload(held);
+    ASSERT_ANSWER(COUNTER, 1);
+}
+
+/* This kernel says when its loading or unloading has begun, and takes a while to finish it. */
+static const char dawdler[] =
+    "#include <stdlib.h>\n#include <unistd.h>\n"
+    "__attribute__((WHEN)) static void dawdle(void) {\n"
+    "    _Atomic int *stage = (void *)strtoul(getenv(\"STAGE\"), 0, 16);\n"
+    "    *stage = 1, usleep(100000), *stage = 2;\n"
+    "}\n" RETURNING(1);
+
+static void *load_dawdler(void *flag) {
+    return answer_of(dawdler, LIST(flag), NOTHING) == 1 ? NULL : flag;
+}
+
+LOOP_TEST(a_fork_waits_while_a_kernel_loads_or_unloads, 2) {
+    start_afresh();
+    ASSERT_ANSWER(RETURNING(2), 2);
+    static atomic_int stage;
+    char address[32];
+    (void)snprintf(address, sizeof address, "%p", (void *)&stage);
+    MUST(setenv("STAGE", address, 1));
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, load_dawdler,
+                        row ? "-DWHEN=destructor" : "-DWHEN=constructor"));
+    while (stage == 0) usleep(1000);
+    pid_t child = fork();
+    /* A sanitizer's own locks may be held in the child. */
+    if (child == 0)
+        _exit(stage != 2 || !(SANITIZED || answer_of(RETURNING(2), NOTHING, NOTHING) == 2));
+    int status;
+    ck_assert(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+    void *failed;
+    MUST(pthread_join(thread, &failed));
+    ck_assert_ptr_null(failed);
 }
 
 /* Gives NULL if every kernel answered rightly. */

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #ifdef __SSE__
@@ -130,6 +131,16 @@ TEST(pocl_is_refused_where_it_would_abort) {
         ASSERT_VALUES(ivyc_neg(VECTOR(1)), -1);
     else
         ASSERT_ERROR(IVYC_ERROR_BACKEND, "ignores SIGCHLD");
+}
+
+TEST(pocl_is_refused_where_its_files_would_be_too_large) {
+    ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000}), 0);
+    setenv("POCL_CACHE_DIR", scratch_path("pocl"), 1);
+    setenv("IVYC_CACHE_DIR", scratch_path("cache"), 1);
+    if (ivyc_set_backend(test_backend = "opencl") == IVYC_OK)
+        ASSERT_VALUES(ivyc_neg(VECTOR(1)), -1);
+    else
+        ASSERT_ERROR(IVYC_ERROR_BACKEND, "ulimit -f allows 100000 bytes");
 }
 #endif
 
