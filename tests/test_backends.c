@@ -42,6 +42,35 @@ TEST(an_unknown_backend_names_the_paths_tried_and_changes_nothing) {
     ck_assert_str_eq(current(), "ref");
 }
 
+TEST(an_unknown_backend_lists_the_installed_ones) {
+    ck_assert_int_eq(symlink(plugin_path("old"), scratch_path("libivyc_first.so")), 0);
+    ck_assert_int_eq(symlink(plugin_path("old"), scratch_path("libivyc_second.so")), 0);
+    setenv("IVYC_BACKEND_PATH", scratch_path(""), 1);
+    ASSERT_DOES_NOT_LOAD("Third:fast", "no backend 'Third' (installed: first, second, ");
+    ASSERT_ERROR(IVYC_ERROR_BACKEND, ", ref");
+}
+
+/* Tensors of two backends cannot be added, so a sum shows that two names gave the same one. */
+TEST(a_name_may_be_in_any_case) {
+    setenv("IVYC_BACKEND", "REF", 1);
+    ck_assert_str_eq(current(), "ref");
+    ivyc_tensor *x = VECTOR(1);
+    ASSERT_VALUES(ivyc_add(x, ivyc_to_backend(x, "ref")), 2);
+    ASSERT_OK(ivyc_set_backend("Spin:7"));
+    ASSERT_VALUES(ivyc_add(VECTOR(2), ivyc_to_backend(x, "spin:7")), 3);
+    ASSERT_NULL(ivyc_add(VECTOR(2), ivyc_to_backend(x, "SPIN:8")), IVYC_ERROR_BACKEND, "'spin'");
+    ASSERT_DOES_NOT_LOAD("SPIN:Soon", "'Soon' is not a number");
+}
+
+TEST(the_exact_spelling_comes_before_another_case) {
+    ck_assert_int_eq(symlink(plugin_path("old"), scratch_path("libivyc_Ref.so")), 0);
+    setenv("IVYC_BACKEND_PATH", scratch_path(""), 1);
+    ASSERT_OK(ivyc_set_backend("ref"));
+    ck_assert_str_eq(current(), "ref");
+    ASSERT_OK(ivyc_set_backend("Ref"));
+    ck_assert_str_eq(current(), "old");
+}
+
 TEST(a_backend_that_was_asked_for_has_no_substitute) {
     setenv("IVYC_BACKEND", "absent", 1);
     for (int attempt = 0; attempt < 2; attempt++)

@@ -36,7 +36,7 @@ expect 2 "no option '--fast'" "$ivyc" time --fast
 expect 2 "no option '-x'" "$ivyc" time -xy
 expect 2 "no function 'frob'" "$ivyc" time --function frob
 expect 2 "given 'extra'" "$ivyc" time extra
-expect 1 "no backend 'absent'" "$ivyc" time --backend absent
+expect 1 "no backend 'absent' (installed: " "$ivyc" time --backend absent
 expect 1 'lacks ivyc_backend_open' "$ivyc" time --backend "$plugins/libivyc_stranger.so"
 : >file
 expect 1 'file/logs: Not a directory' "$ivyc" time --dim 1 --function add --out file/logs
@@ -54,6 +54,12 @@ expect 0 '' test "$(head -n 1 $log)" = "<backend 'ref'>"
 expect 0 '' test "$(tail -n 1 $log)" = 'end of analysis'
 expect 0 '' test "$(grep -cvE '^[a-z_0-9]+: [0-9.]+$' $log)" = 21
 expect 0 '' test "$(grep -c '^tb0' runtime_analysis/10000/yardstick.log)" = 40
+
+# Two spellings are one backend, logged under its own.
+expect 0 '' "$ivyc" time --dim 1 --function add --backend REF --backend Ref --out spelt
+expect 0 '' test "$(grep '^<' spelt/1/math/add.txt | uniq -c | xargs)" = '20 <backend ref>'
+expect 0 ' 0 failed' "$ivyc" verify REF --function neg/0
+expect 0 'The default is ref.' env IVYC_BACKEND=Ref "$ivyc" backends
 
 # Every function on every CPU backend, and a row for each.
 set --

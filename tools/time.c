@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum { MOST_CHOICES = 256, LARGEST_DIM = 100000000, BAR_WIDTH = 30, STACK_STEP = 4096 + 192 };
@@ -37,6 +38,19 @@ static void add_choice(struct choices *choices, const char *name) {
     char *copy = choices->count < MOST_CHOICES ? strdup(name) : NULL;
     if (copy) choices->names[choices->count++] = copy;
     choices->overflowed |= !copy;
+}
+
+/* For a backend that loads. It takes the spelling that the backend gives its own name, so that
+ * "OpenBLAS" and "openblas" are one choice, and are logged alike. */
+static void add_backend_choice(struct choices *choices, const char *given) {
+    const ivyc_backend *backend = ivyc_private_backend(given);
+    size_t length = strcspn(given, ":");
+    char own[PATH_MAX];
+    bool respelt = strlen(backend->name) == length &&
+                   strncasecmp(given, backend->name, length) == 0 &&
+                   snprintf(own, sizeof own, "%s%s", backend->name, given + length) < PATH_MAX &&
+                   ivyc_private_backend(own) == backend;
+    add_choice(choices, respelt ? own : given);
 }
 
 static void add_if_it_loads(const char *name, const char *path, void *user) {
@@ -91,11 +105,10 @@ static int read_options(struct sweep *sweep, int argc, char **argv) {
         if (option == 'o' && !*optarg) return complain(EXIT_USAGE, "--out is empty");
         if (option == 'o')
             sweep->folder = optarg;
+        else if (option == 'b')
+            add_backend_choice(&sweep->backends, optarg);
         else
-            add_choice(option == 'd'   ? &sweep->dims
-                       : option == 'b' ? &sweep->backends
-                                       : &sweep->functions,
-                       optarg);
+            add_choice(option == 'd' ? &sweep->dims : &sweep->functions, optarg);
     }
     if (optind < argc)
         return complain(EXIT_USAGE, "time takes no argument, but was given '%s'", argv[optind]);

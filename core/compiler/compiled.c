@@ -180,6 +180,7 @@ static ivyc_status run_plan(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *c
 /* As in a trace, the callback gets handles of its own, which it may free. */
 static ivyc_status call_eagerly(const ivyc_compiled *fn, ivyc_tensor *const *inputs,
                                 ivyc_tensor **outputs) {
+    if (!nesting_enter()) return failure();
     ivyc_tensor **own = scratch_allocate((size_t)fn->num_inputs * sizeof(ivyc_tensor *));
     bool made = own != NULL;
     for (int i = 0; i < fn->num_inputs && made; i++)
@@ -187,6 +188,7 @@ static ivyc_status call_eagerly(const ivyc_compiled *fn, ivyc_tensor *const *inp
     ivyc_status status =
         made ? run_function(fn->fn, fn->user, own, outputs, fn->num_outputs) : failure();
     scratch_release(own);
+    nesting_leave();
     return status;
 }
 

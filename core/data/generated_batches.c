@@ -12,9 +12,11 @@ static ivyc_status generate(ivyc_batches *batches, struct place *place, ivyc_ten
     /* Not NULL, which is what a generator's failed call leaves, and must not pass for the end. */
     for (int i = 0; i < batches->count; i++) batch[i] = IVYC_NONE;
     unsigned failures = this_thread.failures;
+    if (!nesting_enter()) return failure();
     struct callback callback = callback_begin();
     ivyc_status status =
         callback_end(&callback, self->fn(place->epoch, place->position, batch, self->user));
+    nesting_leave();
     if (status != IVYC_OK) return status;
 
     int untouched = 0;

@@ -2,6 +2,7 @@
 
 #include "core/graph/primitive.h"
 
+#include <pthread.h>
 #include <string.h>
 
 /* The timed paths stand apart, so that the others save no registers for them. */
@@ -155,4 +156,42 @@ ivyc_status callback_end(const struct callback *callback, ivyc_status status) {
         this_thread.status != status)
         record_error(status, "the callback failed without giving a cause through ivyc_fail");
     return status;
+}
+
+enum { DEEPEST_CALLBACK = 100000 }; /* for a stack that has no limit, or whose limit is unknown */
+
+static _Thread_local struct {
+    int depth;
+    bool refused;
+    uintptr_t stack_start; /* the lowest address of the thread's stack, or 0 until it is known */
+    size_t stack_bytes;
+} nesting __attribute__((tls_model("initial-exec")));
+
+/* Whether under a quarter of the stack is left. False on another stack, such as a coroutine's. */
+static bool stack_is_low(void) {
+    pthread_attr_t attributes;
+    if (!nesting.stack_start && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        void *start;
+        if (pthread_attr_getstack(&attributes, &start, &nesting.stack_bytes) == 0)
+            nesting.stack_start = (uintptr_t)start;
+        pthread_attr_destroy(&attributes);
+    }
+    return (uintptr_t)__builtin_frame_address(0) - nesting.stack_start < nesting.stack_bytes / 4;
+}
+
+bool nesting_enter(void) {
+    if (nesting.depth > 0 &&
+        (nesting.refused || nesting.depth == DEEPEST_CALLBACK || stack_is_low())) {
+        nesting.refused = true;
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                          "callbacks are nested over the limit of three quarters of the thread's "
+                          "stack, or %d deep; does one call itself without end?",
+                          DEEPEST_CALLBACK);
+    }
+    nesting.depth++;
+    return true;
+}
+
+void nesting_leave(void) {
+    if (--nesting.depth == 0) nesting.refused = false;
 }

@@ -95,4 +95,11 @@ struct callback callback_begin(void);
 /* Gives the callback's status, making sure that a failure has a message. */
 ivyc_status callback_end(const struct callback *callback, ivyc_status status);
 
+/* Around work whose callback may start the same work again. nesting_enter gives false, with the
+ * error recorded, where that would soon overflow the stack; nesting_leave must then not follow.
+ * It goes on refusing until the outermost work ends, so that a callback which calls itself twice
+ * and ignores the errors still ends quickly. */
+bool nesting_enter(void);
+void nesting_leave(void);
+
 #endif

@@ -112,9 +112,7 @@ static struct backend *load(const char *request) {
                              "'%.200s' is neither a backend's name nor an absolute path", request);
         char name[NAME_BYTES] = "";
         memcpy(name, request, length);
-        if (!search_backend(name, &search))
-            return FAIL_NULL(IVYC_ERROR_BACKEND, "there is no backend '%s'; tried %s", name,
-                             search.tried);
+        if (!find_backend(name, &search)) return NULL;
         path = search.path;
         if (request[length]) option_start = length + 1;
     }

@@ -1,5 +1,6 @@
 #include "core/runtime/search.h"
 
+#include "core/runtime/c_locale.h"
 #include "core/runtime/call.h"
 
 #include <dirent.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #define PREFIX "libivyc_"
@@ -70,16 +72,14 @@ static int is_backend_file(const struct dirent *entry) {
     return fnmatch(PREFIX "?*" SUFFIX, entry->d_name, 0) == 0;
 }
 
-/* It has no bracket around fn, which may then make any calls as its own. */
-ivyc_status ivyc_find_backends(ivyc_backend_fn fn, void *user) {
-    if (!fn) return STATUS_CALL0(FAIL(IVYC_ERROR_ARGUMENT, "the callback is NULL"));
+/* False if memory runs out, with no error recorded. */
+static bool each_backend(ivyc_backend_fn fn, void *user) {
     for (struct folders folders = first_folder(); next_folder(&folders);) {
         struct dirent **entries = NULL;
         int count = folders.folder[0] == '/'
                         ? scandir(folders.folder, &entries, is_backend_file, alphasort)
                         : 0;
-        if (count < 0 && errno == ENOMEM)
-            return STATUS_CALL0(FAIL(IVYC_ERROR_MEMORY, "out of memory"));
+        if (count < 0 && errno == ENOMEM) return false;
         for (int i = 0; i < count; i++) {
             char *name = entries[i]->d_name + strlen(PREFIX);
             name[strlen(name) - strlen(SUFFIX)] = '\0';
@@ -91,5 +91,49 @@ ivyc_status ivyc_find_backends(ivyc_backend_fn fn, void *user) {
         }
         free(entries);
     }
-    return IVYC_OK;
+    return true;
+}
+
+/* A pass over the installed backends, for a name that no file has as it was spelt. */
+struct second_look {
+    const char *wanted;
+    char match[NAME_MAX + 1]; /* the first that differs only in case, or "" */
+    char installed[1024];     /* all of them, for a message */
+};
+
+/* strcasecmp follows the locale, and in a Turkish one "I" is not the capital of "i". */
+static bool same_but_for_case(const char *a, const char *b) {
+    locale_t hosts = enter_c_locale();
+    bool same = strcasecmp(a, b) == 0;
+    uselocale(hosts);
+    return same;
+}
+
+static void look_at(const char *name, const char *path, void *user) {
+    (void)path;
+    struct second_look *look = user;
+    if (!*look->match && same_but_for_case(name, look->wanted))
+        (void)snprintf(look->match, sizeof look->match, "%s", name);
+    size_t used = strlen(look->installed);
+    (void)snprintf(look->installed + used, sizeof look->installed - used, "%s%s", used ? ", " : "",
+                   name);
+}
+
+bool find_backend(const char *name, struct search *search) {
+    if (search_backend(name, search)) return true;
+    struct second_look look = {.wanted = name};
+    if (!each_backend(look_at, &look)) return FAIL_FALSE(IVYC_ERROR_MEMORY, "out of memory");
+    return (*look.match && search_backend(look.match, search)) ||
+           FAIL_FALSE(IVYC_ERROR_BACKEND, "there is no backend '%s' (installed: %s); tried %s",
+                      name, *look.installed ? look.installed : "none", search->tried);
+}
+
+/* It has no bracket around fn, which may then make any calls as its own. */
+ivyc_status ivyc_find_backends(ivyc_backend_fn fn, void *user) {
+    if (!fn) return STATUS_CALL0(FAIL(IVYC_ERROR_ARGUMENT, "the callback is NULL"));
+    ivyc_status status = STATUS_CALL0(status_of(nesting_enter()));
+    if (status != IVYC_OK) return status;
+    bool listed = each_backend(fn, user);
+    nesting_leave();
+    return listed ? IVYC_OK : STATUS_CALL0(FAIL(IVYC_ERROR_MEMORY, "out of memory"));
 }

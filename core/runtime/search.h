@@ -14,4 +14,8 @@ struct search {
 /* Looks for libivyc_NAME.so in IVYC_BACKEND_PATH's absolute folders, and then beside libivyc. */
 bool search_backend(const char *name, struct search *search);
 
+/* The same for a name that a user gave, in any case. A file with its exact spelling comes first.
+ * A failure records an error that lists the installed backends. */
+bool find_backend(const char *name, struct search *search);
+
 #endif

@@ -2,6 +2,7 @@
  * with a message that gives the limit, in 1 GiB of memory. */
 #include "tests/limits/helpers.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -96,6 +97,88 @@ TEST(a_compiled_function_that_calls_itself_for_ever) {
     ASSERT_OK(ivyc_call(nesting.inner, &x, &y));
     ASSERT_VALUES(y, 9 + 31 * 3);
     ivyc_compiled_free(nesting.inner);
+}
+
+/* Each callback starts itself `branches` times, whatever the errors, until no level is left. */
+struct recursion {
+    int levels_left, branches;
+    ivyc_compiled *eager;
+    ivyc_batches *batches;
+    ivyc_status status;
+};
+
+static ivyc_status recurse_eagerly(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    struct recursion *recursion = user;
+    out[0] = in[0];
+    if (recursion->levels_left-- == 0) return IVYC_OK;
+    for (int i = 0; i < recursion->branches; i++)
+        recursion->status = ivyc_call(recursion->eager, in, out);
+    out[0] = ivyc_add(out[0], in[0]);
+    return recursion->status;
+}
+
+static ivyc_status recurse_in_batches(int64_t epoch, int64_t index, ivyc_tensor **batch,
+                                      void *user) {
+    (void)epoch, (void)index;
+    struct recursion *recursion = user;
+    for (int i = 0; i < recursion->branches; i++)
+        if (ivyc_next_batch(recursion->batches, batch)) return IVYC_OK;
+    return ivyc_batches_status(recursion->batches);
+}
+
+static void recurse_in_listing(const char *name, const char *path, void *user) {
+    (void)name, (void)path;
+    ivyc_status status = ivyc_find_backends(recurse_in_listing, user);
+    if (status != IVYC_OK) ((struct recursion *)user)->status = status;
+}
+
+static void *recurse_without_end(void *user) {
+    const char *message = "callbacks are nested over the limit";
+    ivyc_scope scope = ivyc_scope_begin();
+    ivyc_tensor *x = VECTOR(3), *y;
+    struct recursion recursion = {.levels_left = -1, .branches = *(int *)user};
+    recursion.eager = ivyc_compile_fn(recurse_eagerly, &recursion, 1, 1);
+    recursion.batches = ivyc_batches_from_generator(recurse_in_batches, &recursion, 1);
+    ivyc_compiled_set_eager(recursion.eager, true);
+
+    ASSERT_FAILS(ivyc_call(recursion.eager, &x, &y), IVYC_ERROR_ARGUMENT, message);
+    ivyc_clear_error();
+    ck_assert(!ivyc_next_batch(recursion.batches, &y));
+    ASSERT_ERROR(IVYC_ERROR_ARGUMENT, message);
+    ck_assert_int_eq(ivyc_batches_status(recursion.batches), IVYC_ERROR_ARGUMENT);
+    ivyc_clear_error();
+    recursion.status = IVYC_OK;
+    recurse_in_listing(NULL, NULL, &recursion);
+    ASSERT_ERROR(IVYC_ERROR_ARGUMENT, message);
+    ck_assert_int_eq(recursion.status, IVYC_ERROR_ARGUMENT);
+
+    /* Recursion that ends may go deeper than traces do. */
+    recursion.levels_left = 100;
+    recursion.branches = 1;
+    ASSERT_OK(ivyc_call(recursion.eager, &x, &y));
+    ASSERT_VALUES(y, 3 * 101);
+    ivyc_compiled_free(recursion.eager);
+    ivyc_batches_free(recursion.batches);
+    ivyc_scope_end(scope);
+    return NULL;
+}
+
+/* Row 0 is on the main thread. Row 1 has a small stack, and callbacks that call themselves twice.
+ */
+LOOP_TEST(callbacks_that_call_themselves_for_ever, 2) {
+    use_ref_under_cap();
+    int branches = row + 1;
+    if (row == 0) {
+        recurse_without_end(&branches);
+        return;
+    }
+    pthread_attr_t small;
+    pthread_t thread;
+    ck_assert_int_eq(pthread_attr_init(&small), 0);
+    ck_assert_int_eq(pthread_attr_setstacksize(&small, (SANITIZED ? 2048 : 256) << 10), 0);
+    ck_assert_int_eq(pthread_create(&thread, &small, recurse_without_end, &branches), 0);
+    ck_assert_int_eq(pthread_join(thread, NULL), 0);
+    pthread_attr_destroy(&small);
 }
 
 /* Negates its input as many times as it may, up to *user, and leaves that count there. */
