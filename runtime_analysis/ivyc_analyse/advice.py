@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .run_figures import Amount, Profile, owner_of, sections_of
@@ -13,6 +13,10 @@ from .wording import counted, duration, listed
 
 LEAST_PERCENT = 2
 LEAST_NS = 1_000_000
+
+_GRADIENTS = ("execute_with_gradients", "minimise")
+_IN_A_GRADIENT = "it was called inside a gradient"
+_MOST_PLACES = 3
 
 _CAUSES = {
     "cast": (
@@ -31,6 +35,16 @@ _CAUSES = {
     ),
 }
 
+# By words in the library's reason. Any other reason comes from building the kernels.
+_REPLAY_REMEDIES = {
+    _IN_A_GRADIENT: "Compile the function that takes the gradient, so that both ways are fused.",
+    "generates no kernels": "Run it on a backend that does, such as openblas.",
+    "more than one backend": "Move ivyc_to_backend out of the callback.",
+    "no tensor but scalars": "Give it a tensor as an input, or do that arithmetic in C.",
+    "would have more than": "Compile a smaller piece, such as one turn of its loop.",
+    "wait for each other": "Split the callback into two compiled functions.",
+}
+
 
 class Advice(NamedTuple):
     kind: str
@@ -43,22 +57,37 @@ def _in_region(path: RegionPath) -> str:
     return f" in region '{'/'.join(path)}'" if path else ""
 
 
+def _about_places(
+    kind: str, places: Mapping[str, Amount], finding: str, remedy: str, last: Container[str] = ()
+) -> Advice:
+    """Fills {times} and {places} in the finding. Of the longest places, those in `last` end it."""
+    ranked = sorted(places, key=lambda place: -places[place].time_ns)
+    ranked[:_MOST_PLACES] = sorted(ranked[:_MOST_PLACES], key=lambda place: place in last)
+    finding = finding.format(
+        times=counted(sum(amount.calls for amount in places.values()), "time"),
+        places=listed(
+            (f"{each} ({duration(places[each].time_ns)})" for each in ranked), _MOST_PLACES
+        ),
+    )
+    return Advice(kind, sum(amount.time_ns for amount in places.values()), finding, remedy)
+
+
 def _adaptation(processes: Sequence[Process]) -> Iterator[Advice]:
     places: dict[str, dict[str, Amount]] = defaultdict(lambda: defaultdict(Amount))
+    working: set[str] = set()  # the places that have backend work
     for process in processes:
         for subject, section in sections_of(process):
             place = owner_of(process, subject, section)
             place += _in_region(process.region_path(section.totals.region))
+            if section.totals.backend.length_ns:
+                working.add(place)
             for cause, tally in section.totals.causes.items():
                 places[cause][place].add(tally, section.probe_ns)
             if section.totals.on_host.calls:
                 places["host"][place].time_ns += section.totals.on_host.net_ns(section.probe_ns)
     for cause, (finding, remedy) in _CAUSES.items():
-        ranked = sorted(places[cause].items(), key=lambda item: -item[1].time_ns)
-        times = counted(sum(amount.calls for _, amount in ranked), "time")
-        where = listed(f"{place} ({duration(amount.time_ns)})" for place, amount in ranked)
-        time_ns = sum(amount.time_ns for _, amount in ranked)
-        yield Advice(cause, time_ns, f"{finding}, {times}, by {where}.", remedy)
+        idle = places[cause].keys() - working
+        yield _about_places(cause, places[cause], finding + ", {times}, by {places}.", remedy, idle)
 
 
 def preparations(process: Process) -> dict[str, dict[str, Amount]]:
@@ -90,17 +119,52 @@ def _retracing(processes: Sequence[Process]) -> Iterator[Advice]:
         )
 
 
-def _replay(profile: Profile) -> Iterator[Advice]:
-    for part, amount in profile.parts.items():
-        if part.name == "replay":
-            yield Advice(
-                "replay",
-                amount.time_ns,
-                f"{part.owner} replayed its calls one by one, {counted(amount.calls, 'time')}, "
-                "in place of running fused kernels.",
-                "ivyc_compiled_fallback says why. Usually the backend has no generator, as ref "
-                "has none, or there is no C compiler or cache folder.",
-            )
+def _replay_remedy(reason: str) -> str:
+    if not reason:
+        return "This log does not hold the reason; ivyc_compiled_fallback gives it."
+    return next(
+        (remedy for words, remedy in _REPLAY_REMEDIES.items() if words in reason),
+        "Kernels need a working C compiler and a cache folder; see cache.md in the manual.",
+    )
+
+
+def _replay(processes: Sequence[Process]) -> Iterator[Advice]:
+    replays: dict[tuple[str, str], Amount] = defaultdict(Amount)
+    for process in processes:
+        for subject, section in sections_of(process):
+            parts, owner = section.totals.parts, owner_of(process, subject, section)
+            if "replay" in parts:
+                reason = process.replay_reasons.get(section.totals.compiled or 0, "")
+                replays[owner, reason].add(parts["replay"], section.probe_ns)
+            if "forward.call" in parts and subject.function in _GRADIENTS:
+                inner = f"A compiled function under {owner}"
+                replays[inner, _IN_A_GRADIENT].add(parts["forward.call"], section.probe_ns)
+    for (owner, reason), amount in replays.items():
+        yield Advice(
+            "replay",
+            amount.time_ns,
+            f"{owner} replayed its calls one by one, {counted(amount.calls, 'time')}, "
+            f"in place of running fused kernels{reason and ', because '}{reason.rstrip('.')}.",
+            _replay_remedy(reason),
+        )
+
+
+def _fallbacks(processes: Sequence[Process]) -> Iterator[Advice]:
+    """A device's fallbacks are trips through the host, which have advice of their own."""
+    places: dict[str, Amount] = defaultdict(Amount)
+    for process in processes:
+        for subject, section in sections_of(process):
+            owner, totals = owner_of(process, subject, section), section.totals
+            if totals.on_host.calls:
+                continue
+            for slot, tally in totals.on_ref.items():
+                places[f"{slot} in {owner} on {subject.backend}"].add(tally, section.probe_ns)
+    yield _about_places(
+        "fallback",
+        places,
+        "Work that the backend lacks fell back to ref, {times}: {places}.",
+        "ref is plain C on one thread. Try another dtype or function that does the same job.",
+    )
 
 
 def _tiny_calls(processes: Sequence[Process]) -> Iterator[Advice]:
@@ -122,7 +186,8 @@ def advise(processes: Sequence[Process], profile: Profile) -> list[Advice]:
     found = [
         *_adaptation(processes),
         *_retracing(processes),
-        *_replay(profile),
+        *_replay(processes),
+        *_fallbacks(processes),
         *_tiny_calls(processes),
     ]
     least_ns = max(LEAST_NS, profile.total_ns * LEAST_PERCENT / 100)

@@ -34,9 +34,10 @@ def side_by_side(rows: Mapping[Subject, Figures]) -> dict[Subject, dict[str, Fig
 
 
 def _at_several_dims(rows: Mapping[Subject, Figures]) -> list[Subject]:
-    """A function that was timed at one dim says nothing about how overhead changes with it."""
-    dims = Counter(subject[1:] for subject in rows)
-    return [subject for subject in rows if dims[subject[1:]] > 1]
+    """Those that show how overhead changes with the dim. With no backend work it is always 100%."""
+    working = [subject for subject, figures in rows.items() if figures.has_backend_work]
+    dims = Counter(subject[1:] for subject in working)
+    return [subject for subject in working if dims[subject[1:]] > 1]
 
 
 def overhead_by_dim(rows: Mapping[Subject, Figures]) -> dict[str, dict[int, list[float]]]:

@@ -6,6 +6,7 @@ import argparse
 import io
 import math
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from .compare_report import comparison_json, format_comparison
 from .export import format_csv, format_json
 from .log_lines import LogError
 from .page import format_page
+from .summary import format_summary
 from .terminal import format_analysis
 from .trace import format_trace
 from .tree import read_tree
@@ -66,7 +68,9 @@ def _analyse_parser(version: str) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("dir", metavar="DIR", type=Path, help="from 'ivyc time' or IVYC_TIME, or one run's folder")
     add("--all-runs", action="store_true", help="add up all the runs in DIR, not only the latest")
-    add("--json", action="store_true", help="print JSON in place of the tables")
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--summary", action="store_true", help="print only the main figures")
+    instead("--json", action="store_true", help="print JSON in place of the tables")
     add("--csv", metavar="FILE", type=Path, help="write the functions' figures as CSV")
     add("--html", metavar="FILE", type=Path, help="write one self-contained page")
     add("--plot", metavar="FILE", type=_plot_path, help="draw a .png or .svg; needs matplotlib")
@@ -135,6 +139,16 @@ def _write(path: Path, content: str | bytes) -> None:
         raise _OutputError(f"cannot write {path}: {error.strerror}") from None
 
 
+def _full_command(options: argparse.Namespace) -> list[str]:
+    """How this command would be typed to print the full tables. A path to it is kept as given."""
+    given = Path(sys.argv[0])
+    program = (
+        sys.argv[0] if given.name == PROGRAM and shutil.which(PROGRAM) != str(given) else PROGRAM
+    )
+    folder = str(options.dir)
+    return [program, "./" * folder.startswith("-") + folder, *["--all-runs"] * options.all_runs]
+
+
 def _analyse(options: argparse.Namespace) -> int:
     warnings: list[str] = []
 
@@ -155,6 +169,8 @@ def _analyse(options: argparse.Namespace) -> int:
     if draw:
         file_format = _PLOT_FORMATS[options.plot.suffix.lower()]
         _write(options.plot, draw(analysis, file_format, options.top))
+    if options.summary:
+        return _print(format_summary(analysis, _full_command(options)), 0)
     return _print(format_json(analysis) if options.json else format_analysis(analysis), 0)
 
 

@@ -94,6 +94,10 @@ def _run(analysis: Analysis, profile: Profile) -> dict[str, object]:
             {**part._asdict(), "calls": amount.calls, **time_and_share(amount.time_ns)}
             for part, amount in profile.parts.items()
         ],
+        "fallbacks": [
+            {**fallback._asdict(), "calls": amount.calls, **time_and_share(amount.time_ns)}
+            for fallback, amount in profile.fallbacks.items()
+        ],
         "advice": [
             {
                 "kind": advice.kind,

@@ -18,6 +18,7 @@ from .tables import (
     Cell,
     Table,
     count_cell,
+    fallback_table,
     function_table,
     name_cell,
     part_table,
@@ -69,7 +70,15 @@ def _backends(identifier: str, rows: Mapping[Subject, Figures]) -> Iterator[str]
     names = function_names(groups)
     legend = "One call. The bars of a row share a scale; the ratio is slowest to fastest."
     table, bars = Table(("dim", "function", *backends, "ratio"), [], [legend]), []
-    for subject, group in sorted(groups.items(), key=lambda kv: (-kv[0].dim, kv[0].function)):
+
+    def place(subject: Subject) -> tuple[bool, float, int, str]:
+        group = groups[subject].values()
+        if any(figures.has_backend_work for figures in group):
+            return False, 0, -subject.dim, subject.function
+        return True, -max(figures.total_ns for figures in group), -subject.dim, subject.function
+
+    for subject in sorted(groups, key=place):
+        group = groups[subject]
         totals = [figures.total_ns for figures in group.values()]
         ratio = max(totals) / min(totals) if min(totals) else 0
         times = (time_cell(group[b].total_ns) if b in group else Cell("-", -1) for b in backends)
@@ -86,7 +95,7 @@ def _dims(rows: Mapping[Subject, Figures]) -> Iterator[str]:
         yield f"<h2>Overhead against DIM</h2>{dim_chart(rows)}"
         yield (
             '<p class="note">Adaptation and dispatch as a share of the call: the median function, '
-            "and the middle half.</p>"
+            "and the middle half. Functions with no backend work are left out.</p>"
         )
 
 
@@ -99,16 +108,20 @@ def _advice(advice: Advice, profile: Profile) -> str:
 
 def _one_call(cost: Cost) -> Cost:
     times = (cost.backend_ns, cost.adaptation_ns, cost.dispatch_ns)
-    return Cost(1, *(time_ns / cost.calls for time_ns in times))
+    backend, adaptation, dispatch = (time_ns / cost.calls for time_ns in times)
+    return Cost(1, backend, adaptation, dispatch, cost.has_backend_work)
 
 
 def _run(analysis: Analysis, profile: Profile) -> Iterator[str]:
     yield f"<p>{_text(what_was_pooled(analysis.logs))}<br>{_text(where_time_went(profile))}</p>"
     yield from (_advice(advice, profile) for advice in analysis.advice)
     if costs := list(profile.functions.values()):
-        bars = [{0: bar(cost, costs[0].total_ns)} for cost in costs]
+        longest_ns = max(cost.total_ns for cost in costs)
+        bars = [{0: bar(cost, longest_ns)} for cost in costs]
         yield f"<h2>Functions by share of the run</h2>{bar_key()}"
         yield _table("functions", function_table(profile), bars)
+    if profile.fallbacks:
+        yield f"<h2>Work that fell back to ref</h2>{_table('fallbacks', fallback_table(profile))}"
     if profile.regions:
         yield f"<h2>Regions</h2>{_table('regions', region_table(profile))}"
     if profile.parts:

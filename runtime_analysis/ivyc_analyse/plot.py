@@ -71,6 +71,8 @@ def _at_dim(name: str, subject: Subject, with_dim: bool) -> str:
 
 
 def _sweep_chart(rows: Mapping[Subject, Figures], top: int) -> _BarChart:
+    """`rows` must be ranked. Each function then stands where its worst backend does."""
+
     def bar(figures: Figures | None) -> _Bar | None:
         if not figures or not (total := figures.total_ns):
             return None
@@ -78,11 +80,11 @@ def _sweep_chart(rows: Mapping[Subject, Figures], top: int) -> _BarChart:
 
     dim = max(subject.dim for subject in rows)
     groups = side_by_side({subject: rows[subject] for subject in rows if subject.dim == dim})
-    order = sorted(groups, key=lambda each: -max(f.overhead_percent for f in groups[each].values()))
-    # Evenly through the ranking, since its head is all views, which are nothing but dispatch.
+    order = list(groups)
+    # Evenly through the ranking, so that the chart shows typical functions as well as the worst.
     count = min(top, len(order))
     shown = [order[i * (len(order) - 1) // max(1, count - 1)] for i in range(count)]
-    which = f", for {count} of {len(order)} functions from most overhead to least"
+    which = f", for {count} of {len(order)} functions, evenly through the ranking"
     names = function_names(shown)
     return _BarChart(
         f"One call at DIM {dim:,}{which if count < len(order) else ''}",
@@ -101,15 +103,17 @@ def _run_chart(profile: Profile, program: str, top: int) -> _BarChart:
         return _Bar(shares, duration(sum(times.values())) + note)
 
     names, subjects = function_names(profile.functions), list(profile.functions)
+    shown = profile.longest(top)
     with_backend = len({subject.backend for subject in subjects} - {"none"}) > 1
     with_dim = len({subject.dim for subject in subjects}) > 1
     labels, bars = [], []
-    for subject in subjects[:top]:
+    for subject in shown:
         name = names[subject] + (f" on {subject.backend}" if with_backend else "")
         labels.append(_at_dim(name, subject, with_dim))
         cost = profile.functions[subject]
-        bars.append(bar(stack(cost), f", {counted(cost.calls, 'call')}"))
-    if others := subjects[top:]:
+        note = f", {counted(cost.calls, 'call')}" + ", fell back to ref" * cost.fell_back
+        bars.append(bar(stack(cost), note))
+    if others := [subject for subject in subjects if subject not in shown]:
         rest: dict[str, float] = defaultdict(float)
         for subject in others:
             for key, time_ns in stack(profile.functions[subject]).items():

@@ -81,6 +81,8 @@ class Totals:
     adaptation: Tally = field(default_factory=Tally)
     # The part of `backend` that ran on the host in a device's place.
     on_host: Tally = field(default_factory=Tally)
+    # The parts of `backend` that ref ran in another backend's place, by slot.
+    on_ref: dict[str, Tally] = field(default_factory=dict)
     causes: dict[str, Tally] = field(default_factory=dict)
     parts: dict[str, Tally] = field(default_factory=dict)
 

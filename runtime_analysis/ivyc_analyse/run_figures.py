@@ -29,6 +29,8 @@ class Cost:
     backend_ns: float = 0.0
     adaptation_ns: float = 0.0
     dispatch_ns: float = 0.0
+    has_backend_work: bool = False
+    fell_back: bool = False
 
     @property
     def total_ns(self) -> float:
@@ -45,6 +47,8 @@ class Cost:
         backend = min(whole, totals.backend.net_ns(probe_ns))
         adaptation = min(whole - backend, totals.adaptation.net_ns(probe_ns))
         self.calls += totals.whole.calls
+        self.has_backend_work |= totals.backend.length_ns > 0
+        self.fell_back |= bool(totals.on_ref)
         self.backend_ns += backend
         self.adaptation_ns += adaptation
         self.dispatch_ns += whole - backend - adaptation
@@ -66,11 +70,20 @@ class Part(NamedTuple):
     name: str
 
 
+class Fallback(NamedTuple):
+    """A slot that ref ran for `owner`, which is as in a Part, in the place of `backend`."""
+
+    owner: str
+    backend: str
+    slot: str
+
+
 @dataclass
 class Profile:
     functions: dict[Subject, Cost] = field(default_factory=lambda: defaultdict(Cost))
     regions: dict[RegionPath, RegionCost] = field(default_factory=lambda: defaultdict(RegionCost))
     parts: dict[Part, Amount] = field(default_factory=lambda: defaultdict(Amount))
+    fallbacks: dict[Fallback, Amount] = field(default_factory=lambda: defaultdict(Amount))
     outside_ns: float = 0.0
     library_ns: float = 0.0
     probes_ns: float = 0.0
@@ -82,6 +95,12 @@ class Profile:
     def share(self, time_ns: float) -> float:
         """As a percentage of the run."""
         return 100 * time_ns / self.total_ns if self.total_ns else 0.0
+
+    def longest(self, count: int) -> list[Subject]:
+        """The functions that took most time, wherever they stand, in the order of `functions`."""
+        by_time = sorted(self.functions, key=lambda subject: -self.functions[subject].total_ns)
+        chosen = set(by_time[:count])
+        return [subject for subject in self.functions if subject in chosen]
 
 
 def sections_of(process: Process) -> Iterator[tuple[Subject, Section]]:
@@ -149,6 +168,8 @@ def _add_process(profile: Profile, process: Process) -> None:
         owner = owner_of(process, subject, section)
         for name, tally in section.totals.parts.items():
             profile.parts[Part(owner, name)].add(tally, section.probe_ns)
+        for slot, tally in section.totals.on_ref.items():
+            profile.fallbacks[Fallback(owner, subject.backend, slot)].add(tally, section.probe_ns)
     # The log does not say how long a thread lived. The busiest stands for the whole process, and
     # the others have time outside only where a region shows it.
     busiest = max(busy_ns, key=busy_ns.__getitem__, default=0)
@@ -159,7 +180,10 @@ def _add_process(profile: Profile, process: Process) -> None:
 
 
 def profile_of(processes: Iterable[Process]) -> Profile:
-    """Adds up the processes. Functions and parts come longest first, and regions as a tree."""
+    """Adds up the processes. Regions come as a tree, and the rest longest first.
+
+    Functions with no backend work come after the others.
+    """
     profile = Profile()
     for process in processes:
         _add_process(profile, process)
@@ -169,7 +193,12 @@ def profile_of(processes: Iterable[Process]) -> Profile:
         ancestors = (path[: depth + 1] for depth in range(len(path)))
         return [(-regions.get(each, RegionCost()).time_ns, each[-1]) for each in ancestors]
 
-    profile.functions = dict(sorted(profile.functions.items(), key=lambda kv: -kv[1].total_ns))
+    profile.functions = dict(
+        sorted(
+            profile.functions.items(), key=lambda kv: (not kv[1].has_backend_work, -kv[1].total_ns)
+        )
+    )
+    profile.fallbacks = dict(sorted(profile.fallbacks.items(), key=lambda kv: -kv[1].time_ns))
     profile.parts = dict(sorted(profile.parts.items(), key=lambda kv: -kv[1].time_ns))
     profile.regions = {path: regions[path] for path in sorted(regions, key=place_in_tree)}
     return profile

@@ -53,6 +53,8 @@ class Process:
     whole_until_ns: int = 0
     finished: bool = False
     compiled_names: dict[int, str] = field(default_factory=dict)
+    # Why the compiled function with this number replayed its calls, if the log says.
+    replay_reasons: dict[int, str] = field(default_factory=dict)
     region_uses: list[RegionUse] = field(default_factory=list)
     # The names from the outermost region down to the one with this number.
     region_paths: dict[int, RegionPath] = field(default_factory=dict)
@@ -75,6 +77,7 @@ class _RunReader:
         self._process = process
         self._kind = self._name = ""
         self._entered_ns: int | None = None
+        self._compiled: int | None = None
 
     def add(self, line: str) -> None:
         self.ended = line == END
@@ -89,11 +92,12 @@ class _RunReader:
                 self._add_to_process(key, value.strip())
             elif self._kind == "region":
                 self._add_to_region(self._process.region_uses[-1], key, value.strip())
-            elif self._kind == "compiled" and key == "number":
-                self._process.compiled_names[count(key, value.strip())] = self._name
+            elif self._kind == "compiled":
+                self._add_to_compiled(key, value.strip())
 
     def _open(self, kind: str, name: str) -> None:
         self._kind, self._name, self._entered_ns = kind, name, None
+        self._compiled = None
         if kind == "run":
             self._process.program = name
         elif kind == "region":
@@ -106,6 +110,13 @@ class _RunReader:
             setattr(self._process, key, count(key, value))
         elif key == "finished":
             self._process.finished = bool(count(key, value))
+
+    def _add_to_compiled(self, key: str, value: str) -> None:
+        if key == "number":
+            self._compiled = count(key, value)
+            self._process.compiled_names[self._compiled] = self._name
+        elif key == "replays_because" and self._compiled is not None:
+            self._process.replay_reasons[self._compiled] = value
 
     def _add_to_region(self, use: RegionUse, key: str, value: str) -> None:
         if key in ("number", "parent", "thread", "calls"):

@@ -54,6 +54,8 @@ class Row:
     total_spread_ns: float
     dispatch_spread_ns: float
     below_noise: bool
+    # False for a view, say, whose overhead is 100% however quick it is.
+    has_backend_work: bool = True
 
     @property
     def total_ns(self) -> float:
@@ -124,7 +126,8 @@ def _dispatch(calls: Sequence[Call]) -> tuple[float, float, bool]:
 
 def summarise(subject: Subject, sections: Iterable[Section]) -> Row:
     """Pools the sections, which must hold at least one record between them."""
-    calls = [per_call(record, section) for section in sections for record in section.records]
+    records = [(record, section) for section in sections for record in section.records]
+    calls = [per_call(*each) for each in records]
     dispatch, dispatch_spread, below_noise = _dispatch(calls)
     return Row(
         subject=subject,
@@ -134,10 +137,22 @@ def summarise(subject: Subject, sections: Iterable[Section]) -> Row:
         total_spread_ns=estimate([call.total for call in calls]).spread,
         dispatch_spread_ns=dispatch_spread,
         below_noise=below_noise,
+        # As logged, since a slot that is shorter than the probe's error has still run.
+        has_backend_work=median(record.backend_ns for record, _ in records) > 0,
     )
 
 
+def rank(row: Row) -> tuple[bool, float]:
+    """Sorts rows by falling overhead, and then those with no backend work by falling time.
+
+    A dispatch that is below the noise does not raise its row's overhead.
+    """
+    if row.has_backend_work:
+        return False, -row.proven_overhead_percent
+    return True, -row.total_ns
+
+
 def worst_first(logs: Mapping[Subject, Sequence[Section]]) -> list[Row]:
-    """One row for each subject. A dispatch that is below the noise does not raise its row."""
+    """One row for each subject, in the order of `rank`."""
     rows = [summarise(subject, sections) for subject, sections in logs.items()]
-    return sorted(rows, key=lambda row: (-row.proven_overhead_percent, row.subject))
+    return sorted(rows, key=lambda row: (rank(row), row.subject))

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from .run_figures import Profile
 from .sweep_figures import Row
-from .wording import duration, function_names, printable
+from .wording import duration, function_names, part_title, printable
+
+_NO_BACKEND_WORK = "Functions with no backend work, such as views, come last, by their time."
 
 
 class Cell(NamedTuple):
@@ -37,7 +39,7 @@ def time_cell(nanoseconds: float, mark: str = "") -> Cell:
     return Cell(mark + duration(nanoseconds), nanoseconds)
 
 
-def _percent_cell(percent: float) -> Cell:
+def percent_cell(percent: float) -> Cell:
     return Cell(f"{percent:.1f}%", percent)
 
 
@@ -60,7 +62,11 @@ def _sweep_cells(row: Row, name: str) -> list[Cell]:
         time_cell(row.adaptation_ns),
         time_cell(row.dispatch_ns, mark),
         _spread_cell(row.dispatch_spread_ns, row.dispatch_ns),
-        Cell(f"{mark}{row.overhead_percent:.1f}%", row.proven_overhead_percent),
+        # Below zero, so that sorting the page by overhead also leaves these rows last.
+        Cell(
+            f"{mark}{row.overhead_percent:.1f}%",
+            row.proven_overhead_percent if row.has_backend_work else -1 / (1 + row.total_ns),
+        ),
     ]
 
 
@@ -71,6 +77,8 @@ def sweep_table(rows: Sequence[Row]) -> Table:
         "total = backend + adapt (casts, copies, transfers) + dispatch; "
         "overhead = adapt + dispatch.",
     ]
+    if not all(row.has_backend_work for row in rows):
+        legend.append(_NO_BACKEND_WORK)
     if any(row.below_noise for row in rows):
         legend.append(
             "~ Dispatch is below the noise: a rough figure, which does not count in the order."
@@ -82,30 +90,50 @@ def sweep_table(rows: Sequence[Row]) -> Table:
     )
 
 
-def function_table(profile: Profile) -> Table:
-    names = function_names(profile.functions)
+def function_table(profile: Profile, most: int | None = None) -> Table:
+    """With `most`, only that many of the longest functions."""
+    shown = profile.longest(most) if most else profile.functions
+    costs = {subject: profile.functions[subject] for subject in shown}
+    names = function_names(costs)
     rows = [
         [
-            _percent_cell(profile.share(cost.total_ns)),
+            percent_cell(profile.share(cost.total_ns)),
             name_cell(names[subject]),
-            name_cell(subject.backend),
+            name_cell(subject.backend + "+ref" * cost.fell_back),
             count_cell(subject.dim),
             count_cell(cost.calls),
             time_cell(cost.total_ns),
             time_cell(cost.total_ns / cost.calls),
             *map(time_cell, (cost.backend_ns, cost.adaptation_ns, cost.dispatch_ns)),
         ]
-        for subject, cost in profile.functions.items()
+        for subject, cost in costs.items()
     ]
     headings = ("share", "function", "on", "dim", "calls", "total", "a call")
-    legend = "total = backend + adapt (casts, copies) + dispatch (the rest, compiling included)."
-    return Table((*headings, "backend", "adapt", "dispatch"), rows, [legend])
+    legend = ["total = backend + adapt (casts, copies) + dispatch (the rest, compiling included)."]
+    if not all(cost.has_backend_work for cost in costs.values()):
+        legend.append(_NO_BACKEND_WORK)
+    if any(cost.fell_back for cost in costs.values()):
+        legend.append("+ref: some or all of the work fell back to ref.")
+    return Table((*headings, "backend", "adapt", "dispatch"), rows, legend)
+
+
+def fallback_table(profile: Profile) -> Table:
+    rows = [
+        [
+            percent_cell(profile.share(amount.time_ns)),
+            *map(name_cell, (fallback.slot, fallback.owner, fallback.backend)),
+            count_cell(amount.calls),
+            time_cell(amount.time_ns),
+        ]
+        for fallback, amount in profile.fallbacks.items()
+    ]
+    return Table(("share", "fell back to ref", "inside", "from", "calls", "total"), rows)
 
 
 def region_table(profile: Profile) -> Table:
     rows = [
         [
-            _percent_cell(profile.share(region.time_ns)),
+            percent_cell(profile.share(region.time_ns)),
             name_cell("/".join(path)),
             count_cell(region.entries),
             time_cell(region.time_ns),
@@ -120,9 +148,9 @@ def region_table(profile: Profile) -> Table:
 def part_table(profile: Profile) -> Table:
     rows = [
         [
-            _percent_cell(profile.share(amount.time_ns)),
+            percent_cell(profile.share(amount.time_ns)),
             name_cell(part.owner),
-            name_cell(part.name),
+            name_cell(part_title(part.name)),
             count_cell(amount.calls),
             time_cell(amount.time_ns),
             time_cell(amount.time_ns / max(1, amount.calls)),

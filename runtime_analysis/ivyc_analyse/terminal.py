@@ -7,7 +7,7 @@ import textwrap
 from .advice import Advice
 from .analysis import Analysis, what_was_pooled, where_time_went
 from .run_figures import Profile
-from .tables import Table, function_table, part_table, region_table, sweep_table
+from .tables import Table, fallback_table, function_table, part_table, region_table, sweep_table
 from .wording import counted, duration, printable, shortened
 
 WIDTH = 100
@@ -53,23 +53,28 @@ def _format_parts(profile: Profile) -> str:
     return format_table(table)
 
 
-def _format_advice(advice: Advice, profile: Profile) -> str:
+def format_advice(advice: Advice, profile: Profile) -> str:
     stake = f"{duration(advice.time_ns)} ({profile.share(advice.time_ns):.1f}%)"
     lines = (paragraph(advice.finding, "  "), paragraph(advice.remedy, "  "))
     return "\n".join([f"Advice ({advice.kind}): {stake} at stake", *lines])
+
+
+def describe_run(analysis: Analysis, profile: Profile) -> str:
+    return "\n".join(map(paragraph, (what_was_pooled(analysis.logs), where_time_went(profile))))
 
 
 def format_analysis(analysis: Analysis) -> str:
     """The run comes after the sweep, and its advice last, where a terminal leaves it in view."""
     blocks = [format_table(sweep_table(analysis.sweep))] if analysis.sweep else []
     if profile := analysis.profile:
-        summary = (what_was_pooled(analysis.logs), where_time_went(profile))
-        blocks.append("\n".join(map(paragraph, summary)))
+        blocks.append(describe_run(analysis, profile))
         if profile.functions:
             blocks.append(format_table(function_table(profile)))
+        if profile.fallbacks:
+            blocks.append(format_table(fallback_table(profile)))
         if profile.regions:
             blocks.append(format_table(region_table(profile)))
         if profile.parts:
             blocks.append(_format_parts(profile))
-        blocks += [_format_advice(advice, profile) for advice in analysis.advice]
+        blocks += [format_advice(advice, profile) for advice in analysis.advice]
     return "\n\n".join(blocks)

@@ -11,7 +11,7 @@ from .records import Section, Sections, Subject
 from .run_figures import owner_of, sections_of
 from .run_log import Process
 from .tree import Logs
-from .wording import printable
+from .wording import part_title, printable
 
 # Outermost first, which settles the order of slices that start and end together.
 _CATEGORIES = ("region", "call", "part", "span")
@@ -38,7 +38,8 @@ def _call_slices(name: str, subject: Subject, section: Section) -> Iterator[_Sli
     for record in section.records:
         yield _Slice(name, "call", record.start_ns, record.end_ns, args=args)
         for category, spans in (("part", record.parts), ("span", record.spans)):
-            yield from (_Slice(span.name, category, span.start_ns, span.end_ns) for span in spans)
+            for span in spans:
+                yield _Slice(part_title(span.name), category, span.start_ns, span.end_ns)
 
 
 def _threads_of_sweep(sweep: Sections) -> _Threads:

@@ -41,6 +41,14 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
+def part_title(name: str) -> str:
+    """Shows the step that is logged as "step.matmul.4x8.8x2" as "matmul 4x8, 8x2"."""
+    if not name.startswith("step."):
+        return name
+    kind, _, shapes = name.removeprefix("step.").partition(".")
+    return f"{kind} {shapes.replace('.', ', ')}".rstrip()
+
+
 def function_names(subjects: Iterable[Subject]) -> dict[Subject, str]:
     """A function is shown with its module only where two modules have its name."""
     subjects = list(subjects)

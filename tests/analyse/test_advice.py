@@ -52,6 +52,48 @@ class Advice(CommandCase):
         call = section(9, 500 * MS, compiled=1, more=part("replay", 9, 400 * MS))
         self.assertEqual(self.advice({"1/general/call": call}), [("replay", 400 * MS)])
 
+    def test_replay_gives_each_logged_reason_and_no_guess(self):
+        reasons = ("it would have more than 4000 kernels and calls", "no {cc} was found: 127")
+        calls = "".join(
+            section(9, 200 * MS, compiled=n, more=part("replay", 9, (200 - n) * MS))
+            for n in (1, 2, 3)
+        )
+        names = "".join(
+            f"<compiled 'f'>\nnumber: {n}\nreplays_because: {reason}\n"
+            for n, reason in enumerate(reasons, 1)
+        )
+        self.write_all(run({"1/general/call": calls}, more=names))
+        long, uncompiled, unknown = self.figures()["run"]["advice"]
+        self.assertIn(f"because {reasons[0]}.", long["finding"])
+        self.assertNotIn("compiler", long["remedy"])
+        self.assertIn(f"because {reasons[1]}.", uncompiled["finding"])
+        self.assertNotIn("because", unknown["finding"])
+
+    def test_a_compiled_call_inside_a_gradient_replays(self):
+        calls = section(9, 500 * MS, more=part("forward.call", 9, 400 * MS))
+        self.assertEqual(self.advice({"1/data/next_batch": calls}), [])
+        found = self.advice({"1/gradients/execute_with_gradients": calls})
+        self.assertEqual(found, [("replay", 400 * MS)])
+        self.assertIn("called inside a gradient", self.figures()["run"]["advice"][0]["finding"])
+
+    def test_work_that_fell_back_to_ref(self):
+        on_ref = part("sort", 4, 300 * MS).replace("part.", "on_ref.")
+        functions = {"1/general/argsort": section(9, 500 * MS, 400 * MS, more=on_ref)}
+        self.assertEqual(self.advice(functions), [("fallback", 300 * MS)])
+        lines = [" ".join(line.split()) for line in self.table()]
+        self.assertIn("30.0% sort argsort openblas 4 300 ms", lines)
+        self.assertTrue(any(line.startswith("50.0% argsort openblas+ref ") for line in lines))
+        self.assertEqual(self.figures()["run"]["functions"][0]["backend"], "openblas")
+
+    def test_a_place_with_no_backend_work_is_named_last(self):
+        functions = {
+            f"1/general/{name}": section(1, 2 * copy, work, copy, more=cause("copy", 1, copy))
+            for name, work, copy in (("reshape", 0, 90 * MS), ("matmul", MS, 20 * MS))
+        }
+        self.assertEqual(self.advice(functions), [("copy", 110 * MS)])
+        finding = self.figures()["run"]["advice"][0]["finding"]
+        self.assertIn("by matmul (20.0 ms), reshape (90.0 ms).", finding)
+
     def test_tiny_calls_are_sized_by_the_totals(self):
         self.assertEqual(self.advice(loop(CHAIN)), [("fuse", 200 * MS)])
         self.assertIn("2,000,000 tiny calls", " ".join(self.table()))

@@ -66,6 +66,11 @@ class Figures(CommandCase):
             [("f", "step1.kernel", 9, 7 * MS), ("f", "trace", 1, MS)],
         )
 
+    def test_a_step_shows_its_kind_and_shapes(self):
+        call = section(9, 9 * MS, compiled=3, more=part("step.matmul.4x8.8x2", 9, 7 * MS))
+        self.write_all(run({"1/general/call": call}, more="<compiled 'f'>\nnumber: 3\n"))
+        self.assertIn("0.7% f matmul 4x8, 8x2 9 7.00 ms", " ".join(" ".join(self.table()).split()))
+
     def test_a_sweep_and_a_run_in_one_folder(self):
         self.write_all({**run(ADD), **sweep({"exp": 400})})
         figures = self.figures()
