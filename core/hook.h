@@ -38,17 +38,48 @@ void timing_call_end(struct timer *timer);
 
 /* What a call is logged under: its largest operand, or with none its result, and their backend. */
 void timing_note_tensor(struct timer *timer, int64_t count, const char *backend, bool is_result);
-void timing_note_callback(struct timer *timer, void (*callback)(void));
 
-/* All but the first are adaptation. */
-enum span { SPAN_BACKEND, SPAN_CAST, SPAN_COPY, SPAN_HOST_TRIP, SPAN_SCALAR, SPAN_KINDS };
+/* The compiled function that the call runs. Its name may be NULL, and need last only for the call.
+ */
+void timing_note_compiled(struct timer *timer, void (*callback)(void), const char *name);
+
+/* Why that function's calls are replayed one by one. The text is copied. */
+void timing_note_replay(struct timer *timer, const char *reason);
+
+/* Around the loading of a backend, which is taken out of the call that caused it and logged as a
+ * call of its own. `since` is what the first gave, and `backend` is NULL if loading failed. */
+int64_t timing_load_begin(const struct timer *timer);
+void timing_load_end(struct timer *timer, int64_t since, const char *backend);
+
+/* All but the first are adaptation. SPAN_LAYOUT is a copy that a dense operand would need too. */
+enum span {
+    SPAN_BACKEND,
+    SPAN_CAST,
+    SPAN_COPY,
+    SPAN_HOST_TRIP,
+    SPAN_SCALAR,
+    SPAN_LAYOUT,
+    SPAN_KINDS
+};
 void timing_span_begin(struct timer *timer, enum span span);
 void timing_span_end(struct timer *timer);
 
-/* A part is named `what`, with a prefix for its kind. A plan's steps are numbered from 1. */
-enum { PART_PLAIN = 0, PART_FORWARD = -1, PART_BACKWARD = -2 };
-void timing_part_begin(struct timer *timer, int kind_or_step, const char *what);
+/* Begins a backend span in which ref runs this slot in the place of another backend. */
+void timing_fallback_begin(struct timer *timer, const char *slot);
+
+/* Interrupts the open backend span with adaptation, until timing_resume. Gives false, and does
+ * nothing, if the time is not being counted as the backend's. */
+bool timing_interrupt(struct timer *timer, enum span cause);
+void timing_resume(struct timer *timer);
+
+/* A part is named `what`, with a prefix for its kind. */
+enum part_kind { PART_PLAIN, PART_FORWARD, PART_BACKWARD, PART_STEP };
+void timing_part_begin(struct timer *timer, enum part_kind kind, const char *what);
 void timing_part_end(struct timer *timer);
+
+/* Begins the part for a step of a plan. Steps with the same `what` and shapes are one part. */
+enum { STEP_SHAPES = 2, STEP_RANK = 16 }; /* the most shapes, and the most axes in each */
+void timing_step_begin(struct timer *timer, const char *what, const ivyc_ints *shapes, int count);
 
 /* An entry that times `inner`, and the wait for the plugin's device, as backend time. */
 struct timed_slot {

@@ -90,14 +90,19 @@ static inline int digits_of(int64_t count) {
     return digits;
 }
 
-static int number_of_compiled(struct lane *lane, void (*callback)(void)) {
+static int number_of_compiled(struct lane *lane) {
+    const struct subject *subject = &lane->timer.subject;
+    struct name name = {.callback = subject->callback,
+                        .reason = subject->replays ? lane->timer.reason : NULL};
+    set_name_text(&name, subject->name);
     pthread_mutex_lock(&lane->lock);
-    int number = lane->latest_compiled.callback == callback ? lane->latest_compiled.number : 0;
+    int number =
+        is_same_name(&lane->latest_compiled.name, &name) ? lane->latest_compiled.number : 0;
     pthread_mutex_unlock(&lane->lock);
     if (number) return number;
-    number = number_for((struct name){.callback = callback});
+    number = number_for(&name);
     pthread_mutex_lock(&lane->lock);
-    lane->latest_compiled.callback = callback;
+    lane->latest_compiled.name = name;
     lane->latest_compiled.number = number;
     pthread_mutex_unlock(&lane->lock);
     return number;
@@ -120,13 +125,16 @@ static inline void add_call(struct lane *lane, int compiled, int64_t start) {
         run.out_of_memory = true;
 }
 
+static inline int64_t call_start(const struct lane *lane) {
+    return lane->walk.stamps > 0 ? lane->walk.call.ticks : lane->timer.stamps.list[0].ticks;
+}
+
 static void take_call(struct timer *timer) {
     struct lane *lane = (struct lane *)timer;
     hook_set_timer(NULL);
     bool has_spilled = lane->walk.stamps > 0;
-    int64_t start = has_spilled ? lane->walk.call.ticks : timer->stamps.list[0].ticks,
-            end = timer->stamps.list[timer->stamps.count - 1].ticks;
-    int compiled = timer->subject.callback ? number_of_compiled(lane, timer->subject.callback) : 0;
+    int64_t start = call_start(lane), end = timer->stamps.list[timer->stamps.count - 1].ticks;
+    int compiled = timer->subject.callback ? number_of_compiled(lane) : 0;
     pthread_mutex_lock(&lane->lock);
     /* The run may have ended meanwhile, and another begun. */
     if (timing_profiles && start >= run.started) add_call(lane, compiled, start);
@@ -140,6 +148,40 @@ static void take_call(struct timer *timer) {
     if (end >= atomic_load_explicit(&run.next_flush, memory_order_relaxed)) flush_if_due(end);
 }
 
+int64_t timing_load_begin(const struct timer *timer) {
+    return timer->take_call ? read_clock(timer->clock) : 0;
+}
+
+/* Makes the open call, with its open span and part, seem to have begun this much later. */
+static void delay_call(struct lane *lane, int64_t ticks) {
+    for (size_t i = 0; i < lane->timer.stamps.count; i++) lane->timer.stamps.list[i].ticks += ticks;
+    lane->walk.call.ticks += ticks;
+    lane->walk.span.ticks += ticks;
+    lane->walk.part.ticks += ticks;
+}
+
+/* The loading is moved in front of the open call, so that their records do not overlap. It runs the
+ * backend's own code, and so counts as backend time. */
+void timing_load_end(struct timer *timer, int64_t since, const char *backend) {
+    if (!timer->take_call) return;
+    struct lane *lane = (struct lane *)timer;
+    int64_t ticks = read_clock(timer->clock) - since, start = call_start(lane);
+    delay_call(lane, ticks);
+    const struct stamp stamps[] = {{.ticks = start, .key = KEY_CALL},
+                                   {.ticks = start, .key = KEY_BACKEND, .detail = SPAN_BACKEND},
+                                   {.ticks = start + ticks, .key = KEY_BACKEND_END},
+                                   {.ticks = start + ticks, .key = KEY_CALL_END}};
+    size_t count = sizeof stamps / sizeof *stamps;
+    pthread_mutex_lock(&lane->lock);
+    struct entry_key key = {"ivyc_load_backend", backend, 0, innermost_region(lane), 0};
+    struct entry *entry = timing_profiles && start >= run.started ? find_entry(lane, key) : NULL;
+    if (entry) {
+        keep_record(entry, stamps, count);
+        tally_stamps(&entry->tally, &(struct walk){0}, stamps, count);
+    }
+    pthread_mutex_unlock(&lane->lock);
+}
+
 void clear_lane(struct lane *lane) {
     for (size_t i = 0; i < lane->table_size; i++) {
         if (!lane->table[i]) continue;
@@ -150,7 +192,7 @@ void clear_lane(struct lane *lane) {
     lane->table = NULL;
     lane->table_size = lane->num_entries = 0;
     lane->region_depth = 0;
-    lane->latest_compiled.callback = NULL;
+    lane->latest_compiled.name.callback = NULL;
 }
 
 /* The next new thread takes the lane over, so that lanes do not grow with threads that have ended.

@@ -5,11 +5,21 @@
 
 #define NANO INT64_C(1000000000)
 
+static void write_on_one_line(FILE *file, const char *text) {
+    for (const char *at = text; *at; at++)
+        fputc((unsigned char)*at < ' ' || *at == 0x7F ? '?' : *at, file);
+}
+
 void write_header(FILE *file, const char *kind, const char *name) {
     fprintf(file, "<%s '", kind);
-    for (const char *at = name; *at; at++)
-        fputc((unsigned char)*at < ' ' || *at == 0x7F ? '?' : *at, file);
+    write_on_one_line(file, name);
     fputs("'>\n", file);
+}
+
+void write_text(FILE *file, const char *key, const char *text) {
+    fprintf(file, "%s: ", key);
+    write_on_one_line(file, text);
+    fputc('\n', file);
 }
 
 void write_count(FILE *file, const char *key, int64_t count) {
@@ -31,18 +41,23 @@ void write_section_start(FILE *file, const char *backend, double probe_nanosecon
     write_count(file, "batch", batch);
 }
 
-static void write_part_name(FILE *file, const char *key, int kind_or_step, const char *what) {
-    fprintf(file, "%s.", key);
-    if (kind_or_step > 0) fprintf(file, "step%d.", kind_or_step);
-    if (kind_or_step < 0) fputs(kind_or_step == PART_FORWARD ? "forward." : "backward.", file);
-    fputs(what, file);
+static void write_part_name(FILE *file, const char *key, int kind, const char *what) {
+    static const char *const prefixes[] = {[PART_PLAIN] = "",
+                                           [PART_FORWARD] = "forward.",
+                                           [PART_BACKWARD] = "backward.",
+                                           [PART_STEP] = "step."};
+    if (kind == PART_ON_REF)
+        fprintf(file, "on_ref.%s", what);
+    else
+        fprintf(file, "%s.%s%s", key, prefixes[kind], what);
 }
 
 void write_totals(FILE *file, const struct tally *tally, int batch, const struct scale *scale) {
     static const char *const causes[SPAN_KINDS] = {[SPAN_CAST] = "cast",
                                                    [SPAN_COPY] = "copy",
                                                    [SPAN_HOST_TRIP] = "host",
-                                                   [SPAN_SCALAR] = "scalar"};
+                                                   [SPAN_SCALAR] = "scalar",
+                                                   [SPAN_LAYOUT] = "layout"};
     struct total adaptation = {0};
     for (int span = SPAN_BACKEND + 1; span < SPAN_KINDS; span++) {
         adaptation.ticks += tally->spans[span].ticks;
@@ -68,11 +83,11 @@ void write_totals(FILE *file, const struct tally *tally, int batch, const struct
     }
     for (int i = 0; i < tally->num_parts; i++) {
         const struct part *part = &tally->parts[i];
-        write_part_name(file, "part", part->kind_or_step, part->what);
+        write_part_name(file, "part", part->kind, part->what);
         write_count(file, ".calls", part->total.times);
-        write_part_name(file, "part", part->kind_or_step, part->what);
+        write_part_name(file, "part", part->kind, part->what);
         write_seconds(file, ".total", scaled_length(scale, part->total.ticks));
-        write_part_name(file, "part", part->kind_or_step, part->what);
+        write_part_name(file, "part", part->kind, part->what);
         write_count(file, ".intervals", part->total.intervals);
     }
 }

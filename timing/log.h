@@ -8,6 +8,7 @@ enum { LOG_FORMAT = 1 };
 
 /* <kind 'name'>, with any control character in the name as a question mark. */
 void write_header(FILE *file, const char *kind, const char *name);
+void write_text(FILE *file, const char *key, const char *text);
 void write_count(FILE *file, const char *key, int64_t count);
 void write_seconds(FILE *file, const char *key, int64_t nanoseconds);
 

@@ -31,6 +31,16 @@ struct entry {
     int raw_records;
 };
 
+/* A region under its parent, or a compiled function. The latter has a callback, the text that it
+ * was named by or "", and a separate number for each reason that it replays for. Numbers start at
+ * 1. */
+struct name {
+    void (*callback)(void);
+    int parent;
+    char text[NAME_BYTES];
+    const char *reason; /* or NULL */
+};
+
 struct lane {
     struct timer timer;
     struct lane *next;
@@ -50,16 +60,9 @@ struct lane {
     } regions[DEEPEST_REGION];
     int region_depth; /* which may be more than the list holds */
     struct {
-        void (*callback)(void);
+        struct name name;
         int number;
     } latest_compiled;
-};
-
-/* A region under its parent, or a compiled function's callback. Numbers start at 1. */
-struct name {
-    void (*callback)(void);
-    int parent;
-    char text[NAME_BYTES];
 };
 
 struct run {
@@ -97,8 +100,12 @@ static inline int innermost_region(const struct lane *lane) {
     return depth > 0 ? lane->regions[depth - 1].number : 0;
 }
 
-/* names.c. Takes the run's lock. 0 once there are too many names. */
-int number_for(struct name name);
+/* names.c. Copies as much of a text as fits. NULL is taken as "". */
+void set_name_text(struct name *name, const char *text);
+bool is_same_name(const struct name *a, const struct name *b);
+/* Takes the run's lock. 0 once there are too many names. Otherwise the name's reason is replaced
+ * by a copy that lasts for ever. */
+int number_for(struct name *name);
 /* Under the lane's lock. */
 void end_regions(struct lane *lane, int depth);
 void reenter_regions(struct lane *lane);

@@ -76,13 +76,15 @@ static void write_function(FILE *file, const void *user) {
     }
 }
 
-static void write_callback(FILE *file, void (*callback)(void), int number) {
+static void write_compiled(FILE *file, const struct name *compiled, int number) {
     void *address;
-    memcpy(&address, &callback, sizeof address);
+    memcpy(&address, &compiled->callback, sizeof address);
     Dl_info found = {0};
     struct link_map *object = NULL;
     char name[PATH_MAX + 32];
-    if (!dladdr1(address, &found, (void **)&object, RTLD_DL_LINKMAP))
+    if (*compiled->text)
+        (void)snprintf(name, sizeof name, "%s", compiled->text);
+    else if (!dladdr1(address, &found, (void **)&object, RTLD_DL_LINKMAP))
         (void)snprintf(name, sizeof name, "%p", address);
     else if (found.dli_saddr == address)
         (void)snprintf(name, sizeof name, "%s", found.dli_sname);
@@ -91,6 +93,7 @@ static void write_callback(FILE *file, void (*callback)(void), int number) {
                        (uintptr_t)address - object->l_addr);
     write_header(file, "compiled", name);
     write_count(file, "number", number);
+    if (compiled->reason) write_text(file, "replays_because", compiled->reason);
 }
 
 static void write_rank(FILE *file) {
@@ -116,7 +119,7 @@ static void write_summary(FILE *file, const void *user) {
     write_seconds(file, "whole_until",
                   scaled_time(&run.scale, run.whole_until < now ? run.whole_until : now));
     for (int i = 0; i < run.num_names; i++)
-        if (run.names[i].callback) write_callback(file, run.names[i].callback, i + 1);
+        if (run.names[i].callback) write_compiled(file, &run.names[i], i + 1);
     for (const struct listed *at = regions->list; at < regions->list + regions->count; at++) {
         const struct name *name = &run.names[at->entry->key.region - 1];
         write_header(file, "region", name->text);

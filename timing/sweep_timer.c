@@ -99,6 +99,7 @@ static void write_sections(FILE *file, const void *user) {
         write_section_start(file, section->backend, section->probe_nanoseconds, section->batch);
         write_totals(file, &tally, section->batch, &nanoseconds);
         write_stamps(file, stamps, count, &nanoseconds);
+        free(tally.parts);
     }
 }
 

@@ -13,12 +13,12 @@ static bool add_part(struct tally *tally, struct part part) {
     for (int i = 0; i < tally->num_parts; i++) {
         if (++tally->latest_part >= tally->num_parts) tally->latest_part = 0;
         struct part *known = &tally->parts[tally->latest_part];
-        if (known->what != part.what || known->kind_or_step != part.kind_or_step) continue;
+        if (known->what != part.what || known->kind != part.kind) continue;
         add_total(&known->total, part.total);
         return true;
     }
     static const char other[] = "other";
-    if (tally->num_parts >= MOST_PARTS && part.what != other)
+    if (tally->num_parts >= MOST_PARTS && part.what != other && part.kind != PART_ON_REF)
         return add_part(tally, (struct part){PART_PLAIN, other, part.total});
     struct part *parts = reallocarray(tally->parts, (size_t)tally->num_parts + 1, sizeof *parts);
     if (!parts) return false;
@@ -45,6 +45,7 @@ bool tally_stamps(struct tally *tally, struct walk *walk, const struct stamp *st
         case KEY_ADAPTATION:
             walk->span = (struct opening){stamp->ticks, place};
             walk->span_kind = stamp->detail;
+            walk->span_what = stamp->what;
             break;
         case KEY_PART:
             walk->part = (struct opening){stamp->ticks, place};
@@ -55,6 +56,9 @@ bool tally_stamps(struct tally *tally, struct walk *walk, const struct stamp *st
         case KEY_BACKEND_END:
             add_total(&tally->spans[SPAN_BACKEND], since(&walk->span, stamp->ticks, place));
             if (walk->on_host) add_total(&tally->on_host, since(&walk->span, stamp->ticks, place));
+            if (walk->span_what)
+                whole &= add_part(tally, (struct part){PART_ON_REF, walk->span_what,
+                                                       since(&walk->span, stamp->ticks, place)});
             break;
         case KEY_ADAPTATION_END:
             walk->on_host ^= walk->span_kind == SPAN_HOST_TRIP;

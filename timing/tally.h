@@ -9,8 +9,11 @@ struct total {
     int64_t times, ticks, intervals;
 };
 
+/* The backend time of one slot that fell back to ref is kept as a part of this kind. */
+enum { PART_ON_REF = -1 };
+
 struct part {
-    int kind_or_step;
+    int kind;
     const char *what;
     struct total total;
 };
@@ -32,7 +35,7 @@ struct walk {
         int64_t ticks, place;
     } call, span, part;
     int span_kind, part_kind;
-    const char *part_what;
+    const char *span_what, *part_what;
     bool on_host;
 };
 

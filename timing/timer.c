@@ -71,23 +71,55 @@ void timing_note_tensor(struct timer *timer, int64_t count, const char *backend,
     if (count > subject->largest) subject->largest = count;
 }
 
-void timing_note_callback(struct timer *timer, void (*callback)(void)) {
-    if (timer->call_depth == 1) timer->subject.callback = callback;
+void timing_note_compiled(struct timer *timer, void (*callback)(void), const char *name) {
+    if (timer->call_depth != 1) return;
+    timer->subject.callback = callback;
+    timer->subject.name = name;
+}
+
+void timing_note_replay(struct timer *timer, const char *reason) {
+    if (timer->call_depth != 1) return;
+    size_t length = strnlen(reason, sizeof timer->reason - 1);
+    memcpy(timer->reason, reason, length);
+    timer->reason[length] = '\0';
+    timer->subject.replays = true;
+}
+
+static inline void open_span(struct timer *timer, enum span span, const char *fallback) {
+    timer->span = span == SPAN_BACKEND ? KEY_BACKEND : KEY_ADAPTATION;
+    stamp_with(timer, timer->span, (int)span, fallback);
 }
 
 void timing_span_begin(struct timer *timer, enum span span) {
-    if (timer->span_depth++ > 0) return;
-    timer->span = span == SPAN_BACKEND ? KEY_BACKEND : KEY_ADAPTATION;
-    stamp_with(timer, timer->span, (int)span, NULL);
+    if (timer->span_depth++ == 0) open_span(timer, span, NULL);
+}
+
+void timing_fallback_begin(struct timer *timer, const char *slot) {
+    if (timer->span_depth++ == 0) open_span(timer, SPAN_BACKEND, slot);
+}
+
+bool timing_interrupt(struct timer *timer, enum span cause) {
+    if (timer->span_depth != 1 || timer->span != KEY_BACKEND) return false;
+    stamp(timer, KEY_BACKEND_END);
+    open_span(timer, cause, NULL);
+    return timer->interrupted = true;
+}
+
+void timing_resume(struct timer *timer) {
+    if (!timer->interrupted) return;
+    timer->interrupted = false;
+    stamp(timer, KEY_ADAPTATION_END);
+    open_span(timer, SPAN_BACKEND, NULL);
 }
 
 void timing_span_end(struct timer *timer) {
-    if (--timer->span_depth == 0) stamp(timer, timer->span + 1);
+    if (--timer->span_depth > 0) return;
+    stamp(timer, timer->span + 1);
+    timer->interrupted = false; /* a slot may have returned in the middle of a copy */
 }
 
-void timing_part_begin(struct timer *timer, int kind_or_step, const char *what) {
-    if (timer->part_depth++ == 0 && timer->take_call)
-        stamp_with(timer, KEY_PART, kind_or_step, what);
+void timing_part_begin(struct timer *timer, enum part_kind kind, const char *what) {
+    if (timer->part_depth++ == 0 && timer->take_call) stamp_with(timer, KEY_PART, (int)kind, what);
 }
 
 void timing_part_end(struct timer *timer) {

@@ -25,8 +25,8 @@ enum key {
 struct stamp {
     int64_t ticks;
     enum key key;
-    int detail;       /* of a span, its enum span; of a part, its kind or step */
-    const char *what; /* of a part */
+    int detail;       /* of a span, its enum span; of a part, its kind */
+    const char *what; /* a part's name, or the slot of a backend span that fell back to ref */
 };
 
 struct stamps {
@@ -43,6 +43,8 @@ struct subject {
     const char *function, *backend;
     int64_t largest; /* -1 until a tensor is noted */
     void (*callback)(void);
+    const char *name; /* that the callback's compiled function was given, or NULL */
+    bool replays;     /* for the timer's `reason` */
 };
 
 struct timer {
@@ -56,7 +58,9 @@ struct timer {
     struct subject subject;
     int call_depth, span_depth, part_depth;
     bool in_forward_part;
-    enum key span; /* the start of the open span */
+    enum key span;    /* the start of the open span */
+    bool interrupted; /* the open span is adaptation inside a backend span */
+    char reason[512];
 };
 
 void stamp(struct timer *timer, enum key key);

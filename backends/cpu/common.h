@@ -8,6 +8,19 @@
 /* Set by ivyc_backend_open. */
 extern const ivyc_host *host;
 
+/* Starts a copy of `count` elements that timing logs count as adaptation, as in ivyc_host. Give the
+ * result to end_layout_copy. A short copy takes less time than its stamps would, and is left in the
+ * backend's time. */
+enum { SHORTEST_TIMED_COPY = 256 };
+static inline bool begin_layout_copy(int64_t count, bool for_strides) {
+    return count >= SHORTEST_TIMED_COPY && host->size > offsetof(ivyc_host, layout_copy_end) &&
+           host->layout_copy_begin(for_strides);
+}
+
+static inline void end_layout_copy(bool timed) {
+    if (timed) host->layout_copy_end();
+}
+
 /* Declares or defines a slot. No CPU slot has a context, and not all use the rest. */
 #define UNUSED __attribute__((unused))
 #define SLOT(name)                                                                                 \

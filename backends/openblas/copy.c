@@ -155,6 +155,8 @@ const void *dense_data(const ivyc_view *view, void **scratch) {
     if (!(*scratch = host->allocate((size_t)(view->count * view->item_size)))) return NULL;
     int64_t strides[MAX_RANK];
     ivyc_view copy = dense_like(view, view->dtype, view->item_size, *scratch, strides);
+    bool timed = begin_layout_copy(view->count, true);
     copy_same_type(view, &copy);
+    end_layout_copy(timed);
     return *scratch;
 }

@@ -19,6 +19,7 @@ void start_reading(struct reader *reader, const ivyc_view *view, int64_t first, 
     reader->column = first > 0 ? first % reader->row.length : 0;
     if (first > 0) walk_skip(&reader->rows, first / reader->row.length);
     reader->filled_from = NULL;
+    reader->may_be_timed = true;
     bool repeats = reader->rows.rank == 1 && reader->rows.axes[0].steps[0] == 0;
     reader->period = repeats && reader->row.length < LONG_ROW ? reader->row.length : 0;
     if (reader->period) fill_with_period(reader, smaller(CHUNK, end - first));
@@ -52,6 +53,13 @@ static int64_t spread_rows(struct reader *reader, char *to, int64_t room) {
     return count * reader->row.length;
 }
 
+/* Repeating a broadcast operand is part of the function's own work, and is no layout copy. */
+static bool is_broadcast(const struct reader *reader) {
+    for (int axis = 0; axis < reader->rows.rank; axis++)
+        if (reader->rows.axes[axis].steps[0] == 0) return true;
+    return reader->row.steps[0] == 0;
+}
+
 const void *read_next(struct reader *reader, int64_t count) {
     int size = reader->view->item_size;
     int64_t step = reader->row.steps[0], left = reader->row.length - reader->column;
@@ -70,10 +78,13 @@ const void *read_next(struct reader *reader, int64_t count) {
         return reader->packed;
     }
     reader->filled_from = NULL;
+    reader->may_be_timed = reader->may_be_timed && count >= SHORTEST_TIMED_COPY &&
+                           !is_broadcast(reader) && begin_layout_copy(count, true);
     for (int64_t done = 0, run; done < count; done += run) {
         if ((run = spread_rows(reader, reader->packed + done * size, count - done))) continue;
         run = smaller(count - done, reader->row.length - reader->column);
         copy_run(size, reader->packed + done * size, 1, take_run(reader, run), step, run);
     }
+    end_layout_copy(reader->may_be_timed);
     return reader->packed;
 }

@@ -15,6 +15,7 @@ struct reader {
     /* If not 0, the elements repeat this often, and `packed` is already full of them. */
     int64_t period;
     const char *filled_from; /* the element that `packed` is full of, or NULL */
+    bool may_be_timed;       /* false once a chunk has been packed untimed */
     _Alignas(WIDEST_VECTOR) char packed[(CHUNK + LONG_ROW) * sizeof(double)];
 };
 

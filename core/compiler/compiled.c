@@ -12,7 +12,8 @@ struct ivyc_compiled {
     void *user;
     int num_inputs, num_outputs;
     struct plans plans;
-    struct text_set texts; /* copies of those given out, which must outlast their plans */
+    struct text_set texts;    /* copies of those given out, which must outlast their plans */
+    const char *_Atomic name; /* one of those texts, or NULL */
     atomic_int traces;
     atomic_bool eager;
     /* Held to add, build or describe a plan. It is recursive, since a callback may call its own
@@ -97,6 +98,13 @@ static const char *lasting_copy(ivyc_compiled *fn, const char *text) {
     return "(out of memory for this text)";
 }
 
+void ivyc_compiled_set_name(ivyc_compiled *fn, const char *name) {
+    if (!fn) return;
+    pthread_mutex_lock(&fn->tracing);
+    fn->name = name ? lasting_copy(fn, name) : NULL;
+    pthread_mutex_unlock(&fn->tracing);
+}
+
 static const char *describe(ivyc_compiled *fn, const char *(*text_of)(const struct plan *)) {
     if (!fn) return NULL;
     pthread_mutex_lock(&fn->tracing);
@@ -164,7 +172,7 @@ static ivyc_status replay_plan(const struct plan *plan, ivyc_tensor *const *inpu
 
 __attribute__((noinline)) static void note_plan(const ivyc_compiled *fn, const struct plan *plan,
                                                 ivyc_tensor *const *inputs) {
-    timing_note_callback(this_thread.timer, (void (*)(void))fn->fn);
+    timing_note_compiled(this_thread.timer, (void (*)(void))fn->fn, fn->name);
     for (int i = 0; plan && i < plan->trace.num_variables; i++)
         note_tensor(variable_in_call(&plan->trace.variables[i], inputs), false);
 }
@@ -173,13 +181,15 @@ static ivyc_status run_plan(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *c
                             ivyc_tensor **outputs) {
     if (is_recording()) return replay_plan(plan, inputs, outputs);
     if (!plan->built && !build_program(fn, plan)) return failure();
-    return plan->program.reason[0] ? replay_plan(plan, inputs, outputs)
-                                   : program_run(&plan->program, inputs, outputs);
+    if (!plan->program.reason[0]) return program_run(&plan->program, inputs, outputs);
+    if (is_timed()) timing_note_replay(this_thread.timer, plan->program.reason);
+    return replay_plan(plan, inputs, outputs);
 }
 
 /* As in a trace, the callback gets handles of its own, which it may free. */
 static ivyc_status call_eagerly(const ivyc_compiled *fn, ivyc_tensor *const *inputs,
                                 ivyc_tensor **outputs) {
+    if (is_timed()) note_plan(fn, NULL, inputs);
     if (!nesting_enter()) return failure();
     ivyc_tensor **own = scratch_allocate((size_t)fn->num_inputs * sizeof(ivyc_tensor *));
     bool made = own != NULL;

@@ -63,7 +63,7 @@ static ivyc_status enqueue_steps(void *user) {
     for (int i = 0; i < run->program->num_steps && status == IVYC_OK; i++) {
         const struct step *step = &run->program->steps[i];
         if (step->num_jobs == 0) continue;
-        step_begin(run->program, step);
+        step_begin(step);
         status = step->jobs->kind == JOB_KERNEL ? launch(run, step->jobs)
                                                 : run_call(run, step->jobs, 0, 0);
         part_end();

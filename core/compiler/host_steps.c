@@ -110,7 +110,7 @@ static inline ivyc_status run_step(const struct run *run, const struct step *ste
 /* A slot stamps its own time. */
 __attribute__((noinline)) static ivyc_status run_timed_step(const struct run *run,
                                                             const struct step *step) {
-    step_begin(run->program, step);
+    step_begin(step);
     if (runs_kernels(step)) timing_span_begin(this_thread.timer, SPAN_BACKEND);
     ivyc_status status = run_step(run, step);
     if (runs_kernels(step)) timing_span_end(this_thread.timer);

@@ -69,7 +69,10 @@ static bool lower_nest(struct build *build, struct task *nest, struct job *job,
     struct access **accesses = ARENA_NEW(&build->arena, struct access *, most);
     job->buffers = ARENA_NEW(kept, int, most);
     job->offsets = ARENA_NEW(kept, int64_t, most);
-    if (!terms || !stores || !accesses || !job->buffers || !job->offsets) return false;
+    int64_t *loops = ARENA_NEW(kept, int64_t, nest->loops.count);
+    if (!terms || !stores || !accesses || !job->buffers || !job->offsets || !loops) return false;
+    memcpy(loops, nest->loops.values, (size_t)nest->loops.count * sizeof *loops);
+    job->loops = (ivyc_ints){loops, nest->loops.count};
     *kernel = (struct kernel){.rank = nest->loops.count,
                               .reduced = nest->reduced,
                               .in_place = nest->in_place,

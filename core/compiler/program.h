@@ -15,6 +15,7 @@ enum job_kind {
 struct job {
     enum job_kind kind;
     int kernel;
+    ivyc_ints loops; /* the lengths of a kernel's loops before any were merged, for profiles */
     struct op op;
     /* A kernel's buffers and their offsets in bytes; or a call's inputs and then outputs, whose
      * views lack only their `buffer`. */

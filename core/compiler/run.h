@@ -33,12 +33,21 @@ static inline bool runs_kernels(const struct step *step) {
     return step->num_jobs > 1 || step->jobs->kind == JOB_KERNEL;
 }
 
-/* Starts a step's part of the timing log, which part_end ends. */
-static inline void step_begin(const struct program *program, const struct step *step) {
-    if (!is_timed()) return;
+_Static_assert((int)STEP_RANK >= (int)MAX_RANK, "a step's name must have room for any shape");
 
-    part_begin((int)(step - program->steps) + 1,
-               runs_kernels(step) ? "kernel" : op_name(&step->jobs->op));
+/* Starts a step's part of the timing log, which part_end ends. A library call goes by the shapes of
+ * its first operands, and a kernel by its loops. Tiled kernels go by the last of them. */
+static inline void step_begin(const struct step *step) {
+    if (!is_timed()) return;
+    const struct job *job = &step->jobs[step->num_jobs - 1];
+    ivyc_ints shapes[STEP_SHAPES] = {job->loops};
+    int count = job->kind == JOB_KERNEL;
+    for (; job->kind != JOB_KERNEL && count < STEP_SHAPES && count < job->num_operands; count++)
+        shapes[count] = (ivyc_ints){job->views[count].shape, job->views[count].rank};
+    const char *what = step->num_jobs > 1        ? "tiled_kernels"
+                       : job->kind == JOB_KERNEL ? "kernel"
+                                                 : op_name(&job->op);
+    timing_step_begin(this_thread.timer, what, shapes, count);
 }
 
 /* Runs a job's slot, on rows `first` to `end` - 1 if `end` is not 0. */

@@ -95,6 +95,10 @@ ivyc_status try_slot(const struct backend *backend, const struct slot_call *call
 /* The same, falling back to ref. Scalars, whose backend is NULL, go straight there. */
 ivyc_status run_slot(const struct backend *backend, const struct slot_call *call);
 
+/* The members of ivyc_host that have these names. */
+bool layout_copy_begin(bool for_strides);
+void layout_copy_end(void);
+
 /* Copy between the host and a backend's buffer, from element `offset` of a view's type. */
 ivyc_status upload(const struct backend *backend, const ivyc_view *view, int64_t offset,
                    const void *from, size_t bytes);
@@ -124,8 +128,8 @@ static inline void adaptation_end(void) {
     if (is_timed()) timing_span_end(this_thread.timer);
 }
 
-static inline void part_begin(int kind_or_step, const char *what) {
-    if (is_timed()) timing_part_begin(this_thread.timer, kind_or_step, what);
+static inline void part_begin(enum part_kind kind, const char *what) {
+    if (is_timed()) timing_part_begin(this_thread.timer, kind, what);
 }
 
 static inline void part_end(void) {

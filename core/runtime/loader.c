@@ -16,8 +16,14 @@
 enum { NAME_BYTES = 64 };
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
-static const ivyc_host host = {IVYC_ABI_VERSION, sizeof host, scratch_allocate,
-                               scratch_release,  host_fail,   ivyc_pool_trim};
+static const ivyc_host host = {.abi_version = IVYC_ABI_VERSION,
+                               .size = sizeof host,
+                               .allocate = scratch_allocate,
+                               .release = scratch_release,
+                               .fail = host_fail,
+                               .trim = ivyc_pool_trim,
+                               .layout_copy_begin = layout_copy_begin,
+                               .layout_copy_end = layout_copy_end};
 
 /* A name or path that has been asked for. Several may lead to one backend. */
 struct loaded {
@@ -148,10 +154,13 @@ struct backend *backend_named(const char *name) {
     if (!name) return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the backend's name is NULL");
     struct backend *backend = already_loaded(name);
     if (backend) return backend;
+    int64_t since = is_timed() ? timing_load_begin(this_thread.timer) : 0;
     lock_loading();
     backend = already_loaded(name);
     if (!backend) backend = load_in_default_mode(name);
     unlock_loading();
+    if (is_timed())
+        timing_load_end(this_thread.timer, since, backend ? backend->plugin.name : NULL);
     return backend;
 }
 

@@ -28,6 +28,14 @@ struct timer *hook_timer(void) {
 
 void hook_set_timer(struct timer *timer) { this_thread.timer = timer; }
 
+bool layout_copy_begin(bool for_strides) {
+    return is_timed() && timing_interrupt(this_thread.timer, for_strides ? SPAN_COPY : SPAN_LAYOUT);
+}
+
+void layout_copy_end(void) {
+    if (is_timed()) timing_resume(this_thread.timer);
+}
+
 /* Makes sure that a plugin's failure has a message. */
 static ivyc_status explained(ivyc_status status, unsigned failures_before,
                              const struct backend *backend, const char *what) {
@@ -100,6 +108,21 @@ static ivyc_status mirror_on_host(const struct backend *device, const ivyc_view 
     return wanted ? download(device, view, first, mirror->view.buffer, mirror->bytes) : IVYC_OK;
 }
 
+/* `for_another` tells a fallback from work on scalars, which is ref's own. */
+static ivyc_status run_on_reference(const struct slot_call *call, bool for_another) {
+    const struct backend *reference = reference_backend();
+    if (!reference) return failure();
+    bool is_marked = for_another && is_timed();
+    if (is_marked)
+        timing_fallback_begin(this_thread.timer, strchr(slot_names[call->slot], '.') + 1);
+    ivyc_status status = try_slot(reference, call);
+    if (is_marked) timing_span_end(this_thread.timer);
+    if (status == IVYC_ERROR_UNSUPPORTED)
+        record_error(status, "%s does not do %s; it may be from another release", reference->path,
+                     slot_names[call->slot]);
+    return status;
+}
+
 static ivyc_status run_through_host(const struct backend *device, const struct slot_call *call) {
     if (switches.strict)
         return FAIL(IVYC_ERROR_UNSUPPORTED,
@@ -124,7 +147,7 @@ static ivyc_status run_through_host(const struct backend *device, const struct s
         struct slot_call on_host = *call;
         on_host.in = views;
         on_host.out = views + call->inputs;
-        status = run_slot(NULL, &on_host);
+        status = run_on_reference(&on_host, true);
     }
 
     adaptation_begin(SPAN_HOST_TRIP);
@@ -143,11 +166,5 @@ ivyc_status run_slot(const struct backend *backend, const struct slot_call *call
     ivyc_status status = backend ? try_slot(backend, call) : IVYC_ERROR_UNSUPPORTED;
     if (LIKELY(status != IVYC_ERROR_UNSUPPORTED)) return status;
     if (device_of(backend)) return run_through_host(backend, call);
-    const struct backend *reference = reference_backend();
-    if (!reference) return failure();
-    status = try_slot(reference, call);
-    if (status == IVYC_ERROR_UNSUPPORTED)
-        record_error(status, "%s does not do %s; it may be from another release", reference->path,
-                     slot_names[call->slot]);
-    return status;
+    return run_on_reference(call, backend != NULL);
 }

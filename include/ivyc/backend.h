@@ -263,6 +263,15 @@ typedef struct {
     ivyc_status (*fail)(ivyc_status status, const char *format, ...) IVYC_PRINTF(2, 3);
     /* Releases the pool's spare buffers, for a backend that has run out of device memory. */
     void (*trim)(void);
+
+    /* The host of release 0.1 ends here, so check `size` before reading on. */
+
+    /* A slot may put these around a copy that only changes an operand's layout. Timing logs then
+     * count it as adaptation. `for_strides` says that a dense operand would not have been copied.
+     * The first gives whether this thread is being timed; if not, the second need not be called.
+     * They do not nest, and do not wait for a device. */
+    bool (*layout_copy_begin)(bool for_strides);
+    void (*layout_copy_end)(void);
 } ivyc_host;
 
 /* A backend's one export, called once for each `option`: what follows a colon in the name that

@@ -34,6 +34,10 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *con
  * plans are kept for when it is turned off. NULL is ignored. */
 IVYC_API void ivyc_compiled_set_eager(ivyc_compiled *fn, bool eager);
 
+/* Names fn in timing logs, in place of its callback's symbol or address. The name is copied, and
+ * logs show its first 200 bytes. A NULL or empty name takes it away. A NULL fn is ignored. */
+IVYC_API void ivyc_compiled_set_name(ivyc_compiled *fn, const char *name);
+
 /* x's present values, which a traced callback may use without taking them as an input. No
  * gradient passes back to x. */
 IVYC_API ivyc_tensor *ivyc_constant(const ivyc_tensor *x);

@@ -76,6 +76,7 @@ TEST(totals_are_exact_on_a_simulated_clock) {
 TEST(a_call_is_logged_under_its_largest_operand_or_else_its_result) {
     ivyc_tensor *small = ones(9), *large = ones(999),
                 *column = ivyc_reshape(large, IVYC_INTS(-1, 1));
+    ivyc_to_backend(small, "ref"); /* or its loading would have a log too */
     start();
     ivyc_exp(small);
     ivyc_exp(ones(1000));
@@ -133,11 +134,125 @@ BACKEND_TEST(a_compiled_function_shows_its_trace_its_compile_and_each_step) {
     ASSERT_HOLDS(log, "\ncompiled: 1\ncalls: 9\n");
     ASSERT_HOLDS(log, "\npart.trace.calls: 2\n");
     ASSERT_HOLDS(log, "\npart.compile.calls: 2\n");
-    static const char *const steps[] = {"step1.kernel", "step2.matmul", "step3.kernel"};
+    static const char *const steps[] = {"step.kernel.4x4.calls: 10", "step.matmul.4x4.4x4.calls: 5",
+                                        "step.kernel.5x5.calls: 8", "step.matmul.5x5.5x5.calls: 4"};
+    const char *reason = ivyc_compiled_fallback(fn);
     for (int i = 0; i < COUNT(steps); i++)
-        ASSERT_HOLDS(log, "\npart.%s.calls: 9\n", ivyc_compiled_fallback(fn) ? "replay" : steps[i]);
+        ASSERT_HOLDS(log, "\npart.%s\n", reason ? "replay.calls: 9" : steps[i]);
     ASSERT_HOLDS(log_of("run.txt"), "<compiled 'test_profile+0x");
+    if (reason) ASSERT_HOLDS(log_of("run.txt"), "\nnumber: 1\nreplays_because: %s\n", reason);
+    ck_assert_int_eq(strstr(log_of("run.txt"), "replays_because") != NULL, reason != NULL);
     ivyc_compiled_free(fn);
+}
+
+static ivyc_status many_layers(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    out[0] = in[0];
+    for (int i = 0; i < *(int *)user; i++) out[0] = ivyc_tanh(ivyc_matmul(out[0], in[1]));
+    return IVYC_OK;
+}
+
+BACKEND_TEST(hundreds_of_steps_are_totalled_by_kind_and_shape) {
+    int layers = 300;
+    ivyc_tensor *xs[] = {counting(IVYC_INTS(2, 3), IVYC_FLOAT32),
+                         counting(IVYC_INTS(3, 3), IVYC_FLOAT32)},
+                *y;
+    ivyc_compiled *fn = ivyc_compile_fn(many_layers, &layers, 2, 1);
+    start();
+    ASSERT_OK(ivyc_call(fn, xs, &y));
+    ASSERT_OK(ivyc_time_stop());
+    const char *log = log_of("1/general/call.txt");
+    static const char *const steps[] = {"step.matmul.2x3.3x3.calls: 300",
+                                        "step.kernel.2x3.calls: 300"};
+    for (int i = 0; i < COUNT(steps); i++)
+        ASSERT_HOLDS(log, "\npart.%s\n", ivyc_compiled_fallback(fn) ? "replay.calls: 1" : steps[i]);
+    ck_assert_ptr_null(strstr(log, "other"));
+    ivyc_compiled_free(fn);
+}
+
+TEST(a_compiled_function_is_logged_under_its_name_as_text) {
+    ASSERT_OK(ivyc_set_backend("ref"));
+    ivyc_tensor *x = counting(IVYC_INTS(2, 2), IVYC_FLOAT32), *y;
+    ivyc_compiled *first = ivyc_compile_fn(layer, NULL, 1, 1),
+                  *second = ivyc_compile_fn(layer, NULL, 1, 1);
+    char name[301] = "../it's\n<%s>";
+    ivyc_compiled_set_name(NULL, name);
+    ivyc_compiled_set_name(first, name);
+    memset(name, 'x', sizeof name - 1);
+    ivyc_compiled_set_name(second, name);
+    ivyc_compiled_set_eager(second, true);
+    start();
+    for (int i = 0; i < 5; i++) ASSERT_OK(ivyc_call(i % 2 ? second : first, &x, &y));
+    ivyc_compiled_set_name(first, NULL);
+    ASSERT_OK(ivyc_call(first, &x, &y));
+    ivyc_compiled_free(first);
+    ivyc_compiled_free(second);
+    ASSERT_OK(ivyc_time_stop());
+    const char *names = log_of("run.txt");
+    ASSERT_HOLDS(names, "<compiled '../it's?<%%s>'>\nnumber: 1\n"
+                        "replays_because: backend 'ref' generates no kernels\n");
+    ASSERT_HOLDS(names, "<compiled '%.200s'>\nnumber: 2\n<compiled 'test_profile+0x", name);
+    for (int number = 1; number <= 3; number++)
+        ASSERT_HOLDS(log_of("1/general/call.txt"), "\ncompiled: %d\ncalls: %d\n", number,
+                     4 - number);
+}
+
+/* On the simulated clock a load lasts for one reading. */
+TEST(loading_a_backend_is_a_call_of_its_own) {
+    ASSERT_OK(ivyc_set_backend("ref"));
+    ivyc_tensor *x = ones(1);
+    start_simulated_time();
+    ivyc_private_profile_clock(read_clock);
+    start();
+    ck_assert_ptr_nonnull(ivyc_to_backend(x, "old"));
+    ASSERT_OK(ivyc_set_backend("old"));
+    ASSERT_OK(ivyc_set_backend("spin:1"));
+    ASSERT_OK(ivyc_time_stop());
+    const char *log = log_of("1/general/load_backend.txt");
+    ASSERT_HOLDS(log, "<backend 'old'>");
+    ASSERT_HOLDS(log, "<backend 'spin'>");
+    ASSERT_HOLDS(log, "\ncalls: 1\ntotal: 0.%09d\ntotal_backend: 0.%09d\n", PROBE, PROBE);
+    ck_assert_int_eq(sum_of_key("1/general/load_backend.txt", "calls: "), 2);
+    /* Each call lasts for one reading, and the one that loads for two more, less the load. */
+    ASSERT_HOLDS(log_of("1/general/set_backend.txt"), "\ncalls: 2\ntotal: 0.%09d\n", 3 * PROBE);
+}
+
+TEST(work_that_fell_back_to_ref_is_totalled_by_slot) {
+    ASSERT_OK(ivyc_set_backend("spin:0"));
+    ivyc_tensor *x = ones(2), *on_ref = ivyc_to_backend(ones(10), "ref"),
+                *far = ivyc_to_backend(ones(100), "device"), *two = ivyc_scalar(2);
+    start();
+    ivyc_add(x, x);
+    for (int i = 0; i < 3; i++) ivyc_matmul(x, x);
+    ivyc_matmul(on_ref, on_ref);
+    ivyc_exp(x);
+    ivyc_exp(far);
+    ivyc_neg(two);
+    ASSERT_OK(ivyc_time_stop());
+    ASSERT_HOLDS(log_of("1/general/matmul.txt"), "\non_ref.matmul.calls: 3\n");
+    ASSERT_HOLDS(log_of("1/math/exp.txt"), "\non_ref.elementwise.calls: 1\n");
+    ASSERT_HOLDS(log_of("100/math/exp.txt"), "\non_ref.elementwise.calls: 1\n");
+    static const char *const own[] = {"1/math/add.txt", "10/general/matmul.txt", "1/math/neg.txt"};
+    for (int i = 0; i < COUNT(own); i++) ck_assert_ptr_null(strstr(log_of(own[i]), "on_ref"));
+}
+
+/* ref reads every operand where it lies, so only a build with openblas has a row. */
+LOOP_TEST(layout_copies_inside_a_slot_are_adaptation, strcmp(test_backends[1], "openblas") == 0) {
+    ASSERT_OK(ivyc_set_backend("openblas"));
+    ivyc_tensor *dense = counting(IVYC_INTS(32, 32), IVYC_FLOAT32), *bias = ones(200),
+                *rows = counting(IVYC_INTS(5, 200), IVYC_FLOAT32),
+                *strided = ivyc_slice(counting(IVYC_INTS(64, 64), IVYC_FLOAT32), "::2, ::2");
+    start();
+    ivyc_matmul(strided, dense);
+    ivyc_matmul(ivyc_swapaxes(dense, 0, 1), dense);
+    ivyc_add(strided, dense);
+    ivyc_mul(rows, bias);
+    ivyc_det(dense);
+    ASSERT_OK(ivyc_time_stop());
+    ASSERT_HOLDS(log_of("1000/general/matmul.txt"),
+                 "\nbackend_intervals: 3\nadaptation_intervals: 1\ncause.copy.count: 1\n");
+    ASSERT_HOLDS(log_of("1000/math/add.txt"), "\ncause.copy.count: 1\n");
+    ASSERT_HOLDS(log_of("1000/linalg/det.txt"), "\ncause.layout.count: 1\n");
+    ASSERT_HOLDS(log_of("1000/math/mul.txt"), "\nadaptation_intervals: 0\n");
 }
 
 enum { CHAIN = 5000 };

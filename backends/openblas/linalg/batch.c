@@ -32,6 +32,7 @@ static void copy_large_grid(void *user, int part) {
 
 void copy_grid(const struct grid *to, const struct grid *from) {
     enum { LARGE = 1 << 12 };
+    bool timed = begin_layout_copy(to->rows * to->columns, false);
     /* As one part, so that our threads are not left spinning when LAPACK starts its own. */
     if (to->rows * to->columns >= LARGE)
         in_parallel(1, copy_large_grid, (struct grid[]){*to, *from});
@@ -43,13 +44,16 @@ void copy_grid(const struct grid *to, const struct grid *from) {
         for (int64_t j = 0; j < to->columns; j++)
             copy_run(to->item_size, cell(to, 0, j), to->row_step, cell(from, 0, j), from->row_step,
                      to->rows);
+    end_layout_copy(timed);
 }
 
 void copy_lower(const struct grid *to, const struct grid *from) {
+    bool timed = begin_layout_copy(to->rows * to->columns, false);
     memset(to->data, 0, (size_t)(to->rows * to->columns) * (size_t)to->item_size);
     for (int64_t i = 0; i < to->rows; i++)
         copy_run(to->item_size, cell(to, i, 0), to->column_step, cell(from, i, 0),
                  from->column_step, i + 1);
+    end_layout_copy(timed);
 }
 
 /* Defines a test of whether `condition` holds for any element x. */
