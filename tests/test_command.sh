@@ -31,6 +31,7 @@ expect 1 "no backend 'absent'" env IVYC_BACKEND=absent "$ivyc" backends
 for dim in 0 -1 1x '' 99999999999999999999; do
     expect 2 "--dim is '$dim'" "$ivyc" time --dim "$dim"
 done
+for rounds in 0 101 x; do expect 2 "--rounds is '$rounds'" "$ivyc" time --rounds $rounds; done
 expect 2 '--dim needs a value' "$ivyc" time --dim
 expect 2 "no option '--fast'" "$ivyc" time --fast
 expect 2 "no option '-x'" "$ivyc" time -xy
@@ -56,9 +57,9 @@ expect 0 '' test "$(grep -cvE '^[a-z_0-9]+: [0-9.]+$' $log)" = 21
 expect 0 '' test "$(grep -c '^tb0' runtime_analysis/10000/yardstick.log)" = 40
 
 # Two spellings are one backend, logged under its own.
-expect 0 '' "$ivyc" time --dim 1 --function add --backend REF --backend Ref --out spelt
-expect 0 '' test "$(grep '^<' spelt/1/math/add.txt | uniq -c | xargs)" = '20 <backend ref>'
-expect 0 ' 0 failed' "$ivyc" verify REF --function neg/0
+expect 0 '' "$ivyc" time --dim 1 --function add --backend REF --backend Ref --rounds 3 --out spelt
+expect 0 '' test "$(grep '^<' spelt/1/math/add.txt | uniq -c | xargs)" = '3 <backend ref>'
+expect 0 ' 0 failed' "$ivyc" verify REF --function neg/3
 expect 0 'The default is ref.' env IVYC_BACKEND=Ref "$ivyc" backends
 
 # Every function on every CPU backend, and a row for each.
@@ -66,6 +67,8 @@ set --
 for backend in $BACKENDS; do set -- "$@" --backend "$backend"; done
 expect 0 'Wrote' "$ivyc" time --dim 1 --out all "$@"
 expect 0 'overhead' "$BUILD/ivyc-analyse" all --csv all.csv
+expect 0 '(all)' "$BUILD/ivyc-analyse" --summary all
+expect 0 '' test "$(wc -l <output)" -le 45
 for backend in $BACKENDS; do
     expect 0 '' test "$(grep -c "^1,[^,]*,[^,]*,$backend," all.csv)" -eq \
         "$(find all -name '*.txt' | wc -l)"

@@ -5,8 +5,6 @@
 #include "include/private/tools.h"
 #include "tools/cases/cases.h"
 
-enum { SWEEP_ROUNDS = 20 };
-
 /* A timer for the yardstick: fixed work, whose time says how fast the machine is at that moment.
  * NULL if memory runs out. */
 ivyc_timer *sweep_yardstick_new(void);

@@ -13,6 +13,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+enum { USUAL_ROUNDS = 20, MOST_ROUNDS = 100 };
 enum { MOST_CHOICES = 256, LARGEST_DIM = 100000000, BAR_WIDTH = 30, STACK_STEP = 4096 + 192 };
 
 struct choices {
@@ -24,7 +25,7 @@ struct choices {
 struct sweep {
     struct choices dims, backends, functions;
     const char *folder;
-    int done, total;
+    int rounds, done, total;
 };
 
 static bool has_choice(const struct choices *choices, const char *name) {
@@ -61,11 +62,11 @@ static void add_if_it_loads(const char *name, const char *path, void *user) {
         complain(0, "leaving out %s: %s", name, ivyc_last_error());
 }
 
-/* 0 for text that is no DIM. */
-static int64_t dim_from(const char *text) {
+/* 0 for text that is not a whole number from 1 to `most`. */
+static int count_from(const char *text, int most) {
     char *end;
-    long long dim = strtoll(text, &end, 10);
-    return *end || dim < 1 || dim > LARGEST_DIM ? 0 : dim;
+    long long count = strtoll(text, &end, 10);
+    return *end || count < 1 || count > most ? 0 : (int)count;
 }
 
 static bool is_chosen(const struct sweep *sweep, const struct function *function) {
@@ -83,11 +84,9 @@ static int count_functions(const char *name) {
 
 static int read_options(struct sweep *sweep, int argc, char **argv) {
     static const struct option options[] = {
-        {"dim", required_argument, NULL, 'd'},
-        {"backend", required_argument, NULL, 'b'},
-        {"function", required_argument, NULL, 'f'},
-        {"out", required_argument, NULL, 'o'},
-        {0},
+        {"dim", required_argument, NULL, 'd'},      {"backend", required_argument, NULL, 'b'},
+        {"function", required_argument, NULL, 'f'}, {"rounds", required_argument, NULL, 'r'},
+        {"out", required_argument, NULL, 'o'},      {0},
     };
     for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
         if (option == ':') return complain(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
@@ -95,9 +94,12 @@ static int read_options(struct sweep *sweep, int argc, char **argv) {
         if (option == '?' && optopt)
             return complain(EXIT_USAGE, "time has no option '-%c'", optopt);
         if (option == '?') return complain(EXIT_USAGE, "time has no option '%s'", argv[optind - 1]);
-        if (option == 'd' && !dim_from(optarg))
+        if (option == 'd' && !count_from(optarg, LARGEST_DIM))
             return complain(EXIT_USAGE, "--dim is '%s'; it must be a whole number from 1 to %d",
                             optarg, LARGEST_DIM);
+        if (option == 'r' && !(sweep->rounds = count_from(optarg, MOST_ROUNDS)))
+            return complain(EXIT_USAGE, "--rounds is '%s'; it must be a whole number from 1 to %d",
+                            optarg, MOST_ROUNDS);
         if (option == 'f' && !count_functions(optarg))
             return complain(EXIT_USAGE, "there is no function '%s' to time", optarg);
         if (option == 'b' && !ivyc_private_backend(optarg))
@@ -107,7 +109,7 @@ static int read_options(struct sweep *sweep, int argc, char **argv) {
             sweep->folder = optarg;
         else if (option == 'b')
             add_backend_choice(&sweep->backends, optarg);
-        else
+        else if (option != 'r')
             add_choice(option == 'd' ? &sweep->dims : &sweep->functions, optarg);
     }
     if (optind < argc)
@@ -145,7 +147,7 @@ struct pass {
 /* After the first round, so that a bad --out shows early, and after the last. */
 static ivyc_status write_if_due(const struct sweep *sweep, const struct pass *pass,
                                 const ivyc_timer *timer, const char *name) {
-    if (pass->round > 0 && pass->round < SWEEP_ROUNDS - 1) return IVYC_OK;
+    if (pass->round > 0 && pass->round < sweep->rounds - 1) return IVYC_OK;
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s/%" PRId64 "/%s", sweep->folder, pass->dim, name) >=
         (int)sizeof path)
@@ -202,7 +204,7 @@ static int time_dim(struct sweep *sweep, int64_t dim, int functions) {
                         .timers = calloc((size_t)functions, sizeof(ivyc_timer *))};
     int status = pass.yardstick && pass.timers ? EXIT_SUCCESS : EXIT_FAILURE;
     if (status != EXIT_SUCCESS) complain(status, "%s", strerror(ENOMEM));
-    for (; pass.round < SWEEP_ROUNDS && status == EXIT_SUCCESS; pass.round++)
+    for (; pass.round < sweep->rounds && status == EXIT_SUCCESS; pass.round++)
         status = time_round_deeper(sweep, &pass, pass.round);
     for (int i = 0; i < functions && pass.timers; i++) ivyc_private_timer_free(pass.timers[i]);
     free(pass.timers);
@@ -214,9 +216,10 @@ static int run_sweep(struct sweep *sweep) {
     int functions = sweep->functions.count ? sweep->functions.count : count_functions(NULL);
     assert(functions > 0);
     int logs = sweep->dims.count * functions;
-    sweep->total = logs * SWEEP_ROUNDS;
+    sweep->total = logs * sweep->rounds;
     for (int i = 0; i < sweep->dims.count; i++)
-        if (time_dim(sweep, dim_from(sweep->dims.names[i]), functions) != EXIT_SUCCESS)
+        if (time_dim(sweep, count_from(sweep->dims.names[i], LARGEST_DIM), functions) !=
+            EXIT_SUCCESS)
             return EXIT_FAILURE;
     printf("Wrote %d log%s under %s, for ivyc-analyse.\n", logs, logs == 1 ? "" : "s",
            sweep->folder);
@@ -224,7 +227,7 @@ static int run_sweep(struct sweep *sweep) {
 }
 
 int time_command(int argc, char **argv) {
-    struct sweep sweep = {.folder = "runtime_analysis"};
+    struct sweep sweep = {.folder = "runtime_analysis", .rounds = USUAL_ROUNDS};
     int status = read_options(&sweep, argc, argv);
     if (status == EXIT_SUCCESS) status = run_sweep(&sweep);
     const struct choices *lists[] = {&sweep.dims, &sweep.backends, &sweep.functions};
