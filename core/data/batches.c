@@ -30,8 +30,11 @@ static int64_t *counter_of(const ivyc_tensor *variable) { return ivyc_view_data(
 ivyc_batches *batches_new(size_t size, const struct source *source, int count) {
     ivyc_batches *batches = check_outside_trace() ? allocate_items(1, size) : NULL;
     if (!batches) return NULL;
-    *batches = (ivyc_batches){
-        .source = source, .count = count, .stride = 1, .end = -1, .state = ivyc_params_new()};
+    *batches = (ivyc_batches){.source = source,
+                              .count = count,
+                              .stride = 1,
+                              .end = -1,
+                              .state = params_owned_by("a source of batches")};
     if ((batches->epoch = add_counter(batches->state, "data.epoch")) &&
         (batches->position = add_counter(batches->state, "data.position")))
         return batches;
@@ -42,7 +45,7 @@ ivyc_batches *batches_new(size_t size, const struct source *source, int count) {
 void ivyc_batches_free(ivyc_batches *batches) {
     if (!batches) return;
     if (batches->source->release) batches->source->release(batches);
-    ivyc_params_free(batches->state);
+    params_release(batches->state);
     free(batches);
 }
 

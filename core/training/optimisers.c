@@ -13,12 +13,12 @@
 enum { RATE, HISTORY, VELOCITIES = HISTORY, STEPS = HISTORY, MEANS };
 
 struct ivyc_optimiser {
-    const ivyc_params *params;
     int count;
     ivyc_params *state;
     bool is_adam;
     ivyc_sgd_options sgd;
     ivyc_adam_options adam;
+    ivyc_tensor **variables; /* held, so that it is safe to see that they have been freed */
 };
 
 static bool check_rate(double rate) { return check_magnitude(rate, "the rate"); }
@@ -41,12 +41,12 @@ static const ivyc_tensor *check_trainable(const ivyc_params *params) {
     return common_backend(as_operands(params->variables), params->count, &backend) ? widest : NULL;
 }
 
-static bool add_zeros(ivyc_optimiser *optimiser, const char *role) {
+static bool add_zeros(ivyc_optimiser *optimiser, const ivyc_params *params, const char *role) {
     for (int i = 0; i < optimiser->count; i++) {
         char *name;
-        if (asprintf(&name, "optimiser.%s.%s", role, optimiser->params->names[i]) < 0)
+        if (asprintf(&name, "optimiser.%s.%s", role, params->names[i]) < 0)
             return FAIL_FALSE(IVYC_ERROR_MEMORY, "out of memory");
-        ivyc_tensor *zeros = ivyc_zeros_like(optimiser->params->variables[i]);
+        ivyc_tensor *zeros = ivyc_zeros_like(params->variables[i]);
         bool added = ivyc_params_add(optimiser->state, name, zeros) != NULL;
         ivyc_free(zeros);
         free(name);
@@ -55,14 +55,24 @@ static bool add_zeros(ivyc_optimiser *optimiser, const char *role) {
     return true;
 }
 
-static bool fill_state(ivyc_optimiser *optimiser, const ivyc_tensor *model, double rate) {
-    ivyc_params *state = optimiser->state = ivyc_params_new();
+static bool fill_state(ivyc_optimiser *optimiser, const ivyc_params *params,
+                       const ivyc_tensor *model, double rate) {
+    ivyc_params *state = optimiser->state = params_owned_by("an optimiser");
     if (!ivyc_params_add(state, "optimiser.rate", filled(model, IVYC_RANK0, rate))) return false;
     if (!optimiser->is_adam)
-        return optimiser->sgd.momentum == 0 || add_zeros(optimiser, "velocity");
+        return optimiser->sgd.momentum == 0 || add_zeros(optimiser, params, "velocity");
     return ivyc_params_add(state, "optimiser.steps",
                            convert(ivyc_scalar_int(0), model->backend, IVYC_INT64)) &&
-           add_zeros(optimiser, "mean") && add_zeros(optimiser, "square");
+           add_zeros(optimiser, params, "mean") && add_zeros(optimiser, params, "square");
+}
+
+static bool hold_variables(ivyc_optimiser *optimiser, const ivyc_params *params) {
+    optimiser->variables = allocate_items((size_t)params->count, sizeof(ivyc_tensor *));
+    if (!optimiser->variables) return false;
+    optimiser->count = params->count;
+    for (int i = 0; i < params->count; i++)
+        variable_hold(optimiser->variables[i] = params->variables[i]);
+    return true;
 }
 
 static ivyc_optimiser *create(const ivyc_params *params, double rate, ivyc_optimiser settings) {
@@ -71,9 +81,8 @@ static ivyc_optimiser *create(const ivyc_params *params, double rate, ivyc_optim
         model && check_rate(rate) ? allocate_items(1, sizeof *optimiser) : NULL;
     if (!optimiser) return NULL;
     *optimiser = settings;
-    optimiser->params = params;
-    optimiser->count = params->count;
-    if (fill_state(optimiser, model, rate)) return optimiser;
+    if (hold_variables(optimiser, params) && fill_state(optimiser, params, model, rate))
+        return optimiser;
     ivyc_optimiser_free(optimiser);
     return NULL;
 }
@@ -122,13 +131,33 @@ ivyc_optimiser *ivyc_adamw(const ivyc_params *params, double rate, double weight
 }
 
 void ivyc_optimiser_free(ivyc_optimiser *optimiser) {
-    if (optimiser) ivyc_params_free(optimiser->state);
+    if (!optimiser) return;
+    for (int i = 0; i < optimiser->count; i++) variable_release(optimiser->variables[i]);
+    params_release(optimiser->state);
+    free(optimiser->variables);
     free(optimiser);
 }
 
+/* The place of the first variable that has been freed, or -1. */
+static int first_freed(const ivyc_optimiser *optimiser) {
+    for (int i = 0; i < optimiser->count; i++)
+        if (optimiser->variables[i]->flags & TENSOR_FREED) return i;
+    return -1;
+}
+
+static bool check_can_step(const ivyc_optimiser *optimiser) {
+    if (!check_object(optimiser, "optimiser")) return false;
+    int freed = first_freed(optimiser);
+    return freed < 0 ||
+           FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                      "the optimiser's collection, or its variable %d, has been freed; "
+                      "keep the collection for as long as it is trained",
+                      freed);
+}
+
 static ivyc_status step(const ivyc_optimiser *optimiser, ivyc_tensor *const *grads) {
-    ivyc_tensor *const *variables = optimiser->params->variables, *const *state =
-                                                                      optimiser->state->variables;
+    ivyc_tensor *const *variables = optimiser->variables;
+    ivyc_tensor *const *state = optimiser->state->variables;
     int count = optimiser->count;
     if (optimiser->is_adam)
         return ivyc_adam_update(variables, grads, state + MEANS, state + MEANS + count, count,
@@ -138,8 +167,7 @@ static ivyc_status step(const ivyc_optimiser *optimiser, ivyc_tensor *const *gra
 }
 
 ivyc_status ivyc_optimiser_step(ivyc_optimiser *optimiser, ivyc_tensor *const *grads) {
-    return STATUS_CALL0(check_object(optimiser, "optimiser") &&
-                                check_operand_list(grads, optimiser->count, 0)
+    return STATUS_CALL0(check_can_step(optimiser) && check_operand_list(grads, optimiser->count, 0)
                             ? step(optimiser, grads)
                             : failure());
 }
@@ -148,10 +176,11 @@ ivyc_status ivyc_optimiser_step(ivyc_optimiser *optimiser, ivyc_tensor *const *g
 ivyc_status ivyc_minimise(ivyc_optimiser *optimiser, ivyc_loss_fn loss, void *user,
                           ivyc_tensor **value) {
     if (value) *value = NULL;
-    ivyc_tensor **grads =
-        optimiser ? scratch_allocate((size_t)optimiser->count * sizeof *grads) : NULL;
-    if (!grads) return STATUS_CALL0(status_of(check_object(optimiser, "optimiser") && grads));
-    ivyc_status status = ivyc_execute_with_gradients(loss, user, optimiser->params->variables,
+    ivyc_tensor **grads = optimiser && first_freed(optimiser) < 0
+                              ? scratch_allocate((size_t)optimiser->count * sizeof *grads)
+                              : NULL;
+    if (!grads) return STATUS_CALL0(status_of(check_can_step(optimiser) && grads));
+    ivyc_status status = ivyc_execute_with_gradients(loss, user, optimiser->variables,
                                                      optimiser->count, value, grads);
     if (status == IVYC_OK) status = ivyc_optimiser_step(optimiser, grads);
     for (int i = 0; i < optimiser->count; i++) ivyc_free(grads[i]);

@@ -14,8 +14,14 @@ static struct named_variable *entry_of(char *name) {
     return (struct named_variable *)(void *)(name - offsetof(struct named_variable, name));
 }
 
+/* The collection holds each variable as a plan does, so a caller who frees one by mistake leaves a
+ * stale handle, and no dangling pointer. */
 static void free_entry(void *name) {
-    ivyc_free(entry_of(name)->variable);
+    ivyc_tensor *variable = entry_of(name)->variable;
+    if (variable) {
+        if (!(variable->flags & TENSOR_FREED)) ivyc_free(variable);
+        variable_release(variable);
+    }
     free(entry_of(name));
 }
 
@@ -39,13 +45,28 @@ ivyc_params *ivyc_params_new(void) {
     return params;
 }
 
-void ivyc_params_free(ivyc_params *params) {
+ivyc_params *params_owned_by(const char *owner) {
+    ivyc_params *params = ivyc_params_new();
+    if (params) params->owner = owner;
+    return params;
+}
+
+void params_release(ivyc_params *params) {
     if (!params) return;
     text_set_free(&params->by_name, free_entry);
     free(params->names);
     free(params->variables);
     free(params->cause);
     free(params);
+}
+
+void ivyc_params_free(ivyc_params *params) {
+    if (params && params->owner)
+        STATUS_CALL0(FAIL(IVYC_ERROR_ARGUMENT,
+                          "the collection is the state of %s, and is freed with it",
+                          params->owner));
+    else
+        params_release(params);
 }
 
 static ivyc_tensor *find(const ivyc_params *params, const char *name) {
@@ -64,8 +85,8 @@ static ivyc_tensor *add(ivyc_params *params, const char *name, const ivyc_tensor
     struct named_variable *entry = allocate_items(1, sizeof *entry + strlen(name) + 1);
     if (!entry) return NULL;
     memcpy(entry->name, name, strlen(name) + 1);
-    if (!(entry->variable = ivyc_variable(initial)) ||
-        !text_set_add(&params->by_name, entry->name)) {
+    if ((entry->variable = ivyc_variable(initial))) variable_hold(entry->variable);
+    if (!entry->variable || !text_set_add(&params->by_name, entry->name)) {
         free_entry(entry->name);
         return NULL;
     }

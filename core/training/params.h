@@ -10,9 +10,14 @@ struct ivyc_params {
     struct text_set by_name;
     ivyc_tensor **variables;
     int count, name_capacity, variable_capacity;
+    const char *owner;   /* what frees it, for messages; NULL if that is the caller */
     ivyc_status failure; /* of the first addition that failed */
     char *cause;         /* its message, if there was memory for it */
 };
+
+/* A collection that is part of another object, which lends it out. Only params_release frees it. */
+ivyc_params *params_owned_by(const char *owner);
+void params_release(ivyc_params *params);
 
 /* Refuses NULL, keeping the last error. `what` names the argument. */
 bool check_object(const void *object, const char *what);

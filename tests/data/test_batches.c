@@ -267,3 +267,16 @@ LOOP_TEST(a_generators_failure_is_not_the_end, 3) {
     ASSERT_OK(ivyc_batches_status(batches));
     ivyc_batches_free(batches);
 }
+
+TEST(the_state_is_freed_only_with_its_batches) {
+    ivyc_tensor *x = VECTOR(5, 6), *batch;
+    ivyc_batches *batches = ivyc_batches_from_tensors(&x, 1, 1, NULL);
+    ivyc_params_free(ivyc_batches_state(batches));
+    ASSERT_ERROR(IVYC_ERROR_ARGUMENT, "the collection is the state of a source of batches");
+    ivyc_free(ivyc_params_get(ivyc_batches_state(batches), "data.position"));
+    for (int i = 0; i < 2; i++) {
+        ck_assert(ivyc_next_batch(batches, &batch));
+        ASSERT_VALUES(batch, 5 + i);
+    }
+    ivyc_batches_free(batches);
+}

@@ -175,3 +175,61 @@ LOOP_TEST(initialisers_have_their_variances, 2) {
         ck_assert(i % 2 ? largest > 3 : fabs(largest - sqrt(3)) < 0.01);
     }
 }
+
+BACKEND_LOOP_TEST(a_step_after_the_collection_is_freed_is_an_error, 2) {
+    ivyc_params *params = two_variables(IVYC_FLOAT32);
+    ivyc_optimiser *optimiser = optimiser_of_kind(row ? 4 : 0, params);
+    ivyc_compiled *fn = ivyc_compile_fn(step, optimiser, 0, 1);
+    ivyc_tensor *value, *grads[] = {VECTOR(1, 1), F32(IVYC_RANK0, 1)};
+    ASSERT_OK(ivyc_call(fn, NULL, &value));
+    ivyc_params_free(params);
+    /* This takes over any memory that the first has given back. */
+    params = two_variables(IVYC_FLOAT32);
+    const char *text = "the optimiser's collection, or its variable 0, has been freed";
+    ASSERT_FAILS(ivyc_minimise(optimiser, loss, NULL, &value), IVYC_ERROR_ARGUMENT, text);
+    ASSERT_FAILS(ivyc_optimiser_step(optimiser, grads), IVYC_ERROR_ARGUMENT, text);
+    ASSERT_FAILS(ivyc_call(fn, NULL, &value), IVYC_ERROR_ARGUMENT, text);
+    ASSERT_OK(ivyc_optimiser_reset(optimiser));
+    ASSERT_VALUES(ivyc_params_get(params, "a"), 1, -2);
+    ivyc_optimiser_free(optimiser);
+    ivyc_compiled_free(fn);
+    ivyc_params_free(params);
+}
+
+static ivyc_tensor *loss_that_frees(ivyc_tensor *const *xs, void *params) {
+    ivyc_tensor *value = loss(xs, NULL);
+    ivyc_params_free(params);
+    return value;
+}
+
+TEST(a_loss_may_free_the_collection) {
+    ivyc_params *params = two_variables(IVYC_FLOAT32);
+    ivyc_optimiser *optimiser = ivyc_sgd(params, 0.1, NULL);
+    ASSERT_FAILS(ivyc_minimise(optimiser, loss_that_frees, params, NULL), IVYC_ERROR_ARGUMENT,
+                 "freed");
+    ivyc_optimiser_free(optimiser);
+}
+
+TEST(freeing_a_variable_of_a_collection_leaves_a_stale_handle) {
+    ivyc_params *params = two_variables(IVYC_FLOAT32);
+    ivyc_optimiser *optimiser = ivyc_sgd(params, 0.1, NULL);
+    ivyc_free(ivyc_params_get(params, "b"));
+    ivyc_tensor *other = VECTOR(7);
+    ASSERT_FAILS(ivyc_minimise(optimiser, loss, NULL, NULL), IVYC_ERROR_ARGUMENT,
+                 "its variable 1, has been freed");
+    ASSERT_NULL(ivyc_neg(ivyc_params_get(params, "b")), IVYC_ERROR_ARGUMENT, "a stale handle");
+    ivyc_optimiser_free(optimiser);
+    ivyc_params_free(params);
+    ASSERT_VALUES(other, 7);
+}
+
+TEST(the_state_is_freed_only_with_its_optimiser) {
+    ivyc_params *params = two_variables(IVYC_FLOAT32);
+    ivyc_optimiser *optimiser = ivyc_adam(params, 0.1, NULL);
+    ivyc_params_free(ivyc_optimiser_state(optimiser));
+    ASSERT_ERROR(IVYC_ERROR_ARGUMENT, "params_free: the collection is the state of an optimiser");
+    ASSERT_OK(ivyc_minimise(optimiser, loss, NULL, NULL));
+    ASSERT_VALUES(ivyc_params_get(ivyc_optimiser_state(optimiser), "optimiser.steps"), 1);
+    ivyc_optimiser_free(optimiser);
+    ivyc_params_free(params);
+}
