@@ -53,6 +53,17 @@ AS_IF([test "x$safetensors_summary" = xyes],
   [AC_DEFINE([HAVE_JANSSON], [1], [Whether safetensors files are supported.])])
 AM_CONDITIONAL([HAVE_JANSSON], [test "x$safetensors_summary" = xyes])
 
+AC_ARG_WITH([libzip], [AS_HELP_STRING([--without-libzip], [leave out .npz files])])
+AS_IF([test "x$with_libzip" = xno],
+  [npz_summary="no: --without-libzip was given"],
+  [PKG_CHECK_MODULES([LIBZIP], [libzip >= 1.6], [npz_summary=yes],
+    [npz_summary="no: pkg-config does not find libzip, 1.6 or later (Debian: libzip-dev)"])])
+AS_IF([test "x$with_libzip" = xyes && test "x$npz_summary" != xyes],
+  [AC_MSG_ERROR([--with-libzip was given, but pkg-config does not find libzip, 1.6 or later])])
+AS_IF([test "x$npz_summary" = xyes],
+  [AC_DEFINE([HAVE_LIBZIP], [1], [Whether .npz files are supported.])])
+AM_CONDITIONAL([HAVE_LIBZIP], [test "x$npz_summary" = xyes])
+
 AC_ARG_WITH([dlpack], [AS_HELP_STRING([--without-dlpack], [leave out DLPack])])
 AS_IF([test "x$with_dlpack" = xno],
   [dlpack_summary="no: --without-dlpack was given"],
@@ -84,6 +95,7 @@ libivyc $PACKAGE_VERSION will install into $prefix
   backend cuda:      $cuda_summary
   backend opencl:    $opencl_summary
   safetensors:       $safetensors_summary
+  .npz:              $npz_summary
   DLPack:            $dlpack_summary
   libivyc-mpi:       $mpi_summary
   fashion_mnist:     $fashion_mnist_summary

@@ -64,30 +64,41 @@ ivyc_tensor *read_elements(const struct input *input, const struct stored_array 
     return fine ? x : NULL;
 }
 
-static ivyc_status write_dense(FILE *file, const ivyc_tensor *x) {
-    unsigned char *staging = scratch_allocate(piece_at(x, 0));
-    if (!staging) return failure();
-    ivyc_status status = IVYC_OK;
-    for (size_t done = 0; done < bytes_of(x) && !ferror(file); done += PIECE_BYTES) {
-        size_t bytes = piece_at(x, done);
-        int64_t first = x->view.offset + (int64_t)done / x->view.item_size;
-        status = download(x->backend, &x->view, first, staging, bytes);
-        if (status != IVYC_OK) break;
-        if (HOST_IS_BIG_ENDIAN) reverse_each_item(staging, bytes, (size_t)x->view.item_size);
-        (void)fwrite(staging, 1, bytes, file);
+bool pieces_begin(struct pieces *pieces, const ivyc_tensor *x) {
+    *pieces = (struct pieces){.dense = x};
+    if (!x->view.dense) {
+        if (!(pieces->dense = pieces->copy = tensor_like(x))) return false;
+        adaptation_begin(SPAN_COPY);
+        ivyc_status status = copy_into_new(pieces->copy, x);
+        adaptation_end();
+        if (status != IVYC_OK) return false;
     }
-    scratch_release(staging);
-    return status;
+    return (pieces->bytes = scratch_allocate(piece_at(x, 0))) != NULL;
+}
+
+bool pieces_next(struct pieces *pieces, size_t *length) {
+    const ivyc_tensor *x = pieces->dense;
+    if ((*length = piece_at(x, pieces->done)) == 0) return true;
+    int64_t first = x->view.offset + (int64_t)pieces->done / x->view.item_size;
+    if (download(x->backend, &x->view, first, pieces->bytes, *length) != IVYC_OK) return false;
+    if (HOST_IS_BIG_ENDIAN) reverse_each_item(pieces->bytes, *length, (size_t)x->view.item_size);
+    pieces->done += *length;
+    return true;
+}
+
+void pieces_end(const struct pieces *pieces) {
+    scratch_release(pieces->bytes);
+    if (pieces->copy) tensor_free(pieces->copy);
 }
 
 ivyc_status write_elements(FILE *file, const ivyc_tensor *x) {
-    if (x->view.dense) return write_dense(file, x);
-    ivyc_tensor *copy = tensor_like(x);
-    if (!copy) return failure();
-    adaptation_begin(SPAN_COPY);
-    ivyc_status status = copy_into_new(copy, x);
-    adaptation_end();
-    if (status == IVYC_OK) status = write_dense(file, copy);
-    tensor_free(copy);
-    return status;
+    struct pieces pieces;
+    bool fine = pieces_begin(&pieces, x);
+    while (fine && pieces.done < bytes_of(x) && !ferror(file)) {
+        size_t length;
+        fine = pieces_next(&pieces, &length);
+        if (fine) (void)fwrite(pieces.bytes, 1, length, file);
+    }
+    pieces_end(&pieces);
+    return status_of(fine);
 }

@@ -32,7 +32,8 @@ static bool measure(struct input *input) {
 bool input_open(struct input *input, const char *path) {
     if (!CHECK_GIVEN(path, "path")) return false;
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    *input = (struct input){path, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), 0};
+    *input = (struct input){.path = path,
+                            .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
     if (input->descriptor < 0) return cannot_read(path, strerror(errno));
     if (measure(input)) return true;
     input_close(input);
@@ -42,6 +43,7 @@ bool input_open(struct input *input, const char *path) {
 void input_close(const struct input *input) { close(input->descriptor); }
 
 bool input_read(const struct input *input, int64_t offset, void *to, size_t bytes) {
+    if (input->read_next) return input->read_next(input, to, bytes);
     for (size_t done = 0; done < bytes;) {
         int64_t place = offset + (int64_t)done;
         ssize_t got = pread(input->descriptor, (char *)to + done, bytes - done, place);

@@ -8,6 +8,9 @@ struct input {
     const char *path; /* borrowed */
     int descriptor;
     int64_t size;
+    /* If this is set, the input is a stream and has no descriptor. It must be read in order. */
+    bool (*read_next)(const struct input *input, void *to, size_t bytes);
+    void *stream;
 };
 
 /* Records an error as "path: cause". */
@@ -26,7 +29,7 @@ __attribute__((cold)) void record_file_error(ivyc_status status, const char *pat
 bool input_open(struct input *input, const char *path);
 void input_close(const struct input *input);
 
-/* Reads exactly these bytes. Threads may do so at once. */
+/* Reads exactly these bytes. Threads may do so at once, unless the input is a stream. */
 bool input_read(const struct input *input, int64_t offset, void *to, size_t bytes);
 
 /* A copy of a header, to be freed. The length that the file claims for it is checked against the

@@ -52,7 +52,8 @@ static json_t *parse_once(const char *text, size_t length, json_error_t *error,
     struct feed feed = {{{"[0.", 3}, {NULL, zeros}, {",", 1}, {text, length}, {"]", 1}}, OPENING};
     locale_t hosts = enter_c_locale(); /* Jansson aborts if a decimal point has two bytes */
     errno = 0;
-    json_t *pair = json_load_callback(supply, &feed, JSON_REJECT_DUPLICATES, error);
+    json_t *pair =
+        json_load_callback(supply, &feed, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, error);
     *out_of_memory = !pair && (errno == ENOMEM || feed.next < TEXT);
     uselocale(hosts);
 
@@ -69,4 +70,9 @@ json_t *parse_json(const char *text, size_t length, json_error_t *error, bool *o
     json_t *value = parse_once(text, length, error, out_of_memory);
     /* malloc may set errno on its way to success. */
     return *out_of_memory ? parse_once(text, length, error, out_of_memory) : value;
+}
+
+const char *json_plain_string(const json_t *json) {
+    const char *text = json_string_value(json);
+    return text && strlen(text) == json_string_length(json) ? text : NULL;
 }

@@ -39,9 +39,6 @@ static struct text after(struct text text, size_t count) {
 
 bool npy_parse_preamble(const unsigned char *bytes, size_t length, const char *path,
                         struct npy_preamble *preamble) {
-    if (starts_with((struct text){(const char *)bytes, length}, "PK"))
-        return MALFORMED(path, "this is a zip archive, such as .npz; unzip it and load its .npy "
-                               "files");
     if (memcmp(bytes, MAGIC, length < MAGIC_BYTES ? length : MAGIC_BYTES) != 0)
         return MALFORMED(path, "not a .npy file: it does not start with NumPy's magic string");
     if (length >= VERSION_END) {
@@ -216,7 +213,7 @@ bool npy_parse_header(const char *text, size_t length, int64_t data_bytes, const
                      dtype_facts[header->dtype].name, needed, data_bytes);
 }
 
-void npy_write_header(FILE *file, ivyc_dtype dtype, ivyc_ints shape) {
+struct npy_start npy_start_for(ivyc_dtype dtype, ivyc_ints shape) {
     struct ints_text tuple = ints_text(shape);
     char dict[sizeof tuple + 64];
     int length =
@@ -226,5 +223,8 @@ void npy_write_header(FILE *file, ivyc_dtype dtype, ivyc_ints shape) {
     /* Version 1.0 has room for any shape. Spaces and a newline align the data. */
     int preamble = VERSION_END + 2;
     int padded = ((preamble + length) / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT - preamble;
-    (void)fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, padded & 0xFF, padded >> 8, padded - 1, dict);
+    struct npy_start start;
+    start.length = (size_t)snprintf(start.bytes, sizeof start.bytes, MAGIC "%c%c%c%c%-*s\n", 1, 0,
+                                    padded & 0xFF, padded >> 8, padded - 1, dict);
+    return start;
 }

@@ -6,7 +6,12 @@
 
 #include "core/runtime/shape.h"
 
-enum { NPY_LONGEST_PREAMBLE = 12, NPY_HEADER_LIMIT = 1 << 20 };
+enum {
+    NPY_MAJOR_VERSION_PLACE = 6,
+    NPY_SHORTEST_PREAMBLE = 10,
+    NPY_LONGEST_PREAMBLE = 12,
+    NPY_HEADER_LIMIT = 1 << 20
+};
 
 struct npy_preamble {
     int size;
@@ -19,7 +24,7 @@ struct npy_header {
     struct dims shape;
 };
 
-/* Parses a file's first bytes: NPY_LONGEST_PREAMBLE of them, unless it has fewer. */
+/* Parses a file's first bytes: the whole preamble, unless the file is shorter. */
 bool npy_parse_preamble(const unsigned char *bytes, size_t length, const char *path,
                         struct npy_preamble *preamble);
 
@@ -27,7 +32,11 @@ bool npy_parse_preamble(const unsigned char *bytes, size_t length, const char *p
 bool npy_parse_header(const char *text, size_t length, int64_t data_bytes, const char *path,
                       struct npy_header *header);
 
-/* Writes both parts, for little-endian data in row-major order. The type is not bfloat16. */
-void npy_write_header(FILE *file, ivyc_dtype dtype, ivyc_ints shape);
+/* Both parts, for little-endian data in row-major order. The type is not bfloat16. */
+struct npy_start {
+    char bytes[sizeof(struct ints_text) + 192];
+    size_t length;
+};
+struct npy_start npy_start_for(ivyc_dtype dtype, ivyc_ints shape);
 
 #endif

@@ -41,7 +41,7 @@ const char *safetensors_type_name(ivyc_dtype dtype) {
 }
 
 static bool parse_type(const json_t *json, const char *path, struct safetensors_entry *entry) {
-    const char *name = json_string_value(json);
+    const char *name = json_plain_string(json);
     if (!name) return MALFORMED(path, "tensor '%s' has no dtype", entry->name);
     for (entry->type = types; entry->type < types + NUM_TYPES; entry->type++)
         if (strcmp(entry->type->name, name) == 0) return true;
@@ -126,11 +126,6 @@ static int by_range(const void *first, const void *second) {
     return (a->end > b->end) - (a->end < b->end);
 }
 
-static int by_name(const void *first, const void *second) {
-    const struct safetensors_entry *a = first, *b = second;
-    return strcmp(a->name, b->name);
-}
-
 static bool check_coverage(struct safetensors_header *header, int64_t data_bytes,
                            const char *path) {
     qsort(header->entries, (size_t)header->count, sizeof *header->entries, by_range);
@@ -162,26 +157,10 @@ bool safetensors_parse_header(const char *text, size_t length, int64_t data_byte
         return FAIL_FALSE(IVYC_ERROR_MEMORY, "%s: out of memory for the header", path);
     if (!header->json)
         return MALFORMED(path, "bad JSON at byte %d of the header: %s", error.position, error.text);
-    if (!parse_entries(header, path) || !check_coverage(header, data_bytes, path)) {
-        safetensors_free_header(header);
-        return false;
-    }
-    qsort(header->entries, (size_t)header->count, sizeof *header->entries, by_name);
-    return true;
+    return parse_entries(header, path) && check_coverage(header, data_bytes, path);
 }
 
 void safetensors_free_header(const struct safetensors_header *header) {
     json_decref(header->json);
     free(header->entries);
-}
-
-const struct safetensors_entry *safetensors_find(const struct safetensors_header *header,
-                                                 const char *name) {
-    return bsearch(&(struct safetensors_entry){.name = name}, header->entries,
-                   (size_t)header->count, sizeof *header->entries, by_name);
-}
-
-const char *safetensors_metadata(const struct safetensors_header *header, const char *key) {
-    const json_t *metadata = json_object_get(header->json, SAFETENSORS_METADATA_KEY);
-    return json_string_value(json_object_get(metadata, key));
 }

@@ -28,20 +28,15 @@ struct safetensors_entry {
 
 struct safetensors_header {
     json_t *json;                      /* holds all the text */
-    struct safetensors_entry *entries; /* sorted by name */
+    struct safetensors_entry *entries; /* in the order of their data */
     int count;
 };
 
 /* Parses a header, and checks that its tensors cover `data_bytes` exactly once. `path` is only for
- * messages. A failure leaves nothing to free. */
+ * messages. Free the header even after a failure. */
 bool safetensors_parse_header(const char *text, size_t length, int64_t data_bytes, const char *path,
                               struct safetensors_header *header);
 void safetensors_free_header(const struct safetensors_header *header);
-
-/* Each gives NULL, and records nothing, for what is absent. */
-const struct safetensors_entry *safetensors_find(const struct safetensors_header *header,
-                                                 const char *name);
-const char *safetensors_metadata(const struct safetensors_header *header, const char *key);
 
 const char *safetensors_type_name(ivyc_dtype dtype);
 

@@ -1,4 +1,4 @@
-/* Saving collections, and restoring them all or not at all. */
+/* Saving collections, restoring them all or not at all, and making one from a file. */
 #include "core/functions/host.h"
 #include "core/functions/operands.h"
 #include "core/gradients/variable.h"
@@ -18,9 +18,13 @@ struct entries {
     int count;
 };
 
+static bool check_outside_trace(void) {
+    return !this_thread.trace ||
+           FAIL_FALSE(IVYC_ERROR_ARGUMENT, "a compiled function cannot save or load variables");
+}
+
 static bool check_collections(const ivyc_params *const *collections, int count, int *total) {
-    if (this_thread.trace)
-        return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "a compiled function cannot save or load variables");
+    if (!check_outside_trace()) return false;
     if (count < 0 || (count > 0 && !collections))
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the list of %d collections is not usable", count);
     for (int i = 0; i < count; i++) {
@@ -122,7 +126,7 @@ static ivyc_status load(const char *path, ivyc_params *const *collections, int c
     struct entries entries = {0};
     ivyc_random_state state;
     ivyc_archive *archive = list_entries(&entries, (const ivyc_params *const *)collections, count)
-                                ? ivyc_open_safetensors(path)
+                                ? ivyc_open_archive(path)
                                 : NULL;
     bool loaded = archive != NULL;
     for (int i = 0; i < entries.count && loaded; i++)
@@ -143,4 +147,28 @@ ivyc_status ivyc_params_load(ivyc_params *params, const char *path) {
 
 ivyc_status ivyc_load_checkpoint(const char *path, ivyc_params *const *collections, int count) {
     return STATUS_CALL0(load(path, collections, count, true));
+}
+
+static ivyc_params *from_archive(const ivyc_archive *archive) {
+    ivyc_params *params = archive ? ivyc_params_new() : NULL;
+    for (int i = 0; params && i < ivyc_archive_count(archive); i++) {
+        const char *name = ivyc_archive_name(archive, i);
+        ivyc_tensor *x = ivyc_archive_load(archive, name);
+        if (!ivyc_params_add(params, name, x)) {
+            ivyc_params_free(params);
+            return NULL;
+        }
+        /* A variable copies a column-major array, and only one such pair should exist at once. */
+        ivyc_free(x);
+    }
+    return params;
+}
+
+ivyc_params *ivyc_params_from_file(const char *path) {
+    call_begin(__func__);
+    ivyc_archive *archive = check_outside_trace() ? ivyc_open_archive(path) : NULL;
+    ivyc_params *params = from_archive(archive);
+    ivyc_archive_close(archive);
+    call_end(IVYC_OK);
+    return params;
 }

@@ -16,7 +16,12 @@ typedef struct ivyc_params ivyc_params;
 /* An empty collection. */
 IVYC_API ivyc_params *ivyc_params_new(void);
 
-/* Frees a collection and its variables. NULL is ignored. */
+/* A collection with a variable for every tensor of a file that ivyc_open_archive takes. They keep
+ * the file's names and types, and are on the current backend, in strcmp's order. */
+IVYC_API ivyc_params *ivyc_params_from_file(const char *path);
+
+/* Frees a collection and its variables. NULL is ignored. The state of an optimiser or of batches is
+ * left for its owner to free, and an error is recorded. */
 IVYC_API void ivyc_params_free(ivyc_params *params);
 
 /* Adds a variable that starts from `initial`, and gives it. The collection owns it, so do not free
@@ -41,9 +46,9 @@ IVYC_API ivyc_tensor *const *ivyc_params_list(const ivyc_params *params);
 /* Saves the variables under their names, as a safetensors file. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_params_save(const ivyc_params *params, const char *path);
 
-/* Assigns every variable from a safetensors file, or none: a missing name, another shape or another
- * kind of number is refused by name. Floats of another width are cast. Other names in the file are
- * ignored, so weights can be read from a checkpoint. */
+/* Assigns every variable from a file that ivyc_open_archive takes, or none: a missing name, another
+ * shape or another kind of number is refused by name. Floats of another width are cast. Other names
+ * in the file are ignored, so weights can be read from a checkpoint. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_params_load(ivyc_params *params, const char *path);
 
 /* Saves several collections, such as a model, an optimiser's state and a data set's, in one file,
@@ -55,8 +60,8 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_save_checkpoint(const char *path,
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_load_checkpoint(const char *path,
                                                         ivyc_params *const *collections, int count);
 
-/* Trains the variables that a collection had when the optimiser was made. They must be floats, and
- * the collection must outlast it. */
+/* Trains the variables that a collection had when the optimiser was made. They must be floats. The
+ * two may be freed in either order; once the collection is freed, a step is an error. */
 typedef struct ivyc_optimiser ivyc_optimiser;
 
 /* The settings of ivyc_sgd. */

@@ -58,7 +58,7 @@ static struct {
 } shortage;
 
 #if CAN_STAND_IN
-enum owner { ANYONE, LOADER, INTOLERANT };
+enum owner { ANYONE, UNCOUNTED, INTOLERANT };
 
 static bool starts_with(const char *text, const char *start) {
     while (*start && *start == *text) start++, text++;
@@ -75,7 +75,9 @@ static enum owner owner_of(void *caller) {
     /* ASan allocates through libc as a thread starts, which one of OpenBLAS's may still be doing.
      */
     if (!runs_the_test && starts_with(name, "libc.")) return INTOLERANT;
-    return starts_with(name, "ld-") ? LOADER : ANYONE;
+    /* After a refusal libzip loses small blocks of its own, which a sanitizer would report. */
+    if (starts_with(name, "libzip")) return sanitizer_malloc ? INTOLERANT : UNCOUNTED;
+    return starts_with(name, "ld-") ? UNCOUNTED : ANYONE;
 }
 
 static bool must_refuse(void) {

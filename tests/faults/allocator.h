@@ -23,7 +23,7 @@ void begin_shortage(int nth, enum shortage kind);
 bool end_shortage(void);
 
 /* From the first mark on, blocks are counted and start as garbage. Those of the loader are left
- * out, since it keeps its tables for good. */
+ * out, since it keeps its tables for good, and so are those of libzip. */
 uint64_t mark_blocks(void);
 
 /* The size of a block that was allocated between two marks and is still held, or -1. */

@@ -76,6 +76,20 @@ ACTION(save_safetensors, ivyc_save_safetensors(files.path, names, files.tensors,
 LOADING(load_safetensors, ivyc_load_safetensors(files.path, names[0]))
 ACTION(save_checkpoint, ivyc_save_checkpoint(files.path, &files.params, 1))
 ACTION(load_checkpoint, ivyc_load_checkpoint(files.path, &files.params, 1))
+
+/* It gives the first tensor by way of a collection. */
+static ivyc_tensor *from_whole_file(const char *path) {
+    ivyc_params *params = ivyc_params_from_file(path);
+    ivyc_tensor *x = params ? ivyc_stop_gradient(ivyc_params_get(params, names[0])) : NULL;
+    ivyc_params_free(params);
+    return x;
+}
+LOADING(load_whole_file, from_whole_file(files.path))
+#endif
+#ifdef HAVE_LIBZIP
+ACTION(save_npz, ivyc_save_npz(files.path, names, files.tensors, 2))
+ACTION(save_npz_compressed, ivyc_save_npz_compressed(files.path, names, files.tensors, 2))
+LOADING(load_npz, ivyc_load_npz(files.path, names[0]))
 #endif
 
 static const struct {
@@ -87,9 +101,15 @@ static const struct {
     {"safetensors", save_safetensors, load_safetensors},
     {"a checkpoint", save_checkpoint, load_checkpoint},
 #endif
+#ifdef HAVE_LIBZIP
+    {".npz", save_npz, load_npz},
+    {"a compressed .npz", save_npz_compressed, load_npz},
+#endif
 };
 
 static void start(void) {
+    /* libzip converts dates. With no TZ, glibc replaces a block of its own at each conversion. */
+    ck_assert_int_eq(setenv("TZ", "UTC0", 1), 0);
     use_backend(UNPOOLED);
     files.folder = scratch_path("");
     files.path = scratch_path("file");
@@ -109,6 +129,22 @@ SWEEP_TEST(loading_survives, COUNT(formats)) {
     ASSERT_SURVIVES(formats[row].name, make_other_values, formats[row].load, observe, tidy,
                     .also_for_memory = IVYC_ERROR_IO, .uses_system = true);
 }
+
+#ifdef HAVE_JANSSON
+SWEEP_TEST(making_a_collection_of_a_sharded_model_survives, 1) {
+    start();
+    make_tensors(NULL);
+    ASSERT_OK(save_safetensors(NULL));
+    tidy(NULL);
+    write_text(
+        files.path = scratch_path("index.json"),
+        "{\"metadata\": {\"total_size\": 627}, \"weight_map\": {\"fourteen.bytes\": \"file\", "
+        "\"a name that is longer than sixty-four bytes, and has a \\\"quote\\\" in it\": "
+        "\"file\"}}");
+    ASSERT_SURVIVES("shards", make_tensors, load_whole_file, observe, tidy,
+                    .also_for_memory = IVYC_ERROR_IO, .uses_system = true);
+}
+#endif
 
 static char printed[2048];
 

@@ -44,6 +44,41 @@ TEST(names_and_metadata) {
     ivyc_archive_close(archive);
 }
 
+TEST(a_nul_in_metadata_is_kept) {
+    ivyc_archive *archive = ivyc_open_safetensors(fixture("nul", "safetensors"));
+    ASSERT_SAME_BITS(ivyc_archive_load(archive, "x"), sample(IVYC_UINT8));
+    ck_assert_uint_eq(ivyc_archive_metadata_length(archive, "note"), 3);
+    ck_assert_mem_eq(ivyc_archive_metadata(archive, "note"), "a\0b", 4);
+    ck_assert_uint_eq(ivyc_archive_metadata_length(archive, "absent"), 0);
+    ivyc_archive_close(archive);
+}
+
+TEST(a_nul_does_not_end_a_type) {
+    ASSERT_NULL(
+        ivyc_open_safetensors(file_with_header("{" ENTRY("a", "U8\\u0000x", "1", "0,1") "}", 1)),
+        IVYC_ERROR_IO, "has no dtype");
+}
+
+TEST(a_file_of_another_kind_is_told_its_reader) {
+    ASSERT_NULL(ivyc_open_safetensors(fixture("stored", "npz")), IVYC_ERROR_IO, "ivyc_open_npz");
+    ASSERT_NULL(ivyc_open_archive(fixture("int8", "npy")), IVYC_ERROR_IO, "ivyc_load_npy");
+    const char *path = scratch_path("model.safetensors");
+    write_text(path, "version https://git-lfs.github.com/spec/v1\n");
+    ASSERT_NULL(ivyc_open_safetensors(path), IVYC_ERROR_IO, "git lfs pull");
+}
+
+TEST(a_safetensors_file_may_have_any_name) {
+    const char *path = scratch_path("weights.json");
+    ASSERT_OK(ivyc_save_safetensors(path, (const char *[]){"x"}, (ivyc_tensor *[]){VECTOR(4)}, 1));
+    ASSERT_VALUES(ivyc_load_safetensors(path, "x"), 4);
+}
+
+TEST(a_collection_is_made_of_a_whole_file_or_not_at_all) {
+    ASSERT_NULL(ivyc_params_from_file(all_types()), IVYC_ERROR_DTYPE, "'complex' is of C64");
+    ASSERT_NULL(ivyc_params_from_file(NULL), IVYC_ERROR_ARGUMENT,
+                "params_from_file: the path is NULL");
+}
+
 TEST(tensors_that_cannot_be_loaded) {
     ASSERT_NULL(ivyc_load_safetensors(all_types(), "complex"), IVYC_ERROR_DTYPE, "is of C64");
     ASSERT_NULL(ivyc_load_safetensors(all_types(), "float8"), IVYC_ERROR_DTYPE, "is of F8_E4M3");

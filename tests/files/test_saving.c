@@ -22,10 +22,27 @@ static ivyc_status save_safetensors(const char *path, const ivyc_tensor *x) {
 static ivyc_tensor *load_safetensors(const char *path) { return ivyc_load_safetensors(path, "x"); }
 #endif
 
+#ifdef HAVE_LIBZIP
+static ivyc_status save_npz(const char *path, const ivyc_tensor *x) {
+    return ivyc_save_npz(path, (const char *[]){"x"}, (ivyc_tensor *[]){(ivyc_tensor *)x}, 1);
+}
+
+static ivyc_status save_npz_compressed(const char *path, const ivyc_tensor *x) {
+    return ivyc_save_npz_compressed(path, (const char *[]){"x"},
+                                    (ivyc_tensor *[]){(ivyc_tensor *)x}, 1);
+}
+
+static ivyc_tensor *load_npz(const char *path) { return ivyc_load_npz(path, "x"); }
+#endif
+
 static const struct format formats[] = {
     {ivyc_save_npy, ivyc_load_npy},
 #ifdef HAVE_JANSSON
     {save_safetensors, load_safetensors},
+#endif
+#ifdef HAVE_LIBZIP
+    {save_npz, load_npz},
+    {save_npz_compressed, load_npz},
 #endif
 };
 

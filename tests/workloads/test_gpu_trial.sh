@@ -25,7 +25,7 @@ expect 0 'the kit/lib/libivyc.so' \
     env -i LD_LIBRARY_PATH="$kit/lib" ldd "$kit/bin/ivyc" "$kit/bench/ivyc-bench" "$kit/lib/"*_ref.so
 cp output needed
 expect 1 '' grep -F -e "$BUILD" -e 'not found' -e openblas needed
-expect 1 '' sh -c 'grep jansson needed | grep -v "the kit"'
+expect 1 '' sh -c 'grep -e jansson -e libzip -e libcrypto needed | grep -v "the kit"'
 
 # CUDA sees no card even if there is one.
 finding=

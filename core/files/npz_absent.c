@@ -1,0 +1,23 @@
+/* .npz files in a build without libzip. */
+#include "core/files/archive.h"
+#include "core/runtime/call.h"
+
+#define UNUSED __attribute__((unused))
+
+static bool refuse(UNUSED ivyc_archive *archive) {
+    return FAIL_FALSE(IVYC_ERROR_UNSUPPORTED,
+                      "this libivyc was built without libzip (Debian: libzip-dev), which .npz "
+                      "files need");
+}
+
+const struct archive_format npz_format = {.size = sizeof(ivyc_archive), .open = refuse};
+
+ivyc_status ivyc_save_npz(UNUSED const char *path, UNUSED const char *const *names,
+                          UNUSED ivyc_tensor *const *tensors, UNUSED int count) {
+    return STATUS_CALL0(status_of(refuse(NULL)));
+}
+
+ivyc_status ivyc_save_npz_compressed(UNUSED const char *path, UNUSED const char *const *names,
+                                     UNUSED ivyc_tensor *const *tensors, UNUSED int count) {
+    return STATUS_CALL0(status_of(refuse(NULL)));
+}
