@@ -4,6 +4,7 @@
 #include "core/functions/views.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 const ivyc_tensor *convolve(enum slot slot, const ivyc_tensor *a, const ivyc_tensor *b,
                             ivyc_ints shape, const ivyc_settings *window) {
@@ -43,6 +44,14 @@ const ivyc_tensor *from_slot_form(const ivyc_tensor *x, int spatial, ivyc_data_f
 /* Far above any use, and low enough that no index within a window overflows. */
 #define LARGEST_SETTING INT32_MAX
 
+static bool check_range(ivyc_ints list, int64_t least, const char *what) {
+    for (int i = 0; i < list.count; i++)
+        if (list.values[i] < least || list.values[i] > LARGEST_SETTING)
+            return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "%s is %s; each must be from %" PRId64 " to %d",
+                              what, TEXT(list), least, LARGEST_SETTING);
+    return true;
+}
+
 bool read_per_axis(ivyc_ints list, int spatial, int64_t least, const char *what,
                    int64_t values[3]) {
     if (!check_list(list, MAX_RANK, what)) return false;
@@ -50,13 +59,9 @@ bool read_per_axis(ivyc_ints list, int spatial, int64_t least, const char *what,
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
                           "%s is %s; it needs one value, or one for each of %d spatial axes", what,
                           TEXT(list), spatial);
-    for (int axis = 0; axis < spatial && list.count > 0; axis++) {
-        int64_t value = values[3 - spatial + axis] = list.values[list.count > 1 ? axis : 0];
-        if (value < least || value > LARGEST_SETTING)
-            return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "%s is %s; each must be from %" PRId64 " to %d",
-                              what, TEXT(list), least, LARGEST_SETTING);
-    }
-    return true;
+    for (int axis = 0; axis < spatial && list.count > 0; axis++)
+        values[3 - spatial + axis] = list.values[list.count > 1 ? axis : 0];
+    return check_range(list, least, what);
 }
 
 struct steps {
@@ -71,14 +76,17 @@ static bool read_pads(const ivyc_conv_options *options, int spatial, struct step
     if (!check_list(pads, MAX_RANK, "pads")) return false;
     if (pads.count > 0 && options->padding == IVYC_SAME)
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "pads %s cannot go with IVYC_SAME", TEXT(pads));
+    if (pads.count > 1 && pads.count != spatial && pads.count != 2 * spatial)
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                          "pads is %s; it needs one value, or a value or a (before, after) pair "
+                          "for each of %d spatial axes",
+                          TEXT(pads), spatial);
     if (pads.count != 2 * spatial)
         return read_per_axis(pads, spatial, 0, "pads", steps->before) &&
                read_per_axis(pads, spatial, 0, "pads", steps->after);
-    int64_t ends[2][3];
-    for (int i = 0; i < pads.count; i++) ends[i % 2][i / 2] = pads.values[i];
-    return read_per_axis((ivyc_ints){ends[0], spatial}, spatial, 0, "the pads before",
-                         steps->before) &&
-           read_per_axis((ivyc_ints){ends[1], spatial}, spatial, 0, "the pads after", steps->after);
+    for (int i = 0; i < pads.count; i++)
+        (i % 2 ? steps->after : steps->before)[3 - spatial + i / 2] = pads.values[i];
+    return check_range(pads, 0, "pads");
 }
 
 static bool read_steps(const ivyc_conv_options *options, int spatial, const int64_t kernel[3],
@@ -123,71 +131,167 @@ bool place_window(const ivyc_conv_options *options, int spatial, const int64_t l
     return true;
 }
 
-/* A convolution's operands and options, checked and in the slots' form. */
-struct operands {
+/* A call, with the operands as its caller passed them. */
+struct convolution {
+    enum { FORWARD, TRANSPOSED, DEPTHWISE } kind;
+    int spatial;
     const ivyc_tensor *x, *filters;
     ivyc_conv_options options;
 };
 
-static bool read_operands(int spatial, const ivyc_tensor *x, const ivyc_tensor *filters,
-                          const ivyc_conv_options *options, struct operands *read) {
-    read->options = ivyc_conv_defaults();
-    const ivyc_tensor *xs[] = {x, filters};
-    if (!read_options(&read->options, sizeof read->options, options) || !promote(xs, 2, NEEDS_REAL))
-        return false;
-    if (!(read->x = to_slot_form(xs[0], spatial, read->options.data_format))) return false;
-    if (rank_of(filters) != spatial + 2)
-        return FAIL_FALSE(
-            IVYC_ERROR_SHAPE,
-            "the filters have shape %s; they need %d spatial axes, then in / groups and out",
-            SHAPE_TEXT(filters), spatial);
-    int64_t groups = read->options.groups, channels = read->x->dims[4];
+/* The channels of x that the filters would take if they were in our layout, or -1. */
+static int64_t channels_in_our_layout(const struct convolution *call) {
+    const ivyc_tensor *filters = call->filters;
+    if (call->kind == DEPTHWISE) return rank_of(filters) == 3 ? filters->dims[2] : -1;
+    int64_t channels;
+    return rank_of(filters) == call->spatial + 2 &&
+                   !__builtin_mul_overflow(length_of(filters, -2), call->options.groups, &channels)
+               ? channels
+               : -1;
+}
+
+/* The same for PyTorch's layout. */
+static int64_t channels_in_pytorchs_layout(const struct convolution *call) {
+    const ivyc_tensor *filters = call->filters;
+    if (rank_of(filters) != call->spatial + 2) return -1;
+    if (call->kind != FORWARD) return filters->dims[0];
+    int64_t channels;
+    return __builtin_mul_overflow(filters->dims[1], call->options.groups, &channels) ? -1
+                                                                                     : channels;
+}
+
+static const char *kernel_axes(const struct convolution *call) {
+    return (const char *[]){"k", "kh, kw", "kd, kh, kw"}[call->spatial - 1];
+}
+
+struct advice {
+    char text[256];
+};
+
+static struct advice from_pytorchs_layout(const struct convolution *call) {
+    struct advice advice;
+    const char *kernel = kernel_axes(call),
+               *places = (const char *[]){"2", "2, 3", "2, 3, 4"}[call->spatial - 1];
+    if (call->kind == DEPTHWISE)
+        return (struct advice){"; for PyTorch's [channels, 1, kh, kw], squeeze axis 1 and then "
+                               "transpose with axes (1, 2, 0)"};
+    if (call->kind == FORWARD)
+        (void)snprintf(advice.text, sizeof advice.text,
+                       "; for PyTorch's [out, in / groups, %s], transpose with axes (%s, 1, 0)",
+                       kernel, places);
+    else if (call->options.groups == 1)
+        (void)snprintf(advice.text, sizeof advice.text,
+                       "; for PyTorch's [in, out, %s], transpose with axes (%s, 0, 1)", kernel,
+                       places);
+    else
+        (void)snprintf(
+            advice.text, sizeof advice.text,
+            "; for PyTorch's [in, out / groups, %s], split axis 0 into groups, transpose "
+            "each with axes (%s, 0, 1) and concatenate them on the last axis",
+            kernel, places);
+    return advice;
+}
+
+/* If the last error is about shapes, this adds the operands' shapes, the layouts that they need,
+ * and how to get there from PyTorch's if those would fit. It gives false. */
+__attribute__((cold)) static bool advise_on_layouts(const struct convolution *call) {
+    if (this_thread.status != IVYC_ERROR_SHAPE) return false;
+    const ivyc_tensor *x = call->x;
+    bool first = call->options.data_format == IVYC_CHANNELS_FIRST, from_pytorch = false,
+         other_format = false;
+    if (rank_of(x) == call->spatial + 2) {
+        int64_t channels = length_of(x, first ? 1 : -1), other = length_of(x, first ? -1 : 1),
+                ours = channels_in_our_layout(call), theirs = channels_in_pytorchs_layout(call);
+        other_format = channels != ours && channels != theirs && (other == ours || other == theirs);
+        from_pytorch = channels == theirs || (other_format && other == theirs);
+    }
+    const char *format_advice = first ? "; if x has its channels last, leave data_format alone"
+                                      : "; if x has its channels first, set data_format to "
+                                        "IVYC_CHANNELS_FIRST";
+    ivyc_fail(IVYC_ERROR_SHAPE, "%s; x %s must be %s, and filters %s must be [%s, %s]%s%s",
+              ivyc_last_error(), SHAPE_TEXT(x),
+              first ? "[batch, channels, spatial...]" : "[batch, spatial..., channels]",
+              SHAPE_TEXT(call->filters), kernel_axes(call),
+              call->kind == DEPTHWISE ? "channels" : "in / groups, out",
+              from_pytorch ? from_pytorchs_layout(call).text : "",
+              other_format ? format_advice : "");
+    return false;
+}
+
+/* A convolution's operands, checked and in the slots' form. */
+struct operands {
+    const ivyc_tensor *x, *filters;
+};
+
+static bool check_filters(const struct convolution *call, const ivyc_tensor *filters,
+                          int64_t channels) {
+    int64_t groups = call->options.groups;
+    if (rank_of(filters) != call->spatial + 2)
+        return FAIL_FALSE(IVYC_ERROR_SHAPE, "the filters have rank %d, not %d", rank_of(filters),
+                          call->spatial + 2);
     if (groups < 1)
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "groups is %" PRId64 "; it must be at least 1",
                           groups);
-    if (channels % groups != 0 || channels / groups != length_of(filters, -2) ||
-        length_of(filters, -1) % groups != 0)
-        return FAIL_FALSE(IVYC_ERROR_SHAPE,
-                          "x %s has %" PRId64 " channels, which do not fit filters %s in %" PRId64
-                          " group(s)",
-                          SHAPE_TEXT(x), channels, SHAPE_TEXT(filters), groups);
+    if (channels % groups == 0 && channels / groups == length_of(filters, -2) &&
+        length_of(filters, -1) % groups == 0)
+        return true;
+    if (groups == 1 || call->kind == DEPTHWISE)
+        return FAIL_FALSE(IVYC_ERROR_SHAPE, "the filters do not fit x's %" PRId64 " channels",
+                          channels);
+    return FAIL_FALSE(IVYC_ERROR_SHAPE,
+                      "the filters do not fit x's %" PRId64 " channels in %" PRId64 " groups",
+                      channels, groups);
+}
+
+/* `filters` are the caller's, except that depthwise ones have been given the axis that they lack.
+ */
+static bool read_operands(const struct convolution *call, const ivyc_tensor *filters,
+                          struct operands *read) {
+    const ivyc_tensor *xs[] = {call->x, filters};
+    if (!promote(xs, 2, NEEDS_REAL) ||
+        !(read->x = to_slot_form(xs[0], call->spatial, call->options.data_format)))
+        return false;
+    if (!check_filters(call, filters, read->x->dims[4])) return advise_on_layouts(call);
     return (read->filters = raised_to_rank_5(xs[1], 0)) != NULL;
 }
 
-static const ivyc_tensor *conv(int spatial, const ivyc_tensor *x, const ivyc_tensor *filters,
-                               const ivyc_conv_options *options) {
+static const ivyc_tensor *conv(const struct convolution *call, const ivyc_tensor *filters) {
     struct operands read;
-    if (!read_operands(spatial, x, filters, options, &read)) return NULL;
-    if (read.options.output_shape.count != 0)
+    if (!read_operands(call, filters, &read)) return NULL;
+    if (call->options.output_shape.count != 0)
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "output_shape is only for a transposed convolution");
     ivyc_settings window;
     int64_t shape[5] = {read.x->dims[0], [4] = read.filters->dims[4]};
-    if (!place_window(&read.options, spatial, read.x->dims + 1, read.filters->dims, &window,
-                      shape + 1))
+    if (!place_window(&call->options, call->spatial, read.x->dims + 1, read.filters->dims, &window,
+                      shape + 1)) {
+        advise_on_layouts(call);
         return NULL;
+    }
     return from_slot_form(convolve(SLOT_CONV, read.x, read.filters, (ivyc_ints){shape, 5}, &window),
-                          spatial, read.options.data_format);
+                          call->spatial, call->options.data_format);
 }
 
 /* Fills the spatial part of a transpose's shape, from output_shape or else the usual lengths. */
-static bool transposed_lengths(const struct operands *read, int spatial, int64_t shape[5]) {
+static bool transposed_lengths(const struct convolution *call, const struct operands *read,
+                               int64_t shape[5]) {
+    int spatial = call->spatial;
     struct steps steps;
-    if (!read_steps(&read->options, spatial, read->filters->dims, &steps)) return false;
+    if (!read_steps(&call->options, spatial, read->filters->dims, &steps)) return false;
     for (int axis = 0; axis < 3; axis++) {
         int64_t stride = steps.strides[axis],
                 overhang = steps.spans[axis] - stride - steps.before[axis] - steps.after[axis];
         if (!checked_length(read->x->dims[axis + 1], stride,
-                            read->options.padding == IVYC_SAME ? 0 : overhang, &shape[axis + 1]))
+                            call->options.padding == IVYC_SAME ? 0 : overhang, &shape[axis + 1]))
             return false;
-        if (shape[axis + 1] < 0 && read->options.output_shape.count == 0)
+        if (shape[axis + 1] < 0 && call->options.output_shape.count == 0)
             return FAIL_FALSE(IVYC_ERROR_SHAPE,
                               "pads %s leave spatial axis %d with a length of %" PRId64,
-                              TEXT(read->options.pads), axis + spatial - 3, shape[axis + 1]);
+                              TEXT(call->options.pads), axis + spatial - 3, shape[axis + 1]);
     }
-    ivyc_ints asked = read->options.output_shape;
+    ivyc_ints asked = call->options.output_shape;
     if (!check_list(asked, MAX_RANK, "output_shape")) return false;
     if (asked.count == spatial + 2) {
-        bool first = read->options.data_format == IVYC_CHANNELS_FIRST;
+        bool first = call->options.data_format == IVYC_CHANNELS_FIRST;
         if (asked.values[0] != shape[0] || asked.values[first ? 1 : spatial + 1] != shape[4])
             return FAIL_FALSE(IVYC_ERROR_SHAPE,
                               "output_shape %s lacks the batch of %" PRId64 " or the %" PRId64
@@ -208,60 +312,73 @@ static const ivyc_tensor *forward_filters(const ivyc_tensor *filters, int64_t gr
     return reshaped(filters, IVYC_INTS(size[0], size[1], size[2], out, groups * in));
 }
 
-static const ivyc_tensor *conv_transpose(int spatial, const ivyc_tensor *x,
-                                         const ivyc_tensor *filters,
-                                         const ivyc_conv_options *options) {
-    struct operands read;
-    if (!read_operands(spatial, x, filters, options, &read)) return NULL;
-    ivyc_settings window;
-    int64_t shape[5] = {read.x->dims[0], [4] = read.filters->dims[4]}, back[3];
-    if (!transposed_lengths(&read, spatial, shape) ||
-        !place_window(&read.options, spatial, shape + 1, read.filters->dims, &window, back))
-        return NULL;
+/* Finds the result's shape, and the window of the forward convolution from there to x. */
+static bool place_transposed(const struct convolution *call, const struct operands *read,
+                             int64_t shape[5], ivyc_settings *window) {
+    int spatial = call->spatial;
+    int64_t back[3];
+    if (!transposed_lengths(call, read, shape) ||
+        !place_window(&call->options, spatial, shape + 1, read->filters->dims, window, back))
+        return false;
     ivyc_ints mapped = {back + 3 - spatial, spatial},
-              given = ints_part(shape_of(read.x), 4 - spatial, 4);
-    if (!same_ints(mapped, given))
-        return FAIL_NULL(
-            IVYC_ERROR_SHAPE,
-            "the forward convolution maps output_shape %s to lengths %s, not to x's %s",
-            TEXT(read.options.output_shape), TEXT(mapped), TEXT(given));
+              given = ints_part(shape_of(read->x), 4 - spatial, 4);
+    return same_ints(mapped, given) ||
+           FAIL_FALSE(IVYC_ERROR_SHAPE,
+                      "the forward convolution maps output_shape %s to lengths %s, not to x's %s",
+                      TEXT(call->options.output_shape), TEXT(mapped), TEXT(given));
+}
+
+static const ivyc_tensor *conv_transpose(const struct convolution *call) {
+    struct operands read;
+    if (!read_operands(call, call->filters, &read)) return NULL;
+    ivyc_settings window;
+    int64_t shape[5] = {read.x->dims[0], [4] = read.filters->dims[4]};
+    if (!place_transposed(call, &read, shape, &window)) {
+        advise_on_layouts(call);
+        return NULL;
+    }
     const ivyc_tensor *result =
         convolve(SLOT_CONV_INPUT, read.x, forward_filters(read.filters, window.groups),
                  (ivyc_ints){shape, 5}, &window);
-    return from_slot_form(result, spatial, read.options.data_format);
+    return from_slot_form(result, call->spatial, call->options.data_format);
 }
 
-#define CONVOLUTION(name, work, spatial)                                                           \
+static const ivyc_tensor *conv_depthwise(struct convolution *call) {
+    const ivyc_tensor *filters = call->filters;
+    if (rank_of(filters) != 3) {
+        record_error(IVYC_ERROR_SHAPE, "the filters have rank %d, not 3", rank_of(filters));
+        advise_on_layouts(call);
+        return NULL;
+    }
+    int64_t channels = filters->dims[2];
+    if (call->options.groups != 1 && call->options.groups != channels)
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT,
+                         "groups is %" PRId64 ", but here each channel is a group",
+                         call->options.groups);
+    call->options.groups = channels > 0 ? channels : 1;
+    return conv(call, reshaped(filters, IVYC_INTS(filters->dims[0], filters->dims[1], channels > 0,
+                                                  channels)));
+}
+
+static const ivyc_tensor *run_convolution(struct convolution *call,
+                                          const ivyc_conv_options *options) {
+    if (!read_options(&call->options, sizeof call->options, options)) return NULL;
+    return call->kind == FORWARD      ? conv(call, call->filters)
+           : call->kind == TRANSPOSED ? conv_transpose(call)
+                                      : conv_depthwise(call);
+}
+
+#define CONVOLUTION(name, kind, spatial)                                                           \
     ivyc_tensor *ivyc_##name(const ivyc_tensor *x, const ivyc_tensor *filters,                     \
                              const ivyc_conv_options *options) {                                   \
-        return TENSOR_CALL(work(spatial, x, filters, options), x, filters);                        \
+        struct convolution call = {kind, spatial, x, filters, ivyc_conv_defaults()};               \
+        return TENSOR_CALL(run_convolution(&call, options), x, filters);                           \
     }
 
-CONVOLUTION(conv1d, conv, 1)
-CONVOLUTION(conv2d, conv, 2)
-CONVOLUTION(conv3d, conv, 3)
-CONVOLUTION(conv1d_transpose, conv_transpose, 1)
-CONVOLUTION(conv2d_transpose, conv_transpose, 2)
-CONVOLUTION(conv3d_transpose, conv_transpose, 3)
-
-static const ivyc_tensor *depthwise_conv2d(const ivyc_tensor *x, const ivyc_tensor *filters,
-                                           const ivyc_conv_options *options) {
-    ivyc_conv_options grouped = ivyc_conv_defaults();
-    if (!read_options(&grouped, sizeof grouped, options)) return NULL;
-    if (rank_of(filters) != 3)
-        return FAIL_NULL(IVYC_ERROR_SHAPE, "the filters have shape %s, not [kh, kw, channels]",
-                         SHAPE_TEXT(filters));
-    if (grouped.groups != 1 && grouped.groups != filters->dims[2])
-        return FAIL_NULL(IVYC_ERROR_ARGUMENT,
-                         "groups is %" PRId64 ", but here each channel is a group", grouped.groups);
-    grouped.groups = filters->dims[2] > 0 ? filters->dims[2] : 1;
-    return ivyc_conv2d(x,
-                       reshaped(filters, IVYC_INTS(filters->dims[0], filters->dims[1],
-                                                   filters->dims[2] > 0, filters->dims[2])),
-                       &grouped);
-}
-
-ivyc_tensor *ivyc_depthwise_conv2d(const ivyc_tensor *x, const ivyc_tensor *filters,
-                                   const ivyc_conv_options *options) {
-    return TENSOR_CALL(depthwise_conv2d(x, filters, options), x, filters);
-}
+CONVOLUTION(conv1d, FORWARD, 1)
+CONVOLUTION(conv2d, FORWARD, 2)
+CONVOLUTION(conv3d, FORWARD, 3)
+CONVOLUTION(conv1d_transpose, TRANSPOSED, 1)
+CONVOLUTION(conv2d_transpose, TRANSPOSED, 2)
+CONVOLUTION(conv3d_transpose, TRANSPOSED, 3)
+CONVOLUTION(depthwise_conv2d, DEPTHWISE, 2)

@@ -21,8 +21,21 @@ static void remove_axis(struct term *term, int axis) {
     for (term->count--; axis < term->count; axis++) term->labels[axis] = term->labels[axis + 1];
 }
 
+static bool refuse_lengths(const ivyc_tensor *const *xs, const struct term *terms, int label,
+                           int first, int second, int axis) {
+    /* The labels of an ellipsis are small numbers. */
+    const char *name = label < 'A' ? "..." : (const char[]){(char)label, '\0'};
+    return FAIL_FALSE(IVYC_ERROR_SHAPE,
+                      "'%s' has length %" PRId64 " in operand %d, of shape %s, but %" PRId64
+                      " in operand %d, of shape %s",
+                      name, xs[first]->dims[place_in_term(&terms[first], label)], first,
+                      SHAPE_TEXT(xs[first]), xs[second]->dims[axis], second,
+                      SHAPE_TEXT(xs[second]));
+}
+
 static bool measure_labels(struct labels *labels, const ivyc_tensor *const *xs,
                            const struct term *terms, int count) {
+    int measured_in[LABELS] = {0};
     for (int label = 0; label < LABELS; label++) labels->lengths[label] = 1;
     for (int i = 0; i <= count; i++) {
         for (int axis = 0; axis < terms[i].count; axis++) {
@@ -30,14 +43,13 @@ static bool measure_labels(struct labels *labels, const ivyc_tensor *const *xs,
             labels->last_use[label] = i;
             if (i == count) continue;
             int64_t length = xs[i]->dims[axis], *known = &labels->lengths[label];
-            int64_t earlier = xs[i]->dims[place_in_term(&terms[i], label)];
-            if (length != earlier || (length != 1 && *known != 1 && length != *known))
-                return FAIL_FALSE(
-                    IVYC_ERROR_SHAPE,
-                    "axis %d of operand %d, of shape %s, does not match the length %" PRId64
-                    " that its label has elsewhere",
-                    axis, i, SHAPE_TEXT(xs[i]), length != earlier ? earlier : *known);
-            if (length != 1) *known = length;
+            if (length != xs[i]->dims[place_in_term(&terms[i], label)])
+                return refuse_lengths(xs, terms, label, i, i, axis);
+            if (length == 1) continue;
+            if (*known != 1 && length != *known)
+                return refuse_lengths(xs, terms, label, measured_in[label], i, axis);
+            *known = length;
+            measured_in[label] = i;
         }
     }
     return true;
@@ -153,15 +165,15 @@ static const ivyc_tensor *evaluate(const ivyc_tensor *const *xs, const struct te
 static const ivyc_tensor *einsum(const char *equation, ivyc_tensor *const *operands, int count) {
     if (!check_operand_list(operands, count, 1)) return NULL;
     const ivyc_tensor **xs = allocate_items((size_t)count, sizeof(ivyc_tensor *)), *result = NULL;
-    int *ranks = allocate_items((size_t)count, sizeof *ranks);
+    ivyc_ints *shapes = allocate_items((size_t)count, sizeof *shapes);
     struct term *terms = allocate_items((size_t)count + 1, sizeof *terms);
-    if (xs && ranks && terms) {
-        for (int i = 0; i < count; i++) ranks[i] = rank_of(xs[i] = operands[i]);
-        if (parse_equation(equation, ranks, count, terms) && promote(xs, count, NEEDS_COMPUTING))
+    if (xs && shapes && terms) {
+        for (int i = 0; i < count; i++) shapes[i] = shape_of(xs[i] = operands[i]);
+        if (parse_equation(equation, shapes, count, terms) && promote(xs, count, NEEDS_COMPUTING))
             result = evaluate(xs, terms, count);
     }
     free(xs);
-    free(ranks);
+    free(shapes);
     free(terms);
     return result;
 }

@@ -71,7 +71,7 @@ static bool take_result(const char *equation, const char *at, const int *uses,
     return true;
 }
 
-bool parse_equation(const char *equation, const int *ranks, int count, struct term *terms) {
+bool parse_equation(const char *equation, const ivyc_ints *shapes, int count, struct term *terms) {
     if (!equation) return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the equation is NULL");
     const char *at = equation;
     int uses[LABELS] = {0}, widest = 0;
@@ -82,11 +82,12 @@ bool parse_equation(const char *equation, const int *ranks, int count, struct te
             return BAD_EQUATION(equation, "does not have one term for each of %d operand(s)",
                                 count);
         at += *at == ',';
-        int spare = ranks[i] - read.letters.count;
+        int spare = shapes[i].count - read.letters.count;
         if (spare < 0 || (spare > 0 && read.ellipsis < 0))
-            return FAIL_FALSE(IVYC_ERROR_SHAPE,
-                              "\"%.200s\" has %d letter(s) for operand %d, which has rank %d",
-                              equation, read.letters.count, i, ranks[i]);
+            return FAIL_FALSE(
+                IVYC_ERROR_SHAPE,
+                "\"%.200s\" has %d letter(s) for operand %d, which has rank %d and shape %s",
+                equation, read.letters.count, i, shapes[i].count, TEXT(shapes[i]));
         if (spare > widest) widest = spare;
         for (int j = 0; j < read.letters.count; j++) uses[read.letters.labels[j]]++;
         spell_out(&read, spare, &terms[i]);

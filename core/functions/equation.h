@@ -13,8 +13,8 @@ struct term {
     unsigned char labels[MAX_RANK];
 };
 
-/* Fills a term for each of `count` operands of these ranks, and after them one for the result. */
-bool parse_equation(const char *equation, const int *ranks, int count, struct term *terms);
+/* Fills a term for each of `count` operands of these shapes, and after them one for the result. */
+bool parse_equation(const char *equation, const ivyc_ints *shapes, int count, struct term *terms);
 
 static inline int place_in_term(const struct term *term, int label) {
     for (int axis = 0; axis < term->count; axis++)

@@ -66,9 +66,11 @@ static const ivyc_tensor *bilinear_resample(const ivyc_tensor *x, const ivyc_ten
     struct dims shape;
     dims_set(&shape, ints_part(shape_of(x), 0, batch_rank));
     const ivyc_tensor *xs[] = {x, warp};
-    if (!broadcast_with(&shape, ints_part(shape_of(warp), 0, batch_rank)) ||
-        !promote(xs, 2, NEEDS_REAL))
-        return NULL;
+    if (!broadcast_with(&shape, ints_part(shape_of(warp), 0, batch_rank)))
+        return FAIL_NULL(IVYC_ERROR_SHAPE,
+                         "the batch axes of images %s and warp %s do not broadcast", SHAPE_TEXT(x),
+                         SHAPE_TEXT(warp));
+    if (!promote(xs, 2, NEEDS_REAL)) return NULL;
     ivyc_ints batch = as_ints(&shape),
               grid = ints_part(shape_of(warp), batch_rank, rank_of(warp) - 1);
     dims_extend(&shape, grid);

@@ -131,8 +131,14 @@ static const ivyc_tensor *scatter_nd(const ivyc_tensor *indices, const ivyc_tens
     struct dims selected, room;
     const ivyc_tensor *rows = index_rows(as_indices(indices, indices->backend), shape, &selected);
     if (!rows || !promote_on(rows->backend, &updates, 1, NEEDS_COMPUTING)) return NULL;
-    updates = reshaped(broadcast(updates, as_ints(&selected)),
-                       spliced(&room, shape, 0, (int)rows->dims[1], IVYC_INTS(rows->dims[0])));
+    const ivyc_tensor *each = broadcast(updates, as_ints(&selected));
+    if (!each && this_thread.status == IVYC_ERROR_SHAPE)
+        return FAIL_NULL(IVYC_ERROR_SHAPE,
+                         "shape %s does not broadcast to %s, which indices %s select from shape %s",
+                         SHAPE_TEXT(updates), TEXT(as_ints(&selected)), SHAPE_TEXT(indices),
+                         TEXT(shape));
+    updates =
+        reshaped(each, spliced(&room, shape, 0, (int)rows->dims[1], IVYC_INTS(rows->dims[0])));
     return scatter_at(updates, rows, 0, shape, combine);
 }
 

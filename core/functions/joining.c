@@ -36,7 +36,7 @@ static const ivyc_tensor *stack(const ivyc_tensor **pieces, int count, int axis)
             return FAIL_NULL(IVYC_ERROR_SHAPE, "shapes %s and %s, of tensors 0 and %d, differ",
                              SHAPE_TEXT(pieces[0]), SHAPE_TEXT(pieces[i]), i);
     int rank = rank_of(pieces[0]);
-    if (!promote(pieces, count, NEEDS_STORAGE) || !check_axis(&axis, rank + 1)) return NULL;
+    if (!promote(pieces, count, NEEDS_STORAGE) || !check_new_axis(&axis, pieces[0])) return NULL;
     /* Joining along the next axis and then splitting it saves a handle for each piece. */
     if (axis < rank && !this_thread.trace) {
         struct dims shape;
@@ -159,7 +159,9 @@ static const ivyc_tensor *multiply_axis(const ivyc_tensor *x, int axis, int64_t 
     if (!x || times == 1) return x;
     struct dims shape;
     dims_set(&shape, shape_of(x));
-    if (!checked_length(x->dims[axis], times, 0, &shape.values[axis])) return NULL;
+    if (!checked_length(x->dims[axis], times, 0, &shape.values[axis]) ||
+        !check_shape(as_ints(&shape)))
+        return NULL;
     int cut = whole ? axis : axis + 1;
     int64_t before = ints_product(ints_part(shape_of(x), 0, cut)),
             after = ints_product(ints_part(shape_of(x), cut, rank_of(x)));

@@ -5,6 +5,10 @@ struct lstm {
     const ivyc_tensor *x, *h, *c, *kernel, *recurrent_kernel, *bias;
 };
 
+static bool is_pytorch_weight(const ivyc_tensor *recurrent) {
+    return rank_of(recurrent) == 2 && recurrent->dims[0] == 4 * recurrent->dims[1];
+}
+
 static bool check_lstm(const struct lstm *lstm) {
     const ivyc_tensor *x = lstm->x, *kernel = lstm->kernel, *recurrent = lstm->recurrent_kernel;
     if (!check_operands(TENSORS(x, kernel, recurrent), 3) || !check_optional(lstm->h) ||
@@ -12,10 +16,12 @@ static bool check_lstm(const struct lstm *lstm) {
         return false;
     if (rank_of(x) < 2 || rank_of(recurrent) != 2 || recurrent->dims[1] != 4 * recurrent->dims[0] ||
         !same_ints(shape_of(kernel), IVYC_INTS(length_of(x, -1), recurrent->dims[1])))
-        return FAIL_FALSE(IVYC_ERROR_SHAPE,
-                          "x %s, kernel %s and recurrent kernel %s are not [..., T, in], [in, 4 * "
-                          "out] and [out, 4 * out]",
-                          SHAPE_TEXT(x), SHAPE_TEXT(kernel), SHAPE_TEXT(recurrent));
+        return FAIL_FALSE(
+            IVYC_ERROR_SHAPE,
+            "x %s, kernel %s and recurrent kernel %s are not [..., T, in], [in, 4 * "
+            "out] and [out, 4 * out]%s",
+            SHAPE_TEXT(x), SHAPE_TEXT(kernel), SHAPE_TEXT(recurrent),
+            is_pytorch_weight(recurrent) ? "; transpose PyTorch's weight_ih and weight_hh" : "");
     return is_none(lstm->bias) || same_ints(shape_of(lstm->bias), IVYC_INTS(recurrent->dims[1])) ||
            FAIL_FALSE(IVYC_ERROR_SHAPE,
                       "the bias has shape %s, which is not the last axis of kernel %s",
@@ -36,6 +42,25 @@ static bool step(const struct lstm *lstm, const ivyc_tensor *from_inputs, int64_
     return call_end_with_all(status, state, 2) == IVYC_OK;
 }
 
+/* The first h or c. It takes the type of `model` if it is a scalar, or absent. */
+static ivyc_tensor *first_state(const ivyc_tensor *given, const char *name, const struct lstm *lstm,
+                                const ivyc_tensor *model) {
+    const ivyc_tensor *start = is_none(given) ? ivyc_scalar(0) : given;
+    if (start && is_scalar(start)) start = conform(start, model);
+    if (!start) return NULL;
+    struct dims shape;
+    dims_set(&shape, ints_part(shape_of(lstm->x), 0, rank_of(lstm->x) - 2));
+    dims_add(&shape, lstm->recurrent_kernel->dims[0]);
+    const ivyc_tensor *state = broadcast(start, as_ints(&shape));
+    if (!state && this_thread.status == IVYC_ERROR_SHAPE)
+        return FAIL_NULL(IVYC_ERROR_SHAPE,
+                         "%s has shape %s; for x %s and recurrent kernel %s it must broadcast to "
+                         "[..., out], which is %s",
+                         name, SHAPE_TEXT(start), SHAPE_TEXT(lstm->x),
+                         SHAPE_TEXT(lstm->recurrent_kernel), TEXT(as_ints(&shape)));
+    return (ivyc_tensor *)state;
+}
+
 static ivyc_status lstm_update(const struct lstm *lstm, ivyc_tensor *results[2]) {
     if (!check_lstm(lstm)) return failure();
     const ivyc_tensor *from_inputs = ivyc_matmul(promoted(lstm->x, NEEDS_REAL), lstm->kernel);
@@ -44,15 +69,9 @@ static ivyc_status lstm_update(const struct lstm *lstm, ivyc_tensor *results[2])
     int64_t steps = length_of(lstm->x, -2), width = lstm->recurrent_kernel->dims[0];
     if (steps > INT32_MAX)
         return FAIL(IVYC_ERROR_SHAPE, "x %s has more than 2^31 steps", SHAPE_TEXT(lstm->x));
-    struct dims shape;
-    dims_set(&shape, ints_part(shape_of(lstm->x), 0, rank_of(lstm->x) - 2));
-    dims_add(&shape, width);
-    const ivyc_tensor *given[] = {lstm->h, lstm->c};
-    for (int i = 0; i < 2; i++) {
-        const ivyc_tensor *start = is_none(given[i]) ? ivyc_scalar(0) : given[i];
-        if (start && is_scalar(start)) start = conform(start, from_inputs);
-        if (!(results[i] = (ivyc_tensor *)broadcast(start, as_ints(&shape)))) return failure();
-    }
+    if (!(results[0] = first_state(lstm->h, "h", lstm, from_inputs)) ||
+        !(results[1] = first_state(lstm->c, "c", lstm, from_inputs)))
+        return failure();
 
     ivyc_tensor **every_h = scratch_allocate((size_t)steps * sizeof(ivyc_tensor *));
     bool going = every_h != NULL;

@@ -22,6 +22,16 @@ static bool every_window_has_a_cell(const struct pool *pool, int axis) {
     return true;
 }
 
+/* Adds the caller's values to an error about shapes, and gives false. */
+static bool advise_on_layout(const struct pool *pool, const ivyc_tensor *x, ivyc_ints window) {
+    bool first = pool->options.data_format == IVYC_CHANNELS_FIRST;
+    if (this_thread.status == IVYC_ERROR_SHAPE)
+        ivyc_fail(IVYC_ERROR_SHAPE, "%s; the window is %s, and by its data_format x %s is %s",
+                  ivyc_last_error(), TEXT(window), SHAPE_TEXT(x),
+                  first ? "[batch, channels, spatial...]" : "[batch, spatial..., channels]");
+    return false;
+}
+
 static bool read_pool(struct pool *pool, const ivyc_tensor *x, ivyc_ints window,
                       const ivyc_pool_options *options) {
     *pool = (struct pool){.options = ivyc_pool_defaults(), .kernel = {1, 1, 1}};
@@ -46,7 +56,7 @@ static bool read_pool(struct pool *pool, const ivyc_tensor *x, ivyc_ints window,
     pool->shape[4] = pool->x->dims[4];
     if (!place_window(&sliding, pool->spatial, pool->x->dims + 1, pool->kernel, &pool->window,
                       pool->shape + 1))
-        return false;
+        return advise_on_layout(pool, x, window);
     for (int axis = 0; axis < 3; axis++)
         if (!every_window_has_a_cell(pool, axis))
             return FAIL_FALSE(

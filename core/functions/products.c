@@ -44,13 +44,18 @@ ivyc_tensor *ivyc_matmul(const ivyc_tensor *a, const ivyc_tensor *b) {
     return TENSOR_CALL(matmul(a, b), a, b);
 }
 
+static bool is_in_by_out(const ivyc_tensor *x, const ivyc_tensor *weight) {
+    return rank_of(x) > 0 && rank_of(weight) == 2 && length_of(x, -1) == weight->dims[0];
+}
+
 static const ivyc_tensor *linear(const ivyc_tensor *x, const ivyc_tensor *weight,
                                  const ivyc_tensor *bias) {
     if (!check_optional(bias)) return NULL;
     if (rank_of(x) < 1 || rank_of(weight) != 2 || length_of(x, -1) != weight->dims[1])
         return FAIL_NULL(IVYC_ERROR_SHAPE,
-                         "x %s and weight %s do not have the shapes [..., in] and [out, in]",
-                         SHAPE_TEXT(x), SHAPE_TEXT(weight));
+                         "x %s and weight %s do not have the shapes [..., in] and [out, in]%s",
+                         SHAPE_TEXT(x), SHAPE_TEXT(weight),
+                         is_in_by_out(x, weight) ? "; transpose a weight that is [in, out]" : "");
     if (!is_none(bias) && rank_of(bias) > 0 &&
         !same_ints(shape_of(bias), IVYC_INTS(weight->dims[0])))
         return FAIL_NULL(IVYC_ERROR_SHAPE,
@@ -96,7 +101,11 @@ ivyc_tensor *ivyc_vector_to_skew_symmetric_matrix(const ivyc_tensor *vector) {
 
 static const ivyc_tensor *cross(const ivyc_tensor *a, const ivyc_tensor *b) {
     const ivyc_tensor *xs[] = {a, b};
-    if (!check_3_vectors(a) || !check_3_vectors(b) || !promote(xs, 2, NEEDS_NUMBERS)) return NULL;
+    struct dims shape;
+    dims_set(&shape, shape_of(a));
+    if (!check_3_vectors(a) || !check_3_vectors(b) || !broadcast_with(&shape, shape_of(b)) ||
+        !promote(xs, 2, NEEDS_NUMBERS))
+        return NULL;
     ivyc_tensor *fused;
     if (is_float(dtype_of(xs[0])) && same_ints(shape_of(xs[0]), shape_of(xs[1])) &&
         apply_optional(SLOT_CROSS, &no_settings, xs, 2, shape_of(xs[0]), &fused))

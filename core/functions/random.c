@@ -19,8 +19,8 @@ static const ivyc_tensor *draw(enum slot slot, const ivyc_tensor *range, ivyc_in
 
 static const ivyc_tensor *uniform(struct backend *backend, double low, double high, ivyc_ints shape,
                                   ivyc_dtype dtype) {
-    if (!backend || !check_computes(dtype)) return NULL;
-    if (!is_float(dtype))
+    if (!backend || !check_dtype(dtype)) return NULL;
+    if (dtype != IVYC_FLOAT32 && dtype != IVYC_FLOAT64)
         return FAIL_NULL(IVYC_ERROR_DTYPE, "the type is %s; it must be float32 or float64",
                          ivyc_dtype_name(dtype));
     /* The least value, the span and the greatest value, all within [low, high) after rounding. */
@@ -89,7 +89,11 @@ static const ivyc_tensor *randint(int64_t low, int64_t high, ivyc_ints shape, iv
         [IVYC_INT32] = INT32_MIN, INT64_MIN, -(INT64_C(1) << 24), -(INT64_C(1) << 53)};
     static const int64_t most[] = {[IVYC_BOOL] = 1, UINT8_MAX,        INT32_MAX,
                                    INT64_MAX,       INT64_C(1) << 24, INT64_C(1) << 53};
-    if (!check_computes(dtype)) return NULL;
+    if (!check_dtype(dtype)) return NULL;
+    if (dtype > IVYC_FLOAT64)
+        return FAIL_NULL(IVYC_ERROR_DTYPE,
+                         "%s is for storage only; draw int64, and cast the result",
+                         ivyc_dtype_name(dtype));
     if (low >= high || low < least[dtype] || high - 1 > most[dtype])
         return FAIL_NULL(IVYC_ERROR_ARGUMENT,
                          "the range [%" PRId64 ", %" PRId64 ") is empty or does not fit %s", low,

@@ -172,10 +172,15 @@ ivyc_tensor *ivyc_slice(const ivyc_tensor *x, const char *index, ...) {
 }
 
 const ivyc_tensor *fit_to_part(const ivyc_tensor *value, const ivyc_tensor *x, ivyc_ints shape) {
-    value = conform(value, x);
-    while (value && rank_of(value) > shape.count && value->dims[0] == 1)
-        value = entry_along(value, 0, 0);
-    return broadcast(value, shape);
+    const ivyc_tensor *trimmed = conform(value, x);
+    while (trimmed && rank_of(trimmed) > shape.count && trimmed->dims[0] == 1)
+        trimmed = entry_along(trimmed, 0, 0);
+    const ivyc_tensor *fitted = broadcast(trimmed, shape);
+    if (trimmed && !fitted && this_thread.status == IVYC_ERROR_SHAPE)
+        return FAIL_NULL(IVYC_ERROR_SHAPE,
+                         "shape %s does not broadcast to %s, the part selected from shape %s",
+                         SHAPE_TEXT(value), TEXT(shape), SHAPE_TEXT(x));
+    return fitted;
 }
 
 IVYC_PRINTF(3, 0)

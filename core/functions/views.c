@@ -51,6 +51,15 @@ ivyc_tensor *ivyc_reshape(const ivyc_tensor *x, ivyc_ints shape) {
     return TENSOR_CALL(reshape(x, shape), x);
 }
 
+/* A traced value has no layout yet. A fused plan drops the copy unless it is an output. */
+static const ivyc_tensor *contiguous(const ivyc_tensor *x) {
+    return !x || (x->view.dense && !this_thread.trace) ? x : copy_as(x, dtype_of(x));
+}
+
+ivyc_tensor *ivyc_contiguous(const ivyc_tensor *x) {
+    return TENSOR_CALL(contiguous(as_tensor(x)), x);
+}
+
 const ivyc_tensor *broadcast(const ivyc_tensor *x, ivyc_ints shape) {
     if (!x || !check_shape(shape)) return NULL;
     if (same_ints(shape_of(x), shape)) return x;
@@ -158,8 +167,18 @@ const ivyc_tensor *moved_axis(const ivyc_tensor *x, int from, int to) {
     return with_axes(x, &order, 0);
 }
 
+bool check_new_axis(int *axis, const ivyc_tensor *x) {
+    int rank = rank_of(x);
+    if (*axis < -rank - 1 || *axis > rank)
+        return FAIL_FALSE(IVYC_ERROR_SHAPE,
+                          "axis %d is out of range; a new axis for shape %s goes at %d to %d",
+                          *axis, SHAPE_TEXT(x), -rank - 1, rank);
+    if (*axis < 0) *axis += rank + 1;
+    return true;
+}
+
 static const ivyc_tensor *expand_dims(const ivyc_tensor *x, int axis) {
-    if (!check_axis(&axis, rank_of(x) + 1)) return NULL;
+    if (!check_new_axis(&axis, x)) return NULL;
     struct dims order;
     list_axes(&order, rank_of(x), 0);
     insert_axis(&order, axis, -1);

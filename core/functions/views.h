@@ -30,6 +30,9 @@ ivyc_tensor *entry_along(const ivyc_tensor *x, int axis, int64_t index);
 /* x with one axis at another place. Negative axes count from the end. */
 const ivyc_tensor *moved_axis(const ivyc_tensor *x, int from, int to);
 
+/* Makes *axis non-negative, if it is a place at which x can get a new axis. Else it refuses it. */
+bool check_new_axis(int *axis, const ivyc_tensor *x);
+
 /* x with its batch axes, all but the last `core`, broadcast to `batch`. */
 const ivyc_tensor *with_batch(const ivyc_tensor *x, int core, ivyc_ints batch);
 

@@ -26,9 +26,13 @@ bool check_dtype(ivyc_dtype dtype) {
 
 bool check_computes(ivyc_dtype dtype) {
     if (!check_dtype(dtype)) return false;
-    return dtype <= IVYC_FLOAT64 ||
-           FAIL_FALSE(IVYC_ERROR_DTYPE, "%s is for storage only; cast it to %s first",
-                      dtype_facts[dtype].name, is_float(dtype) ? "float32" : "int64");
+    if (dtype <= IVYC_FLOAT64) return true;
+    const struct dtype_facts *facts = &dtype_facts[dtype];
+    const char *advice = is_float(dtype)   ? "float32"
+                         : facts->size < 4 ? "float32, or to int32 for integer arithmetic"
+                                           : "float64, or to int64 for integer arithmetic";
+    return FAIL_FALSE(IVYC_ERROR_DTYPE, "%s is for storage only; cast it to %s", facts->name,
+                      advice);
 }
 
 const char *ivyc_dtype_name(ivyc_dtype dtype) {
