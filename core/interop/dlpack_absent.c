@@ -17,3 +17,13 @@ struct DLManagedTensor *ivyc_to_dlpack(const ivyc_tensor *x) {
     (void)x;
     return refuse(__func__);
 }
+
+ivyc_tensor *ivyc_from_dlpack_versioned(struct DLManagedTensorVersioned *source) {
+    (void)source;
+    return refuse(__func__);
+}
+
+struct DLManagedTensorVersioned *ivyc_to_dlpack_versioned(const ivyc_tensor *x, bool copy) {
+    (void)x, (void)copy;
+    return refuse(__func__);
+}

@@ -51,6 +51,10 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_meshgrid(ivyc_tensor *const *xs, int cou
 /* The same elements in row-major order under another shape. One length may be -1. */
 IVYC_API ivyc_tensor *ivyc_reshape(const ivyc_tensor *x, ivyc_ints shape);
 
+/* x with its elements side by side in memory, in row-major order, which is a copy unless they lie
+ * so already. Only another library that is given the memory can tell the difference. */
+IVYC_API ivyc_tensor *ivyc_contiguous(const ivyc_tensor *x);
+
 /* Axis i of the result is axis axes[i] of x. IVYC_ALL_AXES reverses them. */
 IVYC_API ivyc_tensor *ivyc_transpose(const ivyc_tensor *x, ivyc_ints axes);
 

@@ -23,7 +23,9 @@ IVYC_API ivyc_tensor *ivyc_array_like(const ivyc_tensor *like, const void *data,
 IVYC_API ivyc_tensor *ivyc_wrap(const void *data, size_t bytes, ivyc_ints shape, ivyc_dtype dtype,
                                 void (*deleter)(void *user), void *user);
 
-struct DLManagedTensor; /* <dlpack/dlpack.h> defines it */
+/* <dlpack/dlpack.h> defines these, the second from version 1.0 on. */
+struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 /* Takes over a DLPack tensor on the host or a CUDA card, with any strides and no copy, as ivyc_wrap
  * does. It first waits for all the work on that card. After a failure `source` is still the
@@ -32,8 +34,16 @@ IVYC_API ivyc_tensor *ivyc_from_dlpack(struct DLManagedTensor *source);
 
 /* x's present values as a DLPack tensor, with no copy. It outlives x and any scope; call its
  * deleter once, from any thread. On a device this waits for queued work, and fails as a read would.
- */
+ * Not every library takes every stride; all take those of ivyc_contiguous(x). */
 IVYC_API struct DLManagedTensor *ivyc_to_dlpack(const ivyc_tensor *x);
+
+/* As ivyc_from_dlpack, for the form of DLPack 1.x, in which read-only arrays travel. Another major
+ * version gives IVYC_ERROR_UNSUPPORTED, and the caller must then call the deleter. */
+IVYC_API ivyc_tensor *ivyc_from_dlpack_versioned(struct DLManagedTensorVersioned *source);
+
+/* As ivyc_to_dlpack, in that form and marked read-only. With `copy` it is instead a row-major copy,
+ * marked as one, which the consumer may write to. */
+IVYC_API struct DLManagedTensorVersioned *ivyc_to_dlpack_versioned(const ivyc_tensor *x, bool copy);
 
 IVYC_END
 

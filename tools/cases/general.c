@@ -59,6 +59,7 @@ GIVES(linspace, ivyc_linspace(X(0), X(1), INT(0), INT(1), a->dtype))
 GIVES(identity, ivyc_identity(INT(0), LIST(0), a->dtype))
 GIVES(one_hot, ivyc_one_hot(X(0), INT(0)))
 GIVES(reshape, ivyc_reshape(X(0), LIST(0)))
+OF_ONE(contiguous)
 GIVES(transpose, ivyc_transpose(X(0), LIST(0)))
 GIVES(swapaxes, ivyc_swapaxes(X(0), INT(0), INT(1)))
 GIVES(expand_dims, ivyc_expand_dims(X(0), INT(0)))
@@ -134,6 +135,7 @@ const struct function general_functions[] = {
     {NAMED(one_hot), INTEGERS, EXACT, "i[R]:0:R R", "x[5]:0:4 4|x[]:0:3 3|i[2,3]:-4:4 4|x[0] 2"},
     {NAMED(reshape), STORED, EXACT, "x[D] (1,-1)",
      "x[2,3,4] (6,-1)|x[2,3,4] (2,3,2,2)|x[] (1,1)|x[1] ()|x[0,3] (3,0)"},
+    {NAMED(contiguous), STORED, EXACT, "x[D]", "x[]|x[0,2]|x[2,1,3]"},
     {NAMED(transpose), STORED, EXACT, "x[2,D] all", "x[2,3,4] (1,-1,0)|x[2,3,4] all|x[] ()|x[0,2] all"},
     {NAMED(swapaxes), STORED, EXACT, "x[2,D] 0 1", "x[2,3,4] 0 -1|x[2,3] 1 1"},
     {NAMED(expand_dims), STORED, EXACT, "x[D] 0", "x[] 0|x[2,3] 1|x[2,3] -1"},

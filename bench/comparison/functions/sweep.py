@@ -8,7 +8,7 @@ from .work import Agreement, Form, Peers, Work, peers, spatial
 DIMS = (100, 10_000, 1_000_000)
 
 # These make views or handles, move data between owners, or compile.
-COMPUTE_NOTHING = """array to_host scalar scalar_int item to_backend constant reshape
+COMPUTE_NOTHING = """array to_host scalar scalar_int item to_backend constant reshape contiguous
     transpose swapaxes expand_dims squeeze broadcast_to flip slice unstack split meshgrid variable
     stop_gradient assign seed compile_fn call"""
 

@@ -137,6 +137,7 @@ DEFINITIONS = {
     "one_hot": lambda a: torch.eye(a.n[0])[a.x[0].long()],
     "meshgrid": lambda a: torch.meshgrid(*a.x, indexing=("xy", "ij")[a.n[0]]),
     "reshape": moved(lambda a, x: x.reshape(a.lists[0])),
+    "contiguous": moved(lambda a, x: x.copy(order="C")),
     "transpose": moved(lambda a, x: x.transpose(a.lists[0])),
     "swapaxes": moved(lambda a, x: x.swapaxes(*a.n[:2])),
     "expand_dims": moved(lambda a, x: np.expand_dims(x, a.n[0])),
