@@ -25,7 +25,8 @@ _CAUSES = {
     ),
     "copy": (
         "Operands were copied to another layout, or out of shared storage",
-        "Make a transposed or strided operand dense once, as ivyc_mul by 1 does, and reuse it. "
+        "Make a transposed or strided operand dense once with ivyc_contiguous and reuse it, or "
+        "take the view inside a compiled function, whose kernels read it in place. "
         "Free the views of a variable before assigning to a slice of it.",
     ),
     "host": (
