@@ -1,6 +1,7 @@
 #include "core/functions/host.h"
 
 #include "core/functions/operands.h"
+#include "core/graph/trace.h"
 
 #include <math.h>
 #include <string.h>
@@ -99,7 +100,7 @@ static ivyc_status to_host(const ivyc_tensor *x, void *out, size_t bytes, ivyc_d
 }
 
 ivyc_status ivyc_to_host(const ivyc_tensor *x, void *out, size_t bytes, ivyc_dtype dtype) {
-    return STATUS_CALL(to_host(x, out, bytes, dtype), x);
+    return note_read(STATUS_CALL(to_host(x, out, bytes, dtype), x));
 }
 
 static ivyc_status item(const ivyc_tensor *x, double *value) {
@@ -116,7 +117,7 @@ static ivyc_status item(const ivyc_tensor *x, double *value) {
 
 double ivyc_item(const ivyc_tensor *x) {
     double value = NAN;
-    return STATUS_CALL(item(x, &value), x) == IVYC_OK ? value : NAN;
+    return note_read(STATUS_CALL(item(x, &value), x)) == IVYC_OK ? value : NAN;
 }
 
 /* Asking about a handle is too cheap to bracket, unless there is an error to report. */

@@ -56,9 +56,9 @@ bool promote_on(struct backend *backend, const ivyc_tensor **xs, int count, enum
     for (int i = 0; i < count && (needs != NEEDS_STORAGE || !alike); i++)
         if (!check_computes(dtype_of(xs[i]))) return false;
 
-    ivyc_dtype default_float = backend ? IVYC_FLOAT32 : IVYC_FLOAT64;
-    ivyc_dtype dtype = promoted_dtype(xs, count, default_float);
-    if (needs == NEEDS_REAL && !is_float(dtype)) dtype = default_float;
+    ivyc_dtype real = backend ? default_float() : IVYC_FLOAT64;
+    ivyc_dtype dtype = promoted_dtype(xs, count, real);
+    if (needs == NEEDS_REAL && !is_float(dtype)) dtype = real;
     if (needs == NEEDS_NUMBERS && dtype == IVYC_BOOL)
         return FAIL_FALSE(IVYC_ERROR_DTYPE, "bool is not taken here; cast it to a number first");
     for (int i = 0; i < count; i++)
@@ -129,3 +129,18 @@ static const ivyc_tensor *cast(const ivyc_tensor *x, ivyc_dtype dtype) {
 ivyc_tensor *ivyc_cast(const ivyc_tensor *x, ivyc_dtype dtype) {
     return TENSOR_CALL(cast(x, dtype), x);
 }
+
+static ivyc_status set_default_float(ivyc_dtype dtype) {
+    if (!check_dtype(dtype)) return failure();
+    if (dtype != IVYC_FLOAT32 && dtype != IVYC_FLOAT64)
+        return FAIL(IVYC_ERROR_DTYPE, "the default cannot be %s; it must be float32 or float64",
+                    ivyc_dtype_name(dtype));
+    this_thread.prefers_float64 = dtype == IVYC_FLOAT64;
+    return IVYC_OK;
+}
+
+ivyc_status ivyc_set_default_float(ivyc_dtype dtype) {
+    return STATUS_CALL0(set_default_float(dtype));
+}
+
+ivyc_dtype ivyc_get_default_float(void) { return default_float(); }

@@ -5,7 +5,7 @@
 
 #include "core/graph/primitive.h"
 
-/* The types that a function takes. NEEDS_REAL turns integers and bools into float32. */
+/* The types that a function takes. NEEDS_REAL turns integers and bools into the default float. */
 enum needs { NEEDS_STORAGE, NEEDS_COMPUTING, NEEDS_NUMBERS, NEEDS_REAL };
 
 /* The backend of the operands that have one, or NULL if all are scalars. Refuses a mix. */
@@ -21,7 +21,7 @@ bool promote(const ivyc_tensor **xs, int count, enum needs needs);
 /* promote, for one operand. */
 const ivyc_tensor *promoted(const ivyc_tensor *x, enum needs needs);
 
-/* x, or for a scalar a float32, int64 or bool tensor on the current backend. */
+/* x, or for a scalar a tensor of the default float, int64 or bool on the current backend. */
 static inline const ivyc_tensor *as_tensor(const ivyc_tensor *x) {
     return x && is_scalar(x) ? promoted(x, NEEDS_STORAGE) : x;
 }
@@ -57,6 +57,10 @@ static inline ivyc_dtype widest_float(const struct backend *backend) {
 static inline ivyc_tensor *without_gradient(const ivyc_tensor *x) {
     return APPLY(tensor_like(x), PLAIN_OP(PRIMITIVE_STOP_GRADIENT), x);
 }
+
+/* Whether what is computed now may be differentiated. A trace counts, since it may be replayed
+ * under a tape. */
+static inline bool may_be_differentiated(void) { return is_recording(); }
 
 /* Short forms for formulas. */
 static inline ivyc_tensor *scaled(const ivyc_tensor *x, double factor) {

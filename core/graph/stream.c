@@ -1,5 +1,5 @@
 /* Each thread's place in its random stream. */
-#include "core/graph/primitive.h"
+#include "core/graph/trace.h"
 
 static _Atomic uint64_t latest_seed, next_stream;
 
@@ -55,5 +55,5 @@ static ivyc_status get_state(ivyc_random_state *state) {
 }
 
 ivyc_status ivyc_get_random_state(ivyc_random_state *state) {
-    return STATUS_CALL0(get_state(state));
+    return note_read(STATUS_CALL0(get_state(state)));
 }

@@ -1,6 +1,7 @@
 #include "core/graph/trace.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Adds a value that no node makes, with x's shape, type and backend. */
 static int add_source(struct trace *trace, const ivyc_tensor *x) {
@@ -122,6 +123,15 @@ ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivy
     return status;
 }
 
+ivyc_status note_read(ivyc_status status) {
+    struct trace *trace = this_thread.trace;
+    if (status != IVYC_OK && trace && trace->failed_read == IVYC_OK) {
+        trace->failed_read = status;
+        trace->failed_read_message = strdup(ivyc_last_error());
+    }
+    return status;
+}
+
 static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
                                 const struct input_list *given, ivyc_tensor **handles) {
     ivyc_tensor *const *inputs = given->list;
@@ -134,6 +144,10 @@ static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
     }
     ivyc_tensor **outputs = handles + trace->num_inputs;
     ivyc_status status = run_function(fn, user, handles, outputs, trace->num_outputs);
+    if (trace->failed_read != IVYC_OK)
+        return FAIL(trace->failed_read, "the callback failed to read a value: %s",
+                    trace->failed_read_message ? trace->failed_read_message
+                                               : "out of memory for the cause");
     for (int i = 0; i < trace->num_outputs && status == IVYC_OK; i++)
         status = status_of((trace->outputs[i] = place_of(outputs[i])) >= 0);
     return status;
@@ -144,6 +158,7 @@ ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
     if (!graph_open()) return failure();
     int num_inputs = inputs->index.count;
     trace->chosen_backend = this_thread.backend;
+    trace->default_float = default_float();
     trace->num_inputs = num_inputs;
     trace->num_outputs = num_outputs;
     trace->inputs = allocate_items((size_t)num_inputs, sizeof *trace->inputs);
@@ -168,12 +183,14 @@ ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
     }
     id_index_free(&trace->met_index);
     free(trace->met);
+    free(trace->failed_read_message);
     free(handles);
     return status;
 }
 
 bool trace_matches(const struct trace *trace, const struct input_list *inputs) {
-    if (trace->chosen_backend != this_thread.backend) return false;
+    if (trace->chosen_backend != this_thread.backend || trace->default_float != default_float())
+        return false;
     for (int i = 0; i < trace->num_inputs; i++) {
         const struct traced_input *input = &trace->inputs[i];
         const ivyc_tensor *x = inputs->list[i], *traced = trace->graph.values[input->value];

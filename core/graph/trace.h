@@ -28,7 +28,9 @@ struct traced_variable {
 /* A value that no node makes is an input, a variable's first value, or a constant with storage. */
 struct trace {
     struct graph graph;
-    const struct backend *chosen_backend; /* this_thread.backend at the time */
+    /* The thread's settings when the trace began. They are part of a plan's key. */
+    const struct backend *chosen_backend;
+    ivyc_dtype default_float;
     struct traced_input *inputs;
     int *outputs;
     int num_inputs, num_outputs;
@@ -38,6 +40,9 @@ struct trace {
     ivyc_tensor **met;
     int met_capacity;
     struct id_index met_index;
+    /* Only while tracing: the first read of values that failed, or IVYC_OK, and its message. */
+    ivyc_status failed_read;
+    char *failed_read_message;
 };
 
 /* Calls fn as a callback, and checks that it gave every output. The running call owns them. */
@@ -48,6 +53,11 @@ ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivy
 ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
                            const struct input_list *inputs, int num_outputs);
 void trace_free(struct trace *trace);
+
+/* Every call that hands values to C passes its status through this. A read that fails inside a
+ * trace fails the whole trace, whatever the callback returns: it may have gone on to branch on a
+ * value that it never got, and the plan would keep that branch for ever. */
+ivyc_status note_read(ivyc_status status);
 
 /* Whether tracing again with these inputs would give the same graph. */
 bool trace_matches(const struct trace *trace, const struct input_list *inputs);

@@ -60,7 +60,4 @@ static inline ivyc_tensor *perturbation_of(const ivyc_tensor *x) {
     return ivyc_sub(x, without_gradient(x));
 }
 
-/* A trace counts, since it may be replayed under a tape. */
-static inline bool may_be_differentiated(void) { return is_recording(); }
-
 #endif

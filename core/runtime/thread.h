@@ -32,6 +32,7 @@ struct thread {
     bool registered;
 
     struct backend *backend; /* ivyc_set_backend's choice, or NULL for the default */
+    bool prefers_float64;    /* ivyc_set_default_float's choice */
     bool has_stream;
     ivyc_random_state stream;
 
@@ -41,6 +42,11 @@ struct thread {
 };
 
 extern _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+/* The type of a real result whose operands include no float tensor. */
+static inline ivyc_dtype default_float(void) {
+    return this_thread.prefers_float64 ? IVYC_FLOAT64 : IVYC_FLOAT32;
+}
 
 /* The environment's switches, read when the library loads. */
 struct switches {

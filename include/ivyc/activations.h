@@ -1,4 +1,4 @@
-/* Activations. None overflows on large input, and integers give float32. */
+/* Activations. None overflows on large input, and integers give the default float. */
 #ifndef IVYC_ACTIVATIONS_H
 #define IVYC_ACTIVATIONS_H
 

@@ -1,5 +1,5 @@
 /* Linear algebra. Leading axes are batch axes, K is min(M, N), and integers and bools are taken as
- * float32. Where results come through out-pointers, a NULL one means that it is not wanted.
+ * the default float. Where results come through out-pointers, a NULL one is not wanted.
  *
  * Signs are the same on every backend. Each column of U and each eigenvector has its entry of
  * largest magnitude positive, or the first on a tie; so that rounding does not decide, magnitudes

@@ -1,5 +1,5 @@
 /* Elementwise arithmetic, within 4 ULP on a CPU. Integer overflow wraps. A function with a real
- * result gives float32 for integers. */
+ * result gives the default float for integers. */
 #ifndef IVYC_MATH_H
 #define IVYC_MATH_H
 

@@ -12,7 +12,7 @@ IVYC_API ivyc_tensor *ivyc_reduce_sum(const ivyc_tensor *x, ivyc_ints axes, bool
 /* The product. Integers and bools give int64. */
 IVYC_API ivyc_tensor *ivyc_reduce_prod(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
 
-/* The mean. Integers and bools give float32, and no elements give NaN. */
+/* The mean. Integers and bools give the default float, and no elements give NaN. */
 IVYC_API ivyc_tensor *ivyc_reduce_mean(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
 
 /* The sum of squared deviations over (count - correction). The correction is 0 or 1. */

@@ -11,7 +11,7 @@ IVYC_API ivyc_tensor *ivyc_array(const void *data, size_t bytes, ivyc_ints shape
 
 /* A number that belongs to no backend and takes the other operand's type. Elementwise work on
  * scalars alone gives a scalar at full width. It is read and saved at that width, and anywhere else
- * becomes a float32. */
+ * becomes the default float. */
 IVYC_API ivyc_tensor *ivyc_scalar(double value);
 
 /* The same for an integer, which alone becomes an int64. It is an error if it does not fit the
@@ -56,6 +56,15 @@ IVYC_API const char *ivyc_dtype_name(ivyc_dtype dtype);
 
 /* The bytes in one element. 0 for a value that is no type. */
 IVYC_API size_t ivyc_dtype_size(ivyc_dtype dtype);
+
+/* Chooses this thread's default float: IVYC_FLOAT32, which every thread starts with, or
+ * IVYC_FLOAT64. It is the type of a real result whose operands include no float tensor, such as
+ * ivyc_where between two scalars, or the mean of integers. A compiled function keeps separate plans
+ * for the two. On failure the choice stays as it was. */
+IVYC_API ivyc_status ivyc_set_default_float(ivyc_dtype dtype);
+
+/* This thread's default float. */
+IVYC_API ivyc_dtype ivyc_get_default_float(void);
 
 /* Chooses where this thread creates tensors, by a backend's name or absolute path. NULL goes back
  * to IVYC_BACKEND's choice. On failure the choice stays as it was. */
