@@ -128,16 +128,24 @@ void write_index(FILE *out, const struct kernel *kernel, const struct access *ac
     }
 }
 
+/* Values between -1 and 1 get a literal 0, as NaN does. Without traps, gcc 12 turns a cast to an
+ * integer and back into trunc, which would give -0 for them. */
+static void write_cast_to_integer(FILE *out, int operand, ivyc_dtype from, ivyc_dtype to) {
+    const char *real = types[from].value, *least = types[to].least, *most = types[to].most;
+    fprintf(out, "!((t%d <= -1) | (t%d >= 1)) ? 0 : ", operand, operand);
+    fprintf(out, "t%d <= (%s)%s ? %s : ", operand, real, least, least);
+    fprintf(out, "t%d >= (%s)%s ? %s : ", operand, real, most, most);
+    fprintf(out, "(%s)t%d", types[to].value, operand);
+}
+
 static void write_cast(FILE *out, int operand, ivyc_dtype from, ivyc_dtype to) {
-    const char *type = types[to].value, *wide = types[from].value, *least = types[to].least,
-               *most = types[to].most;
+    const char *type = types[to].value;
     if (to == IVYC_BOOL)
         fprintf(out, "t%d != 0", operand);
     else if (from == IVYC_BOOL)
         fprintf(out, "t%d ? (%s)1 : (%s)0", operand, type, type);
     else if (is_real_type(from) && !is_real_type(to))
-        fprintf(out, "t%d != t%d ? 0 : t%d <= (%s)%s ? %s : t%d >= (%s)%s ? %s : (%s)t%d", operand,
-                operand, operand, wide, least, least, operand, wide, most, most, type, operand);
+        write_cast_to_integer(out, operand, from, to);
     else
         fprintf(out, "(%s)t%d", type, operand);
 }
