@@ -28,6 +28,7 @@ include runtime_analysis/Local.am
 include examples/Local.am
 include bench/Local.am
 include tests/Local.am
+include tests/accuracy/Local.am
 include tests/linalg/Local.am
 include tests/timing/Local.am
 include tests/training/Local.am

@@ -20,14 +20,22 @@ static bool sees_nothing(const float *scores, int64_t count) {
     return i == count;
 }
 
+static bool has_nan(const float *x, int64_t count) {
+    int found = 0;
+#pragma omp simd reduction(| : found)
+    for (int64_t i = 0; i < count; i++) found |= x[i] != x[i];
+    return found;
+}
+
 static void attend(const struct attention *all, int64_t item, int64_t first, float *scores) {
-    int64_t rows = smaller(all->block, all->queries - first), keys = all->keys,
-            row = item * all->queries + first;
-    float *out = all->out + row * all->value_width;
+    int64_t rows = smaller(all->block, all->queries - first), row = item * all->queries + first,
+            keys = all->causal ? smaller(all->keys, first + rows) : all->keys,
+            width = all->value_width;
+    float *out = all->out + row * width;
     multiply(IVYC_FLOAT32, rows, keys, all->width,
              (struct matrix){all->query + row * all->width, all->width, false},
-             (struct matrix){all->key + item * keys * all->width, all->width, true}, false, scores,
-             keys);
+             (struct matrix){all->key + item * all->keys * all->width, all->width, true}, false,
+             scores, keys);
     bool blind[BLOCK_QUERIES];
     for (int64_t i = 0; i < rows; i++) {
         for (int64_t j = first + i + 1; j < keys && all->causal; j++)
@@ -35,11 +43,19 @@ static void attend(const struct attention *all, int64_t item, int64_t first, flo
         blind[i] = sees_nothing(scores + i * keys, keys);
     }
     loops.rows->softmax(scores, scores, rows, keys, false);
-    multiply(IVYC_FLOAT32, rows, all->value_width, keys, (struct matrix){scores, keys, false},
-             (struct matrix){all->value + item * keys * all->value_width, all->value_width, false},
-             false, out, all->value_width);
-    for (int64_t i = 0; i < rows; i++)
-        if (blind[i]) memset(out + i * all->value_width, 0, (size_t)all->value_width * sizeof *out);
+    struct matrix values = {all->value + item * all->keys * width, width, false};
+    multiply(IVYC_FLOAT32, rows, width, keys, (struct matrix){scores, keys, false}, values, false,
+             out, width);
+    /* A NaN may be 0 times a hidden value, so each row is then made from what it sees alone. */
+    bool again = all->causal && has_nan(out, rows * width);
+    for (int64_t i = 0; i < rows; i++) {
+        if (blind[i])
+            memset(out + i * width, 0, (size_t)width * sizeof *out);
+        else if (again)
+            multiply(IVYC_FLOAT32, 1, width, smaller(keys, first + i + 1),
+                     (struct matrix){scores + i * keys, keys, false}, values, false,
+                     out + i * width, width);
+    }
 }
 
 static ivyc_status attend_blocks(void *user, int64_t first, int64_t end) {

@@ -1,10 +1,26 @@
+#include "core/functions/moments.h"
 #include "core/functions/operands.h"
-#include "core/functions/reductions.h"
 #include "core/functions/views.h"
 #include "core/gradients/variable.h"
 
-static const ivyc_tensor *inverse_deviation(const ivyc_tensor *variance, double epsilon) {
-    return ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, ivyc_scalar(epsilon))));
+static const ivyc_tensor *inverse_deviation(const ivyc_tensor *variance,
+                                            const ivyc_tensor *epsilon) {
+    return ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, epsilon)));
+}
+
+/* What the deviations are multiplied by to have a variance of 1, but for epsilon. */
+static const ivyc_tensor *normalising_factor(const struct spread *spread, double epsilon) {
+    const ivyc_tensor *in_units = ivyc_scalar(epsilon);
+    if (!is_none(spread->unit)) in_units = ivyc_div(ivyc_div(in_units, spread->unit), spread->unit);
+    return inverse_deviation(spread->variance, in_units);
+}
+
+static const ivyc_tensor *times_optional(const ivyc_tensor *x, const ivyc_tensor *weight) {
+    return is_none(weight) ? x : ivyc_mul(x, weight);
+}
+
+static const ivyc_tensor *plus_optional(const ivyc_tensor *x, const ivyc_tensor *bias) {
+    return is_none(bias) ? x : ivyc_add(x, bias);
 }
 
 static bool is_like(const ivyc_tensor *operand, const ivyc_tensor *x, ivyc_ints shape) {
@@ -17,8 +33,15 @@ static const ivyc_tensor *no_bias(const ivyc_tensor *x, ivyc_ints shape) {
     return filled(x, shape, -0.0);
 }
 
-static bool check_broadcasts_to(const ivyc_tensor *optional, const ivyc_tensor *x) {
-    return is_none(optional) || (check_optional(optional) && broadcast(optional, shape_of(x)));
+static bool check_broadcasts_to(const ivyc_tensor *optional, const char *role,
+                                const ivyc_tensor *x) {
+    if (is_none(optional)) return true;
+    if (!check_optional(optional)) return false;
+    struct dims both;
+    dims_set(&both, shape_of(x));
+    return (broadcast_with(&both, shape_of(optional)) && same_ints(as_ints(&both), shape_of(x))) ||
+           FAIL_FALSE(IVYC_ERROR_SHAPE, "the %s has shape %s, which does not broadcast to %s", role,
+                      SHAPE_TEXT(optional), SHAPE_TEXT(x));
 }
 
 /* Tries the layer_norm slot, which is for the last axes and operands of one type. */
@@ -41,18 +64,16 @@ static bool normalise_at_once(const ivyc_tensor *x, unsigned mask, const ivyc_te
 static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
                                      double epsilon) {
-    if (!check_broadcasts_to(weight, x) || !check_broadcasts_to(bias, x) ||
+    if (!check_broadcasts_to(weight, "weight", x) || !check_broadcasts_to(bias, "bias", x) ||
         !check_magnitude(epsilon, "epsilon"))
         return NULL;
     unsigned mask;
     if (!(x = promoted(x, NEEDS_REAL)) || !check_axes(axes, rank_of(x), &mask)) return NULL;
     ivyc_tensor *fused;
     if (normalise_at_once(x, mask, weight, bias, epsilon, &fused)) return fused;
-    const ivyc_tensor *centred = ivyc_sub(x, ivyc_reduce_mean(x, axes, true));
-    const ivyc_tensor *y = ivyc_mul(
-        centred, inverse_deviation(ivyc_reduce_mean(ivyc_square(centred), axes, true), epsilon));
-    if (!is_none(weight)) y = ivyc_mul(y, weight);
-    return is_none(bias) ? y : ivyc_add(y, bias);
+    struct spread spread = spread_of(x, mask, epsilon);
+    const ivyc_tensor *y = ivyc_mul(spread.deviations, normalising_factor(&spread, epsilon));
+    return plus_optional(times_optional(y, weight), bias);
 }
 
 ivyc_tensor *ivyc_layer_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,
@@ -81,8 +102,8 @@ static bool follow_batch(ivyc_tensor *running[2], const ivyc_tensor *mean,
 static const ivyc_tensor *standardised(const ivyc_tensor *x, const ivyc_tensor *mean,
                                        const ivyc_tensor *variance, double epsilon,
                                        const ivyc_tensor *weight, const ivyc_tensor *bias) {
-    const ivyc_tensor *factor = inverse_deviation(variance, epsilon);
-    if (!is_none(weight)) factor = ivyc_mul(factor, weight);
+    const ivyc_tensor *factor =
+        times_optional(inverse_deviation(variance, ivyc_scalar(epsilon)), weight);
     if (offers_optional(SLOT_STANDARDISE, x)) {
         ivyc_ints row = IVYC_INTS(length_of(x, -1));
         const ivyc_tensor *xs[] = {x, mean, factor, is_none(bias) ? no_bias(x, row) : bias};
@@ -92,30 +113,42 @@ static const ivyc_tensor *standardised(const ivyc_tensor *x, const ivyc_tensor *
             apply_optional(SLOT_STANDARDISE, &no_settings, xs, 4, shape_of(x), &fused))
             return fused;
     }
-    const ivyc_tensor *y = ivyc_mul(ivyc_sub(x, mean), factor);
-    return is_none(bias) ? y : ivyc_add(y, bias);
+    return plus_optional(ivyc_mul(ivyc_sub(x, mean), factor), bias);
+}
+
+/* Standardises x by its own mean and variance, which it also gives. */
+static const ivyc_tensor *standardised_by_batch(const ivyc_tensor *x, double epsilon,
+                                                const ivyc_tensor *weight, const ivyc_tensor *bias,
+                                                const ivyc_tensor **mean,
+                                                const ivyc_tensor **variance) {
+    unsigned mask = (1U << (rank_of(x) - 1)) - 1;
+    const ivyc_tensor *both;
+    if (find_moments(x, mask, &both)) {
+        both = conform(both, x);
+        *mean = entry_along(both, 0, 0);
+        *variance = entry_along(both, 0, 1);
+        bool accurate;
+        if (!check_plain_form(*mean, *variance, &accurate)) return NULL;
+        if (accurate) return standardised(x, *mean, *variance, epsilon, weight, bias);
+    }
+    struct spread spread = spread_of(x, mask, epsilon);
+    *mean = flattened(spread.mean);
+    *variance = flattened(times_unit(times_unit(spread.variance, &spread), &spread));
+    const ivyc_tensor *factor = times_optional(normalising_factor(&spread, epsilon), weight);
+    return plus_optional(ivyc_mul(spread.deviations, factor), bias);
 }
 
 static const ivyc_tensor *train_batch_norm(const ivyc_tensor *x, ivyc_tensor *running[2],
                                            const ivyc_tensor *weight, const ivyc_tensor *bias,
                                            const ivyc_batch_norm_options *options) {
-    struct dims others = {.count = 0};
-    for (int axis = 0; axis < rank_of(x) - 1; axis++) dims_add(&others, axis);
-    double count = (double)ints_product(ints_part(shape_of(x), 0, others.count));
+    double count = (double)ints_product(ints_part(shape_of(x), 0, rank_of(x) - 1));
     if (count < 2)
         return FAIL_NULL(IVYC_ERROR_SHAPE,
                          "training needs more than one value for each channel, and there are %g",
                          count);
-    const ivyc_tensor *both;
-    bool found = find_moments(x, (1U << others.count) - 1, &both);
-    if (found) both = conform(both, x);
-    const ivyc_tensor *mean =
-        found ? entry_along(both, 0, 0) : ivyc_reduce_mean(x, as_ints(&others), false);
-    const ivyc_tensor *variance =
-        found ? entry_along(both, 0, 1)
-              : ivyc_reduce_mean(ivyc_square(ivyc_sub(x, mean)), as_ints(&others), false);
+    const ivyc_tensor *mean, *variance;
     const ivyc_tensor *y =
-        moved_axis(standardised(x, mean, variance, options->epsilon, weight, bias), -1,
+        moved_axis(standardised_by_batch(x, options->epsilon, weight, bias, &mean, &variance), -1,
                    (int)options->channel_axis);
     return y && (is_none(running[0]) ||
                  follow_batch(running, mean, scaled(variance, count / (count - 1)),

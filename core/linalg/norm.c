@@ -1,4 +1,5 @@
 /* Vector and matrix norms. */
+#include "core/functions/ranges.h"
 #include "core/functions/reductions.h"
 #include "core/linalg/factorisations.h"
 #include "core/linalg/matrices.h"
@@ -21,15 +22,42 @@ static const ivyc_tensor *power_flat_at_zero(const ivyc_tensor *x, double expone
                       ivyc_pow(ivyc_where(zero, ivyc_scalar(1), x), ivyc_scalar(exponent)));
 }
 
+static const ivyc_tensor *sum_of_powers(const ivyc_tensor *x, double order, ivyc_ints axes,
+                                        bool keepdims) {
+    return ivyc_reduce_sum(order == 2 ? ivyc_square(x) : power_flat_at_zero(ivyc_abs(x), order),
+                           axes, keepdims);
+}
+
+static const ivyc_tensor *root_of(const ivyc_tensor *sum, double order) {
+    return order == 2 ? sqrt_flat_at_zero(sum) : power_flat_at_zero(sum, 1 / order);
+}
+
+/* The norm of any finite order but 0 and 1. See ranges.h for its plain and careful forms. */
+static const ivyc_tensor *power_norm(const ivyc_tensor *x, double order, ivyc_ints axes,
+                                     bool keepdims) {
+    if (can_inspect(x) || x->view.count == 0) {
+        const ivyc_tensor *sum = sum_of_powers(x, order, axes, keepdims);
+        if (!sum || x->view.count == 0 || is_known_safe_sum(sum)) return root_of(sum, order);
+    }
+    /* No square of a float32 leaves the range of float64, and widening needs no second pass. */
+    if (order == 2 && dtype_of(x) != widest_float(x->backend)) {
+        const ivyc_tensor *wide = cast_to(x, widest_float(x->backend));
+        return conform(root_of(sum_of_powers(wide, order, axes, keepdims), order), x);
+    }
+    const ivyc_tensor *unit =
+        unit_for(extreme(ivyc_abs(without_gradient(x)), order, axes, true), order);
+    const ivyc_tensor *norm =
+        root_of(sum_of_powers(ivyc_div(x, unit), order, axes, keepdims), order);
+    return norm ? ivyc_mul(norm, reshaped(unit, shape_of(norm))) : NULL;
+}
+
 static const ivyc_tensor *vector_norm(const ivyc_tensor *x, double order, ivyc_ints axes,
                                       bool keepdims) {
-    if (order == 2) return sqrt_flat_at_zero(ivyc_reduce_sum(ivyc_square(x), axes, keepdims));
     if (order == 1) return ivyc_reduce_sum(ivyc_abs(x), axes, keepdims);
     if (order == 0)
         return conform(ivyc_reduce_sum(ivyc_not_equal(x, ivyc_scalar(0)), axes, keepdims), x);
     if (isinf(order)) return extreme(ivyc_abs(x), order, axes, keepdims);
-    const ivyc_tensor *powers = power_flat_at_zero(ivyc_abs(x), order);
-    return power_flat_at_zero(ivyc_reduce_sum(powers, axes, keepdims), 1 / order);
+    return power_norm(x, order, axes, keepdims);
 }
 
 /* The norms of the matrices on the last two axes. */

@@ -153,7 +153,15 @@ static void column_moments(const float *x, int64_t n, int64_t row_step, int64_t 
 static void layer_norm(const float *x, float *y, int64_t n, const float *weight, const float *bias,
                        double epsilon) {
     struct moments moments = row_moments(x, n);
-    float mean = (float)moments.mean, scale = (float)(1 / sqrt(moments.variance + epsilon));
+    double wide_scale = 1 / sqrt(moments.variance + epsilon);
+    /* float32 will not do if rounding the mean would show, or a step might leave its range. */
+    if (fabs(moments.mean) * wide_scale > 8 || wide_scale < 0x1p-64 || wide_scale > 0x1p64) {
+#pragma omp simd
+        for (int64_t i = 0; i < n; i++)
+            y[i] = (float)((x[i] - moments.mean) * wide_scale) * weight[i] + bias[i];
+        return;
+    }
+    float mean = (float)moments.mean, scale = (float)wide_scale;
 #pragma omp simd
     for (int64_t i = 0; i < n; i++) y[i] = (x[i] - mean) * scale * weight[i] + bias[i];
 }
