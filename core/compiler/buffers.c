@@ -1,7 +1,6 @@
 /* The buffer plan. A buffer comes from the pool just before the step that first writes it, and
  * goes back after the step that last reads it, so a later one can take its memory. */
-#include "core/compiler/build.h"
-#include "core/functions/operands.h"
+#include "core/compiler/constants.h"
 
 enum {
     TILE_BYTES = 1 << 20, /* what a tile of a step should touch, to stay in the cache */
@@ -82,15 +81,7 @@ static bool make_window(const struct build *build, int value, struct step *step,
     return true;
 }
 
-static bool keep_constant(struct build *build, int value) {
-    ivyc_tensor *dense = ivyc_keep(without_gradient(made_dense(tensor_of(build, value))));
-    build->program->buffers[buffer_of(build, value)].constant = dense;
-    return dense != NULL;
-}
-
-/* `latest_birth` is the first step that changes a variable for good: no allocation may fail after
- * that. */
-static void plan_value(struct build *build, int value, int latest_birth) {
+static void plan_value(struct build *build, int value) {
     const struct value *state = &build->values[value];
     int born = INT32_MAX, dead = -1;
     for (const struct use *use = state->uses; use; use = use->next_of_buffer) {
@@ -102,8 +93,7 @@ static void plan_value(struct build *build, int value, int latest_birth) {
         make_window(build, value, step, &step->windows[step->num_windows]))
         step->num_windows++;
     else
-        set_lifetime(build->program, buffer_of(build, value),
-                     born < latest_birth ? born : latest_birth, state->is_result ? -1 : dead);
+        set_lifetime(build->program, buffer_of(build, value), born, state->is_result ? -1 : dead);
 }
 
 static bool connect_ends(struct build *build) {
@@ -148,15 +138,15 @@ static bool number_buffers(struct build *build) {
 
 bool plan_buffers(struct build *build) {
     struct program *program = build->program;
-    int latest_birth = program->num_steps;
+    int first_final = program->num_steps; /* the first step that changes a variable for good */
     for (const struct task *task = build->tasks; task;) {
         struct step *step = &program->steps[task->step];
         pace_step(build, step, task);
         int stores = 0;
         for (int i = 0; i < step->num_jobs; i++, task = task->next) {
             stores += task->num_stores;
-            if (task->in_place && task->step > build->last_call && task->step < latest_birth)
-                latest_birth = task->step;
+            if (task->in_place && task->step > build->last_call && task->step < first_final)
+                first_final = task->step;
         }
         if (!(step->windows = ARENA_NEW(&program->arena, struct window, stores))) return false;
     }
@@ -165,8 +155,8 @@ bool plan_buffers(struct build *build) {
     for (int value = 0; value < build->graph->num_values; value++) {
         const struct value *state = &build->values[value];
         if (!state->stored || state->overwrites) continue;
-        if (state->node) plan_value(build, value, latest_birth);
-        if (!state->node && tensor_of(build, value)->storage && !keep_constant(build, value))
+        if (state->node) plan_value(build, value);
+        if (!state->node && tensor_of(build, value)->storage && !hold_constant(build, value))
             return false;
     }
     for (int i = 0; i < program->num_steps; i++) {
@@ -176,8 +166,12 @@ bool plan_buffers(struct build *build) {
         step->part_bytes +=
             ((size_t)(program->num_buffers + program->num_steps) * sizeof(char *) + 63) / 64 * 64;
         step->scratch = add_buffer(program, step->part_bytes * (size_t)step->parts);
-        set_lifetime(program, step->scratch, i < latest_birth ? i : latest_birth, i);
+        set_lifetime(program, step->scratch, i, i);
     }
-    if (program->device) program->workspace = add_buffer(program, 0);
+    /* A call on a device makes all its allocations before the first step anyway. */
+    if (program->device)
+        program->workspace = add_buffer(program, 0);
+    else if (first_final < program->num_steps && !allocate_early(build, first_final))
+        return false;
     return connect_ends(build);
 }

@@ -1,7 +1,8 @@
 /* What the passes of program_build hand to each other. docs/compiler.md describes them.
  *
  * A value that is kept in memory has a dense buffer of its own, known here by the value's place in
- * the graph. A pass gives false when memory is out, or after giving the program a reason. */
+ * the graph; only a constant's may have other strides. A pass gives false when memory is out, or
+ * after giving the program a reason. */
 #ifndef CORE_BUILD_H
 #define CORE_BUILD_H
 
@@ -64,6 +65,7 @@ struct value {
     struct use *uses;
     int waiting_readers;
     bool is_result;           /* of the function: an output or a variable's last value */
+    bool keeps_strides;       /* a constant that is read where it lies, though it is not dense */
     struct value *overwrites; /* the variable's first value, if it shares that buffer */
     int buffer;               /* 1 + its number in the program, or 0 */
 };
@@ -124,6 +126,9 @@ void update_in_place(struct build *build);
 
 /* Numbers the buffers, and says when each is allocated and released, or is only a window. */
 bool plan_buffers(struct build *build);
+
+/* Changes the planned lifetimes so that nothing is allocated once this step has begun. */
+bool allocate_early(struct build *build, int first_step);
 
 /* Turns the tasks into jobs, and gives the kernels that those run. */
 bool lower(struct build *build, struct kernel **kernels, int *num_kernels);

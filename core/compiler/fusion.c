@@ -2,6 +2,7 @@
  * every way in which the value is wanted: as terms of nests, and as pieces of other buffers. It
  * then either hands those on to the node's inputs, or stores the value and turns them into loads.
  */
+#include "core/compiler/constants.h"
 #include "core/compiler/costs.h"
 #include "core/compiler/nests.h"
 #include "core/functions/views.h"
@@ -60,8 +61,17 @@ static bool load_all(struct build *build, int value, const struct access *place)
     return true;
 }
 
+/* Where a value lies in its own buffer. */
+static struct access own_place(const struct build *build, int value) {
+    const ivyc_tensor *x = tensor_of(build, value);
+    struct access place = dense_place(value, shape_of(x));
+    for (int axis = 0; axis < rank_of(x) && build->values[value].keeps_strides; axis++)
+        if (x->dims[axis] > 1) place.strides[axis] = x->view.strides[axis];
+    return place;
+}
+
 static bool load_from_own_buffer(struct build *build, int value) {
-    struct access place = dense_place(value, shape_of(tensor_of(build, value)));
+    struct access place = own_place(build, value);
     return load_all(build, value, &place);
 }
 
@@ -75,7 +85,7 @@ static struct access locate(const struct build *build, int value, int depth) {
                         : -1;
     if (primitive != PRIMITIVE_VIEW && primitive != PRIMITIVE_RESHAPE &&
         primitive != PRIMITIVE_STOP_GRADIENT)
-        return dense_place(value, shape_of(x));
+        return own_place(build, value);
 
     const ivyc_tensor *source = tensor_of(build, node->inputs[0]);
     struct access under = locate(build, node->inputs[0], depth + 1);
@@ -457,6 +467,7 @@ bool fuse(struct build *build) {
         const struct traced_variable *entry = &trace->variables[i];
         build->lasts[i] = entry->last == entry->first ? -1 : keep_result(build, entry->last);
     }
+    choose_constant_layouts(build);
     for (int n = build->graph->num_nodes - 1; n >= 0; n--)
         if (is_wanted(build, &build->graph->nodes[n]) && !fuse_node(build, &build->graph->nodes[n]))
             return false;

@@ -1,5 +1,5 @@
 /* Runs the passes in order, and has the backend compile what they give. */
-#include "core/compiler/build.h"
+#include "core/compiler/constants.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -55,7 +55,7 @@ bool program_build(struct program *program, const struct trace *trace) {
 
 void program_free(struct program *program) {
     if (program->compiler) program->compiler->release(&program->library);
-    for (int i = 0; i < program->num_buffers; i++) ivyc_free(program->buffers[i].constant);
+    for (int i = 0; i < program->num_buffers; i++) release_constant(&program->buffers[i]);
     arena_free(&program->arena);
     *program = (struct program){0};
 }

@@ -50,7 +50,8 @@ struct step {
 
 struct buffer {
     size_t bytes;
-    ivyc_tensor *constant; /* a dense one that the program owns, or NULL */
+    ivyc_tensor *constant;           /* its elements, or NULL if each call provides them */
+    struct shared_copy *shared_copy; /* the owner of that handle, or NULL if the program is */
     int next_born, next_dead;
     bool written, temporary; /* the latter if it has died by the end of a call */
     size_t start;            /* of a temporary on a device, within the workspace */

@@ -1,7 +1,7 @@
 /* Reverse mode: run the loss under a tape, then walk the tape backward. */
 #include "core/functions/operands.h"
 #include "core/functions/reductions.h"
-#include "core/gradients/rules.h"
+#include "core/gradients/reads.h"
 #include "core/gradients/tape.h"
 #include "core/graph/trace.h"
 
@@ -14,21 +14,42 @@ static const ivyc_tensor *add_gradient(const struct step *step, int input, ivyc_
     return sum ? ivyc_add(sum, gradient) : gradient;
 }
 
-static bool step_back(struct graph *graph, const struct node *node, ivyc_tensor **grads) {
-    struct step step = {node, graph->values, &grads[node->first_output], 0};
+static bool replace_sum(ivyc_tensor **sum, ivyc_tensor *larger) {
+    if (!larger) return false;
+    ivyc_free(*sum);
+    *sum = larger;
+    return true;
+}
+
+static bool pass_to_inputs(struct step *step, ivyc_tensor **grads) {
+    const struct node *node = step->node;
     bool reached = false;
-    for (int i = 0; i < node->num_outputs; i++) reached |= step.grads[i] != NULL;
-    for (int i = 0; i < node->num_inputs && reached; i++) {
-        if (input_of(&step, i)->flags & TENSOR_TRACKED) {
-            ivyc_tensor **sum = &grads[node->inputs[i]];
-            ivyc_tensor *larger = TENSOR_CALL0(add_gradient(&step, i, *sum));
-            if (!larger) return false;
-            ivyc_free(*sum);
-            *sum = larger;
-        }
+    for (int i = 0; i < node->num_outputs; i++) reached |= step->grads[i] != NULL;
+    for (int turn = 0; turn < node->num_inputs && reached; turn++) {
+        /* The gradient by a set_view's base may overwrite the result's, so it comes last. */
+        int i = node->op.primitive == PRIMITIVE_SET_VIEW ? 1 - turn : turn;
+        ivyc_tensor **sum = &grads[node->inputs[i]];
+        if (input_of(step, i)->flags & TENSOR_TRACKED &&
+            !replace_sum(sum, TENSOR_CALL0(add_gradient(step, i, *sum))))
+            return false;
         if (node->op.primitive == SLOT_CONCATENATE)
-            step.joined += length_of(input_of(&step, i), settings_of(&node->op)->axis);
+            step->joined += length_of(input_of(step, i), settings_of(&node->op)->axis);
     }
+    return true;
+}
+
+static bool pass_to_group(const struct step *step, struct gathers *group, ivyc_tensor **grads) {
+    ivyc_tensor **sum = &grads[step->node->inputs[0]];
+    bool due;
+    return hold_gather_gradient(group, step, &grads[step->node->first_output], &due) &&
+           (!due || replace_sum(sum, TENSOR_CALL0(add_gathers_gradient(group, step, *sum))));
+}
+
+/* `group` is NULL unless the node is one of a group of gathers. */
+static bool step_back(struct graph *graph, const struct node *node, struct gathers *group,
+                      ivyc_tensor **grads) {
+    struct step step = {node, graph->values, &grads[node->first_output], 0};
+    if (!(group ? pass_to_group(&step, group, grads) : pass_to_inputs(&step, grads))) return false;
     for (int place = node->first_output; place < node->first_output + node->num_outputs; place++) {
         ivyc_free(grads[place]);
         ivyc_free(graph->values[place]);
@@ -44,13 +65,14 @@ static ivyc_status walk_back(struct tape *tape, const ivyc_tensor *loss, ivyc_te
     if (!grads) return failure();
     memset(grads, 0, bytes);
 
-    bool going = true;
+    struct gathers **groups = NULL;
+    bool going = group_reads(graph, &groups);
     int place = graph_find(graph, loss->id);
-    if (place >= 0 && graph->values[place]->flags & TENSOR_TRACKED)
+    if (going && place >= 0 && graph->values[place]->flags & TENSOR_TRACKED)
         going = (grads[place] = ivyc_ones_like(loss)) != NULL;
     for (int n = graph->num_nodes - 1; n >= 0 && going; n--) {
         if (is_timed()) part_begin(PART_BACKWARD, op_name(&graph->nodes[n].op));
-        going = step_back(graph, &graph->nodes[n], grads);
+        going = step_back(graph, &graph->nodes[n], groups ? groups[n] : NULL, grads);
         part_end();
     }
     for (int i = 0; i < tape->num_sources && going; i++)

@@ -57,10 +57,18 @@ const ivyc_tensor *add_view_gradient(const struct step *step, ivyc_tensor *sum) 
     return set_view(sum, map, g);
 }
 
+/* The part is copied out of g first, so that g can then be cleared there in place. A chain of n
+ * updates thus costs one gradient of the whole, not n. */
 static const ivyc_tensor *set_view_gradient(const struct step *step, int input) {
     const struct index_map *map = step->node->op.parameters;
-    const ivyc_tensor *value = input_of(step, 1), *g = step->grads[0];
-    return input == 0 ? set_view(g, map, filled_like(value, 0)) : view_of(g, map, shape_of(value));
+    const ivyc_tensor *x = input_of(step, 0), *value = input_of(step, 1);
+    ivyc_tensor *g = step->grads[0];
+    if (input == 0) {
+        g->flags |= TENSOR_EXPENDABLE;
+        return set_view(g, map, filled_like(value, 0));
+    }
+    const ivyc_tensor *part = view_of(g, map, shape_of(value));
+    return x->flags & TENSOR_TRACKED && is_small_part(value, x) ? copy_as(part, dtype_of(g)) : part;
 }
 
 static const ivyc_tensor *concatenate_gradient(const struct step *step, int input) {

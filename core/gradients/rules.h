@@ -9,8 +9,9 @@
 struct step {
     const struct node *node;
     ivyc_tensor *const *values; /* of the tape; they hold data only as the rule's `reads` says */
-    ivyc_tensor *const *grads;  /* by each output; NULL for one that the loss does not use */
-    int64_t joined;             /* a concatenation's length before the present input */
+    /* By each output; NULL for one that the loss does not use. They are freed after the step. */
+    ivyc_tensor *const *grads;
+    int64_t joined; /* a concatenation's length before the present input */
 };
 
 static inline const ivyc_tensor *input_of(const struct step *step, int i) {
@@ -40,6 +41,13 @@ const struct rule *rule_for(const struct op *op);
 
 extern const struct rule elementwise_rules[IVYC_OP_COUNT];
 extern const struct rule linalg_rules[PRIMITIVE_COUNT];
+
+/* Whether it pays to work on the part alone, where the plain rule would work on the whole. */
+enum { LEAST_LARGE_COUNT = 1024, SMALL_PARTS_IN_A_WHOLE = 8 };
+static inline bool is_small_part(const ivyc_tensor *part, const ivyc_tensor *whole) {
+    return whole->view.count >= LEAST_LARGE_COUNT &&
+           part->view.count <= whole->view.count / SMALL_PARTS_IN_A_WHOLE;
+}
 
 /* `sum`, which may be NULL and is given up, plus the gradient of a view by its source. Adding in
  * place keeps n slices of one tensor from costing n copies of it. */

@@ -49,6 +49,31 @@ static ivyc_status implicit_stencil(ivyc_tensor *const *in, ivyc_tensor **out, v
                                                                       : ivyc_last_status();
 }
 
+/* Passes that need buffers follow an update in place, which cannot be undone. */
+static ivyc_status update_then_passes(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    ivyc_tensor **variables = ((struct program *)user)->variables;
+    if (ivyc_assign(variables[0], ivyc_add(variables[0], in[0])) != IVYC_OK)
+        return ivyc_last_status();
+    out[0] = ivyc_flip(variables[0], IVYC_INTS(0));
+    for (int i = 0; i < 3; i++)
+        out[0] = ivyc_sub(out[0], ivyc_reduce_max(out[0], IVYC_INTS(i % 2), true));
+    out[1] = in[1];
+    return outcome(out);
+}
+
+static ivyc_tensor *small_reads(ivyc_tensor *const *xs, void *indices) {
+    ivyc_tensor *x = ivyc_set_slice(xs[0], ivyc_slice(xs[0], "2"), "1");
+    return sum_of(ivyc_mul(ivyc_gather_flat(x, indices), ivyc_gather_flat(x, indices)));
+}
+
+/* The gathers are scattered together, and the strided constant needs a copy that plans share. */
+static ivyc_status lookups(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    ivyc_tensor *constant = ivyc_constant(((struct program *)user)->inputs[0]);
+    out[1] = ivyc_flip(constant, IVYC_INTS(1));
+    return out[1] ? ivyc_execute_with_gradients(small_reads, in[1], in, 1, NULL, out)
+                  : ivyc_last_status();
+}
+
 static void make_operands(struct program *program) {
     ivyc_ints shape = IVYC_INTS(program->rows, program->columns);
     program->inputs[0] = ivyc_randint(-3, 4, shape, IVYC_FLOAT64);
@@ -114,6 +139,8 @@ static void note_usual_source(struct program *program) {
 static const struct program programs[] = {
     {training_step, 3, .columns = 4},
     {implicit_stencil, 5, .columns = 4},
+    {update_then_passes, 3, .columns = 4},
+    {lookups, 32, .columns = 32},
 };
 
 SWEEP_TEST(a_first_call_survives, COUNT(programs)) {
@@ -138,6 +165,7 @@ static void share_variables_with_the_input(void *user) {
 
 static const struct program planned_programs[] = {
     {training_step, 3, .columns = 4},
+    {update_then_passes, 3, .columns = 4},
     {implicit_stencil, 2048, .columns = 64},
 };
 
