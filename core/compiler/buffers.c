@@ -81,19 +81,23 @@ static bool make_window(const struct build *build, int value, struct step *step,
     return true;
 }
 
+/* Plans the buffer of a value, and of those that take that over. */
 static void plan_value(struct build *build, int value) {
-    const struct value *state = &build->values[value];
+    const struct value *last = NULL;
     int born = INT32_MAX, dead = -1;
-    for (const struct use *use = state->uses; use; use = use->next_of_buffer) {
-        if (use->task->step < born) born = use->task->step;
-        if (use->task->step > dead) dead = use->task->step;
+    for (const struct value *state = &build->values[value]; state; state = state->successor) {
+        last = state;
+        for (const struct use *use = state->uses; use; use = use->next_of_buffer) {
+            if (use->task->step < born) born = use->task->step;
+            if (use->task->step > dead) dead = use->task->step;
+        }
     }
     struct step *step = &build->program->steps[born];
-    if (born == dead && !state->is_result && step->num_jobs > 1 &&
+    if (born == dead && last == &build->values[value] && !last->is_result && step->num_jobs > 1 &&
         make_window(build, value, step, &step->windows[step->num_windows]))
         step->num_windows++;
     else
-        set_lifetime(build->program, buffer_of(build, value), born, state->is_result ? -1 : dead);
+        set_lifetime(build->program, buffer_of(build, value), born, last->is_result ? -1 : dead);
 }
 
 static bool connect_ends(struct build *build) {
@@ -138,16 +142,11 @@ static bool number_buffers(struct build *build) {
 
 bool plan_buffers(struct build *build) {
     struct program *program = build->program;
-    int first_final = program->num_steps; /* the first step that changes a variable for good */
     for (const struct task *task = build->tasks; task;) {
         struct step *step = &program->steps[task->step];
         pace_step(build, step, task);
         int stores = 0;
-        for (int i = 0; i < step->num_jobs; i++, task = task->next) {
-            stores += task->num_stores;
-            if (task->in_place && task->step > build->last_call && task->step < first_final)
-                first_final = task->step;
-        }
+        for (int i = 0; i < step->num_jobs; i++, task = task->next) stores += task->num_stores;
         if (!(step->windows = ARENA_NEW(&program->arena, struct window, stores))) return false;
     }
     if (!number_buffers(build)) return false;
@@ -171,7 +170,7 @@ bool plan_buffers(struct build *build) {
     /* A call on a device makes all its allocations before the first step anyway. */
     if (program->device)
         program->workspace = add_buffer(program, 0);
-    else if (first_final < program->num_steps && !allocate_early(build, first_final))
+    else if (build->first_final >= 0 && !allocate_early(build, build->first_final))
         return false;
     return connect_ends(build);
 }

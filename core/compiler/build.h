@@ -66,8 +66,10 @@ struct value {
     int waiting_readers;
     bool is_result;           /* of the function: an output or a variable's last value */
     bool keeps_strides;       /* a constant that is read where it lies, though it is not dense */
-    struct value *overwrites; /* the variable's first value, if it shares that buffer */
-    int buffer;               /* 1 + its number in the program, or 0 */
+    struct value *overwrites; /* the earlier value whose buffer it takes over, or NULL */
+    struct value *successor;  /* the later value that takes over a temporary's buffer, or NULL */
+    int settled; /* the last step that uses the values which had its buffer before it, or 0 */
+    int buffer;  /* 1 + its number in the program, or 0 */
 };
 
 struct build {
@@ -79,6 +81,7 @@ struct build {
     struct task **open_nests; /* those that may have room, in the order that nests.c searches */
     int num_tasks, num_terms, num_open_nests;
     int last_call;        /* the last step that has a call, which may fail; or -1 */
+    int first_final;      /* the first step that changes a variable for good, or -1 */
     int *outputs, *lasts; /* the values whose buffers hold the outputs and variables' last values */
 };
 
@@ -121,7 +124,8 @@ bool schedule(struct build *build);
  * that. Else -1. */
 int64_t row_of(const struct build *build, const struct use *use);
 
-/* Lets variables' last values overwrite their first, where that is safe. */
+/* Lets variables' last values overwrite their first, and slice updates their bases, where that is
+ * safe. */
 void update_in_place(struct build *build);
 
 /* Numbers the buffers, and says when each is allocated and released, or is only a window. */

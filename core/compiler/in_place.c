@@ -1,4 +1,4 @@
-/* Lets a variable's last value be written over its first. */
+/* Lets a variable's last value be written over its first, and a slice update over its base. */
 #include "core/compiler/build.h"
 
 #include <stdlib.h>
@@ -6,6 +6,9 @@
 
 /* Saving more than this share of a variable, to undo a change, is no cheaper than a new buffer. */
 enum { UNDONE_SHARE = 2 };
+
+/* An update of more than this share of a temporary has too little left to copy to matter. */
+enum { UPDATED_SHARE = 2 };
 
 static bool same_elements(const struct access *a, const struct access *b) {
     return a->offset == b->offset && memcmp(a->strides, b->strides, sizeof a->strides) == 0;
@@ -87,8 +90,53 @@ static bool try_in_place(struct build *build, int first, int last) {
     return true;
 }
 
+/* The temporary that a slice update carries elements over from, or -1. */
+static int base_of(const struct build *build, int value) {
+    const ivyc_tensor *x = tensor_of(build, value);
+    for (const struct use *store = build->values[value].uses; store;
+         store = store->next_of_buffer) {
+        for (const struct use *load = store->task->uses; load && store->stores;
+             load = load->next_in_task) {
+            int base = load->access.buffer;
+            const struct value *state = &build->values[base];
+            if (are_a_carry(load, store) && state->node && !state->is_result && !state->successor &&
+                dtype_of(tensor_of(build, base)) == dtype_of(x) &&
+                same_ints(shape_of(tensor_of(build, base)), shape_of(x)))
+                return base;
+        }
+    }
+    return -1;
+}
+
+/* A long chain of slice updates is stored every so often. Writing each stored value over the one
+ * before keeps the chain from copying the whole tensor each time. */
+static void try_over_base(struct build *build, int value) {
+    int base = base_of(build, value);
+    if (base < 0) return;
+    struct value *old = &build->values[base], *new = &build->values[value];
+    int complete = old->settled, last_use = old->settled;
+    for (const struct use *use = old->uses; use; use = use->next_of_buffer) {
+        if (use->stores && use->task->step > complete) complete = use->task->step;
+        if (use->task->step > last_use) last_use = use->task->step;
+    }
+    int64_t writable = tensor_of(build, value)->view.count / UPDATED_SHARE;
+    for (const struct use *use = new->uses; use; use = use->next_of_buffer) {
+        if (!use->stores || carries_over(use, base)) continue;
+        writable -= ints_product(extent_of(use));
+        if (writable < 0 || use->task->step <= complete || !can_overwrite(build, use, base)) return;
+    }
+    for (struct use *use = new->uses; use; use = use->next_of_buffer) {
+        if (!use->stores) continue;
+        use->dropped = carries_over(use, base);
+        use->task->in_place |= !use->dropped;
+    }
+    old->successor = new;
+    new->overwrites = old;
+    new->settled = last_use;
+}
+
 void update_in_place(struct build *build) {
-    build->last_call = -1;
+    build->last_call = build->first_final = -1;
     for (const struct task *task = build->tasks; task; task = task->next)
         if (task->kind != JOB_KERNEL) build->last_call = task->step;
     const struct trace *trace = build->program->trace;
@@ -98,5 +146,13 @@ void update_in_place(struct build *build) {
             continue;
         build->values[last].overwrites = &build->values[first];
         build->values[first].stored = true;
+    }
+    for (const struct task *task = build->tasks; task && build->first_final < 0; task = task->next)
+        if (task->in_place && task->step > build->last_call) build->first_final = task->step;
+
+    for (int value = 0; value < build->graph->num_values; value++) {
+        const struct value *state = &build->values[value];
+        if (state->node && state->node->op.primitive == PRIMITIVE_SET_VIEW && !state->overwrites)
+            try_over_base(build, value);
     }
 }
