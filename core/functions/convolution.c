@@ -193,9 +193,9 @@ static struct advice from_pytorchs_layout(const struct convolution *call) {
 }
 
 /* If the last error is about shapes, this adds the operands' shapes, the layouts that they need,
- * and how to get there from PyTorch's if those would fit. It gives false. */
-__attribute__((cold)) static bool advise_on_layouts(const struct convolution *call) {
-    if (this_thread.status != IVYC_ERROR_SHAPE) return false;
+ * and how to get there from PyTorch's if those would fit. */
+__attribute__((cold)) static void advise_on_layouts(const struct convolution *call) {
+    if (this_thread.status != IVYC_ERROR_SHAPE) return;
     const ivyc_tensor *x = call->x;
     bool first = call->options.data_format == IVYC_CHANNELS_FIRST, from_pytorch = false,
          other_format = false;
@@ -215,7 +215,6 @@ __attribute__((cold)) static bool advise_on_layouts(const struct convolution *ca
               call->kind == DEPTHWISE ? "channels" : "in / groups, out",
               from_pytorch ? from_pytorchs_layout(call).text : "",
               other_format ? format_advice : "");
-    return false;
 }
 
 /* A convolution's operands, checked and in the slots' form. */
@@ -251,7 +250,10 @@ static bool read_operands(const struct convolution *call, const ivyc_tensor *fil
     if (!promote(xs, 2, NEEDS_REAL) ||
         !(read->x = to_slot_form(xs[0], call->spatial, call->options.data_format)))
         return false;
-    if (!check_filters(call, filters, read->x->dims[4])) return advise_on_layouts(call);
+    if (!check_filters(call, filters, read->x->dims[4])) {
+        advise_on_layouts(call);
+        return false;
+    }
     return (read->filters = raised_to_rank_5(xs[1], 0)) != NULL;
 }
 

@@ -25,12 +25,6 @@ static void free_entry(void *name) {
     free(entry_of(name));
 }
 
-bool check_object(const void *object, const char *what) {
-    if (!object && this_thread.status == IVYC_OK)
-        record_error(IVYC_ERROR_ARGUMENT, "the %s is NULL", what);
-    return object != NULL;
-}
-
 bool check_whole(const ivyc_params *params) {
     if (!check_object(params, "collection")) return false;
     return params->failure == IVYC_OK ||

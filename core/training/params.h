@@ -20,7 +20,11 @@ ivyc_params *params_owned_by(const char *owner);
 void params_release(ivyc_params *params);
 
 /* Refuses NULL, keeping the last error. `what` names the argument. */
-bool check_object(const void *object, const char *what);
+static inline bool check_object(const void *object, const char *what) {
+    if (!object && this_thread.status == IVYC_OK)
+        record_error(IVYC_ERROR_ARGUMENT, "the %s is NULL", what);
+    return object != NULL;
+}
 
 /* Also refuses a collection that lacks a variable because adding it failed. */
 bool check_whole(const ivyc_params *params);
