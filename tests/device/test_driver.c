@@ -103,6 +103,12 @@ TEST(a_device_with_no_float64_says_so_and_does_the_rest) {
     ASSERT_VALUES(ivyc_linspace(ivyc_scalar(0), ivyc_scalar(1), 3, 0, IVYC_FLOAT32), 0, 0.5, 1);
     ASSERT_VALUES(ivyc_multinomial(VECTOR(0, 5, 0), 2, true), 1, 1);
     ASSERT_CLOSE(ivyc_det(F32(IVYC_INTS(2, 2), 1, 2, 3, 4)), 1e-6, -2);
+    ASSERT_OK(ivyc_svd(F32(IVYC_INTS(2, 2), 1, 2, 0, 1e-20), NULL, &result, NULL));
+    ASSERT_CLOSE(ivyc_mul(result, VECTOR(1, 1e20)), 1e-6, sqrt(5), sqrt(0.2));
+    ASSERT_OK(ivyc_svd(ivyc_ones(IVYC_INTS(4, 4), IVYC_FLOAT32), NULL, &result, NULL));
+    ASSERT_CLOSE(result, 1e-6, 4, 0, 0, 0);
+    ASSERT_OK(ivyc_eigh(F32(IVYC_INTS(2, 2), 1e30, 1e20, 1e20, 3e10), &result, NULL));
+    ASSERT_CLOSE(result, 1e-6, 2e10, 1e30);
     ASSERT_CLOSE(ivyc_gelu(VECTOR(1)), 1e-6, 0.8413447460685429);
 
     ivyc_tensor *ones = ivyc_broadcast_to(VECTOR(1), IVYC_INTS(25165824));

@@ -18,9 +18,10 @@ struct factoring {
 
 #define PRECISION ((W)1 / (W)((i64)1 << (sizeof(W) == 8 ? 52 : 23)))
 
-/* In a matrix scaled to about 1, anything this small is noise, which rotations would go on
- * refining until it underflowed. */
-#define NOISE (PRECISION * PRECISION)
+/* For rotations, a matrix is scaled to about 2^HEADROOM, and what falls below NOISE is left alone.
+ * That is as wide a range as leaves squares and their rounding errors in that of W. */
+#define HEADROOM (sizeof(W) == 8 ? 480 : 48)
+#define NOISE ldexp((W)1, -HEADROOM)
 
 enum { SWEEP_LIMIT = 100 };
 
@@ -103,13 +104,13 @@ INLINE void shift_exponents(struct grid a, int shift) {
         for (int j = 0; j < a.columns; j++) CELL(a, i, j) = ldexp(CELL(a, i, j), shift);
 }
 
-/* Divides a finite grid by a power of two, whose exponent it gives, so that its peak is about 1
- * and its squares stay in range. */
-INLINE int scale_to_one(struct grid a) {
+/* Divides a finite grid by a power of two, whose exponent it gives, so that its peak is about
+ * 2^headroom and its squares stay in range. */
+INLINE int scale_peak(struct grid a, int headroom) {
     int exponent;
     frexp(peak_of(a), &exponent);
-    shift_exponents(a, -exponent);
-    return exponent;
+    shift_exponents(a, headroom - exponent);
+    return exponent - headroom;
 }
 
 /* Of a column that has been scaled. */
@@ -126,7 +127,7 @@ INLINE W make_mirror(struct grid column) {
     CELL(column, 0, 0) = 0;
     if (peak_of(column) == 0) return head;
     CELL(column, 0, 0) = head;
-    int exponent = scale_to_one(column);
+    int exponent = scale_peak(column, 0);
     W image = -copysign(length_of(column), head);
     CELL(column, 0, 0) -= image;
     W size = length_of(column);
@@ -213,7 +214,8 @@ INLINE bool sweep_symmetric(struct grid stack) {
     for (int i = 0; i < stack.columns; i++) {
         for (int j = i + 1; j < stack.columns; j++) {
             W left = CELL(stack, i, i), right = CELL(stack, j, j), shared = CELL(stack, i, j);
-            if (fabs(shared) <= NOISE || fabs(shared) <= PRECISION * sqrt(fabs(left * right)))
+            if (fabs(shared) <= NOISE ||
+                fabs(shared) <= PRECISION * sqrt(fabs(left)) * sqrt(fabs(right)))
                 continue;
             W tangent = jacobi_tangent(left, right, shared);
             turn_columns(stack, i, j, tangent);
@@ -244,7 +246,7 @@ KERNEL factor_eigh(GLOBAL const T *x, GLOBAL T *all_values, GLOBAL T *all_vector
         for (int j = i + 1; j < n; j++) CELL(a, i, j) = CELL(a, j, i);
     bool valid = isfinite(peak_of(a));
     if (valid) {
-        int exponent = scale_to_one(a);
+        int exponent = scale_peak(a, HEADROOM);
         make_identity(vectors);
         while (sweeps < SWEEP_LIMIT && sweep_symmetric(rows_of(own, 0, 2 * n))) sweeps++;
         valid = sweeps < SWEEP_LIMIT;
@@ -269,7 +271,7 @@ INLINE bool sweep_columns(struct grid stack, int height) {
             }
             W scale = sqrt(left) * sqrt(right);
             if (fmin(left, right) <= NOISE * NOISE || fabs(shared) <= tolerance * scale) continue;
-            /* These are squares already, and theirs could underflow. */
+            /* These are squares already, and theirs could leave the range. */
             W total = left + right;
             turn_columns(stack, i, j, jacobi_tangent(left / total, right / total, shared / total));
             turned = true;
@@ -300,13 +302,13 @@ KERNEL factor_svd(GLOBAL const T *x, GLOBAL T *us, GLOBAL T *ss, GLOBAL T *vhs, 
     read_matrix(wide ? transpose_of(a) : a, x, &p, number);
     bool valid = isfinite(peak_of(a));
     if (valid) {
-        int exponent = scale_to_one(a);
+        int exponent = scale_peak(a, HEADROOM);
         make_identity(v);
         while (sweeps < SWEEP_LIMIT && sweep_columns(rows_of(own, 0, m + k), m)) sweeps++;
         valid = sweeps < SWEEP_LIMIT;
         for (int j = 0; j < k; j++) {
             struct grid column = part_of(a, 0, j, m, 1);
-            int shift = exponent + scale_to_one(column);
+            int shift = exponent + scale_peak(column, 0);
             CELL(s, 0, j) = ldexp(length_of(column), shift);
         }
         sort_by_last_row(rows_of(own, 0, m + k + 1), -1);

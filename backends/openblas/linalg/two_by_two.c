@@ -1,4 +1,4 @@
-/* Factorisations of 2 by 2 matrices, each by one or two plane rotations in double. */
+/* Factorisations of 2 by 2 matrices, each by a plane rotation in double. */
 #include "backends/openblas/linalg/linalg.h"
 
 #include <float.h>
@@ -57,55 +57,91 @@ static struct square rotation_toward(double x, double y) {
     return (struct square){cosine, -sine, sine, cosine};
 }
 
-struct spectrum {
-    double first, second;
-    struct square vectors;
+/* a d - b c to about one rounding, however much cancels, by Kahan's use of FMA. */
+static double determinant(struct square x) {
+    double bc = x.b * x.c;
+    return fma(x.a, x.d, -bc) - fma(x.b, x.c, -bc);
+}
+
+/* Divides x y by a power of two, so that both are about 1. Gives its exponent. */
+static int take_exponent(double *x, double *y) {
+    enum { BELOW_ANY = -4 * DBL_MAX_EXP };
+    int of_x, of_y;
+    *x = frexp(*x, &of_x);
+    *y = frexp(*y, &of_y);
+    return *x == 0 || *y == 0 ? BELOW_ANY : of_x + of_y;
+}
+
+/* The lesser eigenvalue or singular value of x, from the greater, which is `greater` times
+ * 2^exponent. Their product is the determinant. A rotation would give the lesser as a difference,
+ * with the rounding error of the greater. */
+static double lesser_value(struct square x, double greater, int exponent) {
+    if (x.b == 0 && x.c == 0) { /* A diagonal matrix keeps its entries exactly. */
+        bool a_leads = fabs(x.a) >= fabs(x.d);
+        return (a_leads ? x.d : x.a) * copysign(1, a_leads ? x.a : x.d) * copysign(1, greater);
+    }
+    double plain = determinant(x);
+    if (exponent == 0 && fabs(plain) > 0x1p-900) return plain / greater;
+    int of_ad = take_exponent(&x.a, &x.d), of_bc = take_exponent(&x.b, &x.c),
+        of_both = of_ad > of_bc ? of_ad : of_bc;
+    x.a = ldexp(x.a, of_ad - of_both);
+    x.b = ldexp(x.b, of_bc - of_both);
+    return ldexp(determinant(x) / greater, of_both - exponent);
+}
+
+struct eigenpair {
+    double value, x, y;
 };
 
-/* Of the symmetric matrix with x's lower triangle, which is in range. In no particular order. */
-static struct spectrum diagonalise(struct square x) {
-    if (x.c * x.c < DBL_MIN) return (struct spectrum){x.a, x.d, {1, 0, 0, 1}};
-    double half_gap = (x.d - x.a) / 2;
-    double tangent = x.c / (half_gap + copysign(sqrt(half_gap * half_gap + x.c * x.c), half_gap));
+/* The eigenvalue of greater magnitude of [[a, c], [c, d]], and its unit vector, by Jacobi's
+ * rotation. The square of the largest entry must be in range. */
+static struct eigenpair greater_eigenpair(double a, double c, double d) {
+    double half_gap = (d - a) / 2, squares = half_gap * half_gap + c * c;
+    double tangent = squares < DBL_MIN ? 0 : c / (half_gap + copysign(sqrt(squares), half_gap));
     double cosine = 1 / sqrt(1 + tangent * tangent), sine = tangent * cosine;
-    return (struct spectrum){
-        x.a - tangent * x.c, x.d + tangent * x.c, {cosine, sine, -sine, cosine}};
+    double first = a - tangent * c, second = d + tangent * c;
+    return fabs(first) >= fabs(second) ? (struct eigenpair){first, cosine, -sine}
+                                       : (struct eigenpair){second, sine, cosine};
 }
 
-static struct spectrum reversed(struct spectrum x) {
-    return (struct spectrum){x.second, x.first, columns_swapped(x.vectors)};
-}
-
-static void store_values(const struct grid *out, double first, double second, int exponent) {
-    put(out, 0, 0, exponent ? ldexp(first, exponent) : first);
-    put(out, 1, 0, exponent ? ldexp(second, exponent) : second);
+static double scaled_back(double value, int exponent) {
+    return exponent ? ldexp(value, exponent) : value;
 }
 
 enum fault eigh_2x2(struct batch *batch) {
     struct square x = load(&batch->in[0]);
     x.b = x.c;
     if (!is_finite(x)) return give_nan(batch);
-    int exponent = bring_into_range(&x);
-    struct spectrum found = diagonalise(x);
-    if (found.first > found.second) found = reversed(found);
-    store_values(&batch->out[0], found.first, found.second, exponent);
-    store(&batch->out[1], found.vectors);
+    struct square scaled = x;
+    int exponent = bring_into_range(&scaled);
+    struct eigenpair found = greater_eigenpair(scaled.a, scaled.c, scaled.d);
+    double greater = scaled_back(found.value, exponent),
+           lesser = lesser_value(x, found.value, exponent);
+    struct square vectors = {found.x, -found.y, found.y, found.x};
+    bool ascends = greater <= lesser;
+    put(&batch->out[0], !ascends, 0, greater);
+    put(&batch->out[0], ascends, 0, lesser);
+    store(&batch->out[1], ascends ? vectors : columns_swapped(vectors));
     return NO_FAULT;
 }
 
-/* x is a rotation times a symmetric matrix, whose eigenvalues are the singular values but for
- * their signs. */
+/* The first column of V is the greater eigenvector of x^T x, which squaring does not harm. x takes
+ * it to the first column of U. The second columns are at right angles to those. */
 enum fault svd_2x2(struct batch *batch) {
-    struct square x = load(&batch->in[0]);
+    struct square x = load(&batch->in[0]), scaled = x;
     if (!is_finite(x)) return give_nan(batch);
-    int exponent = bring_into_range(&x);
-    struct square rotation = rotation_toward(x.a + x.d, x.c - x.b);
-    struct spectrum found = diagonalise(times(transposed(rotation), x));
-    if (fabs(found.first) < fabs(found.second)) found = reversed(found);
-    struct square signs = {found.first < 0 ? -1 : 1, 0, 0, found.second < 0 ? -1 : 1};
-    store(&batch->out[0], times(times(rotation, found.vectors), signs));
-    store_values(&batch->out[1], fabs(found.first), fabs(found.second), exponent);
-    store(&batch->out[2], transposed(found.vectors));
+    int exponent = bring_into_range(&scaled);
+    struct square gram = times(transposed(scaled), scaled);
+    struct eigenpair v = greater_eigenpair(gram.a, gram.c, gram.d);
+    double top = scaled.a * v.x + scaled.b * v.y, bottom = scaled.c * v.x + scaled.d * v.y,
+           length = sqrt(top * top + bottom * bottom);
+    double cosine = length > 0 ? top / length : 1, sine = length > 0 ? bottom / length : 0;
+    double greater = scaled_back(length, exponent), lesser = lesser_value(x, length, exponent),
+           sign = lesser < 0 ? -1 : 1;
+    store(&batch->out[0], (struct square){cosine, -sine * sign, sine, cosine * sign});
+    put(&batch->out[1], 0, 0, greater);
+    put(&batch->out[1], 1, 0, fabs(lesser) < greater ? fabs(lesser) : greater);
+    store(&batch->out[2], (struct square){v.x, v.y, -v.y, v.x});
     return NO_FAULT;
 }
 

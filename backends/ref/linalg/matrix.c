@@ -37,9 +37,10 @@ double largest_magnitude(struct matrix a) {
     return largest;
 }
 
-int normalise(struct matrix a) {
+int normalise(struct matrix a, int headroom) {
     int exponent;
     (void)frexp(largest_magnitude(a), &exponent);
+    exponent -= headroom;
     for (int64_t i = 0; i < a.rows; i++)
         for (int64_t j = 0; j < a.columns; j++) AT(a, i, j) = ldexp(AT(a, i, j), -exponent);
     return exponent;

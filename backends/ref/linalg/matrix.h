@@ -33,8 +33,8 @@ double dot(struct matrix a, struct matrix b);
 /* NaN if a holds one. */
 double largest_magnitude(struct matrix a);
 
-/* Divides a finite matrix by the power of two that brings its largest magnitude into [0.5, 1),
- * which is exact, and gives the exponent. Sums of squares then neither overflow nor vanish. */
-int normalise(struct matrix a);
+/* Divides a finite matrix by the power of two that brings its largest magnitude into [0.5, 1)
+ * times 2^headroom, and gives the exponent. Sums of squares then neither overflow nor vanish. */
+int normalise(struct matrix a, int headroom);
 
 #endif

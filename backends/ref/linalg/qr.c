@@ -9,7 +9,7 @@ static void find_mirror(struct matrix x, struct matrix normal) {
     for (int64_t i = 0; i < x.rows; i++) AT(normal, i, 0) = i > 0 ? AT(x, i, 0) : 0;
     if (largest_magnitude(normal) == 0) return;
     AT(normal, 0, 0) = AT(x, 0, 0);
-    normalise(normal);
+    normalise(normal, 0);
     AT(normal, 0, 0) += copysign(sqrt(dot(normal, normal)), AT(normal, 0, 0));
     double length = sqrt(dot(normal, normal));
     for (int64_t i = 0; i < x.rows; i++) AT(normal, i, 0) /= length;

@@ -5,12 +5,15 @@
 #include <float.h>
 #include <math.h>
 
-/* Convergence is quadratic, and takes about ten sweeps. */
+/* Convergence is quadratic, and takes about ten sweeps. Where the rank is deficient, it can take
+ * twenty more for the noise to become negligible. */
 enum { MOST_SWEEPS = 100 };
 
-/* Far below the rounding error of a normalised matrix. Where the rank is deficient, the noise would
- * otherwise be refined until it underflowed. */
-static const double negligible = DBL_EPSILON * DBL_EPSILON;
+/* A matrix is scaled until its largest entry is about 2^HEADROOM, and worked on down to
+ * `negligible`. That is as wide a range as leaves squares and their rounding errors in that of a
+ * double. */
+enum { HEADROOM = 480 };
+static const double negligible = 0x1p-480;
 
 /* The tangent of the smallest rotation that makes [[first, coupling], [coupling, second]]
  * diagonal. */
@@ -34,7 +37,8 @@ typedef bool decoupler(struct matrix a, struct matrix basis, int64_t p, int64_t 
 /* Zeroes entry (p, q) of a symmetric matrix. */
 static bool annihilate(struct matrix a, struct matrix basis, int64_t p, int64_t q) {
     double first = AT(a, p, p), second = AT(a, q, q), coupling = AT(a, p, q);
-    if (fabs(coupling) <= fmax(DBL_EPSILON * sqrt(fabs(first * second)), negligible)) return false;
+    if (fabs(coupling) <= fmax(DBL_EPSILON * sqrt(fabs(first)) * sqrt(fabs(second)), negligible))
+        return false;
     double tangent = decoupling_tangent(first, second, coupling);
     rotate_columns(basis, p, q, tangent);
     rotate_columns(a, p, q, tangent);
@@ -49,7 +53,7 @@ static bool annihilate(struct matrix a, struct matrix basis, int64_t p, int64_t 
 static bool orthogonalise(struct matrix a, struct matrix basis, int64_t p, int64_t q) {
     double first = dot(column(a, p), column(a, p)), second = dot(column(a, q), column(a, q)),
            coupling = dot(column(a, p), column(a, q));
-    double noise = 2 * DBL_EPSILON * sqrt((double)a.rows * first * second);
+    double noise = 2 * DBL_EPSILON * sqrt((double)a.rows) * sqrt(first) * sqrt(second);
     if (fabs(coupling) <= noise || sqrt(fmin(first, second)) <= negligible) return false;
     double tangent = decoupling_tangent(first, second, coupling);
     rotate_columns(basis, p, q, tangent);
@@ -88,7 +92,7 @@ enum fault compute_eigh(const struct problem *problem) {
     for (int64_t i = 0; i < a.rows; i++)
         for (int64_t j = 0; j < i; j++) AT(a, j, i) = AT(a, i, j);
     if (!isfinite(largest_magnitude(a))) return NO_FAULT;
-    int exponent = normalise(a);
+    int exponent = normalise(a, HEADROOM);
     if (!sweep_until_decoupled(annihilate, a, vectors)) return UNCONVERGED;
     for (int64_t i = 0; i < a.rows; i++) AT(values, i, 0) = ldexp(AT(a, i, i), exponent);
     sort_spectrum(values, ASCENDING, &vectors, 1);
@@ -98,11 +102,11 @@ enum fault compute_eigh(const struct problem *problem) {
 /* a = u diag(s) v^T, for an a that is at least as tall as it is wide. */
 static enum fault tall_svd(struct matrix a, struct matrix u, struct matrix s, struct matrix v,
                            struct matrix spare) {
-    int exponent = normalise(a);
+    int exponent = normalise(a, HEADROOM);
     if (!sweep_until_decoupled(orthogonalise, a, v)) return UNCONVERGED;
     for (int64_t j = 0; j < a.columns; j++) {
         struct matrix x = column(a, j);
-        int own_exponent = normalise(x);
+        int own_exponent = normalise(x, 0);
         AT(s, j, 0) = ldexp(sqrt(dot(x, x)), exponent + own_exponent);
     }
     sort_spectrum(s, DESCENDING, (struct matrix[]){a, v}, 2);
