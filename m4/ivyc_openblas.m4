@@ -6,6 +6,7 @@ AC_DEFUN([IVYC_BACKEND_OPENBLAS], [
     [AS_HELP_STRING([--without-openblas], [leave out the openblas backend])])
   ivyc_openblas=no
   ivyc_x86_loops=no
+  ivyc_simde=no
   AS_IF([test "x$with_openblas" = xno],
     [openblas_summary="no: --without-openblas was given"],
     [PKG_CHECK_MODULES([OPENBLAS], [openblas], [ivyc_openblas=yes],
@@ -19,6 +20,7 @@ AC_DEFUN([IVYC_BACKEND_OPENBLAS], [
       ivyc_x86_loops=yes
       AC_DEFINE([HAVE_X86_LOOPS], [1], [Whether the AVX2 and AVX-512 loops are built.])
       openblas_summary="yes, with baseline, AVX2 and AVX-512 loops"
+      AC_CHECK_HEADER([simde/simde-common.h], [ivyc_simde=yes])
     ])
     AC_OPENMP
     AS_IF([test "x$OPENMP_CFLAGS" = x], [openblas_summary="$openblas_summary, no OpenMP"])
@@ -29,6 +31,7 @@ AC_DEFUN([IVYC_BACKEND_OPENBLAS], [
   ])
   AM_CONDITIONAL([HAVE_OPENBLAS], [test $ivyc_openblas = yes])
   AM_CONDITIONAL([HAVE_X86_LOOPS], [test $ivyc_x86_loops = yes])
+  AM_CONDITIONAL([HAVE_SIMDE], [test $ivyc_simde = yes])
 ])
 
 # IVYC_CHECK_LIBMVEC

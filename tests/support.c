@@ -1,5 +1,7 @@
 #include "tests/support.h"
 
+#include "tests/cpu_levels.h"
+
 #include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -266,10 +268,33 @@ int main(int argc, char **argv) {
 
 const char *const cpu_levels[] = {"baseline", "avx2", "avx512"};
 
-int num_cpu_levels(void) {
+static int num_native_levels(void) {
 #ifdef HAVE_X86_LOOPS
     __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2")) return __builtin_cpu_supports("avx512f") ? 3 : 2;
+    if (__builtin_cpu_supports("avx2")) return __builtin_cpu_supports("avx512vl") ? 3 : 2;
 #endif
     return 1;
+}
+
+int num_cpu_levels(void) {
+#ifdef EMULATING_COMPILER
+    return COUNT(cpu_levels);
+#else
+    return num_native_levels();
+#endif
+}
+
+void use_cpu_level(const char *level) {
+#ifdef HAVE_X86_LOOPS
+    setenv("IVYC_CPU", level, 1);
+#else
+    (void)level;
+#endif
+#ifdef EMULATING_COMPILER
+#define EMULATED_FOLDER BUILD_FOLDER "/tests/verify/avx512/.libs"
+    if (strcmp(level, "avx512") != 0 || num_native_levels() == COUNT(cpu_levels)) return;
+    ck_assert_int_eq(access(EMULATED_FOLDER "/libivyc_openblas.so", F_OK), 0);
+    setenv("IVYC_BACKEND_PATH", EMULATED_FOLDER, 1);
+    setenv("IVYC_CC", EMULATING_COMPILER, 1);
+#endif
 }

@@ -1,5 +1,5 @@
 /* The math module against libm in long double, with each set of vector loops. */
-#include "tests/support.h"
+#include "tests/cpu_levels.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -94,7 +94,7 @@ static void check_tails(const struct function *function, ivyc_tensor *a, ivyc_te
 /* The last row is ref. */
 LOOP_TEST(within_4_ulp_and_tails_round_as_bodies_do, num_cpu_levels() + 1) {
     if (row < num_cpu_levels())
-        setenv("IVYC_CPU", cpu_levels[row], 1);
+        use_cpu_level(cpu_levels[row]);
     else
         ASSERT_OK(ivyc_set_backend("ref"));
     for (int i = 0; i < COUNT(functions); i++)
@@ -115,7 +115,7 @@ static ivyc_status apply_all(ivyc_tensor *const *inputs, ivyc_tensor **outputs, 
 }
 
 LOOP_TEST(compiled_functions_are_within_4_ulp_too, num_cpu_levels()) {
-    setenv("IVYC_CPU", cpu_levels[row], 1);
+    use_cpu_level(cpu_levels[row]);
     ivyc_compiled *all = ivyc_compile_fn(apply_all, NULL, 2 * COUNT(functions), COUNT(functions));
     for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {
         ivyc_tensor *inputs[2 * COUNT(functions)], *outputs[COUNT(functions)];

@@ -1,6 +1,6 @@
 /* openblas's ordering, indexing and random slots give ref's bits, on each side of each threshold,
  * with each set of loops and with several threads. */
-#include "tests/support.h"
+#include "tests/cpu_levels.h"
 
 #include <stdlib.h>
 
@@ -9,9 +9,7 @@ enum { SETUPS = 4 };
 static void set_up(int row) {
     static const char *const setups[SETUPS][2] = {
         {"baseline", "2"}, {"avx2", "1"}, {"avx2", "5"}, {"avx512", "2"}};
-#ifdef __x86_64__
-    setenv("IVYC_CPU", setups[row][0], 1);
-#endif
+    use_cpu_level(setups[row][0]);
     setenv("IVYC_NUM_THREADS", setups[row][1], 1);
     ASSERT_OK(ivyc_set_backend("openblas"));
 }

@@ -1,6 +1,6 @@
 /* On operands large enough for threads and blocks, openblas gives ref's float64 values, and the
  * same bits at any number of threads. */
-#include "tests/support.h"
+#include "tests/cpu_levels.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -98,9 +98,7 @@ static const struct work {
     EACH_WORK(LIST_WORK)};
 
 static void choose(const char *loops, const char *threads) {
-#ifdef __x86_64__
-    setenv("IVYC_CPU", loops, 1);
-#endif
+    use_cpu_level(loops);
     setenv("IVYC_NUM_THREADS", threads, 1);
     ASSERT_OK(ivyc_set_backend("openblas"));
 }

@@ -1,5 +1,5 @@
 /* The openblas backend's convolutions and pools, and their gradients, on random shapes. */
-#include "tests/support.h"
+#include "tests/cpu_levels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -149,7 +149,7 @@ static struct layer draw_layer(enum kind kind, int rank) {
 
 LOOP_TEST(random_layers_agree_with_ref, num_cpu_levels() * (AVG_POOL + 1)) {
     enum { LAYERS = 240 };
-    setenv("IVYC_CPU", cpu_levels[row % num_cpu_levels()], 1);
+    use_cpu_level(cpu_levels[row % num_cpu_levels()]);
     for (int i = 0; i < row; i++) random_bits();
     int tried = 0;
     for (int i = 0; i < LAYERS; i++) {

@@ -10,6 +10,10 @@
 extern struct loops loops;
 extern struct kernel_compiler compiler;
 
+/* Sets `loops` to the widest that the CPU runs, up to those that IVYC_CPU names. False, with the
+ * error recorded, if that is no name of one. */
+bool choose_loops(void);
+
 const void *openblas_extension(void *context, const char *name);
 
 /* Gives how many threads to use, or 0 with the error recorded. */

@@ -2,10 +2,6 @@
 
 #include <cblas.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-struct loops loops;
 
 static const ivyc_general_slots general = {
     .size = sizeof general,
@@ -79,43 +75,6 @@ static const ivyc_backend backend = {
     .random = &random_slots,
     .extension = openblas_extension,
 };
-
-/* clang-format off */
-#define LOOPS(set)                                                                                 \
-    {#set, &elementwise_##set, remainders_##set, &moves_##set, &rows_##set, folds_##set,           \
-     uniform_##set, normal_##set, sort_##set, extreme_##set, tridiagonal_##set, windows_##set,     \
-     updates_##set}
-/* clang-format on */
-
-/* The widest loops that the CPU runs, up to those that IVYC_CPU names. */
-static bool choose_loops(void) {
-    static const struct loops sets[] = {
-        LOOPS(baseline),
-#ifdef HAVE_X86_LOOPS
-        LOOPS(avx2),
-        LOOPS(avx512),
-#endif
-    };
-    size_t widest = 0;
-#ifdef HAVE_X86_LOOPS
-    __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) widest = 1;
-    if (widest == 1 && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512vl"))
-        widest = 2;
-#endif
-    loops = sets[widest];
-    const char *limit = secure_getenv("IVYC_CPU");
-    if (!limit || !*limit) return true;
-    for (size_t i = 0; i < sizeof sets / sizeof *sets; i++) {
-        if (strcmp(limit, sets[i].name) != 0) continue;
-        if (i < widest) loops = sets[i];
-        return true;
-    }
-    host->fail(IVYC_ERROR_BACKEND,
-               "IVYC_CPU is '%s'; it may be baseline, or on x86-64 avx2 or avx512", limit);
-    return false;
-}
 
 const ivyc_backend *ivyc_backend_open(const ivyc_host *given_host, const char *option) {
     if (*option) {
