@@ -1,6 +1,7 @@
 /* Random graphs give the same results compiled as eagerly. GRAPH_SEEDS sets how many seeds each
  * family runs, and FIRST_GRAPH_SEED where they start. */
 #include "tests/compiler/graphs.h"
+#include "tests/cpu_levels.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -49,10 +50,8 @@ LOOP_TEST(pipelines_match_ref, setting("GRAPH_SEEDS", 8)) {
     try_on_threads(PIPELINE, seed_of(row));
 }
 
-LOOP_TEST(each_instruction_set_matches_ref, 2) {
-#ifdef __x86_64__
-    setenv("IVYC_CPU", row ? "avx2" : "baseline", 1);
-#endif
+LOOP_TEST(each_instruction_set_matches_ref, num_cpu_levels()) {
+    use_cpu_level(cpu_levels[row]);
     uint64_t digest = 0;
     ck_assert(try_seed("openblas", SMALL, seed_of(row), true, &digest));
     ck_assert(try_seed("openblas", STENCIL, seed_of(2 + row), true, &digest));
