@@ -12,13 +12,13 @@ enum pass { TURN, SHRINK, SUM, PRODUCT, PASS_KINDS };
 struct solver {
     enum pass pass;
     bool counts;
-    ivyc_tensor *time, *array, *identity;
+    ivyc_tensor *time, *array, *column;
 };
 
 /* Each kind reads its operand in two orders, so the passes do not fuse into one. */
 static ivyc_tensor *one_pass(const struct solver *solver, ivyc_tensor *x, ivyc_tensor **total) {
     if (solver->pass == SHRINK) x = ivyc_slice(x, "1:, 1:");
-    if (solver->pass == PRODUCT) x = ivyc_matmul(x, solver->identity);
+    if (solver->pass == PRODUCT) x = ivyc_add(x, ivyc_matmul(x, solver->column));
     if (solver->pass == SUM) *total = ivyc_add(*total, ivyc_reduce_max(x, IVYC_ALL_AXES, false));
     x = ivyc_floormod(x, ivyc_scalar(97));
     return ivyc_add(x, ivyc_transpose(x, IVYC_ALL_AXES));
@@ -45,8 +45,8 @@ BACKEND_LOOP_TEST(passes_after_an_update_share_their_memory, PASS_KINDS) {
     struct solver solver = {(enum pass)row, false, ivyc_variable(VECTOR(0)),
                             ivyc_variable(counting(IVYC_INTS(SIDE, SIDE), IVYC_FLOAT32)), NULL};
     ivyc_scope_end(scope);
-    ivyc_tensor *places = counting(IVYC_INTS(SIDE), IVYC_INT64), *expected, *found;
-    solver.identity = ivyc_constant(ivyc_one_hot(places, SIDE));
+    ivyc_tensor *expected, *found;
+    solver.column = ivyc_constant(ivyc_ones(IVYC_INTS(SIDE, 1), IVYC_FLOAT32));
     ASSERT_OK(solve(NULL, &expected, &solver));
     size_t taken[2];
     for (int counts = 0; counts < 2; counts++) {
