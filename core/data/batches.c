@@ -2,7 +2,7 @@
 
 #include "core/functions/host.h"
 #include "core/gradients/variable.h"
-#include "core/graph/primitive.h"
+#include "core/graph/trace.h"
 #include "core/training/params.h"
 
 #include <inttypes.h>
@@ -51,7 +51,8 @@ void ivyc_batches_free(ivyc_batches *batches) {
 
 /* A checkpoint may have put anything in the variables. */
 static bool read_place(const ivyc_batches *batches, struct place *place) {
-    if (!check_batches(batches) || !check_outside_trace()) return false;
+    if (!check_batches(batches) || note_read(status_of(check_outside_trace())) != IVYC_OK)
+        return false;
     *place = (struct place){*counter_of(batches->epoch), *counter_of(batches->position)};
     int64_t last = batches->end >= 0 ? batches->end : INT64_MAX - 1;
     if (place->epoch >= 0 && place->epoch < INT64_MAX && place->position >= 0 &&

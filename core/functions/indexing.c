@@ -2,6 +2,7 @@
 
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
+#include "core/graph/trace.h"
 
 #include <inttypes.h>
 
@@ -86,11 +87,12 @@ static const ivyc_tensor *one_hot(const ivyc_tensor *indices, int64_t depth) {
         ivyc_tensor *rows =
             tensor_new(indices->backend, IVYC_FLOAT32,
                        spliced(&room, shape_of(indices), rank_of(indices), 0, IVYC_INTS(depth)));
-        if (apply_offered(SLOT_ONE_HOT, &no_settings, &indices, 1, &rows, 1)) return rows;
+        if (apply_offered(SLOT_ONE_HOT, &no_settings, &indices, 1, &rows, 1))
+            return cast_to(rows, default_float());
     }
     const ivyc_tensor *hot = checked_indices(indices, depth);
     return hot ? copy_as(ivyc_equal(ivyc_expand_dims(hot, -1), iota(hot->backend, depth)),
-                         IVYC_FLOAT32)
+                         default_float())
                : NULL;
 }
 
@@ -189,9 +191,11 @@ const ivyc_tensor *take_each(const ivyc_tensor *x, const ivyc_tensor *indices) {
 }
 
 static const ivyc_tensor *indices_where(const ivyc_tensor *x) {
-    if (this_thread.trace)
-        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the result's shape depends on the data, so it "
-                                              "cannot be compiled; mask with ivyc_where instead");
+    if (this_thread.trace) {
+        note_read(FAIL(IVYC_ERROR_ARGUMENT, "the result's shape depends on the data, so it "
+                                            "cannot be compiled; mask with ivyc_where instead"));
+        return NULL;
+    }
     const ivyc_tensor *chosen = cast_to(promoted(x, NEEDS_COMPUTING), IVYC_BOOL);
     int64_t count;
     if (ivyc_to_host(ivyc_reduce_sum(chosen, IVYC_ALL_AXES, false), &count, sizeof count,

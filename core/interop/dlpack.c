@@ -1,5 +1,6 @@
 /* Tensors to and from DLPack's form. */
 #include "core/functions/host.h"
+#include "core/graph/trace.h"
 #include "core/interop/versioned.h"
 #include "core/interop/wrap.h"
 
@@ -171,7 +172,7 @@ static ivyc_status to_dlpack(const ivyc_tensor *x, DLManagedTensor **result) {
 
 struct DLManagedTensor *ivyc_to_dlpack(const ivyc_tensor *x) {
     DLManagedTensor *result = NULL;
-    return STATUS_CALL(to_dlpack(x, &result), x) == IVYC_OK ? result : NULL;
+    return note_read(STATUS_CALL(to_dlpack(x, &result), x)) == IVYC_OK ? result : NULL;
 }
 
 /* The copy is made at once, even inside a trace. */
@@ -199,5 +200,5 @@ static ivyc_status to_versioned(const ivyc_tensor *x, bool copy,
 
 struct DLManagedTensorVersioned *ivyc_to_dlpack_versioned(const ivyc_tensor *x, bool copy) {
     struct DLManagedTensorVersioned *result = NULL;
-    return STATUS_CALL(to_versioned(x, copy, &result), x) == IVYC_OK ? result : NULL;
+    return note_read(STATUS_CALL(to_versioned(x, copy, &result), x)) == IVYC_OK ? result : NULL;
 }

@@ -37,7 +37,7 @@ IVYC_API ivyc_tensor *ivyc_linspace(const ivyc_tensor *start, const ivyc_tensor 
 /* Identity matrices of shape batch + [n, n]. IVYC_RANK0 gives one. */
 IVYC_API ivyc_tensor *ivyc_identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype);
 
-/* float32, with a new last axis of length depth that is 1 at each index and 0 elsewhere. */
+/* The default float, with a new last axis of length depth: 1 at each index, and 0 elsewhere. */
 IVYC_API ivyc_tensor *ivyc_one_hot(const ivyc_tensor *indices, int64_t depth);
 
 /* Which vector runs along which axis of a grid: XY exchanges the first two, and IJ keeps the order.

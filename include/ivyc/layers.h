@@ -167,6 +167,8 @@ static inline ivyc_attention_options ivyc_attention_defaults(void) {
 /* softmax(scale * query * key') * value, for query [..., L, E], key [..., S, E] and value
  * [..., S, V]. The mask broadcasts to [..., L, S]: a bool one is true where a query may look, a
  * float one is added, and IVYC_NONE hides nothing. A query that sees no key gives zeros.
+ * What is hidden from a query, by false, by -INFINITY or by `causal`, does not reach its result
+ * even if it is NaN, and a key that no query sees reaches no gradient either.
  * Leading axes broadcast, and several heads are one of them: [batch, heads, L, E]. */
 IVYC_API ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query,
                                                         const ivyc_tensor *key,
@@ -178,7 +180,8 @@ IVYC_API ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query
 typedef enum { IVYC_LOSS_MEAN = 0, IVYC_LOSS_SUM = 1, IVYC_LOSS_EACH = 2 } ivyc_loss_reduction;
 
 /* The loss of logits [..., classes] against class indices [...], or against float probabilities
- * of the logits' shape. A negative index is an error. */
+ * of the logits' shape. A negative index is an error. A class of probability 0 adds nothing, even
+ * if its logit is -INFINITY. */
 IVYC_API ivyc_tensor *ivyc_cross_entropy(const ivyc_tensor *logits, const ivyc_tensor *targets,
                                          ivyc_loss_reduction reduction);
 

@@ -26,7 +26,8 @@ IVYC_API ivyc_tensor *ivyc_none(void);
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_to_host(const ivyc_tensor *x, void *out, size_t bytes,
                                                 ivyc_dtype dtype);
 
-/* The value of a tensor of one element. NaN on failure. */
+/* The value of a tensor of one element. NaN on failure. Like any read that fails while a compiled
+ * function is traced, it then also fails that ivyc_call. */
 IVYC_API double ivyc_item(const ivyc_tensor *x);
 
 /* The shape of x, valid as long as the handle. On failure its count is -2, and a call that is
@@ -66,8 +67,8 @@ IVYC_API ivyc_status ivyc_set_default_float(ivyc_dtype dtype);
 /* This thread's default float. */
 IVYC_API ivyc_dtype ivyc_get_default_float(void);
 
-/* Chooses where this thread creates tensors, by a backend's name or absolute path. NULL goes back
- * to IVYC_BACKEND's choice. On failure the choice stays as it was. */
+/* Chooses where this thread creates tensors, by a backend's name in any case, or by its absolute
+ * path. NULL goes back to IVYC_BACKEND's choice. On failure the choice stays as it was. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_set_backend(const char *name);
 
 /* Gets the name that chooses a backend, and its file. Both last only until it returns. */

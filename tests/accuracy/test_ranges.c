@@ -20,7 +20,7 @@ FORMULA(frobenius, ivyc_norm(in[0], IVYC_FROBENIUS, IVYC_INTS(0, 1), false))
 FORMULA(batch_norm, ivyc_batch_norm(in[0], IVYC_NONE, IVYC_NONE, IVYC_NONE, IVYC_NONE, true,
                                     IVYC_BATCH_NORM(.epsilon = SETTING, .channel_axis = 0)))
 FORMULA(batch_norm_by_columns,
-        ivyc_swapaxes(ivyc_batch_norm(ivyc_neg(ivyc_neg(ivyc_swapaxes(in[0], 0, 1))), IVYC_NONE,
+        ivyc_swapaxes(ivyc_batch_norm(ivyc_contiguous(ivyc_swapaxes(in[0], 0, 1)), IVYC_NONE,
                                       IVYC_NONE, IVYC_NONE, IVYC_NONE, true,
                                       IVYC_BATCH_NORM(.epsilon = SETTING)),
                       0, 1))

@@ -47,6 +47,14 @@ static double by_the_random_state(ivyc_tensor *x, ivyc_tensor *outside) {
     return ivyc_get_random_state(&state) == IVYC_OK ? 50 : 0;
 }
 
+static ivyc_batches *batches;
+
+static double by_the_next_batch(ivyc_tensor *x, ivyc_tensor *outside) {
+    (void)x, (void)outside;
+    ivyc_tensor *batch;
+    return ivyc_next_batch(batches, &batch) ? 50 : 0;
+}
+
 static ivyc_tensor *reading_loss(ivyc_tensor *const *xs, void *n) {
     *(double *)n = ivyc_item(length(xs[0]));
     return length(xs[0]);
@@ -69,6 +77,7 @@ static const struct {
              {of_a_refused_result, "pass it as an input"},
              {by_counting, "mask with ivyc_where"},
              {by_the_random_state, "differs at each call"},
+             {by_the_next_batch, "take each outside"},
              {inside_a_gradient, "choose with ivyc_where"}};
 
 struct reader {
@@ -87,6 +96,7 @@ static ivyc_status shorten(ivyc_tensor *const *in, ivyc_tensor **out, void *user
 BACKEND_LOOP_TEST(a_read_fails_the_call_and_leaves_no_plan, COUNT(reads)) {
     ivyc_tensor *x = VECTOR(30, 40), *y = x;
     struct reader reader = {row, VECTOR(30, 40), ivyc_variable(VECTOR(0))};
+    batches = ivyc_batches_from_tensors(&x, 1, 2, NULL);
     ivyc_compiled *fn = ivyc_compile_fn(shorten, &reader, 1, 1);
     for (int call = 1; call <= 2; call++) {
         ASSERT_FAILS(ivyc_call(fn, &x, &y), IVYC_ERROR_ARGUMENT, reads[row].advice);
@@ -100,6 +110,7 @@ BACKEND_LOOP_TEST(a_read_fails_the_call_and_leaves_no_plan, COUNT(reads)) {
     ASSERT_CLOSE(y, 1e-6, 0.6, 0.8);
     ivyc_compiled_free(fn);
     ivyc_free(reader.calls);
+    ivyc_batches_free(batches);
 }
 
 static ivyc_status print_and_double(ivyc_tensor *const *in, ivyc_tensor **out, void *stream) {
