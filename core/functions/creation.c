@@ -98,6 +98,9 @@ static const ivyc_tensor *linspace(const ivyc_tensor *start, const ivyc_tensor *
                  &fused))
             return fused;
     }
+    struct dims ends;
+    dims_set(&ends, shape_of(start));
+    if (!broadcast_with(&ends, shape_of(stop))) return NULL;
     start = ivyc_expand_dims(convert(start, backend, widest_float(backend)), -1);
     stop = ivyc_expand_dims(convert(stop, backend, widest_float(backend)), -1);
     const ivyc_tensor *turn = iota(backend, count);

@@ -133,10 +133,7 @@ static void misshape(const struct trial *trial, int operand, int axis) {
 
 static void misshape_each_axis(const struct trial *trial) {
     /* The first complains of its callback's result. The others show shapes of their own making. */
-    static const char *const exempt[] = {"execute_with_gradients", "linspace",
-                                         "scaled_dot_product_attention"};
-    for (int i = 0; i < COUNT(exempt); i++)
-        if (strcmp(trial->function->name, exempt[i]) == 0) return;
+    if (strcmp(trial->function->name, "execute_with_gradients") == 0) return;
     struct arguments a;
     ASSERT_OK(arguments_build(&a, trial->text, trial->dtype, DENSE, 0));
     for (int operand = 0; operand < a.num_tensors; operand++) {
