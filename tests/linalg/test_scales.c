@@ -161,3 +161,14 @@ BACKEND_TEST(random_triangles_keep_their_determinant_and_norm) {
     }
     free(s);
 }
+
+/* Its rows shrink from 1 to 1e-280, and Jacobi's method takes over a hundred sweeps. */
+TEST(a_large_graded_matrix_converges_on_ref) {
+    enum { SIDE = 200 };
+    ASSERT_OK(ivyc_set_backend("ref"));
+    ivyc_tensor *sizes = ivyc_exp(ivyc_arange(0, -3.25 * SIDE, -3.25, IVYC_FLOAT64));
+    ivyc_tensor *x = ivyc_mul(noise(IVYC_INTS(SIDE, SIDE)), ivyc_expand_dims(sizes, 1));
+    ivyc_tensor *norm = ivyc_reduce_sum(ivyc_square(x), IVYC_ALL_AXES, false);
+    ASSERT_NEAR(ivyc_reduce_sum(ivyc_square(singular_values(x)), IVYC_ALL_AXES, false), norm,
+                1e-11);
+}

@@ -6,8 +6,9 @@
 #include <math.h>
 
 /* Convergence is quadratic, and takes about ten sweeps. Where the rank is deficient, it can take
- * twenty more for the noise to become negligible. */
-enum { MOST_SWEEPS = 100 };
+ * twenty more for the noise to become negligible. Rows of very different sizes settle one after
+ * another, so a sweep is allowed for each too. */
+enum { SPARE_SWEEPS = 100 };
 
 /* A matrix is scaled until its largest entry is about 2^HEADROOM, and worked on down to
  * `negligible`. That is as wide a range as leaves squares and their rounding errors in that of a
@@ -64,7 +65,7 @@ static bool orthogonalise(struct matrix a, struct matrix basis, int64_t p, int64
 /* Sets `basis` to the product of the rotations. */
 static bool sweep_until_decoupled(decoupler *decouple, struct matrix a, struct matrix basis) {
     set_identity(basis);
-    for (int sweep = 0; sweep < MOST_SWEEPS; sweep++) {
+    for (int64_t sweep = 0; sweep < SPARE_SWEEPS + a.columns; sweep++) {
         bool rotated = false;
         for (int64_t p = 0; p < a.columns; p++)
             for (int64_t q = p + 1; q < a.columns; q++) rotated |= decouple(a, basis, p, q);
