@@ -21,7 +21,7 @@
 extern const char *const test_backends[];
 extern const int num_test_backends;
 
-/* The values of IVYC_CPU, and how many of them this CPU runs. */
+/* The values of IVYC_CPU, and how many of them this CPU runs or emulates. */
 extern const char *const cpu_levels[];
 int num_cpu_levels(void);
 

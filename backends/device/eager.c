@@ -27,7 +27,7 @@ static ivyc_status build_recipe(struct device *device, struct recipe recipe, str
                                  .op = (ivyc_operation)recipe.op,
                                  .num_operands = recipe.inputs,
                                  .operands = {0, 1, 2}};
-    struct kernel_store store = {count - 1, recipe.fold, recipe.to, operand(recipe.inputs)};
+    struct kernel_store store = {count - 1, recipe.fold, recipe.to, operand(recipe.inputs), false};
     struct kernel kernel = {.rank = LAYOUT_OPERANDS,
                             .num_buffers = recipe.inputs + 1,
                             .num_terms = count,

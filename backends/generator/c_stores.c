@@ -3,7 +3,7 @@
 
 /* A float64 sum has no wider type to work in, so it carries what each addition loses. */
 static bool is_compensated(const struct kernel_store *store) {
-    return store->fold == IVYC_OP_ADD && store->dtype == IVYC_FLOAT64;
+    return store->fold == IVYC_OP_ADD && store->dtype == IVYC_FLOAT64 && !store->rough;
 }
 
 void start_folds(struct loops *loops) {

@@ -75,7 +75,7 @@ SLOT(openblas_attention) {
                             .keys = in[1]->shape[rank - 2],
                             .width = in[0]->shape[rank - 1],
                             .value_width = in[2]->shape[rank - 1],
-                            .causal = settings->op == IVYC_OP_LESS_EQUAL};
+                            .causal = settings->op == IVYC_ATTEND_CAUSAL};
     if (in[0]->dtype != IVYC_FLOAT32 || (all.keys | all.width | all.value_width) > INT_MAX)
         return IVYC_ERROR_UNSUPPORTED;
     int64_t fitting = SCORE_BYTES / (all.keys * (int64_t)sizeof(float));

@@ -96,8 +96,10 @@ static bool lower_nest(struct build *build, struct task *nest, struct job *job,
     for (const struct use *use = nest->uses; use; use = use->next_in_task) {
         if (!use->stores || use->dropped) continue;
         struct kernel_store *store = &stores[kernel->num_stores++];
-        *store = (struct kernel_store){resolved(use->term)->number, use->fold,
-                                       dtype_of(tensor_of(build, use->access.buffer)), use->access};
+        *store = (struct kernel_store){.term = resolved(use->term)->number,
+                                       .fold = use->fold,
+                                       .dtype = dtype_of(tensor_of(build, use->access.buffer)),
+                                       .access = use->access};
         bind_access(build, job, accesses[num_accesses++] = &store->access);
     }
     kernel->num_buffers = job->num_operands;

@@ -63,7 +63,7 @@ static bool attend_at_once(const struct attention *a, ivyc_tensor **result) {
     dims_set(&shape, shape_of(a->query));
     shape.values[shape.count - 1] = length_of(a->value, -1);
     return apply_optional(SLOT_ATTENTION,
-                          &(ivyc_settings){.op = a->causal ? IVYC_OP_LESS_EQUAL : IVYC_OP_EXP},
+                          &(ivyc_settings){.op = a->causal ? IVYC_ATTEND_CAUSAL : IVYC_ATTEND_ALL},
                           TENSORS(a->query, a->key, a->value), 3, as_ints(&shape), result);
 }
 

@@ -28,6 +28,7 @@
     SLOT(general, ramp, RAMP)                                                                      \
     SLOT(general, moments, MOMENTS)                                                                \
     SLOT(general, cross, CROSS)                                                                    \
+    SLOT(general, mean, MEAN)                                                                      \
     SLOT(linalg, skew_symmetric, SKEW_SYMMETRIC)                                                   \
     SLOT(linalg, svd, SVD)                                                                         \
     SLOT(linalg, eigh, EIGH)                                                                       \
@@ -47,6 +48,7 @@
     SLOT(layers, layer_norm, LAYER_NORM)                                                           \
     SLOT(layers, standardise, STANDARDISE)                                                         \
     SLOT(layers, attention, ATTENTION)                                                             \
+    SLOT(layers, masked_attention, MASKED_ATTENTION)                                               \
     SLOT(gradients, descend, DESCEND)                                                              \
     SLOT(gradients, adam, ADAM)                                                                    \
     SLOT(random, uniform, UNIFORM)                                                                 \
@@ -54,6 +56,7 @@
     SLOT(random, box_muller, BOX_MULLER)
 
 enum slot {
+    NO_SLOT, /* its entry in a backend's tables is always empty */
 #define SLOT_CODE(group, member, NAME) SLOT_##NAME,
     EACH_SLOT(SLOT_CODE)
 #undef SLOT_CODE

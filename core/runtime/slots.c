@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SLOT_NAME(group, member, NAME) #group "." #member,
+#define SLOT_NAME(group, member, NAME) [SLOT_##NAME] = #group "." #member,
 static const char *const slot_names[] = {EACH_SLOT(SLOT_NAME)};
 
 void backend_fill_tables(struct backend *backend) {
@@ -16,7 +16,7 @@ void backend_fill_tables(struct backend *backend) {
         plugin->group->size >= offsetof(ivyc_##group##_slots, member) + sizeof(ivyc_slot))         \
         backend->plain[SLOT_##NAME] = (struct slot_entry){plugin->group->member, plugin->context};
     EACH_SLOT(READ_SLOT)
-    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+    for (int slot = NO_SLOT + 1; slot < SLOT_COUNT; slot++) {
         backend->wrapped[slot] = (struct timed_slot){backend->plain[slot], plugin};
         if (backend->plain[slot].run) backend->timed[slot] = timing_wrap(&backend->wrapped[slot]);
     }

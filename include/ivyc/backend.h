@@ -43,6 +43,12 @@ typedef enum {
     IVYC_OP_COUNT /* as of this header: return IVYC_ERROR_UNSUPPORTED for a later code */
 } ivyc_operation;
 
+/* The `op` of the attention slots: whether query i sees every key, or only keys 0 to i. */
+typedef enum {
+    IVYC_ATTEND_ALL = IVYC_OP_EXP,
+    IVYC_ATTEND_CAUSAL = IVYC_OP_LESS_EQUAL
+} ivyc_attention_order;
+
 /* What a slot needs to know besides its views. */
 typedef struct {
     int op;         /* an ivyc_operation, or for a scatter an ivyc_combine */
@@ -115,6 +121,9 @@ typedef struct {
     ivyc_slot moments;
     /* Optional. Floats [..., 3] of one shape -> their cross product. */
     ivyc_slot cross;
+    /* Optional. Floats x -> its mean over the axes where the output, of x's rank, has length 1. A
+     * float32 sum stays in float64 until it has been divided. */
+    ivyc_slot mean;
 } ivyc_general_slots;
 
 /* Floats, with the same batch axes before the shapes shown, and K = min(M, N). The core fixes the
@@ -171,8 +180,11 @@ typedef struct {
     /* Optional. Floats x [..., C], and mean, factor and bias [C] -> (x - mean) * factor + bias. */
     ivyc_slot standardise;
     /* Optional. Floats query, which is already scaled, key and value, all of one batch shape -> as
-     * ivyc_scaled_dot_product_attention with no mask. It is causal if op is LESS_EQUAL. */
+     * ivyc_scaled_dot_product_attention with no mask. op is an ivyc_attention_order. */
     ivyc_slot attention;
+    /* Optional. The same, with a fourth input: a mask [batch..., L, S] of bools, or of the floats'
+     * type. What is hidden from a query does not reach its result, even if it is NaN. */
+    ivyc_slot masked_attention;
 } ivyc_layers_slots;
 
 /* These update in place: each output is the very same view as the input that it replaces. So that

@@ -47,6 +47,7 @@ struct kernel_store {
     int fold; /* NO_FOLD, or the operation that folds the reduced axes as the reduce slot does */
     ivyc_dtype dtype;
     struct access access;
+    bool rough; /* a float64 sum that will be rounded to float32, and so needs no compensation */
 };
 
 /* A nest of loops that computes its terms at each point and stores some. No two points store to one

@@ -132,7 +132,7 @@ static void misshape(const struct trial *trial, int operand, int axis) {
 }
 
 static void misshape_each_axis(const struct trial *trial) {
-    /* The first complains of its callback's result. The others show shapes of their own making. */
+    /* This one complains of its callback's result. */
     if (strcmp(trial->function->name, "execute_with_gradients") == 0) return;
     struct arguments a;
     ASSERT_OK(arguments_build(&a, trial->text, trial->dtype, DENSE, 0));
