@@ -1,6 +1,7 @@
 /* Writing TensorBoard's event files. */
 #include "core/data/event_record.h"
 #include "core/files/input.h"
+#include "core/files/size_limit.h"
 #include "core/hook.h"
 #include "core/training/params.h"
 
@@ -33,11 +34,14 @@ static bool check_outside_trace(void) {
 /* A reader stops at a broken record, so what was written of one is taken back. */
 static bool append(const ivyc_events *events, const struct event_record *record) {
     size_t done = 0;
+    struct size_limit_guard guard;
+    guard_size_limit(&guard);
     while (done < record->size) {
         ssize_t written = write(events->file, record->bytes + done, record->size - done);
         if (written < 0 && errno != EINTR) break;
         if (written > 0) done += (size_t)written;
     }
+    unguard_size_limit(&guard);
     if (done == record->size) return true;
     record_error(IVYC_ERROR_IO, "cannot write %s: %s", events->path, strerror(errno));
     (void)!ftruncate(events->file, lseek(events->file, 0, SEEK_END) - (off_t)done);

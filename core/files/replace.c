@@ -1,5 +1,6 @@
 #include "core/files/replace.h"
 
+#include "core/files/size_limit.h"
 #include "core/hook.h"
 #include "core/runtime/error.h"
 
@@ -43,11 +44,14 @@ ivyc_status replace_file(const char *path, bool durable, file_writer write, cons
     if (!file) return cannot_write(path);
 
     if (exists) (void)fchmod(fileno(file), old.st_mode & 0777);
+    struct size_limit_guard guard;
+    guard_size_limit(&guard);
     ivyc_status status = write(file, user);
     if (status == IVYC_OK &&
         (fflush(file) != 0 || ferror(file) || (durable && fsync(fileno(file)) != 0)))
         status = cannot_write(path);
     if (fclose(file) != 0 && status == IVYC_OK) status = cannot_write(path);
+    unguard_size_limit(&guard);
     if (status == IVYC_OK && rename(temporary, target) != 0) status = cannot_write(path);
     if (status != IVYC_OK) unlink(temporary);
     return status;
