@@ -1,7 +1,5 @@
 #include "tests/support.h"
 
-#include "tests/cpu_levels.h"
-
 #include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>

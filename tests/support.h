@@ -25,6 +25,11 @@ extern const int num_test_backends;
 extern const char *const cpu_levels[];
 int num_cpu_levels(void);
 
+/* Chooses the loops of the openblas backend, before a test loads it. On a CPU without AVX-512,
+ * "avx512" is emulated if SIMDe was found. Any other level that the CPU lacks gives the widest
+ * that it has. */
+void use_cpu_level(const char *level);
+
 /* The backend of the running BACKEND_TEST. */
 extern const char *test_backend;
 bool is_on_gpu(void);

@@ -1,7 +1,6 @@
 /* Random graphs give the same results compiled as eagerly. GRAPH_SEEDS sets how many seeds each
  * family runs, and FIRST_GRAPH_SEED where they start. */
 #include "tests/compiler/graphs.h"
-#include "tests/cpu_levels.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* Writing source, running the compiler and filling the cache, short of memory. */
 #include "backends/jit/text.h"
+#include "tests/backends/jit/helpers.h"
 #include "tests/faults/sweep.h"
-#include "tests/jit/helpers.h"
 
 #include <ftw.h>
 #include <stdio.h>

@@ -24,6 +24,6 @@ expect 1 'there is no NVIDIA card' on_standin STANDIN_CARDS=0 "$BUILD/ivyc" veri
 # The test of opencl gives NVRTC the kernels that the two backends share.
 mkdir own
 grep -l deliver_matrices kernels/* | xargs cp -t own
-expect 0 '4 passed, 0 failed' "$BUILD/tests/cuda/compile_kernels" own 80 90
+expect 0 '4 passed, 0 failed' "$BUILD/tests/backends/cuda/compile_kernels" own 80 90
 
 finish

@@ -1,5 +1,5 @@
 /* The math module against libm in long double, with each set of vector loops. */
-#include "tests/cpu_levels.h"
+#include "tests/support.h"
 
 #include <float.h>
 #include <stdlib.h>

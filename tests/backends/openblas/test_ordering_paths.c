@@ -1,6 +1,6 @@
 /* openblas's ordering, indexing and random slots give ref's bits, on each side of each threshold,
  * with each set of loops and with several threads. */
-#include "tests/cpu_levels.h"
+#include "tests/support.h"
 
 #include <stdlib.h>
 

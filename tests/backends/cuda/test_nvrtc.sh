@@ -1,8 +1,8 @@
 #!/bin/sh
 # The dialect, the backend's own kernels and the disk cache, under NVRTC.
-# shellcheck source-path=SCRIPTDIR source=../support.sh
+# shellcheck source-path=SCRIPTDIR source=../../support.sh
 . "$SOURCE/tests/support.sh"
-compile=$BUILD/tests/cuda/compile_kernels
+compile=$BUILD/tests/backends/cuda/compile_kernels
 IVYC_CACHE_DIR=$PWD/cache
 export IVYC_CACHE_DIR
 entries() { find cache -name '*.ivyc' -printf '%f %i\n' | sort; }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # What choosing cuda says when the option is bad, or the driver or the card is missing.
-# shellcheck source-path=SCRIPTDIR source=../support.sh
+# shellcheck source-path=SCRIPTDIR source=../../support.sh
 . "$SOURCE/tests/support.sh"
 
 # choose NAME [VARIABLE=VALUE...]: with whatever libcuda.so.1 is in the folder `driver`.
@@ -34,7 +34,7 @@ fi
 ln -sf "$BUILD/tests/plugins/.libs/libivyc_stranger.so" driver/libcuda.so.1
 expect 1 'the NVIDIA driver is too old: it lacks cu' choose cuda
 
-ln -sf "$BUILD/tests/cuda/.libs/libfailing_driver.so" driver/libcuda.so.1
+ln -sf "$BUILD/tests/backends/cuda/.libs/libfailing_driver.so" driver/libcuda.so.1
 expect 1 'the NVIDIA driver is too old: it runs CUDA 11.8' choose cuda DRIVER_VERSION=11080
 expect 1 'there is no NVIDIA card' choose cuda DRIVER_INIT=100
 expect 1 'there is no NVIDIA card' choose cuda DRIVER_CARDS=0

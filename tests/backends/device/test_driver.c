@@ -1,7 +1,7 @@
 /* What the shared code asks of a driver, and what it does when one has limits. This program defines
  * a few OpenCL functions, which the backend then calls in place of the real ones. */
 #define CL_TARGET_OPENCL_VERSION 120
-#include "tests/device/gpu.h"
+#include "tests/backends/device/gpu.h"
 
 #include <CL/cl.h>
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 /* The openblas backend's convolutions and pools, and their gradients, on random shapes. */
-#include "tests/cpu_levels.h"
+#include "tests/support.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "tests/jit/helpers.h"
+#include "tests/backends/jit/helpers.h"
 
 #include <dirent.h>
 #include <dlfcn.h>

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "backends/jit/cache.h"
-#include "tests/jit/helpers.h"
+#include "tests/backends/jit/helpers.h"
 
 static cache_folder folder;
 

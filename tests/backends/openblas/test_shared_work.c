@@ -1,6 +1,6 @@
 /* On operands large enough for threads and blocks, openblas gives ref's float64 values, and the
  * same bits at any number of threads. */
-#include "tests/cpu_levels.h"
+#include "tests/support.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

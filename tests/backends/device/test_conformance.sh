@@ -1,7 +1,7 @@
 #!/bin/sh
 # opencl conforms with no trip through the host, and runs the workloads. Where cuda is built, every
 # kernel that those generate must also compile under NVRTC, which needs no card.
-# shellcheck source-path=SCRIPTDIR source=../support.sh
+# shellcheck source-path=SCRIPTDIR source=../../support.sh
 . "$SOURCE/tests/support.sh"
 mkdir kernels
 export IVYC_DUMP_KERNELS="$PWD/kernels" IVYC_STRICT=1
@@ -17,8 +17,8 @@ for workload in eos isoneutral tke; do
     done
 done
 
-if [ -x "$BUILD/tests/cuda/compile_kernels" ]; then
-    expect 0 ' passed, 0 failed' "$BUILD/tests/cuda/compile_kernels" kernels
+if [ -x "$BUILD/tests/backends/cuda/compile_kernels" ]; then
+    expect 0 ' passed, 0 failed' "$BUILD/tests/backends/cuda/compile_kernels" kernels
     tail -n 1 output | sed 's/^/NVRTC: /'
 else
     echo 'skipped: cuda is not built, so no kernel was given to NVRTC'

@@ -1,6 +1,6 @@
 #!/bin/sh
 # The ivyc command, from the build tree.
-# shellcheck source-path=SCRIPTDIR source=support.sh
+# shellcheck source-path=SCRIPTDIR source=../support.sh
 . "$SOURCE/tests/support.sh"
 ivyc=$BUILD/ivyc
 plugins=$BUILD/tests/plugins/.libs

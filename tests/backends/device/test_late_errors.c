@@ -1,6 +1,6 @@
 /* A fault that only a kernel finds spoils what depends on it, and nothing else. */
 #include "include/private/tools.h"
-#include "tests/device/gpu.h"
+#include "tests/backends/device/gpu.h"
 
 #include <pthread.h>
 

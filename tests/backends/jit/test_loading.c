@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 
 #include "backends/jit/processor.h"
-#include "tests/jit/helpers.h"
+#include "tests/backends/jit/helpers.h"
 
 enum { WORKERS = 8, KERNELS = 3 };
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Conformance on a real card. With no driver or no card, this is skipped.
-# shellcheck source-path=SCRIPTDIR source=../support.sh
+# shellcheck source-path=SCRIPTDIR source=../../support.sh
 . "$SOURCE/tests/support.sh"
 
 IVYC_BACKEND=cuda "$BUILD/ivyc" backends >/dev/null 2>reason

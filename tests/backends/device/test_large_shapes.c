@@ -1,5 +1,5 @@
 /* Shapes that the conformance cases are too small for: those that take several launches. */
-#include "tests/device/gpu.h"
+#include "tests/backends/device/gpu.h"
 
 #include <stdlib.h>
 #include <string.h>

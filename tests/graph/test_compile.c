@@ -114,7 +114,7 @@ BACKEND_TEST(an_input_may_be_the_variable_that_the_callback_assigns) {
 }
 
 BACKEND_TEST(a_call_that_fails_changes_no_variable) {
-    if (is_on_gpu()) return; /* the fault comes late, and tests/device shows what it spoils */
+    if (is_on_gpu()) return; /* the fault comes late, as test_late_errors.c shows */
     ivyc_tensor *v = ivyc_variable(VECTOR(1, 2)), *index = VECTOR_OF(IVYC_INT64, 2), *slot = index;
     ivyc_compiled *fn = ivyc_compile_fn(assigns_then_gathers, v, 1, 1);
     ASSERT_FAILS(ivyc_call(fn, &slot, &slot), IVYC_ERROR_INDEX, "index 2");

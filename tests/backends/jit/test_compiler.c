@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "backends/jit/compiler.h"
-#include "tests/jit/helpers.h"
+#include "tests/backends/jit/helpers.h"
 
 TEST(cc_is_the_default_with_or_without_a_path) {
     start_afresh();
