@@ -27,7 +27,8 @@ static ivyc_status build_recipe(struct device *device, struct recipe recipe, str
                                  .op = (ivyc_operation)recipe.op,
                                  .num_operands = recipe.inputs,
                                  .operands = {0, 1, 2}};
-    struct kernel_store store = {count - 1, recipe.fold, recipe.to, operand(recipe.inputs), false};
+    struct kernel_store store = {count - 1, recipe.fold, recipe.to, operand(recipe.inputs),
+                                 .rough = recipe.from == IVYC_FLOAT32 && recipe.to == IVYC_FLOAT64};
     struct kernel kernel = {.rank = LAYOUT_OPERANDS,
                             .num_buffers = recipe.inputs + 1,
                             .num_terms = count,
@@ -95,7 +96,6 @@ DEVICE_SLOT(device_elementwise) {
 }
 
 DEVICE_SLOT(device_reduce) {
-
     struct recipe recipe = {1, NO_OPERATION, settings->op, in[0]->dtype, out[0]->dtype};
     return run_recipe(device, recipe, VIEWS(in[0], out[0]), folded_axes(out[0]));
 }

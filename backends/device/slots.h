@@ -6,7 +6,7 @@
 
 device_slot device_copy, device_elementwise, device_reduce, device_matmul, device_iota,
     device_concatenate, device_gather, device_scatter, device_scan, device_recurrence,
-    device_arg_reduce, device_sort;
+    device_arg_reduce, device_sort, device_mean;
 
 device_slot device_skew_symmetric, device_svd, device_eigh, device_qr, device_cholesky,
     device_solve, device_det, device_solve_tridiagonal;

@@ -78,7 +78,8 @@ enum { MOVES, COMPUTES };
     SLOT(scan, 1, 1, COMPUTES)                                                                     \
     SLOT(recurrence, 2, 1, COMPUTES)                                                               \
     SLOT(arg_reduce, 1, 1, COMPUTES)                                                               \
-    SLOT(sort, 1, 2, COMPUTES)
+    SLOT(sort, 1, 2, COMPUTES)                                                                     \
+    SLOT(mean, 1, 1, COMPUTES)
 #define LINALG_SLOTS(SLOT)                                                                         \
     SLOT(skew_symmetric, 1, 1, COMPUTES)                                                           \
     SLOT(svd, 1, 3, COMPUTES)                                                                      \

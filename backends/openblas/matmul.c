@@ -59,15 +59,23 @@ static ivyc_view matrix_view(const ivyc_view *batch) {
     return view;
 }
 
+bool blas_can_read(const ivyc_view *view, struct matrix *matrix) {
+    const int64_t *shape = view->shape + view->rank - 2, *strides = view->strides + view->rank - 2;
+    for (int inner = 1; inner >= 0; inner--) {
+        int64_t length = shape[inner], leading = shape[!inner] == 1 ? length : strides[!inner];
+        if ((length == 1 || strides[inner] == 1) && leading >= length && leading <= INT_MAX) {
+            *matrix = (struct matrix){ivyc_view_data(view), leading, inner == 0};
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The matrix in place if BLAS can step through it, else packed into *scratch. */
 static struct matrix for_blas(const ivyc_view *view, void **scratch) {
+    struct matrix matrix;
     *scratch = NULL;
-    for (int inner = 1; inner >= 0; inner--) {
-        int64_t length = view->shape[inner],
-                leading = view->shape[!inner] == 1 ? length : view->strides[!inner];
-        if ((length == 1 || view->strides[inner] == 1) && leading >= length && leading <= INT_MAX)
-            return (struct matrix){ivyc_view_data(view), leading, inner == 0};
-    }
+    if (blas_can_read(view, &matrix)) return matrix;
     return (struct matrix){dense_data(view, scratch), view->shape[1], false};
 }
 

@@ -66,6 +66,10 @@ struct matrix {
     bool transposed;
 };
 
+/* Whether BLAS can read a view's last two axes in place. If so, sets *matrix to the first matrix.
+ */
+bool blas_can_read(const ivyc_view *view, struct matrix *matrix);
+
 #define NANOSECONDS_FOR_A_PRODUCT 0.025 /* of two float32 elements, within a large GEMM */
 
 /* c = a * b, or c += a * b, for an m by k and a k by n matrix of floats. Sizes fit BLAS's int. */
@@ -105,6 +109,8 @@ SLOT(openblas_softmax);
 SLOT(openblas_layer_norm);
 SLOT(openblas_standardise);
 SLOT(openblas_attention);
+SLOT(openblas_masked_attention);
+SLOT(openblas_mean);
 SLOT(openblas_descend);
 SLOT(openblas_adam);
 SLOT(openblas_uniform);

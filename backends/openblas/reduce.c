@@ -13,6 +13,7 @@ struct reduction {
     const struct fold_loops *fold, *merge;    /* for the elements, and for accumulators */
     const struct fold_loops *quick, *careful; /* the second is tried if the first overflows */
     bool by_rows, is_pairwise;
+    int64_t divisor; /* of each result, before it is rounded to y's type */
     union accumulator identity;
     struct walk results, terms; /* less the next two axes */
     struct walk_axis columns;   /* the results that are folded side by side */
@@ -73,6 +74,8 @@ static void fold_terms(struct reduction *r, int64_t base) {
     for (int64_t i = 0; i < r->width; i++) ((T *)y)[i * step] = (T)r->latest[i].member
 
 static void store_results(const struct reduction *r, void *y, int64_t step) {
+    if (r->divisor != 1)
+        for (int64_t i = 0; i < r->width; i++) r->latest[i].real /= (double)r->divisor;
     switch (r->y->dtype) {
     case IVYC_FLOAT32: STORE_RESULTS(float, real); break;
     case IVYC_FLOAT64: STORE_RESULTS(double, real); break;
@@ -165,11 +168,12 @@ static ivyc_status reduce_stretch(void *user, int64_t first, int64_t end) {
     return reduce_items(&own, first, end);
 }
 
-static ivyc_status reduce(const ivyc_view *x, const ivyc_view *y, int op) {
+static ivyc_status reduce(const ivyc_view *x, const ivyc_view *y, int op, int64_t divisor) {
     enum { NEVER_SHARED = 1 << 16, FEWEST_SHARED_COLUMNS = 64 };
     struct reduction r;
     r.x = x;
     r.y = y;
+    r.divisor = divisor;
     choose_fold(&r, op);
     unsigned folded = folded_axes(y);
     walk_over(&r.results, VIEWS(x, y), ~folded);
@@ -199,11 +203,11 @@ static ivyc_view rows_of(const ivyc_view *model, int64_t first, int64_t rows, in
 
 /* Folds each of `rows` runs of x, from its element `from`, into y's elements from `to`. */
 static ivyc_status reduce_runs(const ivyc_view *x, int64_t from, int64_t rows, int64_t length,
-                               const ivyc_view *y, int64_t to, int op) {
+                               const ivyc_view *y, int64_t to, int op, int64_t divisor) {
     int64_t dims[2][4];
     ivyc_view terms = rows_of(x, from, rows, length, dims[0]),
               results = rows_of(y, to, rows, 1, dims[1]);
-    return reduce(&terms, &results, op);
+    return reduce(&terms, &results, op, divisor);
 }
 
 /* Whether each piece's product left the range only where the running product would have: none
@@ -217,22 +221,25 @@ static bool pieces_stand_alone(const double *products, int count) {
 
 /* A long run of floats is folded in pieces that threads can share, and then those are folded. The
  * pieces are the same at any number of threads. */
-static ivyc_status reduce_in_pieces(const ivyc_view *x, const ivyc_view *y, int op) {
+static ivyc_status reduce_in_pieces(const ivyc_view *x, const ivyc_view *y, int op,
+                                    int64_t divisor) {
     int64_t length = x->count / PIECES, rest = x->count % PIECES;
     double room[PIECES + 1];
     ivyc_view partials = {
         .buffer = room, .dtype = IVYC_FLOAT64, .item_size = sizeof *room, .dense = true};
-    ivyc_status status = reduce_runs(x, 0, PIECES, length, &partials, 0, op);
+    ivyc_status status = reduce_runs(x, 0, PIECES, length, &partials, 0, op, 1);
     if (status == IVYC_OK && rest > 0)
-        status = reduce_runs(x, PIECES * length, 1, rest, &partials, PIECES, op);
+        status = reduce_runs(x, PIECES * length, 1, rest, &partials, PIECES, op, 1);
     if (status != IVYC_OK) return status;
     if (op == IVYC_OP_MUL && !pieces_stand_alone(room, PIECES + (rest > 0)))
-        return reduce(x, y, op);
-    return reduce_runs(&partials, 0, 1, PIECES + (rest > 0), y, 0, op);
+        return reduce(x, y, op, divisor);
+    return reduce_runs(&partials, 0, 1, PIECES + (rest > 0), y, 0, op, divisor);
 }
 
-SLOT(openblas_reduce) {
-    bool is_long_run =
-        in[0]->count >= LEAST_IN_PIECES && out[0]->count == 1 && in[0]->dense && is_real(in[0]);
-    return (is_long_run ? reduce_in_pieces : reduce)(in[0], out[0], settings->op);
+static ivyc_status reduce_any(const ivyc_view *x, const ivyc_view *y, int op, int64_t divisor) {
+    bool is_long_run = x->count >= LEAST_IN_PIECES && y->count == 1 && x->dense && is_real(x);
+    return (is_long_run ? reduce_in_pieces : reduce)(x, y, op, divisor);
 }
+
+SLOT(openblas_reduce) { return reduce_any(in[0], out[0], settings->op, 1); }
+SLOT(openblas_mean) { return reduce_any(in[0], out[0], IVYC_OP_ADD, in[0]->count / out[0]->count); }

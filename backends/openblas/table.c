@@ -25,6 +25,7 @@ static const ivyc_general_slots general = {
     .ramp = openblas_ramp,
     .moments = openblas_moments,
     .cross = openblas_cross,
+    .mean = openblas_mean,
 };
 
 static const ivyc_image_slots image = {
@@ -44,6 +45,7 @@ static const ivyc_layers_slots layers = {
     .layer_norm = openblas_layer_norm,
     .standardise = openblas_standardise,
     .attention = openblas_attention,
+    .masked_attention = openblas_masked_attention,
 };
 
 static const ivyc_gradients_slots gradients = {
