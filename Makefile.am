@@ -40,6 +40,7 @@ include tests/linalg/Local.am
 include tests/timing/Local.am
 include tests/training/Local.am
 include tests/data/Local.am
+include tests/docs/Local.am
 include tests/fashion_mnist/Local.am
 include tests/files/Local.am
 include tests/oracle/Local.am

@@ -1,4 +1,4 @@
-/* Writing logs in the format that docs/timing.md gives. */
+/* Writing logs in the format that docs/timing-logs.md gives. */
 #ifndef TIMING_LOG_H
 #define TIMING_LOG_H
 

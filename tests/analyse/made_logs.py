@@ -1,4 +1,4 @@
-"""Writes logs with known contents, in the format of docs/timing.md. Times are nanoseconds."""
+"""Writes logs with known contents, in the format of docs/timing-logs.md. Times are in ns."""
 
 END = "end of analysis\n"
 US, MS, SECOND = 10**3, 10**6, 10**9
