@@ -2,15 +2,8 @@
 #ifndef BACKENDS_OPERANDS_H
 #define BACKENDS_OPERANDS_H
 
-#include <ivyc/backend.h>
-
-static inline int operands_of(ivyc_operation op) {
-    static const int counts[] = {
-#define IVYC_OPERATION(code, NAME, name, operands, ...) [code] = (operands),
-#include <ivyc/operations.h>
-    };
-    return counts[op];
-}
+#include "include/private/dtypes.h"
+#include "include/private/slots.h"
 
 /* For reduce: the axes to fold, as bits. */
 static inline unsigned folded_axes(const ivyc_view *out) {

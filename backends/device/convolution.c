@@ -1,5 +1,5 @@
 /* The three convolution slots: the vendor's where it has one, and else direct kernels. */
-#include "backends/device/slots.h"
+#include "backends/device/device.h"
 
 #include "backends/device/kernels/convolution.h"
 

@@ -1,6 +1,5 @@
 /* Copies, casts and concatenation. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
 
 #include "backends/device/kernels/copy.h"
 

@@ -4,6 +4,7 @@
 
 #include "backends/device/driver.h"
 #include "backends/device/kernels/common.h"
+#include "backends/operands.h"
 
 /* Set by ivyc_backend_open. */
 extern const ivyc_host *host;
@@ -43,6 +44,9 @@ static inline void *memory_of(const struct buffer *buffer) { return *(void *cons
 #define DEVICE_SLOT(name)                                                                          \
     ivyc_status name(struct device *device, UNUSED const ivyc_view *const *in,                     \
                      const ivyc_view *const *out, UNUSED const ivyc_settings *settings)
+
+#define DECLARE_SLOT(group, member, ...) device_slot device_##member;
+EACH_SLOT(DECLARE_SLOT)
 
 /* Leaves the function with the status of a step that failed. */
 #define TRY(step)                                                                                  \

@@ -1,6 +1,5 @@
 /* The slots that are one generated kernel each, compiled once for all shapes. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
 
 #include <string.h>
 
@@ -87,13 +86,15 @@ ivyc_status run_recipe(struct device *device, struct recipe recipe,
 }
 
 DEVICE_SLOT(device_elementwise) {
-    int inputs = operands_of(settings->op);
+    int inputs = inputs_of_operation(settings->op);
     const ivyc_view *operands[LAYOUT_OPERANDS];
     for (int i = 0; i < inputs; i++) operands[i] = in[i];
     operands[inputs] = out[0];
     struct recipe recipe = {inputs, settings->op, NO_FOLD, in[inputs - 1]->dtype, out[0]->dtype};
     return run_recipe(device, recipe, operands, inputs + 1, 0);
 }
+
+DEVICE_SLOT(device_activation) { return device_elementwise(device, in, out, settings); }
 
 DEVICE_SLOT(device_reduce) {
     struct recipe recipe = {1, NO_OPERATION, settings->op, in[0]->dtype, out[0]->dtype};

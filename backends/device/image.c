@@ -1,4 +1,4 @@
-#include "backends/device/slots.h"
+#include "backends/device/device.h"
 
 #include "backends/device/kernels/image.h"
 

@@ -1,7 +1,6 @@
 /* Gather and scatter. A scatter sorts its updates by cell, since atomics would add them in another
  * order each time. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
 
 #include "backends/device/kernels/indexing.h"
 

@@ -1,6 +1,6 @@
 /* The factorisations: chooses between the vendor's and our kernels, and launches ours. */
+#include "backends/device/device.h"
 #include "backends/device/slices.h"
-#include "backends/device/slots.h"
 
 #include "backends/device/kernels/linalg.h"
 

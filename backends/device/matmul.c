@@ -1,6 +1,5 @@
 /* Products: the vendor's library for floats, and a generated fold for the rest. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
 
 /* A library's tiles are mostly empty for matrices with fewer products than this. */
 enum { LEAST_LIBRARY_PRODUCTS = 128 };

@@ -1,6 +1,5 @@
 /* The mean: a sum in the widest float that the device has, and then a division. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
 
 #include "backends/device/kernels/mean.h"
 

@@ -1,6 +1,5 @@
 /* Sorting, and the places of extremes. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
 
 #include "backends/device/kernels/ordering.h"
 

@@ -1,5 +1,5 @@
 /* Max pooling. It is never the vendor's, which would not say where each maximum came from. */
-#include "backends/device/slots.h"
+#include "backends/device/device.h"
 
 #include "backends/device/kernels/pooling.h"
 

@@ -1,6 +1,5 @@
 /* Random draws, with the same bits as on a CPU. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
 
 #include "backends/device/kernels/random.h"
 

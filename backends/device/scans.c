@@ -1,6 +1,5 @@
 /* Running sums and products, and recurrences. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
 
 #include "backends/device/kernels/scans.h"
 

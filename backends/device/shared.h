@@ -4,7 +4,6 @@
 
 #include "backends/device/device.h"
 #include "backends/generator/generator.h"
-#include "backends/operands.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
-/* The table of a GPU backend, and the bracket around each of its slots. */
+/* The table of a GPU backend, and what is done before and after each of its slots. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
+#include "backends/groups.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,6 @@ const ivyc_host *host;
 static bool forked;
 
 static void note_fork(void) { forked = true; }
-static void watch_for_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
 
 bool is_forked(void) { return forked; }
 
@@ -35,12 +34,6 @@ ivyc_status device_unlock(struct device *device, ivyc_status status) {
     return status;
 }
 
-struct signature {
-    device_slot *run;
-    int inputs, outputs;
-    bool computes; /* and so needs the device to have its types */
-};
-
 static ivyc_status check_types(const struct device *device, const ivyc_view *const *views,
                                int count) {
     for (int i = 0; i < count && !device->has_float64; i++)
@@ -50,72 +43,41 @@ static ivyc_status check_types(const struct device *device, const ivyc_view *con
     return IVYC_OK;
 }
 
-static ivyc_status run_slot(struct device *device, struct signature slot,
+static ivyc_status run_slot(struct device *device, enum slot slot, device_slot *run,
                             const ivyc_view *const *in, const ivyc_view *const *out,
                             const ivyc_settings *settings) {
-    if (slot.computes) TRY(check_types(device, in, slot.inputs));
+    int inputs = slot_inputs(slot, settings);
+    if (slot_facts[slot].work != WORK_MOVES) TRY(check_types(device, in, inputs));
     TRY(device_lock(device));
-    ivyc_status status = slot.run(device, in, out, settings);
+    ivyc_status status = run(device, in, out, settings);
     device->shared->scratch_used = 0;
     struct suspicion suspicion = {.tickets = hand_in_ticket(device)};
-    for (int i = 0; i < slot.inputs; i++) gather_suspicion(&suspicion, in[i]->buffer);
-    for (int i = 0; i < slot.outputs; i++) cast_suspicion(device, &suspicion, out[i]->buffer);
+    for (int i = 0; i < inputs; i++) gather_suspicion(&suspicion, in[i]->buffer);
+    for (int i = 0; i < slot_facts[slot].outputs; i++)
+        cast_suspicion(device, &suspicion, out[i]->buffer);
     return device_unlock(device, status);
 }
 
-enum { MOVES, COMPUTES };
-
-/* SLOT(name, inputs, outputs, whether it computes) */
-#define GENERAL_SLOTS(SLOT)                                                                        \
-    SLOT(copy, 1, 1, MOVES)                                                                        \
-    SLOT(elementwise, operands_of(settings->op), 1, COMPUTES)                                      \
-    SLOT(reduce, 1, 1, COMPUTES)                                                                   \
-    SLOT(matmul, 2, 1, COMPUTES)                                                                   \
-    SLOT(iota, 0, 1, COMPUTES)                                                                     \
-    SLOT(concatenate, (int)settings->inputs, 1, MOVES)                                             \
-    SLOT(gather, 2, 1, MOVES)                                                                      \
-    SLOT(scatter, 2, 1, COMPUTES)                                                                  \
-    SLOT(scan, 1, 1, COMPUTES)                                                                     \
-    SLOT(recurrence, 2, 1, COMPUTES)                                                               \
-    SLOT(arg_reduce, 1, 1, COMPUTES)                                                               \
-    SLOT(sort, 1, 2, COMPUTES)                                                                     \
-    SLOT(mean, 1, 1, COMPUTES)
-#define LINALG_SLOTS(SLOT)                                                                         \
-    SLOT(skew_symmetric, 1, 1, COMPUTES)                                                           \
-    SLOT(svd, 1, 3, COMPUTES)                                                                      \
-    SLOT(eigh, 1, 2, COMPUTES)                                                                     \
-    SLOT(qr, 1, 2, COMPUTES)                                                                       \
-    SLOT(cholesky, 1, 1, COMPUTES)                                                                 \
-    SLOT(solve, 2, 1, COMPUTES)                                                                    \
-    SLOT(det, 1, 1, COMPUTES)                                                                      \
-    SLOT(solve_tridiagonal, 4, 1, COMPUTES)
-#define IMAGE_SLOTS(SLOT) SLOT(bilinear_resample, 2, 1, COMPUTES)
-#define LAYERS_SLOTS(SLOT)                                                                         \
-    SLOT(conv, 2, 1, COMPUTES)                                                                     \
-    SLOT(conv_input, 2, 1, COMPUTES)                                                               \
-    SLOT(conv_filters, 2, 1, COMPUTES)                                                             \
-    SLOT(max_pool, 1, 2, COMPUTES)
-#define GRADIENTS_SLOTS(SLOT) SLOT(descend, 3, 1, COMPUTES) SLOT(adam, 5, 3, COMPUTES)
-#define RANDOM_SLOTS(SLOT) SLOT(uniform, 2, 1, COMPUTES) SLOT(integers, 2, 1, COMPUTES)
-
-#define BRACKET(name, inputs, outputs, computes)                                                   \
-    static ivyc_status name##_slot(void *context, const ivyc_view *const *in,                      \
-                                   const ivyc_view *const *out, const ivyc_settings *settings) {   \
-        return run_slot(context, (struct signature){device_##name, inputs, outputs, computes}, in, \
-                        out, settings);                                                            \
+#define WRAP_SLOT(group, member, NAME, inputs, outputs, work, need)                                \
+    LINK_##need device_slot device_##member;                                                       \
+    static ivyc_status member##_slot(void *context, const ivyc_view *const *in,                    \
+                                     const ivyc_view *const *out, const ivyc_settings *settings) { \
+        return run_slot(context, SLOT_##NAME, device_##member, in, out, settings);                 \
     }
-#define ENTRY(name, ...) .name = name##_slot,
-#define GROUP_OF(group, SLOTS, ...)                                                                \
-    SLOTS(BRACKET)                                                                                 \
-    static const ivyc_##group##_slots group##_slots = {.size = sizeof group##_slots,               \
-                                                       SLOTS(ENTRY) __VA_ARGS__}
+EACH_SLOT(WRAP_SLOT)
 
-GROUP_OF(general, GENERAL_SLOTS, );
-GROUP_OF(linalg, LINALG_SLOTS, );
-GROUP_OF(image, IMAGE_SLOTS, );
-GROUP_OF(layers, LAYERS_SLOTS, .activation = elementwise_slot);
-GROUP_OF(gradients, GRADIENTS_SLOTS, );
-GROUP_OF(random, RANDOM_SLOTS, );
+static struct groups groups = {EACH_GROUP(GROUP_SIZE)};
+
+static void fill_if_defined(ivyc_slot *entry, device_slot *defined, ivyc_slot wrapped) {
+    if (defined) *entry = wrapped;
+}
+
+static void set_up_process(void) {
+    pthread_atfork(NULL, NULL, note_fork);
+#define FILL_SLOT(group, member, ...)                                                              \
+    fill_if_defined(&groups.group.member, device_##member, member##_slot);
+    EACH_SLOT(FILL_SLOT)
+}
 
 static const void *extension(UNUSED void *context, const char *name) {
     return strcmp(name, KERNEL_EXTENSION) == 0 ? &device_compiler : NULL;
@@ -138,8 +100,8 @@ static ivyc_status get_ready(struct device *device) {
 }
 
 const ivyc_backend *device_open(struct device *device) {
-    static pthread_once_t watching = PTHREAD_ONCE_INIT;
-    pthread_once(&watching, watch_for_forks);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up_process);
     struct shared *shared = device->shared = calloc(1, sizeof *shared);
     if (!shared) {
         host->fail(IVYC_ERROR_MEMORY, "out of memory");
@@ -158,12 +120,6 @@ const ivyc_backend *device_open(struct device *device) {
                                    .upload = device_upload,
                                    .download = device_download,
                                    .synchronize = device_synchronize,
-                                   .general = &general_slots,
-                                   .linalg = &linalg_slots,
-                                   .image = &image_slots,
-                                   .layers = &layers_slots,
-                                   .gradients = &gradients_slots,
-                                   .random = &random_slots,
                                    .extension = extension,
                                    .recycle = clear_suspicion,
                                    .wait = device_wait,
@@ -171,7 +127,8 @@ const ivyc_backend *device_open(struct device *device) {
                                    .wrap = device->driver->find_memory ? device_wrap : NULL,
                                    .expose = device->driver->find_memory ? device_expose : NULL,
                                    .dlpack_type = device->dlpack_type,
-                                   .dlpack_id = device->dlpack_id};
+                                   .dlpack_id = device->dlpack_id,
+                                   EACH_GROUP(GROUP_POINTER)};
     if (get_ready(device) != IVYC_OK) {
         forget_modules(device);
         free(shared);

@@ -1,5 +1,5 @@
+#include "backends/device/device.h"
 #include "backends/device/slices.h"
-#include "backends/device/slots.h"
 
 #include "backends/device/kernels/tridiagonal.h"
 

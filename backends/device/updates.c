@@ -1,6 +1,5 @@
 /* Optimiser steps, in place. */
 #include "backends/device/shared.h"
-#include "backends/device/slots.h"
 
 #include "backends/device/kernels/updates.h"
 

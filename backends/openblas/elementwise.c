@@ -172,7 +172,7 @@ static bool try_rows_in_place(elementwise_loop *const by_repeated[2], const ivyc
 
 SLOT(openblas_elementwise) {
     if (settings->op >= IVYC_OP_COUNT) return IVYC_ERROR_UNSUPPORTED;
-    int operands = operands_of(settings->op);
+    int operands = inputs_of_operation(settings->op);
     ivyc_dtype dtype = in[operands - 1]->dtype;
     elementwise_loop *loop = loops.elementwise->operations[settings->op][dtype];
     if (operands == 2 && !(in[0]->dense && in[1]->dense)) {
@@ -185,3 +185,5 @@ SLOT(openblas_elementwise) {
     run_elementwise(loop, calls_math(settings->op, dtype), in, operands, out[0]);
     return IVYC_OK;
 }
+
+SLOT(openblas_activation) { return openblas_elementwise(context, in, out, settings); }

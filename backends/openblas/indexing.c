@@ -1,4 +1,4 @@
-/* Gather, scatter and one_hot. */
+/* Making and using indices: gather, scatter, one_hot and iota. */
 #include "backends/openblas/openblas.h"
 
 #include <math.h>
@@ -213,3 +213,5 @@ SLOT(openblas_one_hot) {
     host->release(scratch);
     return status;
 }
+
+SLOT(openblas_iota) { return cpu_iota(context, in, out, settings); }

@@ -76,43 +76,7 @@ bool blas_can_read(const ivyc_view *view, struct matrix *matrix);
 void multiply(ivyc_dtype dtype, int64_t m, int64_t n, int64_t k, struct matrix a, struct matrix b,
               bool adds, void *c, int64_t c_leading);
 
-extern const ivyc_linalg_slots openblas_linalg;
-
-SLOT(openblas_copy);
-SLOT(openblas_concatenate);
-SLOT(openblas_elementwise);
-SLOT(openblas_reduce);
-SLOT(openblas_scan);
-SLOT(openblas_arg_reduce);
-SLOT(openblas_sort);
-SLOT(openblas_sort_values);
-SLOT(openblas_sort_places);
-SLOT(openblas_top_k);
-SLOT(openblas_indices_where);
-SLOT(openblas_search_sorted);
-SLOT(openblas_one_hot);
-SLOT(openblas_box_muller);
-SLOT(openblas_max_pool);
-SLOT(openblas_matmul);
-SLOT(openblas_gather);
-SLOT(openblas_scatter);
-SLOT(openblas_skew_symmetric);
-SLOT(openblas_bilinear_resample);
-SLOT(openblas_resize);
-SLOT(openblas_conv);
-SLOT(openblas_conv_input);
-SLOT(openblas_conv_filters);
-SLOT(openblas_ramp);
-SLOT(openblas_moments);
-SLOT(openblas_cross);
-SLOT(openblas_softmax);
-SLOT(openblas_layer_norm);
-SLOT(openblas_standardise);
-SLOT(openblas_attention);
-SLOT(openblas_masked_attention);
-SLOT(openblas_mean);
-SLOT(openblas_descend);
-SLOT(openblas_adam);
-SLOT(openblas_uniform);
+#define DECLARE_SLOT(group, member, ...) SLOT(openblas_##member);
+EACH_SLOT(DECLARE_SLOT)
 
 #endif

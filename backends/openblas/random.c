@@ -17,6 +17,8 @@ SLOT(openblas_uniform) {
     return share(out[0]->count, out[0]->dtype == IVYC_FLOAT32 ? 0.6 : 2, 64, draw_stretch, &all);
 }
 
+SLOT(openblas_integers) { return openblas_uniform(context, in, out, settings); }
+
 struct pairs {
     const float *u, *v, *moments;
     float *first, *second;

@@ -32,7 +32,7 @@ int64_t operate_on_wholes(int op, int64_t a, int64_t b, int64_t c) {
 SLOT(ref_elementwise) {
     int op = settings->op;
     if (op >= IVYC_OP_COUNT) return IVYC_ERROR_UNSUPPORTED;
-    int last = operands_of(op) - 1;
+    int last = inputs_of_operation(op) - 1;
     const ivyc_view *a = in[0], *b = in[last > 0], *c = in[last];
     struct walk walk;
     walk_over(&walk, VIEWS(a, b, c, out[0]), ALL_AXES);
@@ -49,3 +49,5 @@ SLOT(ref_elementwise) {
     } while (walk_next(&walk));
     return IVYC_OK;
 }
+
+SLOT(ref_activation) { return ref_elementwise(context, in, out, settings); }

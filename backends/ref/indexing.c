@@ -1,4 +1,4 @@
-/* Gather and scatter, which visit the same pairs of elements. */
+/* Making and using indices. Gather and scatter visit the same pairs of elements. */
 #include "backends/ref/ref.h"
 
 #include <string.h>
@@ -74,3 +74,5 @@ SLOT(ref_scatter) {
     host->release(offsets);
     return IVYC_OK;
 }
+
+SLOT(ref_iota) { return cpu_iota(context, in, out, settings); }

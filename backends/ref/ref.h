@@ -16,24 +16,7 @@ void store_whole(const ivyc_view *view, int64_t at, int64_t value);
 double operate_on_reals(int op, double a, double b, double c);
 int64_t operate_on_wholes(int op, int64_t a, int64_t b, int64_t c);
 
-extern const ivyc_linalg_slots ref_linalg;
-
-SLOT(ref_copy);
-SLOT(ref_concatenate);
-SLOT(ref_elementwise);
-SLOT(ref_reduce);
-SLOT(ref_scan);
-SLOT(ref_recurrence);
-SLOT(ref_arg_reduce);
-SLOT(ref_sort);
-SLOT(ref_max_pool);
-SLOT(ref_matmul);
-SLOT(ref_gather);
-SLOT(ref_scatter);
-SLOT(ref_conv);
-SLOT(ref_conv_input);
-SLOT(ref_conv_filters);
-SLOT(ref_uniform);
-SLOT(ref_integers);
+#define DECLARE_SLOT(group, member, ...) SLOT(ref_##member);
+EACH_SLOT(DECLARE_SLOT)
 
 #endif

@@ -1,48 +1,19 @@
+#include "backends/groups.h"
 #include "backends/ref/ref.h"
 
-/* The optional slots stay empty: their composed forms in the core are their meaning. */
-static const ivyc_general_slots general = {
-    .size = sizeof general,
-    .copy = ref_copy,
-    .elementwise = ref_elementwise,
-    .reduce = ref_reduce,
-    .matmul = ref_matmul,
-    .iota = cpu_iota,
-    .concatenate = ref_concatenate,
-    .gather = ref_gather,
-    .scatter = ref_scatter,
-    .scan = ref_scan,
-    .recurrence = ref_recurrence,
-    .arg_reduce = ref_arg_reduce,
-    .sort = ref_sort,
-};
+/* ref defines no optional slot, since the composed form in the core is its meaning. */
+#define LINK_SLOT(group, member, NAME, inputs, outputs, work, need) LINK_##need SLOT(ref_##member);
+EACH_SLOT(LINK_SLOT)
 
-static const ivyc_layers_slots layers = {
-    .size = sizeof layers,
-    .conv = ref_conv,
-    .conv_input = ref_conv_input,
-    .conv_filters = ref_conv_filters,
-    .activation = ref_elementwise,
-    .max_pool = ref_max_pool,
-};
+#define ENTRY(group, member, ...) .group.member = ref_##member,
+static const struct groups groups = {EACH_GROUP(GROUP_SIZE) EACH_SLOT(ENTRY)};
 
-static const ivyc_random_slots random_slots = {
-    .size = sizeof random_slots,
-    .uniform = ref_uniform,
-    .integers = ref_integers,
-};
-
-static const ivyc_backend backend = {
-    .abi_version = IVYC_ABI_VERSION,
-    .size = sizeof backend,
-    .name = "ref",
-    .device = "cpu",
-    .details = "plain C, no BLAS",
-    .general = &general,
-    .linalg = &ref_linalg,
-    .layers = &layers,
-    .random = &random_slots,
-};
+static const ivyc_backend backend = {.abi_version = IVYC_ABI_VERSION,
+                                     .size = sizeof backend,
+                                     .name = "ref",
+                                     .device = "cpu",
+                                     .details = "plain C, no BLAS",
+                                     EACH_GROUP(GROUP_POINTER)};
 
 const ivyc_backend *ivyc_backend_open(const ivyc_host *given_host, const char *option) {
     if (*option) {

@@ -7,7 +7,7 @@
 const ivyc_settings no_settings;
 
 const char *op_name(const struct op *op) {
-#define SLOT_NAME(group, member, NAME) [SLOT_##NAME] = #member,
+#define SLOT_NAME(group, member, NAME, ...) [SLOT_##NAME] = #member,
     static const char *const primitives[PRIMITIVE_COUNT] = {
         EACH_SLOT(SLOT_NAME)[PRIMITIVE_IDENTITY] = "identity",
         [PRIMITIVE_STOP_GRADIENT] = "stop_gradient",

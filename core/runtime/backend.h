@@ -4,64 +4,7 @@
 
 #include "core/hook.h"
 #include "core/runtime/thread.h"
-
-/* SLOT(group, member, NAME) */
-#define EACH_SLOT(SLOT)                                                                            \
-    SLOT(general, copy, COPY)                                                                      \
-    SLOT(general, elementwise, ELEMENTWISE)                                                        \
-    SLOT(general, reduce, REDUCE)                                                                  \
-    SLOT(general, matmul, MATMUL)                                                                  \
-    SLOT(general, iota, IOTA)                                                                      \
-    SLOT(general, concatenate, CONCATENATE)                                                        \
-    SLOT(general, gather, GATHER)                                                                  \
-    SLOT(general, scatter, SCATTER)                                                                \
-    SLOT(general, scan, SCAN)                                                                      \
-    SLOT(general, recurrence, RECURRENCE)                                                          \
-    SLOT(general, arg_reduce, ARG_REDUCE)                                                          \
-    SLOT(general, sort, SORT)                                                                      \
-    SLOT(general, sort_values, SORT_VALUES)                                                        \
-    SLOT(general, sort_places, SORT_PLACES)                                                        \
-    SLOT(general, top_k, TOP_K)                                                                    \
-    SLOT(general, indices_where, INDICES_WHERE)                                                    \
-    SLOT(general, search_sorted, SEARCH_SORTED)                                                    \
-    SLOT(general, one_hot, ONE_HOT)                                                                \
-    SLOT(general, ramp, RAMP)                                                                      \
-    SLOT(general, moments, MOMENTS)                                                                \
-    SLOT(general, cross, CROSS)                                                                    \
-    SLOT(general, mean, MEAN)                                                                      \
-    SLOT(linalg, skew_symmetric, SKEW_SYMMETRIC)                                                   \
-    SLOT(linalg, svd, SVD)                                                                         \
-    SLOT(linalg, eigh, EIGH)                                                                       \
-    SLOT(linalg, qr, QR)                                                                           \
-    SLOT(linalg, cholesky, CHOLESKY)                                                               \
-    SLOT(linalg, solve, SOLVE)                                                                     \
-    SLOT(linalg, det, DET)                                                                         \
-    SLOT(linalg, solve_tridiagonal, SOLVE_TRIDIAGONAL)                                             \
-    SLOT(image, bilinear_resample, BILINEAR_RESAMPLE)                                              \
-    SLOT(image, resize, RESIZE)                                                                    \
-    SLOT(layers, conv, CONV)                                                                       \
-    SLOT(layers, conv_input, CONV_INPUT)                                                           \
-    SLOT(layers, conv_filters, CONV_FILTERS)                                                       \
-    SLOT(layers, activation, ACTIVATION)                                                           \
-    SLOT(layers, max_pool, MAX_POOL)                                                               \
-    SLOT(layers, softmax, SOFTMAX)                                                                 \
-    SLOT(layers, layer_norm, LAYER_NORM)                                                           \
-    SLOT(layers, standardise, STANDARDISE)                                                         \
-    SLOT(layers, attention, ATTENTION)                                                             \
-    SLOT(layers, masked_attention, MASKED_ATTENTION)                                               \
-    SLOT(gradients, descend, DESCEND)                                                              \
-    SLOT(gradients, adam, ADAM)                                                                    \
-    SLOT(random, uniform, UNIFORM)                                                                 \
-    SLOT(random, integers, INTEGERS)                                                               \
-    SLOT(random, box_muller, BOX_MULLER)
-
-enum slot {
-    NO_SLOT, /* its entry in a backend's tables is always empty */
-#define SLOT_CODE(group, member, NAME) SLOT_##NAME,
-    EACH_SLOT(SLOT_CODE)
-#undef SLOT_CODE
-        SLOT_COUNT
-};
+#include "include/private/slots.h"
 
 struct backend {
     ivyc_backend plugin; /* zero past the plugin's own size */

@@ -15,14 +15,11 @@ const ivyc_backend *ivyc_private_backend(const char *name) {
 ivyc_status ivyc_private_wrap_backend(const char *name, const char *alias,
                                       ivyc_slot_wrapper *wrap) {
     const struct backend *original = backend_named(name);
-    const struct backend *reference = reference_backend();
-    struct backend *copy = original && reference ? allocate_items(1, sizeof *copy) : NULL;
+    struct backend *copy = original && reference_backend() ? allocate_items(1, sizeof *copy) : NULL;
     if (!copy) return failure();
     *copy = *original;
-#define WRAP_SLOT(group, member, NAME)                                                             \
-    wrap(#group "." #member, !reference->plain[SLOT_##NAME].run, &copy->plain[SLOT_##NAME].run,    \
-         &copy->plain[SLOT_##NAME].context);
-    EACH_SLOT(WRAP_SLOT)
+    for (int slot = NO_SLOT + 1; slot < SLOT_COUNT; slot++)
+        wrap(slot, &copy->plain[slot].run, &copy->plain[slot].context);
     /* Otherwise IVYC_TIME would lead around the wrapper. */
     memcpy(copy->timed, copy->plain, sizeof copy->timed);
     if (add_backend(alias, copy)) return IVYC_OK;

@@ -5,13 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SLOT_NAME(group, member, NAME) [SLOT_##NAME] = #group "." #member,
-static const char *const slot_names[] = {EACH_SLOT(SLOT_NAME)};
-
 void backend_fill_tables(struct backend *backend) {
     ivyc_backend *plugin = &backend->plugin;
     if (!plugin->wait) plugin->wait = plugin->synchronize;
-#define READ_SLOT(group, member, NAME)                                                             \
+#define READ_SLOT(group, member, NAME, ...)                                                        \
     if (plugin->group &&                                                                           \
         plugin->group->size >= offsetof(ivyc_##group##_slots, member) + sizeof(ivyc_slot))         \
         backend->plain[SLOT_##NAME] = (struct slot_entry){plugin->group->member, plugin->context};
@@ -52,7 +49,7 @@ ivyc_status try_slot(const struct backend *backend, const struct slot_call *call
     ivyc_status status = entry->run(entry->context, call->in, call->out, call->settings);
     return status == IVYC_ERROR_UNSUPPORTED
                ? status
-               : explained(status, failures, backend, slot_names[call->slot]);
+               : explained(status, failures, backend, slot_facts[call->slot].name);
 }
 
 /* Moves bytes one way or the other: exactly one of `from` and `to` is set. */
@@ -114,12 +111,12 @@ static ivyc_status run_on_reference(const struct slot_call *call, bool for_anoth
     if (!reference) return failure();
     bool is_marked = for_another && is_timed();
     if (is_marked)
-        timing_fallback_begin(this_thread.timer, strchr(slot_names[call->slot], '.') + 1);
+        timing_fallback_begin(this_thread.timer, strchr(slot_facts[call->slot].name, '.') + 1);
     ivyc_status status = try_slot(reference, call);
     if (is_marked) timing_span_end(this_thread.timer);
     if (status == IVYC_ERROR_UNSUPPORTED)
         record_error(status, "%s does not do %s; it may be from another release", reference->path,
-                     slot_names[call->slot]);
+                     slot_facts[call->slot].name);
     return status;
 }
 
@@ -128,7 +125,7 @@ static ivyc_status run_through_host(const struct backend *device, const struct s
         return FAIL(IVYC_ERROR_UNSUPPORTED,
                     "backend '%s' does not do %s for this case, and IVYC_STRICT forbids a trip "
                     "through the host",
-                    device->plugin.name, slot_names[call->slot]);
+                    device->plugin.name, slot_facts[call->slot].name);
     int count = call->inputs + call->outputs;
     struct mirror *mirrors = allocate_items((size_t)count, sizeof *mirrors);
     const ivyc_view **views = allocate_items((size_t)count, sizeof(const ivyc_view *));

@@ -8,9 +8,9 @@
 /* Loads a backend and gives its table, or NULL with the error recorded. */
 IVYC_API const ivyc_backend *ivyc_private_backend(const char *name);
 
-/* Makes `alias` choose a second copy of a backend. `wrap` sees each slot of the copy, by a name
- * such as "general.copy" that lasts for ever, and may replace it. An empty slot is NULL. */
-typedef void ivyc_slot_wrapper(const char *slot, bool optional, ivyc_slot *run, void **context);
+/* Makes `alias` choose a second copy of a backend. `wrap` sees each slot of the copy, by its number
+ * in slots.h, and may replace it. An empty slot is NULL. */
+typedef void ivyc_slot_wrapper(int slot, ivyc_slot *run, void **context);
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_private_wrap_backend(const char *name, const char *alias,
                                                              ivyc_slot_wrapper *wrap);
 

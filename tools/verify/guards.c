@@ -12,26 +12,19 @@
 
 enum { GUARD_BYTES = 512, ALIGNMENT = 64, MOST_OUTPUTS = 3, MOST_IN_PLACE_INPUTS = 5 };
 
+#define CHECK_ROOM(group, member, NAME, inputs, outputs, work, need)                               \
+    _Static_assert((outputs) <= MOST_OUTPUTS &&                                                    \
+                       (WORK_##work != WORK_UPDATES || (inputs) <= (int)MOST_IN_PLACE_INPUTS),     \
+                   "there is room for the operands of " #member);
+EACH_SLOT(CHECK_ROOM)
+
 /* The first poison is a NaN in every float type, so it spoils a slot that reads its output. */
 enum { GUARD = 0xA5, POISON = 0xFF, SECOND_POISON = 0x5A };
-
-struct signature {
-    const char *slot;
-    int outputs;
-    int in_place_inputs; /* 0 unless the outputs are also the first inputs */
-};
-
-/* Every other slot has one fresh output. */
-static const struct signature signatures[] = {
-    {"general.sort", 2, 0},      {"general.top_k", 2, 0},  {"linalg.svd", 3, 0},
-    {"linalg.eigh", 2, 0},       {"linalg.qr", 2, 0},      {"layers.max_pool", 2, 0},
-    {"gradients.descend", 1, 3}, {"gradients.adam", 3, 5},
-};
 
 struct guarded_slot {
     ivyc_slot run;
     void *context;
-    struct signature signature;
+    const struct slot_facts *facts;
     struct slot_count *count;
 };
 
@@ -50,8 +43,7 @@ struct arena {
 
 static const ivyc_backend *plugin;
 static struct slot_usage *usage;
-static struct guarded_slot guarded_slots[MOST_SLOTS];
-static int num_slots;
+static struct guarded_slot guarded_slots[SLOT_COUNT];
 static struct arena arenas[MOST_OUTPUTS];
 static char fault[256];
 static bool has_fault;
@@ -174,7 +166,7 @@ static void check_writes(const struct guarded_slot *slot, int output, ivyc_statu
         record_fault("%s wrote outside output %d, of %" PRId64 " elements, at offset %" PRId64,
                      slot->count->name, output, arena->view.count, distance);
     if (status != IVYC_ERROR_UNSUPPORTED) return;
-    if (slot->signature.in_place_inputs)
+    if (slot->facts->work == WORK_UPDATES)
         record_fault("%s declined, which an update may not", slot->count->name);
     if (memcmp(arena->before, arena->after, arena->bytes) != 0)
         record_fault("%s declined after writing to output %d", slot->count->name, output);
@@ -182,19 +174,18 @@ static void check_writes(const struct guarded_slot *slot, int output, ivyc_statu
 
 static ivyc_status run_in_arenas(const struct guarded_slot *slot, const ivyc_view *const *in,
                                  const ivyc_settings *settings, int poison) {
-    const struct signature *signature = &slot->signature;
+    bool in_place = slot->facts->work == WORK_UPDATES;
     const ivyc_view *out[MOST_OUTPUTS], *moved_in[MOST_IN_PLACE_INPUTS];
-    for (int i = 0; i < signature->in_place_inputs; i++) moved_in[i] = in[i];
-    for (int i = 0; i < signature->outputs; i++) {
-        ivyc_status status = fill(&arenas[i], signature->in_place_inputs > 0, poison);
+    for (int i = 0; in_place && i < slot->facts->inputs; i++) moved_in[i] = in[i];
+    for (int i = 0; i < slot->facts->outputs; i++) {
+        ivyc_status status = fill(&arenas[i], in_place, poison);
         if (status != IVYC_OK) return status;
         out[i] = moved_in[i] = &arenas[i].view;
     }
     memcpy(usage->running, slot->count->name, sizeof usage->running);
-    ivyc_status status =
-        slot->run(slot->context, signature->in_place_inputs ? moved_in : in, out, settings);
+    ivyc_status status = slot->run(slot->context, in_place ? moved_in : in, out, settings);
     usage->running[0] = '\0';
-    for (int i = 0; i < signature->outputs; i++) {
+    for (int i = 0; i < slot->facts->outputs; i++) {
         ivyc_status read = read_buffer(arenas[i].buffer, 0, arenas[i].after, arenas[i].bytes);
         if (read != IVYC_OK) return read;
         check_writes(slot, i, status);
@@ -230,27 +221,24 @@ static ivyc_status check_all_written(const struct guarded_slot *slot, const ivyc
 static ivyc_status run_guarded(void *context, const ivyc_view *const *in,
                                const ivyc_view *const *out, const ivyc_settings *settings) {
     const struct guarded_slot *slot = context;
-    int outputs = slot->signature.outputs;
+    int outputs = slot->facts->outputs;
     ivyc_status status = IVYC_OK;
     for (int i = 0; i < outputs && status == IVYC_OK; i++) status = place(&arenas[i], out[i]);
     if (status == IVYC_OK) status = run_in_arenas(slot, in, settings, POISON);
     slot->count->calls++;
     slot->count->declined += status == IVYC_ERROR_UNSUPPORTED;
-    for (int i = 0; i < outputs && status == IVYC_OK && !slot->signature.in_place_inputs; i++)
+    for (int i = 0; i < outputs && status == IVYC_OK && slot->facts->work != WORK_UPDATES; i++)
         status = check_all_written(slot, in, settings, i);
     for (int i = 0; i < outputs && status == IVYC_OK; i++) status = copy_back(&arenas[i]);
     return status;
 }
 
-static void wrap(const char *name, bool optional, ivyc_slot *run, void **context) {
-    if (num_slots == MOST_SLOTS) abort();
-    struct guarded_slot *slot = &guarded_slots[num_slots];
-    *slot = (struct guarded_slot){*run, *context, {name, 1, 0}, &usage->slots[num_slots]};
-    usage->count = ++num_slots;
-    for (size_t i = 0; i < sizeof signatures / sizeof *signatures; i++)
-        if (strcmp(signatures[i].slot, name) == 0) slot->signature = signatures[i];
-    (void)snprintf(slot->count->name, sizeof slot->count->name, "%s", name);
-    slot->count->optional = optional;
+static void wrap(int number, ivyc_slot *run, void **context) {
+    struct guarded_slot *slot = &guarded_slots[number];
+    *slot = (struct guarded_slot){*run, *context, &slot_facts[number], &usage->slots[number - 1]};
+    usage->count = number;
+    (void)snprintf(slot->count->name, sizeof slot->count->name, "%s", slot->facts->name);
+    slot->count->optional = slot->facts->need == NEED_OPTIONAL;
     slot->count->empty = !*run;
     if (slot->count->empty) return;
     *run = run_guarded;

@@ -3,12 +3,14 @@
 #ifndef TOOLS_VERIFY_GUARDS_H
 #define TOOLS_VERIFY_GUARDS_H
 
+#include "include/private/slots.h"
+
 #include <ivyc/ivyc.h>
 
 /* The name that chooses the wrapped backend. No plugin can have it. */
 #define GUARDED_BACKEND "(guarded)"
 
-enum { MOST_SLOTS = 128, SLOT_NAME_BYTES = 48 };
+enum { SLOT_NAME_BYTES = 48 };
 
 /* It holds no pointers, so that another process can read it. */
 struct slot_usage {
@@ -16,7 +18,7 @@ struct slot_usage {
         char name[SLOT_NAME_BYTES];
         bool empty, optional;
         long calls, declined;
-    } slots[MOST_SLOTS];
+    } slots[SLOT_COUNT];
     int count;
     char running[SLOT_NAME_BYTES]; /* "" between slots */
 };

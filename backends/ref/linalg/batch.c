@@ -52,21 +52,10 @@ static ivyc_status over_batch(algorithm *compute, int item_rank, const ivyc_view
     return status;
 }
 
-static SLOT(ref_svd) { return over_batch(compute_svd, 2, in, 1, out, 3); }
-static SLOT(ref_eigh) { return over_batch(compute_eigh, 2, in, 1, out, 2); }
-static SLOT(ref_qr) { return over_batch(compute_qr, 2, in, 1, out, 2); }
-static SLOT(ref_cholesky) { return over_batch(compute_cholesky, 2, in, 1, out, 1); }
-static SLOT(ref_solve) { return over_batch(compute_solve, 2, in, 2, out, 1); }
-static SLOT(ref_det) { return over_batch(compute_det, 2, in, 1, out, 1); }
-static SLOT(ref_solve_tridiagonal) { return over_batch(compute_tridiagonal, 1, in, 4, out, 1); }
-
-const ivyc_linalg_slots ref_linalg = {
-    .size = sizeof ref_linalg,
-    .svd = ref_svd,
-    .eigh = ref_eigh,
-    .qr = ref_qr,
-    .cholesky = ref_cholesky,
-    .solve = ref_solve,
-    .det = ref_det,
-    .solve_tridiagonal = ref_solve_tridiagonal,
-};
+SLOT(ref_svd) { return over_batch(compute_svd, 2, in, 1, out, 3); }
+SLOT(ref_eigh) { return over_batch(compute_eigh, 2, in, 1, out, 2); }
+SLOT(ref_qr) { return over_batch(compute_qr, 2, in, 1, out, 2); }
+SLOT(ref_cholesky) { return over_batch(compute_cholesky, 2, in, 1, out, 1); }
+SLOT(ref_solve) { return over_batch(compute_solve, 2, in, 2, out, 1); }
+SLOT(ref_det) { return over_batch(compute_det, 2, in, 1, out, 1); }
+SLOT(ref_solve_tridiagonal) { return over_batch(compute_tridiagonal, 1, in, 4, out, 1); }

@@ -1,0 +1,25 @@
+/* How our own backends build their tables from the list of slots, so that a backend fills a slot
+ * just by defining a function, such as ref_copy. */
+#ifndef BACKENDS_GROUPS_H
+#define BACKENDS_GROUPS_H
+
+#include "include/private/slots.h"
+
+#define EACH_GROUP(X) X(general) X(linalg) X(image) X(layers) X(gradients) X(random)
+
+#define GROUP_MEMBER(group) ivyc_##group##_slots group;
+struct groups {
+    EACH_GROUP(GROUP_MEMBER)
+};
+
+/* For EACH_GROUP: the initialisers of a struct groups's sizes, and those of the pointers in an
+ * ivyc_backend to a variable that is named `groups`. */
+#define GROUP_SIZE(group) .group.size = sizeof(ivyc_##group##_slots),
+#define GROUP_POINTER(group) .group = &groups.group,
+
+/* Attributes for a slot's declaration, by its need. If no file defines a weak function, its address
+ * is NULL, which leaves the slot empty. */
+#define LINK_REQUIRED
+#define LINK_OPTIONAL __attribute__((weak, visibility("hidden")))
+
+#endif
