@@ -1,4 +1,5 @@
 /* Combining every rank's values. */
+#include "include/private/dtypes.h"
 #include "mpi/parcel.h"
 
 #include <math.h>
@@ -19,8 +20,6 @@ EXTREME(least_double, double, <)
 EXTREME(greatest_float, float, >)
 EXTREME(greatest_double, double, >)
 /* NOLINTEND(readability-non-const-parameter) */
-
-static bool is_float(ivyc_dtype dtype) { return dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64; }
 
 static MPI_Datatype datatype_of(ivyc_dtype dtype) {
     if (is_float(dtype)) return dtype == IVYC_FLOAT32 ? MPI_FLOAT : MPI_DOUBLE;
@@ -59,7 +58,7 @@ static ivyc_status prepare_all_reduce(struct group *group, struct parcel *parcel
                     (int)combine);
     must_match(group, &combine, sizeof combine);
     ivyc_dtype dtype = ivyc_get_dtype(parcel->tensors[0]);
-    if (dtype > IVYC_FLOAT64)
+    if (!computes(dtype))
         return FAIL(group, IVYC_ERROR_DTYPE, "%s does not compute; cast it first",
                     ivyc_dtype_name(dtype));
     /* A sum of bools in bytes would wrap to false on 256 ranks. */
@@ -87,7 +86,7 @@ static ivyc_status prepare_average(struct group *group, struct parcel *parcel,
         return FAIL(group, IVYC_ERROR_ARGUMENT, "the list for %d means is NULL", parcel->count);
     for (int i = 0; i < parcel->count; i++) {
         ivyc_dtype dtype = ivyc_get_dtype(parcel->tensors[i]);
-        if (!is_float(dtype))
+        if (!computes_in_float(dtype))
             return FAIL(group, IVYC_ERROR_DTYPE, "tensor %d is %s; it must be float32 or float64",
                         i, ivyc_dtype_name(dtype));
         if (dtype == IVYC_FLOAT64) parcel->dtype = dtype;

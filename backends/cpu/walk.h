@@ -2,6 +2,8 @@
 #ifndef BACKENDS_WALK_H
 #define BACKENDS_WALK_H
 
+#include "include/private/dtypes.h"
+
 #include <ivyc/backend.h>
 
 enum { MAX_RANK = 16, WALK_VIEWS = 4 };
@@ -100,8 +102,6 @@ static inline char *element_at(const ivyc_view *view, int64_t element) {
     return (char *)view->buffer + element * view->item_size;
 }
 
-static inline bool is_real(const ivyc_view *view) {
-    return view->dtype == IVYC_FLOAT32 || view->dtype == IVYC_FLOAT64;
-}
+static inline bool is_real(const ivyc_view *view) { return is_float(view->dtype); }
 
 #endif

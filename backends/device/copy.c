@@ -6,16 +6,12 @@
 EMBED(copy_kernels, "backends/device/kernels/copy.h");
 
 static struct number_format format_of(ivyc_dtype dtype) {
-    static const int fraction_bits[IVYC_UINT64 + 1] = {
-        [IVYC_FLOAT32] = 23, [IVYC_FLOAT64] = 52, [IVYC_FLOAT16] = 10, [IVYC_BFLOAT16] = 7};
-    bool is_signed = fraction_bits[dtype] || dtype == IVYC_INT8 || dtype == IVYC_INT16 ||
-                     dtype == IVYC_INT32 || dtype == IVYC_INT64;
-    return (struct number_format){dtype_bytes(dtype), fraction_bits[dtype], is_signed,
+    return (struct number_format){dtype_bytes(dtype), fraction_bits(dtype), is_signed(dtype),
                                   dtype == IVYC_BOOL};
 }
 
 static bool is_native(const struct device *device, ivyc_dtype dtype) {
-    return dtype < IVYC_FLOAT64 || (dtype == IVYC_FLOAT64 && device->has_float64);
+    return computes(dtype) && (dtype != IVYC_FLOAT64 || device->has_float64);
 }
 
 ivyc_status copy_view(struct device *device, const ivyc_view *from, const ivyc_view *to) {

@@ -118,7 +118,7 @@ ivyc_status launch(struct device *device, struct named_kernel kernel, int64_t th
 
 /* The type that kernels call W. */
 static inline ivyc_dtype wide_dtype(const struct device *device, ivyc_dtype dtype) {
-    return dtype == IVYC_FLOAT32 && device->has_float64 ? IVYC_FLOAT64 : dtype;
+    return computes_in_float(dtype) && device->has_float64 ? dtype_facts[dtype].accumulator : dtype;
 }
 
 /* `flags` has an int32 for each matrix in x's batch. If any is not 0, the slot's outputs are

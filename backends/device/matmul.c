@@ -78,7 +78,7 @@ DEVICE_SLOT(device_matmul) {
     bool is_dot = gemm.m == 1 && gemm.n == 1,
          fits = (gemm.m | gemm.n | gemm.k | gemm.batch) <= INT32_MAX;
     ivyc_status status = IVYC_ERROR_UNSUPPORTED;
-    if (is_real_type(c->dtype) && fits && !is_dot &&
+    if (computes_in_float(c->dtype) && fits && !is_dot &&
         gemm.k >= divide_up(LEAST_LIBRARY_PRODUCTS, gemm.m * gemm.n))
         status = multiply_by_library(device, &gemm, a, b, c);
     return status == IVYC_ERROR_UNSUPPORTED ? multiply_by_folding(device, a, b, c) : status;

@@ -93,8 +93,8 @@ static void write_types(FILE *out, const struct device *device, ivyc_dtype dtype
                    {"maximum", IVYC_OP_MAXIMUM}};
     ivyc_dtype wide = wide_dtype(device, dtype);
     fprintf(out, "typedef %s T;\ntypedef %s W;\n#define REAL %d\n", memory_type(dtype),
-            memory_type(wide), is_real_type(dtype));
-    for (size_t i = 0; i < sizeof offered / sizeof *offered && dtype <= IVYC_FLOAT64; i++) {
+            memory_type(wide), computes_in_float(dtype));
+    for (size_t i = 0; i < sizeof offered / sizeof *offered && computes(dtype); i++) {
         write_operation(out, offered[i].op, wide);
         fprintf(out, "#define %s ", offered[i].name);
         write_operation_name(out, offered[i].op, wide);

@@ -25,7 +25,7 @@ DEVICE_SLOT(device_scan) {
                          .to = out[0]->offset};
     /* A chunk's own total may overflow where the running one does not, unless it has a wider type.
      */
-    bool is_safe = !is_real_type(x.view.dtype) ||
+    bool is_safe = !computes_in_float(x.view.dtype) ||
                    (!p.multiplies && wide_dtype(device, x.view.dtype) != x.view.dtype);
     p.chunks = is_safe ? chunks_for(p.lines) : 1;
     p.chunk_length = divide_up(p.lines.length, p.chunks);

@@ -9,7 +9,8 @@ static const char descend_name[] = "descend", adam_name[] = "adam";
 
 ivyc_status load_updates(struct device *device) {
     void *function;
-    for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= wide_dtype(device, IVYC_FLOAT32); dtype++) {
+    for (int dtype = 1; dtype < DTYPE_LIMIT; dtype++) {
+        if (!computes_in_float(dtype) || (dtype == IVYC_FLOAT64 && !device->has_float64)) continue;
         TRY(find_named(device, (struct named_kernel){update_kernels, descend_name, dtype},
                        &function));
         TRY(find_named(device, (struct named_kernel){update_kernels, adam_name, dtype}, &function));

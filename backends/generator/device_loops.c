@@ -22,7 +22,7 @@ static ivyc_dtype accumulator(const struct writer *w, const struct kernel_store 
 
 /* A sum with no wider type to work in carries what each addition loses. */
 static bool is_compensated(const struct writer *w, const struct kernel_store *store) {
-    return store->fold == IVYC_OP_ADD && is_real_type(store->dtype) && !store->rough &&
+    return store->fold == IVYC_OP_ADD && computes_in_float(store->dtype) && !store->rough &&
            accumulator(w, store) == store->dtype;
 }
 

@@ -10,11 +10,6 @@
 /* The type in which a value is held, and the one in which it lies in memory. */
 const char *value_type(ivyc_dtype dtype);
 const char *memory_type(ivyc_dtype dtype);
-int dtype_bytes(ivyc_dtype dtype);
-
-static inline bool is_real_type(ivyc_dtype dtype) {
-    return dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64;
-}
 
 /* The type that a fold accumulates in, and the value that it starts from. */
 ivyc_dtype fold_dtype(const struct kernel_store *store, bool has_float64);

@@ -3,28 +3,25 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* How each type, and its extremes, are spelled in a kernel. A type that is only stored is held as
+ * an unsigned integer of its size. */
 static const struct {
-    const char *value, *memory, *wrapping, *least, *most;
-    int bytes;
-} types[] = {
-    [IVYC_BOOL] = {"bool", "u8", "u32", NULL, NULL, 1},
-    [IVYC_UINT8] = {"u8", "u8", "u32", "0", "255", 1},
-    [IVYC_INT32] = {"i32", "i32", "u32", "(-2147483647 - 1)", "2147483647", 4},
-    [IVYC_INT64] = {"i64", "i64", "u64", "(-9223372036854775807 - 1)", "9223372036854775807", 8},
-    [IVYC_FLOAT32] = {"float", "float", "u32", NULL, NULL, 4},
-    [IVYC_FLOAT64] = {"double", "double", "u64", NULL, NULL, 8},
-    [IVYC_FLOAT16] = {"u16", "u16", .bytes = 2},
-    [IVYC_BFLOAT16] = {"u16", "u16", .bytes = 2},
-    [IVYC_INT8] = {"u8", "u8", .bytes = 1},
-    [IVYC_INT16] = {"u16", "u16", .bytes = 2},
-    [IVYC_UINT16] = {"u16", "u16", .bytes = 2},
-    [IVYC_UINT32] = {"u32", "u32", .bytes = 4},
-    [IVYC_UINT64] = {"u64", "u64", .bytes = 8},
+    const char *value, *wrapping, *least, *most;
+} types[DTYPE_LIMIT] = {
+    [IVYC_BOOL] = {"bool", "u32", "0", "1"},
+    [IVYC_UINT8] = {"u8", "u32", "0", "255"},
+    [IVYC_INT32] = {"i32", "u32", "(-2147483647 - 1)", "2147483647"},
+    [IVYC_INT64] = {"i64", "u64", "(-9223372036854775807 - 1)", "9223372036854775807"},
+    [IVYC_FLOAT32] = {"float", "u32", "-INFINITY", "INFINITY"},
+    [IVYC_FLOAT64] = {"double", "u64", "-INFINITY", "INFINITY"},
 };
 
-const char *value_type(ivyc_dtype dtype) { return types[dtype].value; }
-const char *memory_type(ivyc_dtype dtype) { return types[dtype].memory; }
-int dtype_bytes(ivyc_dtype dtype) { return types[dtype].bytes; }
+const char *value_type(ivyc_dtype dtype) {
+    static const char *const by_size[] = {[1] = "u8", [2] = "u16", [4] = "u32", [8] = "u64"};
+    return computes(dtype) ? types[dtype].value : by_size[dtype_bytes(dtype)];
+}
+
+const char *memory_type(ivyc_dtype dtype) { return dtype == IVYC_BOOL ? "u8" : value_type(dtype); }
 
 static const struct {
     const char *name, *typing, *real, *whole;
@@ -36,7 +33,7 @@ static const struct {
 };
 
 static const char *body_of(ivyc_operation op, ivyc_dtype dtype) {
-    return is_real_type(dtype) ? operations[op].real : operations[op].whole;
+    return computes_in_float(dtype) ? operations[op].real : operations[op].whole;
 }
 
 /* The type that decides which form of its operation a term uses. */
@@ -46,18 +43,15 @@ static ivyc_dtype operand_dtype(const struct kernel *kernel, const struct kernel
 
 ivyc_dtype fold_dtype(const struct kernel_store *store, bool has_float64) {
     bool accumulates = store->fold == IVYC_OP_ADD || store->fold == IVYC_OP_MUL;
-    return has_float64 && accumulates && store->dtype == IVYC_FLOAT32 ? IVYC_FLOAT64 : store->dtype;
+    return has_float64 && accumulates && is_float(store->dtype)
+               ? dtype_facts[store->dtype].accumulator
+               : store->dtype;
 }
 
 const char *fold_identity(const struct kernel_store *store) {
-    static const char *const largest[] = {[IVYC_BOOL] = "1",     "255",      "2147483647",
-                                          "9223372036854775807", "INFINITY", "INFINITY"};
-    static const char *const smallest[] = {[IVYC_BOOL] = "0", "0",
-                                           "-2147483647 - 1", "-9223372036854775807 - 1",
-                                           "-INFINITY",       "-INFINITY"};
     if (store->fold == IVYC_OP_ADD || store->fold == IVYC_OP_MUL)
         return store->fold == IVYC_OP_ADD ? "0" : "1";
-    return (store->fold == IVYC_OP_MINIMUM ? largest : smallest)[store->dtype];
+    return store->fold == IVYC_OP_MINIMUM ? types[store->dtype].most : types[store->dtype].least;
 }
 
 /* For each operation, the types that it is used on, as bits. */
@@ -115,7 +109,7 @@ void write_operations(FILE *out, const struct kernel *kernels, int count, bool h
     unsigned used[IVYC_OP_COUNT];
     find_used(kernels, count, has_float64, used);
     for (int op = 0; op < IVYC_OP_COUNT; op++)
-        for (int dtype = IVYC_BOOL; dtype <= IVYC_FLOAT64; dtype++)
+        for (int dtype = 1; dtype < DTYPE_LIMIT; dtype++)
             if (used[op] >> dtype & 1) write_operation(out, op, dtype);
 }
 
@@ -135,16 +129,16 @@ static void write_cast_to_integer(FILE *out, int operand, ivyc_dtype from, ivyc_
     fprintf(out, "!((t%d <= -1) | (t%d >= 1)) ? 0 : ", operand, operand);
     fprintf(out, "t%d <= (%s)%s ? %s : ", operand, real, least, least);
     fprintf(out, "t%d >= (%s)%s ? %s : ", operand, real, most, most);
-    fprintf(out, "(%s)t%d", types[to].value, operand);
+    fprintf(out, "(%s)t%d", value_type(to), operand);
 }
 
 static void write_cast(FILE *out, int operand, ivyc_dtype from, ivyc_dtype to) {
-    const char *type = types[to].value;
+    const char *type = value_type(to);
     if (to == IVYC_BOOL)
         fprintf(out, "t%d != 0", operand);
     else if (from == IVYC_BOOL)
         fprintf(out, "t%d ? (%s)1 : (%s)0", operand, type, type);
-    else if (is_real_type(from) && !is_real_type(to))
+    else if (computes_in_float(from) && !computes_in_float(to))
         write_cast_to_integer(out, operand, from, to);
     else
         fprintf(out, "(%s)t%d", type, operand);
@@ -152,7 +146,7 @@ static void write_cast(FILE *out, int operand, ivyc_dtype from, ivyc_dtype to) {
 
 void write_term(FILE *out, const struct kernel *kernel, int number) {
     const struct kernel_term *term = &kernel->terms[number];
-    const char *type = types[term->dtype].value;
+    const char *type = value_type(term->dtype);
     fprintf(out, "const %s t%d = ", type, number);
     switch (term->kind) {
     case TERM_LOAD:
@@ -162,7 +156,8 @@ void write_term(FILE *out, const struct kernel *kernel, int number) {
         break;
     case TERM_INDEX: write_index(out, kernel, &term->access); break;
     case TERM_LITERAL:
-        fprintf(out, is_real_type(term->dtype) ? "%s_from(0x%" PRIx64 "u)" : "(%s)0x%" PRIx64 "u",
+        fprintf(out,
+                computes_in_float(term->dtype) ? "%s_from(0x%" PRIx64 "u)" : "(%s)0x%" PRIx64 "u",
                 type, term->bits);
         break;
     case TERM_CAST:

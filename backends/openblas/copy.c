@@ -140,7 +140,7 @@ SLOT(openblas_copy) {
     const ivyc_view *from = in[0], *to = out[0];
     if (from->dtype == to->dtype)
         copy_same_type(from, to);
-    else if (to->dense && from->dtype <= IVYC_FLOAT64 && to->dtype <= IVYC_FLOAT64)
+    else if (to->dense && computes(from->dtype) && computes(to->dtype))
         run_elementwise(loops.elementwise->casts[from->dtype][to->dtype], false, in, 1, to);
     else
         return IVYC_ERROR_UNSUPPORTED;

@@ -163,11 +163,10 @@ SLOT(openblas_gather) {
 
 SLOT(openblas_scatter) {
     static row_work *const replacing[] = {[1] = replace_1, [4] = replace_4, [8] = replace_8};
-    static row_work *const combining[][COMPUTING_TYPES] = {
-        [IVYC_SUM] = {[IVYC_BOOL] = raise_u8, add_u8, add_i32, add_i64, add_f32, add_f64},
-        [IVYC_MIN] = {[IVYC_BOOL] = lower_u8, lower_u8, lower_i32, lower_i64, lower_f32, lower_f64},
-        [IVYC_MAX] = {
-            [IVYC_BOOL] = raise_u8, raise_u8, raise_i32, raise_i64, raise_f32, raise_f64}};
+    static row_work *const combining[][DTYPE_LIMIT] = {
+        [IVYC_SUM] = BY_DTYPE(raise_u8, add_u8, add_i32, add_i64, add_f32, add_f64),
+        [IVYC_MIN] = BY_DTYPE(lower_u8, lower_u8, lower_i32, lower_i64, lower_f32, lower_f64),
+        [IVYC_MAX] = BY_DTYPE(raise_u8, raise_u8, raise_i32, raise_i64, raise_f32, raise_f64)};
     const ivyc_view *cells = out[0];
     /* So few updates cannot lose many digits, and an embedding's gradient is large to widen. */
     if (settings->op == IVYC_SUM && cells->dtype == IVYC_FLOAT32 && in[1]->shape[0] > FEW_UPDATES)

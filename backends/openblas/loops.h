@@ -2,9 +2,18 @@
 #ifndef BACKENDS_LOOPS_H
 #define BACKENDS_LOOPS_H
 
+#include "include/private/dtypes.h"
+
 #include <ivyc/backend.h>
 
-enum { COMPUTING_TYPES = IVYC_FLOAT64 + 1, FOLDS = 5 };
+/* The initialiser of an array that is indexed by type. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): an entry may be a list in braces */
+#define BY_DTYPE(b8, u8, i32, i64, f32, f64)                                                       \
+    {                                                                                              \
+        [IVYC_BOOL] = b8, [IVYC_UINT8] = u8, [IVYC_INT32] = i32, [IVYC_INT64] = i64,               \
+        [IVYC_FLOAT32] = f32, [IVYC_FLOAT64] = f64                                                 \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* On n adjacent elements of each operand. Those that the operation lacks are not read. */
 typedef void elementwise_loop(int64_t n, void *out, const void *a, const void *b, const void *c);
@@ -12,10 +21,10 @@ typedef void elementwise_loop(int64_t n, void *out, const void *a, const void *b
 struct elementwise_loops {
     /* By the type of the last operand. Vector and scalar math round differently, so a loop that
      * calls it is only ever given whole vectors. */
-    elementwise_loop *operations[IVYC_OP_COUNT][COMPUTING_TYPES];
+    elementwise_loop *operations[IVYC_OP_COUNT][DTYPE_LIMIT];
     /* Some of the same, where the first or the second operand is one element repeated; or NULL. */
-    elementwise_loop *repeating[IVYC_OP_COUNT][COMPUTING_TYPES][2];
-    elementwise_loop *casts[COMPUTING_TYPES][COMPUTING_TYPES]; /* from, to */
+    elementwise_loop *repeating[IVYC_OP_COUNT][DTYPE_LIMIT][2];
+    elementwise_loop *casts[DTYPE_LIMIT][DTYPE_LIMIT]; /* from, to */
     int vector_bytes;
 };
 
@@ -35,7 +44,7 @@ struct fold_loops {
 
 /* The quick sum is for float32. It adds eights in that type, and so may overflow where the other
  * would not. */
-enum fold { FOLD_SUM, FOLD_PRODUCT, FOLD_MINIMUM, FOLD_MAXIMUM, FOLD_QUICK_SUM };
+enum fold { FOLD_SUM, FOLD_PRODUCT, FOLD_MINIMUM, FOLD_MAXIMUM, FOLD_QUICK_SUM, FOLDS };
 
 struct move_loops {
     /* By item size: fills each of `rows` adjacent rows with one of the elements `step` apart. */
@@ -109,10 +118,10 @@ struct loops {
     const char *name;
     const struct elementwise_loops *elementwise;
     /* Faster forms of floor_div and of floormod, or NULL. */
-    elementwise_loop *const (*remainders)[COMPUTING_TYPES];
+    elementwise_loop *const (*remainders)[DTYPE_LIMIT];
     const struct move_loops *moves;
     const struct row_loops *rows;
-    const struct fold_loops (*folds)[COMPUTING_TYPES];
+    const struct fold_loops (*folds)[DTYPE_LIMIT];
     uniform_loop *uniform;
     normal_loop *normal;
     sort_loop *sort;
@@ -124,12 +133,12 @@ struct loops {
 
 #define DECLARE_LOOPS(set)                                                                         \
     extern const struct elementwise_loops elementwise_##set;                                       \
-    extern elementwise_loop *const remainders_##set[2][COMPUTING_TYPES];                           \
+    extern elementwise_loop *const remainders_##set[2][DTYPE_LIMIT];                               \
     extern const struct move_loops moves_##set;                                                    \
     extern const struct row_loops rows_##set;                                                      \
-    extern const struct fold_loops folds_##set[FOLDS][COMPUTING_TYPES];                            \
-    extern const struct window_loops *const windows_##set[COMPUTING_TYPES];                        \
-    extern const struct update_loops updates_##set[COMPUTING_TYPES];                               \
+    extern const struct fold_loops folds_##set[FOLDS][DTYPE_LIMIT];                                \
+    extern const struct window_loops *const windows_##set[DTYPE_LIMIT];                            \
+    extern const struct update_loops updates_##set[DTYPE_LIMIT];                                   \
     uniform_loop uniform_##set;                                                                    \
     normal_loop normal_##set;                                                                      \
     sort_loop sort_##set;                                                                          \

@@ -164,8 +164,9 @@ static ivyc_status multiply_stretch(void *user, int64_t first, int64_t end) {
 }
 
 SLOT(openblas_matmul) {
-    static ivyc_status (*const by_loops[])(const ivyc_view *, const ivyc_view *, void *) = {
-        [IVYC_UINT8] = multiply_u8, multiply_i32, multiply_i64, multiply_f32, multiply_f64};
+    static ivyc_status (*const by_loops[DTYPE_LIMIT])(const ivyc_view *, const ivyc_view *,
+                                                      void *) =
+        BY_DTYPE(NULL, multiply_u8, multiply_i32, multiply_i64, multiply_f32, multiply_f64);
     const ivyc_view *c = out[0];
     int64_t m = c->shape[c->rank - 2], n = c->shape[c->rank - 1], k = in[0]->shape[c->rank - 1],
             batch = c->rank == 2 ? 1 : c->count / (m * n);

@@ -31,10 +31,10 @@ SCAN(product_f64, double, double, *, 1)
 SCAN(product_i64, int64_t, uint64_t, *, 1)
 
 SLOT(openblas_scan) {
-    static void (*const scans[2][COMPUTING_TYPES])(const void *, void *, struct walk_axis,
-                                                   struct walk_axis) = {
-        {[IVYC_INT64] = sum_i64, sum_f32, sum_f64},
-        {[IVYC_INT64] = product_i64, product_f32, product_f64},
+    static void (*const scans[2][DTYPE_LIMIT])(const void *, void *, struct walk_axis,
+                                               struct walk_axis) = {
+        {[IVYC_INT64] = sum_i64, [IVYC_FLOAT32] = sum_f32, [IVYC_FLOAT64] = sum_f64},
+        {[IVYC_INT64] = product_i64, [IVYC_FLOAT32] = product_f32, [IVYC_FLOAT64] = product_f64},
     };
     const ivyc_view *x = in[0], *y = out[0];
     int axis = settings->axis;

@@ -5,7 +5,6 @@
 #include <string.h>
 
 /* float16 and bfloat16 differ only in where the fraction ends and the exponent begins. */
-static int fraction_bits(ivyc_dtype dtype) { return dtype == IVYC_FLOAT16 ? 10 : 7; }
 
 static double from_16_bits(uint16_t bits, int fraction) {
     int top = (1 << (15 - fraction)) - 1, exponent = (bits & 0x7FFF) >> fraction,
@@ -36,10 +35,6 @@ static uint16_t to_16_bits(double value, int fraction) {
 }
 
 #define ELEMENT(type) (((type *)view->buffer)[at])
-
-static bool is_any_float(const ivyc_view *view) {
-    return is_real(view) || view->dtype == IVYC_FLOAT16 || view->dtype == IVYC_BFLOAT16;
-}
 
 int64_t load_whole(const ivyc_view *view, int64_t at) {
     switch (view->dtype) {
@@ -86,7 +81,7 @@ void store_real(const ivyc_view *view, int64_t at, double value) {
 void store_whole(const ivyc_view *view, int64_t at, int64_t value) {
     if (view->dtype == IVYC_FLOAT32)
         ELEMENT(float) = (float)value; /* not through double, which would round twice */
-    else if (is_any_float(view) || view->dtype == IVYC_BOOL)
+    else if (is_real(view) || view->dtype == IVYC_BOOL)
         store_real(view, at, (double)value);
     else if (view->item_size == 1)
         ELEMENT(uint8_t) = (uint8_t)value;
@@ -100,7 +95,7 @@ void store_whole(const ivyc_view *view, int64_t at, int64_t value) {
 
 SLOT(ref_copy) {
     const ivyc_view *from = in[0], *to = out[0];
-    bool through_double = is_any_float(from) || (from->dtype == IVYC_UINT64 && is_any_float(to));
+    bool through_double = is_real(from) || (from->dtype == IVYC_UINT64 && is_real(to));
     struct walk walk;
     walk_over(&walk, VIEWS(from, to), ALL_AXES);
     struct walk_axis row = walk_take_row(&walk);

@@ -108,7 +108,8 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
     }
     bool in_place = !this_thread.trace && optimiser->slot < SLOT_COUNT;
     for (int i = 0; i < count; i++) {
-        in_place = in_place && updates[i].targets[0]->backend->plain[optimiser->slot].run;
+        in_place = in_place && has_slot_for(updates[i].targets[0]->backend, optimiser->slot,
+                                            dtype_of(updates[i].targets[0]));
         memcpy(targets + (size_t)i * (size_t)optimiser->num_targets, updates[i].targets,
                (size_t)optimiser->num_targets * sizeof(ivyc_tensor *));
     }

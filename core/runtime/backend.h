@@ -6,10 +6,19 @@
 #include "core/runtime/thread.h"
 #include "include/private/slots.h"
 
+/* A slot of a backend that lacks some types. It is called only if the operands' types are in
+ * `dtypes`. */
+struct filtered_slot {
+    struct slot_entry entry;
+    enum slot slot;
+    uint64_t dtypes;
+};
+
 struct backend {
     ivyc_backend plugin; /* zero past the plugin's own size */
     struct slot_entry plain[SLOT_COUNT], timed[SLOT_COUNT];
     struct timed_slot wrapped[SLOT_COUNT];
+    struct filtered_slot filtered[SLOT_COUNT];
     const ivyc_backend *table; /* the plugin's own, which two options may share */
     char *path;
 };
@@ -17,6 +26,12 @@ struct backend {
 /* The backend if it has memory of its own, else NULL. */
 static inline const struct backend *device_of(const struct backend *backend) {
     return backend && backend->plugin.allocate ? backend : NULL;
+}
+
+/* Whether a backend fills a slot and computes in a type. An update must ask first, since it cannot
+ * fall back once it has begun. */
+static inline bool has_slot_for(const struct backend *backend, enum slot slot, ivyc_dtype dtype) {
+    return backend->plain[slot].run && backend->plugin.compute_dtypes & IVYC_DTYPE_BIT(dtype);
 }
 
 /* Each loads on first use, and gives NULL with the error recorded. */

@@ -1,19 +1,50 @@
 #include "core/runtime/backend.h"
 #include "core/runtime/error.h"
 #include "core/runtime/storage.h"
+#include "include/private/dtypes.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* What a plugin that states no types computes in. This set never grows. */
+static const uint64_t default_dtypes = IVYC_DTYPE_BIT(IVYC_BOOL) | IVYC_DTYPE_BIT(IVYC_UINT8) |
+                                       IVYC_DTYPE_BIT(IVYC_INT32) | IVYC_DTYPE_BIT(IVYC_INT64) |
+                                       IVYC_DTYPE_BIT(IVYC_FLOAT32) | IVYC_DTYPE_BIT(IVYC_FLOAT64);
+
+static bool lacks_a_type(const ivyc_backend *plugin) {
+    for (int dtype = 1; dtype < DTYPE_LIMIT; dtype++)
+        if (computes(dtype) && !(plugin->compute_dtypes & IVYC_DTYPE_BIT(dtype))) return true;
+    return false;
+}
+
+static ivyc_status run_filtered(void *context, const ivyc_view *const *in,
+                                const ivyc_view *const *out, const ivyc_settings *settings) {
+    const struct filtered_slot *filter = context;
+    uint64_t used = 0;
+    for (int i = 0; i < slot_inputs(filter->slot, settings); i++)
+        used |= IVYC_DTYPE_BIT(in[i]->dtype);
+    for (int i = 0; i < slot_facts[filter->slot].outputs; i++)
+        used |= IVYC_DTYPE_BIT(out[i]->dtype);
+    if (used & ~filter->dtypes) return IVYC_ERROR_UNSUPPORTED;
+    return filter->entry.run(filter->entry.context, in, out, settings);
+}
+
 void backend_fill_tables(struct backend *backend) {
     ivyc_backend *plugin = &backend->plugin;
     if (!plugin->wait) plugin->wait = plugin->synchronize;
+    if (!plugin->compute_dtypes) plugin->compute_dtypes = default_dtypes;
 #define READ_SLOT(group, member, NAME, ...)                                                        \
     if (plugin->group &&                                                                           \
         plugin->group->size >= offsetof(ivyc_##group##_slots, member) + sizeof(ivyc_slot))         \
         backend->plain[SLOT_##NAME] = (struct slot_entry){plugin->group->member, plugin->context};
     EACH_SLOT(READ_SLOT)
     for (int slot = NO_SLOT + 1; slot < SLOT_COUNT; slot++) {
+        if (backend->plain[slot].run && slot_facts[slot].work != WORK_MOVES &&
+            lacks_a_type(plugin)) {
+            backend->filtered[slot] =
+                (struct filtered_slot){backend->plain[slot], slot, plugin->compute_dtypes};
+            backend->plain[slot] = (struct slot_entry){run_filtered, &backend->filtered[slot]};
+        }
         backend->wrapped[slot] = (struct timed_slot){backend->plain[slot], plugin};
         if (backend->plain[slot].run) backend->timed[slot] = timing_wrap(&backend->wrapped[slot]);
     }

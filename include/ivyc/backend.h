@@ -63,8 +63,8 @@ typedef struct {
 typedef ivyc_status (*ivyc_slot)(void *context, const ivyc_view *const *in,
                                  const ivyc_view *const *out, const ivyc_settings *settings);
 
-/* Each slot's comment reads inputs -> outputs. Types are the same, and are among the six that
- * compute, unless it says otherwise. */
+/* Each slot's comment reads inputs -> outputs. Types are the same, and are among the backend's
+ * compute_dtypes, unless it says otherwise. */
 typedef struct {
     size_t size;
     /* x -> x, cast as by ivyc_cast between any two types. The output may have any strides. */
@@ -218,6 +218,8 @@ typedef struct {
     ivyc_slot box_muller;
 } ivyc_random_slots;
 
+#define IVYC_DTYPE_BIT(dtype) (UINT64_C(1) << (dtype))
+
 typedef struct {
     uint32_t abi_version; /* IVYC_ABI_VERSION */
     size_t size;          /* sizeof(ivyc_backend) */
@@ -261,6 +263,12 @@ typedef struct {
     ivyc_status (*wrap)(void *context, void *address, size_t bytes, void **buffer, size_t *offset);
     ivyc_status (*expose)(void *context, void *buffer, void **address);
     int32_t dlpack_type, dlpack_id; /* the DLDevice of those addresses */
+
+    /* The types that it computes in, as IVYC_DTYPE_BIT(IVYC_FLOAT32) | ... 0 means bool, uint8,
+     * int32, int64, float32 and float64. A call with any other type among its inputs or outputs,
+     * even as indices or a mask, falls back as if the slot were NULL. The slots that only move
+     * elements (copy, concatenate and gather) still get every type. */
+    uint64_t compute_dtypes;
 } ivyc_backend;
 
 /* What the core offers a backend. It lasts as long as the process. */

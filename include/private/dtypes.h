@@ -45,6 +45,18 @@ static inline bool is_float(ivyc_dtype dtype) { return dtype_facts[dtype].kind =
 /* Whether functions compute in the type. The others are only stored, moved and cast. */
 static inline bool computes(ivyc_dtype dtype) { return dtype_facts[dtype].promotion > 0; }
 
+static inline int dtype_bytes(ivyc_dtype dtype) { return dtype_facts[dtype].size; }
+static inline bool is_signed(ivyc_dtype dtype) { return dtype_facts[dtype].least < 0; }
+
+/* The bits that a float stores after its point, or 0 for another kind of type. */
+static inline int fraction_bits(ivyc_dtype dtype) {
+    return is_float(dtype) ? __builtin_ctzll((uint64_t)dtype_facts[dtype].most) - 1 : 0;
+}
+
+static inline bool computes_in_float(ivyc_dtype dtype) {
+    return is_float(dtype) && computes(dtype);
+}
+
 /* The smallest type that holds both, as in PyTorch. Each computes or is 0, or they are the same. */
 static inline ivyc_dtype wider_dtype(ivyc_dtype a, ivyc_dtype b) {
     return !b || dtype_facts[a].promotion > dtype_facts[b].promotion ? a : b;

@@ -3,6 +3,8 @@
 #ifndef PRIVATE_KERNEL_H
 #define PRIVATE_KERNEL_H
 
+#include "include/private/dtypes.h"
+
 #include <ivyc/backend.h>
 
 /* The name under which ivyc_backend.extension gives a struct kernel_compiler. */
@@ -117,7 +119,7 @@ static inline bool calls_math(ivyc_operation op, ivyc_dtype dtype) {
 #include <ivyc/operations.h>
     };
     if (op == IVYC_OP_DIV || op == IVYC_OP_SQRT || op == IVYC_OP_LEAKY_RELU) return false;
-    return real[op] || (op == IVYC_OP_POW && (dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64));
+    return real[op] || (op == IVYC_OP_POW && is_float(dtype));
 }
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef TOOLS_CASES_H
 #define TOOLS_CASES_H
 
+#include "include/private/dtypes.h"
 #include "tools/cases/arguments.h"
 
 enum { MOST_RESULTS = 8 };
@@ -18,7 +19,7 @@ enum {
     INTEGERS = TYPE(UINT8) | TYPE(INT32) | TYPE(INT64),
     NUMBERS = FLOATS | INTEGERS,
     COMPUTING = NUMBERS | TYPE(BOOL),
-    STORED = (TYPE(UINT64) << 1) - TYPE(BOOL)
+    STORED = (1U << DTYPE_LIMIT) - 2 /* every type */
 };
 
 enum trait {

@@ -1,5 +1,7 @@
 #include "tools/cases/operands.h"
 
+#include "include/private/dtypes.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -10,16 +12,6 @@ double fixed_fraction(int64_t series, int64_t index) {
         bits ^= bits >> 29;
     }
     return (double)(bits >> 40) * 0x1p-24;
-}
-
-static bool is_floating(ivyc_dtype dtype) {
-    return dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64 || dtype == IVYC_FLOAT16 ||
-           dtype == IVYC_BFLOAT16;
-}
-
-static bool is_unsigned(ivyc_dtype dtype) {
-    return dtype == IVYC_UINT8 || dtype == IVYC_UINT16 || dtype == IVYC_UINT32 ||
-           dtype == IVYC_UINT64;
 }
 
 /* A cast saturates, so for an integer type the infinities become its extremes. */
@@ -48,14 +40,14 @@ static double value_at(const struct operand *operand, ivyc_dtype dtype, int64_t 
     if (operand->kind == 'e') return edge_value(index);
     if (operand->kind == 'w' || operand->kind == 'p') return (float)matrix_value(operand, index);
     if (dtype == IVYC_BOOL) return fraction < 0.6;
-    if (operand->kind == 't') return floor(4 * fraction) - !is_unsigned(dtype);
-    double reach = is_floating(dtype) ? 2 : 8;
-    double low = operand->has_range   ? operand->low
-                 : is_unsigned(dtype) ? 0
-                                      : -reach,
+    if (operand->kind == 't') return floor(4 * fraction) - is_signed(dtype);
+    double reach = is_float(dtype) ? 2 : 8;
+    double low = operand->has_range  ? operand->low
+                 : !is_signed(dtype) ? 0
+                                     : -reach,
            high = operand->has_range ? operand->high : reach;
     double value = low + fraction * (high - low);
-    return is_floating(dtype) ? (float)value : floor(value);
+    return is_float(dtype) ? (float)value : floor(value);
 }
 
 /* x's values, as a view of the given slice of a larger tensor. */

@@ -102,7 +102,7 @@ static const char *values_difference(const struct host_copy *got, const struct h
                                      int64_t count, ivyc_dtype dtype,
                                      const struct tolerance *tolerance) {
     size_t item = ivyc_dtype_size(dtype);
-    bool rounds = !tolerance->same_bits && (dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64);
+    bool rounds = !tolerance->same_bits && computes_in_float(dtype);
     double terms = term_size(expected->values, count, tolerance->largest_term);
     int digits = dtype == IVYC_FLOAT32 ? 9 : 17;
     for (int64_t i = 0; i < count; i++) {

@@ -111,7 +111,7 @@ static void visit_cases(struct walk *walk, const char *cases, ivyc_status refusa
     for (check->arguments = cases; check->arguments;
          check->arguments = next_case(check->arguments)) {
         walk->case_number++;
-        for (int dtype = IVYC_BOOL; dtype <= IVYC_UINT64; dtype++) {
+        for (int dtype = 1; dtype < DTYPE_LIMIT; dtype++) {
             if (!(check->function->types & 1U << dtype)) continue;
             check->dtype = (ivyc_dtype)dtype;
             /* Repeating the first row could drop the very values that must be refused. */

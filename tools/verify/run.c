@@ -7,8 +7,7 @@
 enum { SEED = 20210204, FIRST_WEIGHT_SERIES = 1000 };
 
 static bool is_differentiable(const ivyc_tensor *x) {
-    return (ivyc_get_dtype(x) == IVYC_FLOAT32 || ivyc_get_dtype(x) == IVYC_FLOAT64) &&
-           !is_scalar(x);
+    return computes_in_float(ivyc_get_dtype(x)) && !is_scalar(x);
 }
 
 /* Variables are reached from outside a callback, and an absent tensor is no value. */

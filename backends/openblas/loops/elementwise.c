@@ -92,7 +92,7 @@ CASTS_FROM(i64, int64_t, WRAPPED)
 CASTS_FROM(f32, float, SATURATED)
 CASTS_FROM(f64, double, SATURATED)
 #define CAST_ROW(name)                                                                             \
-    { NULL, name##_to_b8, name##_to_u8, name##_to_i32, name##_to_i64, name##_to_f32, name##_to_f64 }
+    BY_DTYPE(name##_to_b8, name##_to_u8, name##_to_i32, name##_to_i64, name##_to_f32, name##_to_f64)
 
 const struct elementwise_loops FOR_THIS_SET(elementwise) = {
     .operations =
@@ -103,12 +103,7 @@ const struct elementwise_loops FOR_THIS_SET(elementwise) = {
 #include <ivyc/operations.h>
         },
     .repeating = {EACH_ARITHMETIC(REPEATING_ENTRY)},
-    .casts = {{NULL},
-              CAST_ROW(u8),
-              CAST_ROW(u8),
-              CAST_ROW(i32),
-              CAST_ROW(i64),
-              CAST_ROW(f32),
-              CAST_ROW(f64)},
+    .casts = BY_DTYPE(CAST_ROW(u8), CAST_ROW(u8), CAST_ROW(i32), CAST_ROW(i64), CAST_ROW(f32),
+                      CAST_ROW(f64)),
     .vector_bytes = VECTOR_BYTES,
 };

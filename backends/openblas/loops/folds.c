@@ -206,23 +206,21 @@ SEARCH(any, maximum, 1)
 EXTREME_ROW(minimum, MINIMUM, false)
 EXTREME_ROW(maximum, MAXIMUM, true)
 
-#define PAIR(name)                                                                                 \
-    { name##_row, name##_columns }
+#define MIXED(for_rows, for_columns)                                                               \
+    { for_rows##_row, for_columns##_columns }
+#define PAIR(name) MIXED(name, name)
 #define BY_TYPE(name, bools, floats)                                                               \
     {                                                                                              \
-        {NULL, NULL}, {bools##_row, name##_u8_columns}, PAIR(name##_u8), PAIR(name##_i32),         \
-            PAIR(name##_i64), {floats##_row, name##_f32_columns}, PAIR(name##_f64)                 \
+        [IVYC_BOOL] = MIXED(bools, name##_u8), [IVYC_UINT8] = PAIR(name##_u8),                     \
+        [IVYC_INT32] = PAIR(name##_i32), [IVYC_INT64] = PAIR(name##_i64),                          \
+        [IVYC_FLOAT32] = MIXED(floats, name##_f32), [IVYC_FLOAT64] = PAIR(name##_f64)              \
     }
 
-const struct fold_loops FOR_THIS_SET(folds)[FOLDS][COMPUTING_TYPES] = {
+const struct fold_loops FOR_THIS_SET(folds)[FOLDS][DTYPE_LIMIT] = {
     [FOLD_SUM] = BY_TYPE(sum, sum_u8, sum_f32),
-    [FOLD_PRODUCT] = {{NULL, NULL},
-                      PAIR(product_u8),
-                      PAIR(product_u8),
-                      PAIR(product_i32),
-                      PAIR(product_i64),
-                      {quick_product_row, ordered_f32_columns},
-                      PAIR(ordered_f64)},
+    [FOLD_PRODUCT] = BY_DTYPE(PAIR(product_u8), PAIR(product_u8), PAIR(product_i32),
+                              PAIR(product_i64), MIXED(quick_product, ordered_f32),
+                              PAIR(ordered_f64)),
     [FOLD_MINIMUM] = BY_TYPE(minimum, all, quick_minimum),
     [FOLD_MAXIMUM] = BY_TYPE(maximum, any, quick_maximum),
     [FOLD_QUICK_SUM] = {[IVYC_FLOAT32] = PAIR(quick_sum_f32)},

@@ -59,11 +59,11 @@ LOOP(FLOORMOD, float, IVYC_FLOAT32, f32)
 LOOP(FLOORMOD, double, IVYC_FLOAT64, f64)
 
 #define QUICK(NAME)                                                                                \
-    { [IVYC_FLOAT32] = NAME##_loop_f32, NAME##_loop_f64 }
+    { [IVYC_FLOAT32] = NAME##_loop_f32, [IVYC_FLOAT64] = NAME##_loop_f64 }
 #else
 #define QUICK(NAME)                                                                                \
     { NULL }
 #endif
 
-elementwise_loop *const FOR_THIS_SET(remainders)[2][COMPUTING_TYPES] = {QUICK(FLOOR_DIV),
-                                                                        QUICK(FLOORMOD)};
+elementwise_loop *const FOR_THIS_SET(remainders)[2][DTYPE_LIMIT] = {QUICK(FLOOR_DIV),
+                                                                    QUICK(FLOORMOD)};

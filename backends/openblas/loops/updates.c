@@ -26,5 +26,5 @@
 UPDATES(f32, float)
 UPDATES(f64, double)
 
-const struct update_loops FOR_THIS_SET(updates)[COMPUTING_TYPES] = {
+const struct update_loops FOR_THIS_SET(updates)[DTYPE_LIMIT] = {
     [IVYC_FLOAT32] = {descend_f32, adam_f32}, [IVYC_FLOAT64] = {descend_f64, adam_f64}};

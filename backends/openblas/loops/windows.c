@@ -93,5 +93,5 @@ DEFINE_VECTORS(int64_t);
 #include "backends/openblas/loops/window_products.h"
 DEFINE_LOOPS;
 
-const struct window_loops *const FOR_THIS_SET(windows)[COMPUTING_TYPES] = {
+const struct window_loops *const FOR_THIS_SET(windows)[DTYPE_LIMIT] = {
     [IVYC_FLOAT32] = &loops_f32, [IVYC_FLOAT64] = &loops_f64};
