@@ -29,6 +29,7 @@ struct use {
     bool stores;
     struct term *term; /* of a nest: the load, or what is stored */
     int fold;
+    bool rough;
     const ivyc_tensor *operand; /* of a call: the shape and type */
     bool dropped;               /* a store of what is there already */
     bool saved;                 /* a store to a variable that may have to be undone */
@@ -92,6 +93,8 @@ static inline const ivyc_tensor *tensor_of(const struct build *build, int value)
     return build->graph->values[value];
 }
 
+static inline enum fusion fusion_of(const struct node *node) { return node->op.primitive->fusion; }
+
 /* A value's buffer in the program, once they are numbered. -1 for a value that is not in memory. */
 static inline int buffer_of(const struct build *build, int value) {
     return value < 0 ? -1 : build->values[value].buffer - 1;
@@ -110,9 +113,12 @@ static inline struct term *resolved(struct term *term) {
 /* Whether a node belongs to a device's prologue, and so is to the passes just another input. */
 static inline bool is_in_prologue(const struct build *build, const struct node *node) {
     if (!build->program->device) return false;
-    return node->op.primitive == PRIMITIVE_DRAW ||
+    return node->op.primitive->effects & DRAWS ||
            (node->num_inputs > 0 && is_scalar(tensor_of(build, node->inputs[0])));
 }
+
+/* Replaces each fused primitive by its composed form, unless its slot would cost less. */
+bool expand(struct build *build, ivyc_tensor *const *inputs);
 
 /* Groups the nodes into tasks, and chooses the values to keep in memory. */
 bool fuse(struct build *build);

@@ -69,8 +69,8 @@ static int count_kernels(const struct plan *plan) {
     int count = 0;
     if (fallback_of(plan)) {
         for (int n = 0; n < plan->trace.graph.num_nodes; n++) {
-            int primitive = plan->trace.graph.nodes[n].op.primitive;
-            count += primitive < SLOT_COUNT || primitive == PRIMITIVE_SET_VIEW;
+            const struct primitive *primitive = plan->trace.graph.nodes[n].op.primitive;
+            count += !primitive->execute || primitive->effects & WRITES;
         }
         return count;
     }
@@ -150,11 +150,11 @@ static struct plan *plan_for(ivyc_compiled *fn, ivyc_tensor *const *list) {
     return plan;
 }
 
-static bool build_program(ivyc_compiled *fn, struct plan *plan) {
+static bool build_program(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *const *inputs) {
     pthread_mutex_lock(&fn->tracing);
     if (!plan->built) {
         part_begin(PART_PLAIN, "compile");
-        plan->built = program_build(&plan->program, &plan->trace);
+        plan->built = program_build(&plan->program, &plan->trace, inputs);
         part_end();
     }
     if (!plan->built) program_free(&plan->program);
@@ -180,7 +180,7 @@ __attribute__((noinline)) static void note_plan(const ivyc_compiled *fn, const s
 static ivyc_status run_plan(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *const *inputs,
                             ivyc_tensor **outputs) {
     if (is_recording()) return replay_plan(plan, inputs, outputs);
-    if (!plan->built && !build_program(fn, plan)) return failure();
+    if (!plan->built && !build_program(fn, plan, inputs)) return failure();
     if (!plan->program.reason[0]) return program_run(&plan->program, inputs, outputs);
     if (is_timed()) timing_note_replay(this_thread.timer, plan->program.reason);
     return replay_plan(plan, inputs, outputs);

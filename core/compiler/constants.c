@@ -131,19 +131,17 @@ static bool is_read_in_order(const ivyc_view *view) {
 
 static bool is_faster_when_dense(const struct node *node, const ivyc_view *input) {
     int last = input->rank - 1;
-    switch (node->op.primitive) {
-    case SLOT_MATMUL:
+    switch (node->op.primitive->layout) {
+    case ROW_MAJOR_MATRICES:
         return input->strides[last] != 1 || input->strides[last - 1] < input->shape[last];
-    case SLOT_CONV:
-    case SLOT_CONV_INPUT:
-    case SLOT_CONV_FILTERS: return true;
+    case ALL_DENSE: return true;
     default: return !is_read_in_order(input);
     }
 }
 
 static bool needs_copy(const struct build *build, const struct node *node, const ivyc_tensor *x) {
     int64_t strides[MAX_RANK];
-    if (node->op.primitive == PRIMITIVE_RESHAPE &&
+    if (fusion_of(node) == FUSE_RESHAPE &&
         !strides_for_reshape(&x->view, shape_of(tensor_of(build, node->first_output)), strides))
         return true;
     return is_faster_when_dense(node, &x->view) && !is_copied_enough(x);

@@ -2,43 +2,21 @@
 
 #include "core/compiler/nests.h"
 
-/* In instructions for each element, but for the nest's, which is for each run of it. */
-enum {
-    LOAD_COST = 1,
-    STRIDED_COST = 3,
-    DIVISION_COST = 4,
-    MATH_COST = 20,
-    STORING_COST = 3,
-    NEST_COST = 60,
-    HIGHEST_COST = 1000
-};
+enum { LOAD_COST = 1, STRIDED_COST = 3, HIGHEST_COST = 1000 };
 
 /* More copies of a value's code than this are not worth compiling. */
 enum { MOST_COPIES = 12 };
 
 bool is_literal_number(const ivyc_tensor *x) {
-    if (!x->storage || dtype_of(x) > IVYC_FLOAT64) return false;
+    if (!x->storage || !computes(dtype_of(x))) return false;
     for (int axis = 0; axis < rank_of(x); axis++)
         if (x->dims[axis] > 1 && x->view.strides[axis] != 0) return false;
     return true;
 }
 
-static bool is_elementwise(const struct node *node) {
-    return node->op.primitive == SLOT_ELEMENTWISE || node->op.primitive == SLOT_ACTIVATION;
-}
-
 static bool node_calls_math(const struct build *build, const struct node *node) {
-    return is_elementwise(node) &&
+    return fusion_of(node) == FUSE_ELEMENTWISE &&
            calls_math(settings_of(&node->op)->op, dtype_of(tensor_of(build, node->first_output)));
-}
-
-static int own_cost(const struct build *build, const struct node *node) {
-    if (!is_elementwise(node)) return 1;
-    int op = settings_of(&node->op)->op;
-    if (node_calls_math(build, node) || op == IVYC_OP_FLOOR_DIV || op == IVYC_OP_FLOORMOD ||
-        op == IVYC_OP_POW)
-        return MATH_COST;
-    return op == IVYC_OP_DIV || op == IVYC_OP_SQRT ? DIVISION_COST : 1;
 }
 
 /* Whether a view's innermost axis skips through its source. */
@@ -57,21 +35,19 @@ static bool view_is_strided(const struct build *build, const struct node *node) 
 static int cost_of(const struct build *build, const struct node *node) {
     int first = node->num_inputs > 0 ? build->values[node->inputs[0]].cost : 0;
     const ivyc_tensor *output = tensor_of(build, node->first_output);
-    switch (node->op.primitive) {
-    case PRIMITIVE_VIEW:
+    switch (fusion_of(node)) {
+    case FUSE_VIEW:
         return first == LOAD_COST && view_is_strided(build, node) ? LOAD_COST + STRIDED_COST
                                                                   : first;
-    case PRIMITIVE_RESHAPE:
-    case PRIMITIVE_STOP_GRADIENT: return first;
-    case SLOT_COPY:
+    case FUSE_RESHAPE: return first;
+    case FUSE_CAST:
         if (dtype_of(output) == dtype_of(tensor_of(build, node->inputs[0]))) return first;
         break;
-    case SLOT_ELEMENTWISE:
-    case SLOT_ACTIVATION:
-    case PRIMITIVE_TRANSFER: break;
+    case FUSE_ELEMENTWISE:
+    case FUSE_TRANSFER: break;
     default: return LOAD_COST;
     }
-    int cost = own_cost(build, node);
+    int cost = node->op.primitive->cost;
     for (int i = 0; i < node->num_inputs; i++) {
         /* A smaller operand will be hoisted or stored, whatever it costs. */
         int operand = build->values[node->inputs[i]].cost;
@@ -106,7 +82,7 @@ static double evaluations(const struct term *term, int rank) {
 bool is_worth_storing(const struct build *build, int value) {
     const struct value *state = &build->values[value];
     const ivyc_tensor *x = tensor_of(build, value);
-    bool is_view = state->node->op.primitive == PRIMITIVE_VIEW;
+    bool is_view = fusion_of(state->node) == FUSE_VIEW;
     double count = (double)x->view.count, repeats = -count;
     int copies = 0;
     for (const struct term *term = state->terms; term; term = term->next, copies++) {

@@ -4,6 +4,9 @@
 
 #include "core/compiler/build.h"
 
+/* In instructions: for each element that is stored and loaded again, and for each run of a nest. */
+enum { STORING_COST = 3, NEST_COST = 60 };
+
 /* Whether a value is one number known now, which a kernel can hold in its source. */
 bool is_literal_number(const ivyc_tensor *x);
 

@@ -5,7 +5,9 @@
 #include "core/compiler/constants.h"
 #include "core/compiler/costs.h"
 #include "core/compiler/nests.h"
+#include "core/functions/operands.h"
 #include "core/functions/views.h"
+#include "core/graph/transfer.h"
 
 enum { MOST_FUSED_PARTS = 32, MOST_PIECES = 64, LONGEST_VIEW_CHAIN = 64, LARGEST_FREE_RELAY = 64 };
 
@@ -80,16 +82,13 @@ static bool load_from_own_buffer(struct build *build, int value) {
 static struct access locate(const struct build *build, int value, int depth) {
     const struct node *node = build->values[value].node;
     const ivyc_tensor *x = tensor_of(build, value);
-    int primitive = node && depth < LONGEST_VIEW_CHAIN && !build->values[value].stored
-                        ? node->op.primitive
-                        : -1;
-    if (primitive != PRIMITIVE_VIEW && primitive != PRIMITIVE_RESHAPE &&
-        primitive != PRIMITIVE_STOP_GRADIENT)
+    if (!node || depth >= LONGEST_VIEW_CHAIN || build->values[value].stored ||
+        (fusion_of(node) != FUSE_VIEW && fusion_of(node) != FUSE_RESHAPE))
         return own_place(build, value);
 
     const ivyc_tensor *source = tensor_of(build, node->inputs[0]);
     struct access under = locate(build, node->inputs[0], depth + 1);
-    if (primitive == PRIMITIVE_VIEW) {
+    if (fusion_of(node) == FUSE_VIEW) {
         struct loop_map whole = map_over(shape_of(x)),
                         map = map_through_view(&whole, node->op.parameters, rank_of(x),
                                                rank_of(source));
@@ -136,7 +135,7 @@ static bool fuse_call(struct build *build, const struct node *node, enum job_kin
 static bool map_to_input(const struct build *build, const struct node *node, struct loop_map *map) {
     const ivyc_tensor *x = tensor_of(build, node->first_output),
                       *source = tensor_of(build, node->inputs[0]);
-    if (node->op.primitive != PRIMITIVE_VIEW)
+    if (fusion_of(node) != FUSE_VIEW)
         return map_through_reshape(map, shape_of(x), shape_of(source));
     *map = map_through_view(map, node->op.parameters, rank_of(x), rank_of(source));
     return true;
@@ -174,7 +173,7 @@ static bool fuse_view(struct build *build, const struct node *node) {
         return !(state->stored = stored) || add_piece(build, &whole, source);
     }
     if (state->stored || ends_relay(build, node) ||
-        (node->op.primitive == PRIMITIVE_VIEW && is_worth_storing(build, value)))
+        (fusion_of(node) == FUSE_VIEW && is_worth_storing(build, value)))
         return load_from_own_buffer(build, value) && add_piece(build, &whole, source);
 
     FOR_EACH(struct term, term, take_terms(build, value)) {
@@ -190,12 +189,12 @@ static bool fuse_view(struct build *build, const struct node *node) {
 
 static bool define_computed(struct build *build, const struct node *node, struct term *term) {
     const ivyc_tensor *x = tensor_of(build, node->first_output);
-    if (node->op.primitive == SLOT_IOTA) {
+    if (fusion_of(node) == FUSE_IOTA) {
         struct access place = dense_place(0, shape_of(x));
         define(term, TERM_INDEX, IVYC_INT64)->access = access_through(&term->map, 1, &place);
         return true;
     }
-    bool casts = node->op.primitive == SLOT_COPY || node->op.primitive == PRIMITIVE_TRANSFER;
+    bool casts = fusion_of(node) == FUSE_CAST || fusion_of(node) == FUSE_TRANSFER;
     struct kernel_term *definition = define(term, casts ? TERM_CAST : TERM_OPERATION, dtype_of(x));
     definition->op = casts ? 0 : settings_of(&node->op)->op;
     definition->num_operands = node->num_inputs;
@@ -252,6 +251,7 @@ static bool fuse_reduction(struct build *build, const struct node *node) {
     struct piece piece = whole_piece(build, node->inputs[0]);
     piece.access = dense_place(value, shape_of(result));
     piece.fold = settings_of(&node->op)->op;
+    piece.rough = fusion_of(node) == FUSE_ROUGH_SUM;
     for (int axis = 0; axis < rank_of(result); axis++) {
         if (result->dims[axis] == piece.loops.values[axis]) continue;
         piece.reduced |= 1U << axis;
@@ -269,7 +269,7 @@ struct assembly {
 
 static void read_assembly(const struct build *build, const struct node *node,
                           struct assembly *assembly) {
-    bool joins = node->op.primitive == SLOT_CONCATENATE;
+    bool joins = fusion_of(node) == FUSE_CONCATENATE;
     assembly->rank = rank_of(tensor_of(build, node->first_output));
     assembly->num_parts = joins ? node->num_inputs : 1;
     assembly->base = joins ? -1 : node->inputs[0];
@@ -382,7 +382,7 @@ static bool fuse_set_view(struct build *build, const struct node *node) {
         if (!add_operand(build, copy, &source, node->inputs[i], false) ||
             !add_operand(build, copy, &targets[i], node->inputs[i], true))
             return false;
-        copy->op = *SLOT_OP(SLOT_COPY, &no_settings);
+        copy->op = *PLAIN_OP(&copy_primitive);
         copy->position += i;
     }
     return true;
@@ -392,10 +392,9 @@ static bool fuse_conversion(struct build *build, const struct node *node) {
     ivyc_dtype from = dtype_of(tensor_of(build, node->inputs[0])),
                to = dtype_of(tensor_of(build, node->first_output));
     if (from == to) return fuse_view(build, node);
-    if (node->op.primitive == PRIMITIVE_TRANSFER && !is_float(to))
-        return fuse_call(build, node, JOB_PLACE);
-    return from > IVYC_FLOAT64 || to > IVYC_FLOAT64 ? fuse_call(build, node, JOB_SLOT)
-                                                    : fuse_elementwise(build, node);
+    if (fusion_of(node) == FUSE_TRANSFER && !is_float(to)) return fuse_call(build, node, JOB_PLACE);
+    return !computes(from) || !computes(to) ? fuse_call(build, node, JOB_SLOT)
+                                            : fuse_elementwise(build, node);
 }
 
 static bool is_wanted(const struct build *build, const struct node *node) {
@@ -403,29 +402,25 @@ static bool is_wanted(const struct build *build, const struct node *node) {
     for (const struct value *value = &build->values[node->first_output];
          value < &build->values[node->first_output + node->num_outputs]; value++)
         if (value->stored || value->terms || value->pieces) return true;
-    return node->op.primitive == PRIMITIVE_DRAW;
+    return node->op.primitive->effects & DRAWS;
 }
 
 static bool fuse_node(struct build *build, const struct node *node) {
-    switch (node->op.primitive) {
-    case PRIMITIVE_STOP_GRADIENT:
-    case PRIMITIVE_VIEW:
-    case PRIMITIVE_RESHAPE: return fuse_view(build, node);
-    case PRIMITIVE_TRANSFER:
-    case SLOT_COPY: return fuse_conversion(build, node);
-    case SLOT_IOTA:
-    case SLOT_ELEMENTWISE:
-    case SLOT_ACTIVATION: return fuse_elementwise(build, node);
-    case SLOT_REDUCE:
-        /* A kernel's lanes could overflow where the running product does not. */
-        return settings_of(&node->op)->op == IVYC_OP_MUL ? fuse_call(build, node, JOB_SLOT)
-                                                         : fuse_reduction(build, node);
-    case PRIMITIVE_SET_VIEW: return fuse_set_view(build, node);
-    case SLOT_CONCATENATE:
+    switch (fusion_of(node)) {
+    case FUSE_VIEW:
+    case FUSE_RESHAPE: return fuse_view(build, node);
+    case FUSE_TRANSFER:
+    case FUSE_CAST: return fuse_conversion(build, node);
+    case FUSE_IOTA:
+    case FUSE_ELEMENTWISE: return fuse_elementwise(build, node);
+    case FUSE_REDUCE:
+    case FUSE_ROUGH_SUM: return fuse_reduction(build, node);
+    case FUSE_SET_VIEW: return fuse_set_view(build, node);
+    case FUSE_CONCATENATE:
         return node->num_inputs <= MOST_FUSED_PARTS ? fuse_assembly(build, node)
                                                     : fuse_call(build, node, JOB_SLOT);
-    case PRIMITIVE_DRAW: return fuse_call(build, node, JOB_DRAW);
-    default: return fuse_call(build, node, JOB_SLOT);
+    default:
+        return fuse_call(build, node, node->op.primitive->effects & DRAWS ? JOB_DRAW : JOB_SLOT);
     }
 }
 
@@ -444,8 +439,7 @@ static bool fuse_source(struct build *build, int value) {
 static void find_holders(struct build *build) {
     for (int value = 0; value < build->graph->num_values; value++) {
         const struct node *node = build->values[value].node;
-        bool renames = node && (node->op.primitive == PRIMITIVE_STOP_GRADIENT ||
-                                node->op.primitive == PRIMITIVE_RESHAPE);
+        bool renames = node && fusion_of(node) == FUSE_RESHAPE;
         build->values[value].holder = renames ? build->values[node->inputs[0]].holder : value;
     }
 }

@@ -1,5 +1,8 @@
 /* Runs a program's steps on the host. */
 #include "core/compiler/run.h"
+#include "core/graph/layout.h"
+#include "core/graph/stream.h"
+#include "core/graph/transfer.h"
 
 #include <string.h>
 
@@ -124,7 +127,7 @@ static void copy_part(const struct run *run, const struct undo *undo, void *save
     part.buffer = run->addresses[undo->buffer];
     copy.buffer = saved;
     const ivyc_view *from = back ? &copy : &part, *to = back ? &part : &copy;
-    run_slot(run->program->backend, &(struct slot_call){SLOT_COPY, &from, &to, 1, 1, &no_settings});
+    copy_view(run->program->backend, from, to);
 }
 
 static bool run_in_buffers(const struct run *run, const struct step *step) {

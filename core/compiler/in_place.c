@@ -36,7 +36,7 @@ static bool are_a_carry(const struct use *load, const struct use *store) {
     const struct task *task = load->task;
     if (task->kind == JOB_KERNEL)
         return load->term == resolved(store->term) && same_elements(&load->access, &store->access);
-    if (task->kind != JOB_SLOT || task->op.primitive != SLOT_COPY) return false;
+    if (task->kind != JOB_SLOT || task->op.primitive->fusion != FUSE_CAST) return false;
     for (int axis = 0; axis < rank_of(load->operand); axis++)
         if (load->operand->dims[axis] > 1 &&
             load->access.strides[axis] != store->access.strides[axis])
@@ -152,7 +152,7 @@ void update_in_place(struct build *build) {
 
     for (int value = 0; value < build->graph->num_values; value++) {
         const struct value *state = &build->values[value];
-        if (state->node && state->node->op.primitive == PRIMITIVE_SET_VIEW && !state->overwrites)
+        if (state->node && state->node->op.primitive->effects & WRITES && !state->overwrites)
             try_over_base(build, value);
     }
 }

@@ -99,7 +99,8 @@ static bool lower_nest(struct build *build, struct task *nest, struct job *job,
         *store = (struct kernel_store){.term = resolved(use->term)->number,
                                        .fold = use->fold,
                                        .dtype = dtype_of(tensor_of(build, use->access.buffer)),
-                                       .access = use->access};
+                                       .access = use->access,
+                                       .rough = use->rough};
         bind_access(build, job, accesses[num_accesses++] = &store->access);
     }
     kernel->num_buffers = job->num_operands;

@@ -2,7 +2,7 @@
 #ifndef CORE_MAPS_H
 #define CORE_MAPS_H
 
-#include "core/graph/primitive.h"
+#include "core/graph/layout.h"
 #include "include/private/kernel.h"
 
 /* By axis of the value: its index is start + step * (the index of `loop`), or for loop -1 just
@@ -59,6 +59,7 @@ struct piece {
     struct loop_map map;
     unsigned reduced;
     int fold;
+    bool rough; /* as in struct kernel_store */
 };
 
 /* Narrows one loop of a piece to a stretch, which then starts from 0. */

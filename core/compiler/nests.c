@@ -132,6 +132,9 @@ static struct task *nest_for(struct build *build, const struct piece *piece) {
 bool place_piece(struct build *build, struct piece piece, int value) {
     piece_squeeze(&piece, rank_of(tensor_of(build, value)));
     struct task *nest = nest_for(build, &piece);
-    return nest &&
-           add_store(build, request(build, value, nest, &piece.map), &piece.access, piece.fold);
+    if (!nest ||
+        !add_store(build, request(build, value, nest, &piece.map), &piece.access, piece.fold))
+        return false;
+    nest->uses->rough = piece.rough;
+    return true;
 }

@@ -27,9 +27,9 @@ static bool find_compiler(struct build *build) {
     return program->compiler || give_up(build, "backend '%s' generates no kernels", plugin->name);
 }
 
-static bool run_passes(struct build *build) {
+static bool run_passes(struct build *build, ivyc_tensor *const *inputs) {
     struct program *program = build->program;
-    if (!find_compiler(build)) return false;
+    if (!find_compiler(build) || !expand(build, inputs)) return false;
     build->values = ARENA_NEW(&build->arena, struct value, build->graph->num_values);
     build->outputs = ARENA_NEW(&build->arena, int, program->trace->num_outputs);
     build->lasts = ARENA_NEW(&build->arena, int, program->trace->num_variables);
@@ -45,10 +45,10 @@ static bool run_passes(struct build *build) {
                                       &program->library, program->reason);
 }
 
-bool program_build(struct program *program, const struct trace *trace) {
+bool program_build(struct program *program, const struct trace *trace, ivyc_tensor *const *inputs) {
     program->trace = trace;
     struct build build = {.program = program, .graph = &trace->graph};
-    bool built = run_passes(&build);
+    bool built = run_passes(&build, inputs);
     arena_free(&build.arena);
     return built || program->reason[0];
 }
@@ -57,5 +57,6 @@ void program_free(struct program *program) {
     if (program->compiler) program->compiler->release(&program->library);
     for (int i = 0; i < program->num_buffers; i++) release_constant(&program->buffers[i]);
     arena_free(&program->arena);
+    trace_free(&program->expanded);
     *program = (struct program){0};
 }

@@ -79,7 +79,8 @@ struct variable_buffers {
 
 struct program {
     struct arena arena;
-    const struct trace *trace;
+    const struct trace *trace; /* the callback's, or `expanded` */
+    struct trace expanded;
     struct backend *backend;
     const struct backend *device; /* the same, or NULL on the host */
     const struct kernel_compiler *compiler;
@@ -96,9 +97,9 @@ struct program {
     char reason[REASON_BYTES]; /* why the trace must be replayed instead, or "" */
 };
 
-/* Fills a zeroed program from a simplified trace, or gives it a reason. False only when memory is
- * out. It must be freed either way. */
-bool program_build(struct program *program, const struct trace *trace);
+/* Fills a zeroed program from a simplified trace and the inputs of a call that matches it, or gives
+ * it a reason. False only when memory is out. It must be freed either way. */
+bool program_build(struct program *program, const struct trace *trace, ivyc_tensor *const *inputs);
 void program_free(struct program *program);
 
 /* For a thread that is neither tracing nor taking a gradient. */

@@ -1,7 +1,7 @@
 /* Connects a program's buffers to a call's inputs, outputs and variables. */
 #include "core/compiler/run.h"
 #include "core/functions/operands.h"
-#include "core/gradients/variable.h"
+#include "core/graph/variable.h"
 
 #include <string.h>
 
@@ -37,7 +37,7 @@ ivyc_status run_call(const struct run *run, const struct job *job, int64_t first
     }
     ivyc_status status =
         run_slot(program->backend,
-                 &(struct slot_call){job->op.primitive, pointers, pointers + job->num_inputs,
+                 &(struct slot_call){job->op.primitive->slot, pointers, pointers + job->num_inputs,
                                      job->num_inputs, job->num_operands - job->num_inputs,
                                      job->op.parameters});
     if (views != few_views) scratch_release(views);

@@ -46,7 +46,7 @@ static inline void step_begin(const struct step *step) {
         shapes[count] = (ivyc_ints){job->views[count].shape, job->views[count].rank};
     const char *what = step->num_jobs > 1        ? "tiled_kernels"
                        : job->kind == JOB_KERNEL ? "kernel"
-                                                 : op_name(&job->op);
+                                                 : job->op.primitive->name;
     timing_step_begin(this_thread.timer, what, shapes, count);
 }
 

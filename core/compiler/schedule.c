@@ -25,10 +25,10 @@ int64_t row_of(const struct build *build, const struct use *use) {
 /* The number of rows of the buffers that a task fills, if it can fill them a stretch at a time.
  * Else 0. */
 static int64_t rows_filled(const struct build *build, const struct task *task) {
-    bool by_rows = task->kind == JOB_KERNEL
-                       ? !(task->reduced & 1)
-                       : task->kind == JOB_SLOT && task->op.primitive == SLOT_SOLVE_TRIDIAGONAL &&
-                             task->loops.count > 1;
+    bool by_rows = task->kind == JOB_KERNEL ? !(task->reduced & 1)
+                                            : task->kind == JOB_SLOT &&
+                                                  task->op.primitive->fusion == FUSE_CALL_BY_ROWS &&
+                                                  task->loops.count > 1;
     int64_t rows = 0;
     for (const struct use *use = task->uses; use && by_rows; use = use->next_in_task) {
         if (!use->stores) continue;

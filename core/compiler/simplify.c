@@ -1,5 +1,8 @@
 #include "core/compiler/simplify.h"
 
+#include "core/graph/execute.h"
+#include "core/graph/transfer.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,9 +53,8 @@ static bool equal_nodes(const struct graph *graph, const struct node *a, const s
 static const struct node *first_equal_node(const struct simplifier *s, int place) {
     const struct node *node = &s->graph->nodes[place];
     const ivyc_tensor *output = s->graph->values[node->first_output];
-    uint64_t hash =
-        mix((uint64_t)node->op.primitive + (uint64_t)output->view.count * PRIMITIVE_COUNT,
-            node->inputs, (size_t)node->num_inputs * sizeof(int));
+    uint64_t hash = mix((uintptr_t)node->op.primitive + (uint64_t)output->view.count, node->inputs,
+                        (size_t)node->num_inputs * sizeof(int));
     for (size_t at = mix(hash, node->op.parameters, node->op.size) & s->mask;;
          at = (at + 1) & s->mask) {
         if (!s->nodes[at]) s->nodes[at] = place + 1;
@@ -70,24 +72,19 @@ static void mark_folded(const struct simplifier *s, const struct node *node) {
 
 /* A result that is empty, or that an empty input makes a sum of no terms, is zeros. */
 static bool fold_to_zeros(const struct simplifier *s, const struct node *node) {
-    for (int i = 0; i < node->num_outputs; i++) {
-        ivyc_tensor *output = s->graph->values[node->first_output + i],
-                    *zero = tensor_new(output->backend, dtype_of(output), IVYC_RANK0);
-        if (fill_from_host(zero, &(int64_t){0}) != IVYC_OK) return false;
-        tensor_share(output, zero);
-        for (int axis = 0; axis < rank_of(output); axis++) strides_of(output)[axis] = 0;
-        view_update_dense(&output->view);
-        tensor_free(zero);
-    }
+    for (int i = 0; i < node->num_outputs; i++)
+        if (!alias_zeros(s->graph->values[node->first_output + i])) return false;
     mark_folded(s, node);
     return true;
 }
 
 static bool can_fold(const struct graph *graph, const struct node *node) {
-    int primitive = node->op.primitive;
-    if (primitive != PRIMITIVE_VIEW && primitive != PRIMITIVE_STOP_GRADIENT &&
-        graph->values[node->first_output]->view.count > LARGEST_FOLDED)
-        return false;
+    const struct primitive *primitive = node->op.primitive;
+    const ivyc_tensor *output = graph->values[node->first_output];
+    /* These two take no memory of their own, however large. */
+    bool shares = primitive->fusion == FUSE_VIEW || (primitive->fusion == FUSE_RESHAPE &&
+                                                     alike(output, graph->values[node->inputs[0]]));
+    if (primitive->compose || (!shares && output->view.count > LARGEST_FOLDED)) return false;
     for (int i = 0; i < node->num_inputs; i++)
         if (!is_literal(graph->values[node->inputs[i]])) return false;
     return true;
@@ -108,17 +105,17 @@ static bool fold(const struct simplifier *s, const struct node *node) {
 static bool simplify_node(const struct simplifier *s, int *kept) {
     struct graph *graph = s->graph;
     const struct node *node = &graph->nodes[*kept];
-    int primitive = node->op.primitive;
+    const struct primitive *primitive = node->op.primitive;
     bool empty_input = false;
     for (int i = 0; i < node->num_inputs; i++) {
         node->inputs[i] = s->same[node->inputs[i]];
         empty_input |= graph->values[node->inputs[i]]->view.count == 0;
     }
-    if (primitive == PRIMITIVE_IDENTITY || (primitive == PRIMITIVE_SET_VIEW && empty_input)) {
+    if (primitive->fusion == FUSE_IDENTITY || (primitive->fusion == FUSE_SET_VIEW && empty_input)) {
         s->same[node->first_output] = node->inputs[0];
         return true;
     }
-    if (primitive != PRIMITIVE_DRAW) {
+    if (!(primitive->effects & DRAWS)) {
         if (empty_input || graph->values[node->first_output]->view.count == 0)
             return fold_to_zeros(s, node);
         if (can_fold(graph, node)) return fold(s, node);
@@ -140,7 +137,7 @@ static void remove_dead_code(struct trace *trace, int *needed) {
     int first_kept = graph->num_nodes;
     for (int n = graph->num_nodes - 1; n >= 0; n--) {
         const struct node *node = &graph->nodes[n];
-        bool live = node->op.primitive == PRIMITIVE_DRAW;
+        bool live = node->op.primitive->effects & DRAWS;
         for (int i = 0; i < node->num_outputs; i++) live |= needed[node->first_output + i];
         for (int i = 0; i < node->num_inputs && live; i++) needed[node->inputs[i]] = true;
         if (live) graph->nodes[--first_kept] = *node;

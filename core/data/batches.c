@@ -1,8 +1,8 @@
 #include "core/data/batches.h"
 
 #include "core/functions/host.h"
-#include "core/gradients/variable.h"
 #include "core/graph/trace.h"
+#include "core/graph/variable.h"
 #include "core/training/params.h"
 
 #include <inttypes.h>

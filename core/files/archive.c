@@ -2,6 +2,7 @@
 #include "core/files/archive.h"
 
 #include "core/files/signature.h"
+#include "core/graph/results.h"
 #include "core/runtime/call.h"
 
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 #include "core/files/elements.h"
 
+#include "core/graph/layout.h"
 #include "core/graph/primitive.h"
 
 /* Elements pass through in pieces, so that the host never holds a second copy of a tensor. */

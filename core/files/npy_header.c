@@ -10,7 +10,7 @@
 enum { MAGIC_BYTES = sizeof MAGIC - 1, VERSION_END = MAGIC_BYTES + 2, DATA_ALIGNMENT = 64 };
 
 /* Each follows a character for the byte order. */
-static const char *const type_codes[IVYC_UINT64 + 1] = {
+static const char *const type_codes[DTYPE_LIMIT] = {
     [IVYC_BOOL] = "b1",   [IVYC_INT8] = "i1",    [IVYC_INT16] = "i2",   [IVYC_INT32] = "i4",
     [IVYC_INT64] = "i8",  [IVYC_UINT8] = "u1",   [IVYC_UINT16] = "u2",  [IVYC_UINT32] = "u4",
     [IVYC_UINT64] = "u8", [IVYC_FLOAT16] = "f2", [IVYC_FLOAT32] = "f4", [IVYC_FLOAT64] = "f8",
@@ -125,7 +125,7 @@ static bool parse_descr(struct parser *parser, struct npy_header *header) {
     struct text code = after(descr, descr.length > 0 && is_among(*descr.start, "<>|=") ? 1 : 0);
     header->big_endian =
         starts_with(descr, ">") || (HOST_IS_BIG_ENDIAN && !starts_with(descr, "<"));
-    for (header->dtype = IVYC_BOOL; header->dtype <= IVYC_UINT64; header->dtype++)
+    for (header->dtype = 1; is_dtype(header->dtype); header->dtype++)
         if (type_codes[header->dtype] && equals(code, type_codes[header->dtype])) return true;
     return REFUSE_FILE(IVYC_ERROR_DTYPE, parser->path, "an array of %s ('%.*s') cannot be loaded",
                        name_of_foreign_type(code), QUOTED(descr));

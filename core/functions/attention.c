@@ -12,7 +12,6 @@ struct attention {
     const ivyc_tensor *query, *key, *value; /* of one type; the query is already scaled */
     const ivyc_tensor *mask;                /* bools, floats of that type, or IVYC_NONE */
     bool causal;
-    struct dims scores; /* the shape [..., L, S] */
 };
 
 static ivyc_ints leading_axes(const ivyc_tensor *x) {
@@ -20,7 +19,7 @@ static ivyc_ints leading_axes(const ivyc_tensor *x) {
 }
 
 /* Checks the shapes as the caller passed them, and works out that of the scores. */
-static bool check_shapes(struct attention *a) {
+static bool check_shapes(const struct attention *a, struct dims *scores) {
     const ivyc_tensor *query = a->query, *key = a->key, *value = a->value;
     if (rank_of(query) < 2 || rank_of(key) < 2 || rank_of(value) < 2 ||
         length_of(query, -1) != length_of(key, -1) || length_of(key, -2) != length_of(value, -2))
@@ -28,43 +27,29 @@ static bool check_shapes(struct attention *a) {
             IVYC_ERROR_SHAPE,
             "query %s, key %s and value %s are not [..., L, E], [..., S, E] and [..., S, V]",
             SHAPE_TEXT(query), SHAPE_TEXT(key), SHAPE_TEXT(value));
-    dims_set(&a->scores, leading_axes(query));
-    bool fit = broadcast_with(&a->scores, leading_axes(key));
-    struct dims batch = a->scores;
+    dims_set(scores, leading_axes(query));
+    bool fit = broadcast_with(scores, leading_axes(key));
+    struct dims batch = *scores;
     if (!fit || !broadcast_with(&batch, leading_axes(value)))
         return FAIL_FALSE(IVYC_ERROR_SHAPE,
                           "query %s, key %s and value %s do not broadcast on the axes before their "
                           "last two; heads go there, as in [batch, heads, L, E]",
                           SHAPE_TEXT(query), SHAPE_TEXT(key), SHAPE_TEXT(value));
-    dims_extend(&a->scores, IVYC_INTS(length_of(query, -2), length_of(key, -2)));
+    dims_extend(scores, IVYC_INTS(length_of(query, -2), length_of(key, -2)));
     return true;
 }
 
-static bool check_mask(const struct attention *a) {
+static bool check_mask(const struct attention *a, const struct dims *scores) {
     if (dtype_of(a->mask) != IVYC_BOOL && !is_float(dtype_of(a->mask)))
         return FAIL_FALSE(IVYC_ERROR_DTYPE, "the mask is %s; it must be bool or a float",
                           DTYPE_TEXT(a->mask));
-    struct dims both = a->scores;
+    struct dims both = *scores;
     return (broadcast_with(&both, shape_of(a->mask)) &&
-            same_ints(as_ints(&both), as_ints(&a->scores))) ||
+            same_ints(as_ints(&both), as_ints(scores))) ||
            FAIL_FALSE(IVYC_ERROR_SHAPE,
                       "the mask has shape %s; for query %s and key %s it must broadcast to %s",
                       SHAPE_TEXT(a->mask), SHAPE_TEXT(a->query), SHAPE_TEXT(a->key),
-                      TEXT(as_ints(&a->scores)));
-}
-
-/* Tries the attention slot. */
-static bool attend_at_once(const struct attention *a, ivyc_tensor **result) {
-    if (!is_none(a->mask) || !offers_optional(SLOT_ATTENTION, a->query) ||
-        !same_ints(leading_axes(a->query), leading_axes(a->key)) ||
-        !same_ints(leading_axes(a->query), leading_axes(a->value)))
-        return false;
-    struct dims shape;
-    dims_set(&shape, shape_of(a->query));
-    shape.values[shape.count - 1] = length_of(a->value, -1);
-    return apply_optional(SLOT_ATTENTION,
-                          &(ivyc_settings){.op = a->causal ? IVYC_ATTEND_CAUSAL : IVYC_ATTEND_ALL},
-                          TENSORS(a->query, a->key, a->value), 3, as_ints(&shape), result);
+                      TEXT(as_ints(scores)));
 }
 
 /* Bools of rank 2 or more that broadcast to the scores: true where a query may look at a key. */
@@ -117,33 +102,101 @@ static bool check_finite(const struct attention *a, bool *finite) {
         const ivyc_tensor *sum =
             ivyc_reduce_sum(without_gradient(operands[i]), IVYC_ALL_AXES, false);
         if (!sum) return false;
-        *finite = is_known_within(sum, -DBL_MAX, DBL_MAX);
+        *finite = is_known_within(sum, -largest_float(dtype_of(sum)), largest_float(dtype_of(sum)));
     }
     return true;
 }
 
-static const ivyc_tensor *composed(struct attention a) {
+/* Zeroes the keys and values that no query sees, and the queries that see no key. A hidden key or
+ * query can only reach a gradient. */
+static void drop_unused(struct attention *a, const ivyc_tensor *visible) {
+    if (is_none(a->mask) && length_of(a->key, -2) <= length_of(a->query, -2)) return;
+    const ivyc_tensor *seen = any_in_row(flipped(visible));
+    a->value = only_where(seen, a->value);
+    if (!may_be_differentiated()) return;
+    a->key = only_where(seen, a->key);
+    a->query = only_where(any_in_row(visible), a->query);
+}
+
+static const ivyc_tensor *attend_by_steps(struct attention a) {
     const ivyc_tensor *visible = IVYC_NONE;
     bool safe = true;
     if ((a.causal || !is_none(a.mask)) &&
         (!(visible = visible_pairs(&a)) || !check_finite(&a, &safe)))
         return NULL;
     if (!safe) {
-        const ivyc_tensor *seen = any_in_row(flipped(visible));
-        a.query = only_where(any_in_row(visible), a.query);
-        a.key = only_where(seen, a.key);
-        a.value = only_where(seen, a.value);
+        drop_unused(&a, visible);
         /* That is enough, unless a key can be hidden from one query and seen by another. */
         safe = length_of(visible, -2) == 1;
     }
-    const ivyc_tensor *scores = (safe ? plain_scores : guarded_scores)(a.query, a.key);
+    bool guards_gradients = !safe && may_be_differentiated();
+    const ivyc_tensor *scores = (guards_gradients ? guarded_scores : plain_scores)(a.query, a.key);
     if (!is_none(a.mask) && is_float(dtype_of(a.mask))) scores = ivyc_add(scores, a.mask);
     if (!is_none(visible)) scores = ivyc_where(visible, scores, ivyc_scalar(-INFINITY));
     const ivyc_tensor *blind =
         ivyc_reduce_all(ivyc_equal(scores, ivyc_scalar(-INFINITY)), IVYC_INTS(-1), true);
     const ivyc_tensor *weights = ivyc_softmax(zero_where(blind, scores), -1);
+    /* One NaN score makes all the weights in its row NaN, those of hidden keys too. */
+    if (guards_gradients) weights = only_where(visible, weights);
     return zero_where(blind,
                       safe ? ivyc_matmul(weights, a.value) : guarded_mixture(weights, a.value));
+}
+
+struct attention_parameters {
+    ivyc_settings settings;  /* the part that the slot reads */
+    uint64_t repeating_axes; /* as bits: those along which the mask was broadcast */
+};
+
+static bool is_causal(const struct op *op) { return settings_of(op)->op == IVYC_ATTEND_CAUSAL; }
+
+static COMPOSITION(compose_attention) {
+    out[0] = attend_by_steps((struct attention){in[0], in[1], in[2], IVYC_NONE, is_causal(op)});
+}
+
+/* The slot is given the mask broadcast to the scores. The composed form does better without that.
+ */
+static COMPOSITION(compose_masked_attention) {
+    const ivyc_tensor *mask = in[3];
+    for (int axis = 0; axis < rank_of(in[3]); axis++)
+        if (((const struct attention_parameters *)op->parameters)->repeating_axes >> axis & 1)
+            mask = part_along(mask, axis, 0, 1);
+    out[0] =
+        mask ? attend_by_steps((struct attention){in[0], in[1], in[2], mask, is_causal(op)}) : NULL;
+}
+
+static const struct primitive attention_primitive = {.name = "attention",
+                                                     .slot = SLOT_ATTENTION,
+                                                     .compose = compose_attention,
+                                                     .cost = 1,
+                                                     .composed_cost = 1000};
+
+static const struct primitive masked_attention_primitive = {.name = "masked_attention",
+                                                            .slot = SLOT_MASKED_ATTENTION,
+                                                            .compose = compose_masked_attention,
+                                                            .cost = 1,
+                                                            .composed_cost = 1000};
+
+/* The slots take operands of one batch shape. `scores` is the shape [..., L, S]. */
+static const ivyc_tensor *attend(struct attention a, ivyc_ints scores) {
+    const struct primitive *primitive =
+        is_none(a.mask) ? &attention_primitive : &masked_attention_primitive;
+    ivyc_ints batch = leading_axes(a.query);
+    if (!has_slot(a.query->backend, primitive) || !same_ints(batch, leading_axes(a.key)) ||
+        !same_ints(batch, leading_axes(a.value)))
+        return attend_by_steps(a);
+    struct attention_parameters parameters = {
+        {.op = a.causal ? IVYC_ATTEND_CAUSAL : IVYC_ATTEND_ALL}, 0};
+    for (int back = 1; back <= scores.count && !is_none(a.mask); back++)
+        if (scores.values[scores.count - back] > 1 &&
+            (back > rank_of(a.mask) || length_of(a.mask, -back) == 1))
+            parameters.repeating_axes |= 1U << (scores.count - back);
+    struct dims shape;
+    dims_set(&shape, shape_of(a.query));
+    shape.values[shape.count - 1] = length_of(a.value, -1);
+    const ivyc_tensor *in[] = {a.query, a.key, a.value,
+                               is_none(a.mask) ? NULL : broadcast(a.mask, scores)};
+    return apply_for(tensor_new(a.query->backend, dtype_of(a.query), as_ints(&shape)),
+                     OP(primitive, &parameters), in, is_none(a.mask) ? 3 : 4);
 }
 
 static const ivyc_tensor *attention(const ivyc_tensor *query, const ivyc_tensor *key,
@@ -155,15 +208,14 @@ static const ivyc_tensor *attention(const ivyc_tensor *query, const ivyc_tensor 
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the scale is %g; it must be finite", options.scale);
     const ivyc_tensor *xs[] = {query, key, value};
     if (!promote(xs, 3, NEEDS_REAL)) return NULL;
-    struct attention a = {xs[0], xs[1], xs[2], mask, options.causal, {.count = 0}};
-    if (!check_shapes(&a) || (!is_none(mask) && !check_mask(&a))) return NULL;
+    struct attention a = {xs[0], xs[1], xs[2], mask, options.causal};
+    struct dims scores;
+    if (!check_shapes(&a, &scores) || (!is_none(mask) && !check_mask(&a, &scores))) return NULL;
     if (!is_none(mask))
         a.mask = convert(mask, a.key->backend, dtype_of(is_float(dtype_of(mask)) ? a.key : mask));
     a.query = scaled(a.query,
                      isnan(options.scale) ? 1 / sqrt((double)length_of(query, -1)) : options.scale);
-    if (!a.query || !a.mask) return NULL;
-    ivyc_tensor *fused;
-    return attend_at_once(&a, &fused) ? fused : composed(a);
+    return a.query && a.mask ? attend(a, as_ints(&scores)) : NULL;
 }
 
 ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query, const ivyc_tensor *key,

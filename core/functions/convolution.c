@@ -2,14 +2,53 @@
 
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
+#include "core/graph/rules.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-const ivyc_tensor *convolve(enum slot slot, const ivyc_tensor *a, const ivyc_tensor *b,
-                            ivyc_ints shape, const ivyc_settings *window) {
-    return a ? APPLY(tensor_new(a->backend, dtype_of(a), shape), SLOT_OP(slot, window), a, b)
-             : NULL;
+static gradient_rule conv_gradient, conv_input_gradient, conv_filters_gradient;
+
+#define RECORD_OF(which, slot_code)                                                                \
+    {                                                                                              \
+        .name = #which, .slot = (slot_code), .layout = ALL_DENSE, .gradient = which##_gradient,    \
+        .reads = READS_INPUTS                                                                      \
+    }
+const struct primitive conv_primitive = RECORD_OF(conv, SLOT_CONV);
+static const struct primitive conv_input_primitive = RECORD_OF(conv_input, SLOT_CONV_INPUT);
+static const struct primitive conv_filters_primitive = RECORD_OF(conv_filters, SLOT_CONV_FILTERS);
+
+const ivyc_tensor *convolve(const struct primitive *which, const ivyc_tensor *a,
+                            const ivyc_tensor *b, ivyc_ints shape, const ivyc_settings *window) {
+    return a ? APPLY(tensor_new(a->backend, dtype_of(a), shape), OP(which, window), a, b) : NULL;
+}
+
+/* Each convolution is linear in each operand, and its gradients are the other two. */
+static bool give_convolved(const struct backward_step *step, int input,
+                           const struct primitive *which, const ivyc_tensor *a,
+                           const ivyc_tensor *b) {
+    return GIVE(step, input,
+                convolve(which, a, b, shape_of(input_of(step, input)), step_settings(step)));
+}
+
+static bool conv_gradient(const struct backward_step *step) {
+    const ivyc_tensor *x = input_of(step, 0), *filters = input_of(step, 1),
+                      *g = step->cotangents[0];
+    return give_convolved(step, 0, &conv_input_primitive, g, filters) &&
+           give_convolved(step, 1, &conv_filters_primitive, x, g);
+}
+
+static bool conv_input_gradient(const struct backward_step *step) {
+    const ivyc_tensor *y = input_of(step, 0), *filters = input_of(step, 1),
+                      *g = step->cotangents[0];
+    return give_convolved(step, 0, &conv_primitive, g, filters) &&
+           give_convolved(step, 1, &conv_filters_primitive, g, y);
+}
+
+static bool conv_filters_gradient(const struct backward_step *step) {
+    const ivyc_tensor *x = input_of(step, 0), *y = input_of(step, 1), *g = step->cotangents[0];
+    return give_convolved(step, 0, &conv_input_primitive, y, g) &&
+           give_convolved(step, 1, &conv_primitive, x, g);
 }
 
 /* x with axes of length 1 put in at `place`, up to rank 5. */
@@ -269,8 +308,9 @@ static const ivyc_tensor *conv(const struct convolution *call, const ivyc_tensor
         advise_on_layouts(call);
         return NULL;
     }
-    return from_slot_form(convolve(SLOT_CONV, read.x, read.filters, (ivyc_ints){shape, 5}, &window),
-                          call->spatial, call->options.data_format);
+    return from_slot_form(
+        convolve(&conv_primitive, read.x, read.filters, (ivyc_ints){shape, 5}, &window),
+        call->spatial, call->options.data_format);
 }
 
 /* Fills the spatial part of a transpose's shape, from output_shape or else the usual lengths. */
@@ -340,7 +380,7 @@ static const ivyc_tensor *conv_transpose(const struct convolution *call) {
         return NULL;
     }
     const ivyc_tensor *result =
-        convolve(SLOT_CONV_INPUT, read.x, forward_filters(read.filters, window.groups),
+        convolve(&conv_input_primitive, read.x, forward_filters(read.filters, window.groups),
                  (ivyc_ints){shape, 5}, &window);
     return from_slot_form(result, call->spatial, call->options.data_format);
 }

@@ -5,9 +5,11 @@
 
 #include "core/graph/primitive.h"
 
-/* One of the three convolution slots, with a result of this shape. */
-const ivyc_tensor *convolve(enum slot slot, const ivyc_tensor *a, const ivyc_tensor *b,
-                            ivyc_ints shape, const ivyc_settings *window);
+extern const struct primitive conv_primitive;
+
+/* That, or one of its two adjoints, with a result of this shape. */
+const ivyc_tensor *convolve(const struct primitive *which, const ivyc_tensor *a,
+                            const ivyc_tensor *b, ivyc_ints shape, const ivyc_settings *window);
 
 /* Data with this many spatial axes, into the slots' form and back. The first checks the rank. */
 const ivyc_tensor *to_slot_form(const ivyc_tensor *x, int spatial, ivyc_data_format format);

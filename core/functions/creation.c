@@ -1,4 +1,5 @@
 /* Tensors made from a shape and a few numbers. */
+#include "core/functions/host.h"
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
@@ -34,17 +35,33 @@ ivyc_tensor *ivyc_ones_like(const ivyc_tensor *x) { return TENSOR_CALL(full_like
 
 static bool is_exact_integer(double value) { return value == trunc(value) && fabs(value) < 0x1p63; }
 
-/* Tries the ramp slot on its three numbers: start, step and last. */
-static bool ramp(struct backend *backend, const double numbers[3], int64_t count, ivyc_dtype dtype,
-                 ivyc_tensor **result) {
-    if (!backend || !backend->plain[SLOT_RAMP].run || !is_float(dtype) || count < 1 ||
-        is_recording())
-        return false;
-    ivyc_tensor *given = tensor_new(backend, IVYC_FLOAT64, IVYC_INTS(3));
-    *result = NULL;
-    if (fill_from_host(given, numbers) != IVYC_OK) return true;
-    *result = tensor_new(backend, dtype, IVYC_INTS(count));
-    return apply_offered(SLOT_RAMP, &no_settings, TENSORS(given), 1, result, 1);
+/* start + i * step along a new last axis, but with `last` at the end. */
+static const ivyc_tensor *ramp_by_steps(const ivyc_tensor *start, const ivyc_tensor *step,
+                                        const ivyc_tensor *last, int64_t count) {
+    const ivyc_tensor *turn = start ? iota(start->backend, count) : NULL;
+    return ivyc_where(ivyc_equal(turn, ivyc_scalar_int(count > 1 ? count - 1 : 1)), last,
+                      ivyc_add(ivyc_mul(turn, step), start));
+}
+
+static COMPOSITION(compose_ramp) {
+    const ivyc_tensor *values = ramp_by_steps(entry_along(in[0], 0, 0), entry_along(in[0], 0, 1),
+                                              entry_along(in[0], 0, 2), out[0]->view.count);
+    out[0] = conform(values, out[0]);
+}
+
+static const struct primitive ramp_primitive = {.name = "ramp",
+                                                .slot = SLOT_RAMP,
+                                                .compose = compose_ramp,
+                                                .layout = ALL_DENSE,
+                                                .cost = 1,
+                                                .composed_cost = 4};
+
+/* From the numbers start, step and last. It is for backends that have the slot, since the composed
+ * form would first have to upload them. */
+static const ivyc_tensor *ramp(struct backend *backend, const double numbers[3], int64_t count,
+                               ivyc_dtype dtype) {
+    return APPLY(tensor_new(backend, dtype, IVYC_INTS(count)), PLAIN_OP(&ramp_primitive),
+                 from_host(backend, IVYC_FLOAT64, IVYC_INTS(3), numbers));
 }
 
 static const ivyc_tensor *arange(double start, double stop, double step, ivyc_dtype dtype) {
@@ -57,13 +74,13 @@ static const ivyc_tensor *arange(double start, double stop, double step, ivyc_dt
                          ivyc_dtype_name(dtype), start, step);
     double count = ceil((stop - start) / step);
     if (count >= 0x1p62) return FAIL_NULL(IVYC_ERROR_SHAPE, "a length of %g overflows", count);
-    ivyc_tensor *fused;
+    struct backend *backend = current_backend();
     /* Past 2^53, integers are counted exactly below. */
-    if (count > 0 && fabs(start) + fabs(stop) < 0x1p53 &&
-        ramp(current_backend(), (double[]){start, step, start + (count - 1) * step}, (int64_t)count,
-             dtype, &fused))
-        return fused;
-    const ivyc_tensor *x = iota(current_backend(), count > 0 ? (int64_t)count : 0);
+    if (count > 0 && fabs(start) + fabs(stop) < 0x1p53 && is_float(dtype) &&
+        has_slot(backend, &ramp_primitive))
+        return ramp(backend, (double[]){start, step, start + (count - 1) * step}, (int64_t)count,
+                    dtype);
+    const ivyc_tensor *x = iota(backend, count > 0 ? (int64_t)count : 0);
     bool whole = is_exact_integer(start) && is_exact_integer(step) && fabs(stop) < 0x1p63;
     if (!whole && x) x = cast_to(x, widest_float(x->backend));
     if (step != 1) x = ivyc_mul(x, whole ? ivyc_scalar_int((int64_t)step) : ivyc_scalar(step));
@@ -90,23 +107,19 @@ static const ivyc_tensor *linspace(const ivyc_tensor *start, const ivyc_tensor *
                          count);
     if (!backend && !(backend = current_backend())) return NULL;
     int64_t gaps = count > 1 ? count - 1 : 1;
-    if (count > 1 && (axis == 0 || axis == -1) && is_readable_number(start) &&
+    if (count > 1 && (axis == 0 || axis == -1) && is_float(dtype) &&
+        has_slot(backend, &ramp_primitive) && is_readable_number(start) &&
         is_readable_number(stop)) {
         double first = ivyc_item(start), last = ivyc_item(stop);
-        ivyc_tensor *fused;
-        if (ramp(backend, (double[]){first, (last - first) / (double)gaps, last}, count, dtype,
-                 &fused))
-            return fused;
+        return ramp(backend, (double[]){first, (last - first) / (double)gaps, last}, count, dtype);
     }
     struct dims ends;
     dims_set(&ends, shape_of(start));
     if (!broadcast_with(&ends, shape_of(stop))) return NULL;
     start = ivyc_expand_dims(convert(start, backend, widest_float(backend)), -1);
     stop = ivyc_expand_dims(convert(stop, backend, widest_float(backend)), -1);
-    const ivyc_tensor *turn = iota(backend, count);
     const ivyc_tensor *step = ivyc_div(ivyc_sub(stop, start), ivyc_scalar_int(gaps));
-    const ivyc_tensor *x = ivyc_where(ivyc_equal(turn, ivyc_scalar_int(gaps)), stop,
-                                      ivyc_add(ivyc_mul(turn, step), start));
+    const ivyc_tensor *x = ramp_by_steps(start, step, stop, count);
     return moved_axis(ivyc_cast(is_float(dtype) ? x : ivyc_floor(x), dtype), -1, axis);
 }
 

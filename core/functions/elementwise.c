@@ -1,17 +1,9 @@
 /* The functions that work element by element. */
 #include "core/functions/operands.h"
+#include "core/functions/operations.h"
+#include "core/graph/transfer.h"
 
 #include <math.h>
-
-enum typing {
-    TYPING_ANY,
-    TYPING_NUMERIC,
-    TYPING_REAL,
-    TYPING_LOGICAL,
-    TYPING_TEST,
-    TYPING_SELECT,
-    TYPING_ACTIVATION
-};
 
 static const struct operation {
     int operands;
@@ -26,10 +18,6 @@ static const struct operation {
 static enum needs needs_of(enum typing typing) {
     if (typing == TYPING_REAL || typing == TYPING_ACTIVATION) return NEEDS_REAL;
     return typing == TYPING_NUMERIC ? NEEDS_NUMBERS : NEEDS_COMPUTING;
-}
-
-static enum slot slot_of(enum typing typing) {
-    return typing == TYPING_ACTIVATION ? SLOT_ACTIVATION : SLOT_ELEMENTWISE;
 }
 
 static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *const *operands) {
@@ -54,15 +42,14 @@ static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *cons
         return NULL;
     ivyc_dtype dtype = operation->typing == TYPING_TEST ? IVYC_BOOL : dtype_of(xs[count - 1]);
     return apply_for(tensor_new(backend, dtype, as_ints(&shape)),
-                     SLOT_OP(slot_of(operation->typing), &operation->settings), xs, count);
+                     OP(&operation_primitives[op], &operation->settings), xs, count);
 }
 
 static inline bool takes_as_it_is(enum typing typing, ivyc_dtype dtype) {
     if (typing == TYPING_LOGICAL) return dtype == IVYC_BOOL;
     enum needs needs = needs_of(typing);
-    return dtype <= IVYC_FLOAT64 && dtype >= (needs == NEEDS_REAL      ? IVYC_FLOAT32
-                                              : needs == NEEDS_NUMBERS ? IVYC_UINT8
-                                                                       : IVYC_BOOL);
+    if (LIKELY(dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64)) return true;
+    return computes(dtype) && needs != NEEDS_REAL && (needs != NEEDS_NUMBERS || dtype != IVYC_BOOL);
 }
 
 /* The common cases go straight to the slot. Anything else, a failure too, is left to the bracketed
@@ -77,7 +64,7 @@ __attribute__((always_inline)) static inline ivyc_tensor *
 run_direct(ivyc_operation op, const ivyc_tensor *x, const ivyc_view *const *in, bool wrapped) {
     const struct operation *operation = &operations[op];
     const struct slot_entry *slot =
-        &(wrapped ? x->backend->timed : x->backend->plain)[slot_of(operation->typing)];
+        &(wrapped ? x->backend->timed : x->backend->plain)[SLOT_OF(operation->typing)];
     if (!slot->run || x->view.count == 0 || !takes_as_it_is(operation->typing, dtype_of(x)))
         return NULL;
     ivyc_tensor *result = handle_new(
@@ -214,13 +201,6 @@ static const ivyc_tensor *integer_gap(const ivyc_tensor *a, const ivyc_tensor *b
     return ivyc_where(ivyc_less(gap, ivyc_scalar(0)), ivyc_add(gap, ivyc_scalar(0x1p64)), gap);
 }
 
-/* Frees a temporary at once, so that the next result takes its buffer while that is in the cache.
- */
-static ivyc_tensor *spending(ivyc_tensor *temporary, ivyc_tensor *result) {
-    ivyc_free(temporary);
-    return result;
-}
-
 static const ivyc_tensor *allclose(const ivyc_tensor *a, const ivyc_tensor *b, double rtol,
                                    double atol) {
     if (!(rtol >= 0 && atol >= 0))
@@ -231,9 +211,7 @@ static const ivyc_tensor *allclose(const ivyc_tensor *a, const ivyc_tensor *b, d
     const ivyc_tensor *equal = ivyc_equal(xs[0], xs[1]);
     bool whole = !is_float(dtype_of(xs[0]));
     b = whole ? cast_to(xs[1], widest_float(xs[1]->backend)) : xs[1];
-    ivyc_tensor *bound = ivyc_abs(b);
-    bound = spending(bound, ivyc_mul(bound, ivyc_scalar(rtol)));
-    bound = spending(bound, ivyc_add(bound, ivyc_scalar(atol)));
+    const ivyc_tensor *bound = ivyc_add(scaled(ivyc_abs(b), rtol), ivyc_scalar(atol));
     const ivyc_tensor *gap = whole ? integer_gap(xs[0], xs[1]) : ivyc_abs(ivyc_sub(xs[0], b));
     const ivyc_tensor *near = ivyc_less_equal(gap, bound);
     return ivyc_reduce_all(ivyc_logical_or(equal, ivyc_logical_and(near, ivyc_isfinite(gap))),

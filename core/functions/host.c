@@ -1,6 +1,7 @@
 #include "core/functions/host.h"
 
 #include "core/functions/operands.h"
+#include "core/graph/layout.h"
 #include "core/graph/trace.h"
 
 #include <math.h>
@@ -86,8 +87,8 @@ bool check_readable(const ivyc_tensor *x) {
     if (x->flags & (TENSOR_TRACED | TENSOR_VARIABLE))
         return FAIL_FALSE(
             IVYC_ERROR_ARGUMENT,
-            "a traced value cannot be read inside a compiled function, since it differs at each "
-            "call; return it as an output, or choose with ivyc_where");
+            "a traced value cannot be read inside a compiled function, since it is not computed "
+            "until the plan runs; return it as an output, or choose with ivyc_where");
     return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
                       "reading an outside tensor inside a compiled function would fix its values "
                       "for ever; mark it with ivyc_constant if that is meant");

@@ -2,7 +2,7 @@
 #ifndef CORE_HOST_H
 #define CORE_HOST_H
 
-#include "core/graph/primitive.h"
+#include "core/graph/transfer.h"
 
 /* A tensor with a copy of row-major data. */
 ivyc_tensor *from_host(struct backend *backend, ivyc_dtype dtype, ivyc_ints shape,

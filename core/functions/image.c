@@ -34,9 +34,8 @@ static const ivyc_tensor *blend(const ivyc_tensor *before, const ivyc_tensor *af
                     ivyc_mul(after, fraction));
 }
 
-/* The bilinear_resample slot, composed. */
-static const ivyc_tensor *sample_points(const ivyc_tensor *images, const ivyc_tensor *points) {
-    if (!images || !points) return NULL;
+static COMPOSITION(compose_resample) {
+    const ivyc_tensor *images = in[0], *points = in[1];
     int64_t height = images->dims[1], width = images->dims[2];
     struct between column = locate(entry_along(points, 2, 0), width),
                    row = locate(entry_along(points, 2, 1), height);
@@ -51,8 +50,14 @@ static const ivyc_tensor *sample_points(const ivyc_tensor *images, const ivyc_te
                          take(pixels, ivyc_add(start, column.after), 0),
                          ivyc_expand_dims(column.fraction, -1));
     }
-    return blend(lines[0], lines[1], ivyc_expand_dims(row.fraction, -1));
+    out[0] = blend(lines[0], lines[1], ivyc_expand_dims(row.fraction, -1));
 }
+
+static const struct primitive resample_primitive = {.name = "bilinear_resample",
+                                                    .slot = SLOT_BILINEAR_RESAMPLE,
+                                                    .compose = compose_resample,
+                                                    .cost = 10,
+                                                    .composed_cost = 100};
 
 static const ivyc_tensor *bilinear_resample(const ivyc_tensor *x, const ivyc_tensor *warp) {
     if (!check_image(x)) return NULL;
@@ -80,10 +85,10 @@ static const ivyc_tensor *bilinear_resample(const ivyc_tensor *x, const ivyc_ten
     int64_t images = ints_product(batch), points = ints_product(grid);
     xs[0] = reshaped(with_batch(xs[0], 3, batch), IVYC_INTS(images, height, width, channels));
     xs[1] = reshaped(with_batch(xs[1], grid.count + 1, batch), IVYC_INTS(images, points, 2));
-    ivyc_tensor *samples;
-    bool fused = apply_optional(SLOT_BILINEAR_RESAMPLE, &no_settings, xs, 2,
-                                IVYC_INTS(images, points, channels), &samples);
-    return reshaped(fused ? samples : sample_points(xs[0], xs[1]), as_ints(&shape));
+    ivyc_tensor *samples =
+        xs[0] ? tensor_new(xs[0]->backend, dtype_of(xs[0]), IVYC_INTS(images, points, channels))
+              : NULL;
+    return reshaped(apply_for(samples, PLAIN_OP(&resample_primitive), xs, 2), as_ints(&shape));
 }
 
 ivyc_tensor *ivyc_bilinear_resample(const ivyc_tensor *x, const ivyc_tensor *warp) {
@@ -162,29 +167,43 @@ static const ivyc_tensor *resize_axis(const ivyc_tensor *x, int axis, int64_t le
     return blend(take(x, before, axis), take(x, after, axis), fraction);
 }
 
-/* Gives false if the backend has no slot for it; else *result is set. */
-static bool resize_in_one_pass(const ivyc_tensor *x, int64_t height, int64_t width,
-                               const ivyc_tensor **result) {
-    if (!offers_optional(SLOT_RESIZE, x)) return false;
+/* Whole rows are cheaper to gather than pixels, so the width changes where rows are fewest. */
+static const ivyc_tensor *resize_by_axes(const ivyc_tensor *x, int64_t height, int64_t width,
+                                         ivyc_interpolation interpolation) {
+    int rank = rank_of(x);
+    if (height < length_of(x, -3)) x = resize_axis(x, rank - 3, height, interpolation);
+    return resize_axis(resize_axis(x, rank - 2, width, interpolation), rank - 3, height,
+                       interpolation);
+}
+
+static COMPOSITION(compose_resize) {
+    out[0] = resize_by_axes(in[0], out[0]->dims[1], out[0]->dims[2], IVYC_BILINEAR);
+}
+
+static const struct primitive resize_primitive = {.name = "resize",
+                                                  .slot = SLOT_RESIZE,
+                                                  .compose = compose_resize,
+                                                  .cost = 5,
+                                                  .composed_cost = 50};
+
+static const ivyc_tensor *resize_bilinear(const ivyc_tensor *x, int64_t height, int64_t width) {
+    if (!x) return NULL;
     int64_t old_height = length_of(x, -3), old_width = length_of(x, -2),
             channels = length_of(x, -1);
     if (height == old_height || width == old_width ||
         (height | width | old_height | old_width) > INT32_MAX)
-        return false;
+        return resize_by_axes(x, height, width, IVYC_BILINEAR);
     struct dims shape;
     dims_set(&shape, shape_of(x));
     shape.values[shape.count - 3] = height;
     shape.values[shape.count - 2] = width;
+    if (!check_shape(as_ints(&shape))) return NULL;
     int64_t images = ints_product(ints_part(shape_of(x), 0, rank_of(x) - 3));
-    ivyc_tensor *resized = NULL;
-    x = check_shape(as_ints(&shape))
-            ? reshaped(x, IVYC_INTS(images, old_height, old_width, channels))
-            : NULL;
-    if (x && !apply_optional(SLOT_RESIZE, &no_settings, &x, 1,
-                             IVYC_INTS(images, height, width, channels), &resized))
-        return false;
-    *result = resized ? reshaped(resized, as_ints(&shape)) : NULL;
-    return true;
+    const ivyc_tensor *resized =
+        APPLY(tensor_new(x->backend, dtype_of(x), IVYC_INTS(images, height, width, channels)),
+              PLAIN_OP(&resize_primitive),
+              reshaped(x, IVYC_INTS(images, old_height, old_width, channels)));
+    return reshaped(resized, as_ints(&shape));
 }
 
 static const ivyc_tensor *resize(const ivyc_tensor *x, int64_t height, int64_t width,
@@ -196,15 +215,8 @@ static const ivyc_tensor *resize(const ivyc_tensor *x, int64_t height, int64_t w
     if (height < 1 || width < 1 || length_of(x, -3) == 0 || length_of(x, -2) == 0)
         return FAIL_NULL(IVYC_ERROR_SHAPE, "images %s cannot be resized to %" PRId64 " by %" PRId64,
                          SHAPE_TEXT(x), height, width);
-    int rank = rank_of(x);
-    if (interpolation == IVYC_BILINEAR) {
-        x = promoted(x, NEEDS_REAL);
-        if (resize_in_one_pass(x, height, width, &x)) return x;
-    }
-    /* Whole rows are cheaper to gather than pixels, so the width changes where rows are fewest. */
-    if (x && height < length_of(x, -3)) x = resize_axis(x, rank - 3, height, interpolation);
-    return resize_axis(resize_axis(x, rank - 2, width, interpolation), rank - 3, height,
-                       interpolation);
+    return interpolation == IVYC_BILINEAR ? resize_bilinear(promoted(x, NEEDS_REAL), height, width)
+                                          : resize_by_axes(x, height, width, interpolation);
 }
 
 ivyc_tensor *ivyc_resize(const ivyc_tensor *x, int64_t height, int64_t width,

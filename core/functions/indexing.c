@@ -2,14 +2,18 @@
 
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
+#include "core/graph/rules.h"
 #include "core/graph/trace.h"
 
 #include <inttypes.h>
 
+static const struct primitive iota_primitive = {
+    .name = "iota", .slot = SLOT_IOTA, .fusion = FUSE_IOTA};
+
 const ivyc_tensor *iota(struct backend *backend, int64_t length) {
     if (!backend) return NULL;
-    return apply_for(tensor_new(backend, IVYC_INT64, IVYC_INTS(length)),
-                     SLOT_OP(SLOT_IOTA, &no_settings), NULL, 0);
+    return apply_for(tensor_new(backend, IVYC_INT64, IVYC_INTS(length)), PLAIN_OP(&iota_primitive),
+                     NULL, 0);
 }
 
 const ivyc_tensor *positions_along(const ivyc_tensor *x, int axis) {
@@ -50,20 +54,62 @@ static ivyc_ints spliced(struct dims *room, ivyc_ints shape, int axis, int count
     return as_ints(room);
 }
 
+static bool gather_gradient(const struct backward_step *step) {
+    return GIVE(step, 0,
+                scatter_at(step->cotangents[0], input_of(step, 1), step_settings(step)->axis,
+                           shape_of(input_of(step, 0)), IVYC_SUM));
+}
+
+const struct primitive gather_primitive = {.name = "gather",
+                                           .effects = MAY_FAIL,
+                                           .slot = SLOT_GATHER,
+                                           .gradient = gather_gradient,
+                                           .reads = READS_INDICES};
+
 const ivyc_tensor *gather_at(const ivyc_tensor *x, const ivyc_tensor *indices, int axis) {
     if (!x || !indices || !check_not_into_nothing(shape_of(x), axis, indices)) return NULL;
     struct dims room;
     ivyc_ints shape =
         spliced(&room, shape_of(x), axis, (int)indices->dims[1], IVYC_INTS(indices->dims[0]));
     return APPLY(tensor_new(x->backend, dtype_of(x), shape),
-                 SLOT_OP(SLOT_GATHER, &(ivyc_settings){.axis = axis}), x, indices);
+                 OP(&gather_primitive, &(ivyc_settings){.axis = axis}), x, indices);
 }
+
+static const ivyc_tensor *by_updates(const struct backward_step *step) {
+    const ivyc_settings *settings = step_settings(step);
+    const ivyc_tensor *updates = input_of(step, 0), *indices = input_of(step, 1),
+                      *y = output_of(step, 0);
+    int axis = settings->axis;
+    const ivyc_tensor *g = gather_at(step->cotangents[0], indices, axis);
+    if (settings->op == IVYC_SUM) return g;
+    if (settings->op == IVYC_REPLACE) {
+        const ivyc_tensor *turn = positions_along(updates, axis);
+        const ivyc_tensor *last = scatter_at(broadcast(turn, shape_of(updates)), indices, axis,
+                                             shape_of(y), IVYC_REPLACE);
+        return only_where(ivyc_equal(turn, gather_at(last, indices, axis)), g);
+    }
+    const ivyc_tensor *wins =
+        cast_to(ivyc_equal(updates, gather_at(y, indices, axis)), dtype_of(y));
+    const ivyc_tensor *winners =
+        gather_at(scatter_at(wins, indices, axis, shape_of(y), IVYC_SUM), indices, axis);
+    return ivyc_div(ivyc_mul(g, wins), winners);
+}
+
+static bool scatter_gradient(const struct backward_step *step) {
+    return GIVE(step, 0, by_updates(step));
+}
+
+static const struct primitive scatter_primitive = {.name = "scatter",
+                                                   .effects = MAY_FAIL,
+                                                   .slot = SLOT_SCATTER,
+                                                   .gradient = scatter_gradient,
+                                                   .reads = READS_BOTH};
 
 const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
                               ivyc_ints shape, ivyc_combine combine) {
     if (!updates || !indices || !check_not_into_nothing(shape, axis, indices)) return NULL;
     return APPLY(tensor_new(updates->backend, dtype_of(updates), shape),
-                 SLOT_OP(SLOT_SCATTER, (&(ivyc_settings){.op = combine, .axis = axis})), updates,
+                 OP(&scatter_primitive, (&(ivyc_settings){.op = combine, .axis = axis})), updates,
                  indices);
 }
 
@@ -79,21 +125,32 @@ const ivyc_tensor *checked_indices(const ivyc_tensor *indices, int64_t length) {
     return indices ? take(iota(indices->backend, length), indices, 0) : NULL;
 }
 
+const ivyc_tensor *sent_back(const ivyc_tensor *g, const ivyc_tensor *places, const ivyc_tensor *x,
+                             ivyc_combine combine) {
+    return reshaped(ivyc_scatter_flat(places, g, x->view.count, combine), shape_of(x));
+}
+
+static COMPOSITION(compose_one_hot) {
+    int64_t depth = length_of(out[0], -1);
+    const ivyc_tensor *hot = ivyc_expand_dims(checked_indices(in[0], depth), -1);
+    out[0] = copy_as(ivyc_equal(hot, iota(in[0]->backend, depth)), IVYC_FLOAT32);
+}
+
+static const struct primitive one_hot_primitive = {.name = "one_hot",
+                                                   .effects = MAY_FAIL,
+                                                   .slot = SLOT_ONE_HOT,
+                                                   .compose = compose_one_hot,
+                                                   .cost = 1,
+                                                   .composed_cost = 3};
+
 static const ivyc_tensor *one_hot(const ivyc_tensor *indices, int64_t depth) {
-    if (!(indices = as_tensor(indices))) return NULL;
-    indices = as_indices(indices, indices->backend);
-    if (offers_optional(SLOT_ONE_HOT, indices) && depth > 0 && rank_of(indices) < MAX_RANK) {
-        struct dims room;
-        ivyc_tensor *rows =
-            tensor_new(indices->backend, IVYC_FLOAT32,
-                       spliced(&room, shape_of(indices), rank_of(indices), 0, IVYC_INTS(depth)));
-        if (apply_offered(SLOT_ONE_HOT, &no_settings, &indices, 1, &rows, 1))
-            return cast_to(rows, default_float());
-    }
-    const ivyc_tensor *hot = checked_indices(indices, depth);
-    return hot ? copy_as(ivyc_equal(ivyc_expand_dims(hot, -1), iota(hot->backend, depth)),
-                         default_float())
-               : NULL;
+    if (!(indices = as_tensor(indices)) || !(indices = as_indices(indices, indices->backend)))
+        return NULL;
+    struct dims room;
+    ivyc_ints shape = spliced(&room, shape_of(indices), rank_of(indices), 0, IVYC_INTS(depth));
+    return cast_to(APPLY(tensor_new(indices->backend, IVYC_FLOAT32, shape),
+                         PLAIN_OP(&one_hot_primitive), indices),
+                   default_float());
 }
 
 ivyc_tensor *ivyc_one_hot(const ivyc_tensor *indices, int64_t depth) {
@@ -190,6 +247,25 @@ const ivyc_tensor *take_each(const ivyc_tensor *x, const ivyc_tensor *indices) {
                     shape);
 }
 
+static COMPOSITION(compose_indices_where) {
+    const ivyc_tensor *x = in[0], *chosen = flattened(x);
+    int64_t count = out[0]->dims[0];
+    /* Each chosen place goes to the cell of its turn, from 1, and the others all go to cell 0. */
+    const ivyc_tensor *turns = only_where(chosen, ivyc_cumsum(chosen, 0));
+    const ivyc_tensor *places = part_along(
+        ivyc_scatter_flat(turns, positions_along(chosen, 0), count + 1, IVYC_REPLACE), 0, 1, count);
+    ivyc_tensor *columns[MAX_RANK] = {NULL};
+    for (int axis = rank_of(x) - 1; axis > 0; axis--) {
+        columns[axis] = ivyc_floormod(places, ivyc_scalar_int(x->dims[axis]));
+        places = ivyc_floor_div(places, ivyc_scalar_int(x->dims[axis]));
+    }
+    columns[0] = (ivyc_tensor *)places;
+    out[0] = ivyc_stack(columns, rank_of(x), 1);
+}
+
+static const struct primitive indices_where_primitive = {
+    .name = "indices_where", .slot = SLOT_INDICES_WHERE, .compose = compose_indices_where};
+
 static const ivyc_tensor *indices_where(const ivyc_tensor *x) {
     if (this_thread.trace) {
         note_read(FAIL(IVYC_ERROR_ARGUMENT, "the result's shape depends on the data, so it "
@@ -203,23 +279,8 @@ static const ivyc_tensor *indices_where(const ivyc_tensor *x) {
         return NULL;
     if (rank_of(x) == 0)
         return ivyc_zeros_like(broadcast(cast_to(chosen, IVYC_INT64), IVYC_INTS(count, 0)));
-    if (offers_optional(SLOT_INDICES_WHERE, chosen)) {
-        ivyc_tensor *rows = tensor_new(chosen->backend, IVYC_INT64, IVYC_INTS(count, rank_of(x)));
-        if (apply_offered(SLOT_INDICES_WHERE, &no_settings, &chosen, 1, &rows, 1)) return rows;
-    }
-
-    chosen = flattened(chosen);
-    /* Each chosen place goes to the cell of its turn, from 1, and the others all go to cell 0. */
-    const ivyc_tensor *turns = only_where(chosen, ivyc_cumsum(chosen, 0));
-    const ivyc_tensor *places = part_along(
-        ivyc_scatter_flat(turns, positions_along(chosen, 0), count + 1, IVYC_REPLACE), 0, 1, count);
-    ivyc_tensor *columns[MAX_RANK] = {NULL};
-    for (int axis = rank_of(x) - 1; axis > 0; axis--) {
-        columns[axis] = ivyc_floormod(places, ivyc_scalar_int(x->dims[axis]));
-        places = ivyc_floor_div(places, ivyc_scalar_int(x->dims[axis]));
-    }
-    columns[0] = (ivyc_tensor *)places;
-    return ivyc_stack(columns, rank_of(x), 1);
+    return APPLY(tensor_new(chosen->backend, IVYC_INT64, IVYC_INTS(count, rank_of(x))),
+                 PLAIN_OP(&indices_where_primitive), chosen);
 }
 
 ivyc_tensor *ivyc_indices_where(const ivyc_tensor *x) { return TENSOR_CALL(indices_where(x), x); }

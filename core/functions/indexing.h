@@ -17,9 +17,14 @@ const ivyc_tensor *as_indices(const ivyc_tensor *indices, struct backend *backen
 const ivyc_tensor *checked_indices(const ivyc_tensor *indices, int64_t length);
 
 /* The gather and scatter slots. */
+extern const struct primitive gather_primitive;
 const ivyc_tensor *gather_at(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
 const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
                               ivyc_ints shape, ivyc_combine combine);
+
+/* Sends each element of g back to the row-major place in x that it was taken from. */
+const ivyc_tensor *sent_back(const ivyc_tensor *g, const ivyc_tensor *places, const ivyc_tensor *x,
+                             ivyc_combine combine);
 
 /* Indices of any shape select along one axis, and their axes take its place. */
 const ivyc_tensor *take(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);

@@ -3,6 +3,23 @@
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
+#include "core/graph/rules.h"
+
+static bool concatenate_gradient(const struct backward_step *step) {
+    int axis = step_settings(step)->axis;
+    int64_t start = 0;
+    for (int i = 0; i < step->node->num_inputs; i++) {
+        int64_t length = length_of(input_of(step, i), axis);
+        if (!GIVE(step, i, part_along(step->cotangents[0], axis, start, length))) return false;
+        start += length;
+    }
+    return true;
+}
+
+static const struct primitive concatenate_primitive = {.name = "concatenate",
+                                                       .slot = SLOT_CONCATENATE,
+                                                       .fusion = FUSE_CONCATENATE,
+                                                       .gradient = concatenate_gradient};
 
 /* Overwrites the list. */
 static const ivyc_tensor *concatenate(const ivyc_tensor **pieces, int count, int axis) {
@@ -26,7 +43,7 @@ static const ivyc_tensor *concatenate(const ivyc_tensor **pieces, int count, int
     shape.values[axis] = length;
     ivyc_settings settings = {.axis = axis, .inputs = filled_pieces};
     return apply_for(tensor_new(first->backend, dtype_of(first), as_ints(&shape)),
-                     SLOT_OP(SLOT_CONCATENATE, &settings), pieces, filled_pieces);
+                     OP(&concatenate_primitive, &settings), pieces, filled_pieces);
 }
 
 /* Overwrites the list. */

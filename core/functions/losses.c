@@ -10,6 +10,14 @@ static const ivyc_tensor *weighted(const ivyc_tensor *weight, const ivyc_tensor 
     return ivyc_mul(weight, zero_where(ruled_out, x));
 }
 
+/* Zeroes the rows in which every logit is -infinity and every probability 0. They cost nothing, but
+ * have no softmax. */
+static const ivyc_tensor *without_padding(const ivyc_tensor *logits, const ivyc_tensor *targets) {
+    const ivyc_tensor *ruled_out = ivyc_logical_and(ivyc_equal(logits, ivyc_scalar(-INFINITY)),
+                                                    ivyc_equal(targets, ivyc_scalar(0)));
+    return zero_where(ivyc_reduce_all(ruled_out, IVYC_INTS(-1), true), logits);
+}
+
 static const ivyc_tensor *reduced_loss(const ivyc_tensor *each, ivyc_loss_reduction reduction) {
     switch (reduction) {
     case IVYC_LOSS_MEAN: return ivyc_reduce_mean(each, IVYC_ALL_AXES, false);
@@ -28,7 +36,8 @@ static const ivyc_tensor *cross_entropy(const ivyc_tensor *logits, const ivyc_te
                          "logits %s and %s targets %s do not fit: integers are class indices "
                          "[...], and floats are probabilities [..., classes]",
                          SHAPE_TEXT(logits), DTYPE_TEXT(targets), SHAPE_TEXT(targets));
-    const ivyc_tensor *logs = ivyc_log_softmax(logits, -1);
+    const ivyc_tensor *logs =
+        ivyc_log_softmax(soft ? without_padding(logits, targets) : logits, -1);
     if (!soft) {
         /* In PyTorch -100 means "ignore", so counting from the end would train on padding
          * unnoticed. */

@@ -1,18 +1,84 @@
 #include "core/functions/moments.h"
 #include "core/functions/operands.h"
+#include "core/functions/ranges.h"
+#include "core/functions/reductions.h"
 #include "core/functions/views.h"
-#include "core/gradients/variable.h"
+#include "core/graph/rules.h"
+#include "core/graph/variable.h"
 
 static const ivyc_tensor *inverse_deviation(const ivyc_tensor *variance,
                                             const ivyc_tensor *epsilon) {
     return ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, epsilon)));
 }
 
-/* What the deviations are multiplied by to have a variance of 1, but for epsilon. */
-static const ivyc_tensor *normalising_factor(const struct spread *spread, double epsilon) {
-    const ivyc_tensor *in_units = ivyc_scalar(epsilon);
-    if (!is_none(spread->unit)) in_units = ivyc_div(ivyc_div(in_units, spread->unit), spread->unit);
-    return inverse_deviation(spread->variance, in_units);
+/* The outputs of normalise_primitive. The last two are not to be differentiated. */
+enum { NORMALISED, INVERSE_DEVIATION, MEAN, VARIANCE, NORMALISE_OUTPUTS };
+
+static void normalise_by_widening(const ivyc_tensor *x, unsigned mask, const ivyc_tensor *epsilon,
+                                  const ivyc_tensor **out) {
+    struct moments wide = wide_moments(x, mask);
+    const ivyc_tensor *factor = inverse_deviation(wide.variance, epsilon);
+    out[INVERSE_DEVIATION] = conform(factor, x);
+    out[MEAN] = conform(wide.mean, x);
+    out[VARIANCE] = conform(wide.variance, x);
+    bool accurate;
+    if (!check_plain_form(out[MEAN], out[VARIANCE], &accurate))
+        out[NORMALISED] = NULL;
+    else if (accurate)
+        out[NORMALISED] = ivyc_mul(ivyc_sub(x, out[MEAN]), out[INVERSE_DEVIATION]);
+    else
+        out[NORMALISED] = conform(ivyc_mul(ivyc_sub(conform(x, factor), wide.mean), factor), x);
+}
+
+static void normalise_in_units(const ivyc_tensor *x, unsigned mask, const ivyc_tensor *epsilon,
+                               const ivyc_tensor **out) {
+    struct spread spread = spread_of(x, mask, epsilon);
+    bool plain = is_none(spread.unit);
+    if (!plain) epsilon = ivyc_div(ivyc_div(epsilon, spread.unit), spread.unit);
+    const ivyc_tensor *factor = inverse_deviation(spread.variance, epsilon);
+    out[NORMALISED] = ivyc_mul(spread.deviations, factor);
+    out[INVERSE_DEVIATION] = plain ? factor : ivyc_div(factor, spread.unit);
+    out[MEAN] = spread.mean;
+    out[VARIANCE] = times_unit(times_unit(spread.variance, &spread), &spread);
+}
+
+static unsigned axes_of(const struct op *op) { return *(const unsigned *)op->parameters; }
+
+static COMPOSITION(compose_normalise) {
+    (can_widen(in[0]) ? normalise_by_widening : normalise_in_units)(in[0], axes_of(op), in[1], out);
+}
+
+/* It needs only the outputs, which are always in range. Only a second derivative gives the inverse
+ * deviation a cotangent. */
+static bool normalise_gradient(const struct backward_step *step) {
+    unsigned mask = axes_of(&step->node->op);
+    const ivyc_tensor *y = output_of(step, NORMALISED),
+                      *factor = output_of(step, INVERSE_DEVIATION),
+                      *by_factor = step->cotangents[INVERSE_DEVIATION];
+    const ivyc_tensor *g =
+        step->cotangents[NORMALISED] ? step->cotangents[NORMALISED] : filled_like(y, 0);
+    const ivyc_tensor *along_y = mean_of(ivyc_mul(g, y), mask);
+    if (by_factor)
+        along_y = ivyc_add(along_y, scaled(ivyc_mul(by_factor, factor), 1 / count_terms(y, mask)));
+    return GIVE(step, 0,
+                ivyc_mul(ivyc_sub(ivyc_sub(g, mean_of(g, mask)), ivyc_mul(y, along_y)), factor));
+}
+
+/* x, epsilon -> (x - mean) / sqrt(variance + epsilon) and the rest, over the axes of a mask. */
+static const struct primitive normalise_primitive = {.name = "normalise",
+                                                     .compose = compose_normalise,
+                                                     .gradient = normalise_gradient,
+                                                     .reads = READS_OUTPUTS};
+
+static bool normalise(const ivyc_tensor *x, unsigned mask, const ivyc_tensor *epsilon,
+                      ivyc_tensor *out[NORMALISE_OUTPUTS]) {
+    struct dims room;
+    out[NORMALISED] = tensor_like(x);
+    out[INVERSE_DEVIATION] =
+        tensor_new(x->backend, dtype_of(x), folded_shape(&room, x, mask, true));
+    out[MEAN] = tensor_like(out[INVERSE_DEVIATION]);
+    out[VARIANCE] = tensor_like(out[INVERSE_DEVIATION]);
+    return apply(OP(&normalise_primitive, &mask), TENSORS(x, epsilon), 2, out, NORMALISE_OUTPUTS);
 }
 
 static const ivyc_tensor *times_optional(const ivyc_tensor *x, const ivyc_tensor *weight) {
@@ -44,22 +110,28 @@ static bool check_broadcasts_to(const ivyc_tensor *optional, const char *role,
                       SHAPE_TEXT(optional), SHAPE_TEXT(x));
 }
 
-/* Tries the layer_norm slot, which is for the last axes and operands of one type. */
-static bool normalise_at_once(const ivyc_tensor *x, unsigned mask, const ivyc_tensor *weight,
-                              const ivyc_tensor *bias, double epsilon, ivyc_tensor **result) {
-    int count = __builtin_popcount(mask), first = rank_of(x) - count;
-    if (!offers_optional(SLOT_LAYER_NORM, x) || count == 0 || mask >> first << first != mask)
-        return false;
-    ivyc_ints row = ints_part(shape_of(x), first, rank_of(x));
-    const ivyc_tensor *xs[] = {x, weight, bias, conform(ivyc_scalar(epsilon), x)};
-    for (int i = 1; i <= 2; i++) {
-        if (is_none(xs[i]))
-            xs[i] = i == 1 ? filled(x, row, 1) : no_bias(x, row);
-        else if (!is_like(xs[i], x, row))
-            return false;
-    }
-    return apply_optional(SLOT_LAYER_NORM, &no_settings, xs, 4, shape_of(x), result);
+static const ivyc_tensor *layer_norm_by_steps(const ivyc_tensor *x, unsigned mask,
+                                              const ivyc_tensor *weight, const ivyc_tensor *bias,
+                                              const ivyc_tensor *epsilon) {
+    ivyc_tensor *out[NORMALISE_OUTPUTS];
+    return normalise(x, mask, epsilon, out)
+               ? plus_optional(times_optional(out[NORMALISED], weight), bias)
+               : NULL;
 }
+
+static unsigned last_axes(const ivyc_tensor *x, int count) {
+    return ((1U << count) - 1) << (rank_of(x) - count);
+}
+
+static COMPOSITION(compose_layer_norm) {
+    out[0] = layer_norm_by_steps(in[0], last_axes(in[0], rank_of(in[1])), in[1], in[2], in[3]);
+}
+
+static const struct primitive layer_norm_primitive = {.name = "layer_norm",
+                                                      .slot = SLOT_LAYER_NORM,
+                                                      .compose = compose_layer_norm,
+                                                      .cost = 3,
+                                                      .composed_cost = 10};
 
 static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
@@ -69,11 +141,17 @@ static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
         return NULL;
     unsigned mask;
     if (!(x = promoted(x, NEEDS_REAL)) || !check_axes(axes, rank_of(x), &mask)) return NULL;
-    ivyc_tensor *fused;
-    if (normalise_at_once(x, mask, weight, bias, epsilon, &fused)) return fused;
-    struct spread spread = spread_of(x, mask, epsilon);
-    const ivyc_tensor *y = ivyc_mul(spread.deviations, normalising_factor(&spread, epsilon));
-    return plus_optional(times_optional(y, weight), bias);
+    const ivyc_tensor *small = conform(ivyc_scalar(epsilon), x);
+
+    /* The slot is for the last axes, and for a weight and a bias of their shape and x's type. */
+    int count = __builtin_popcount(mask);
+    ivyc_ints row = ints_part(shape_of(x), rank_of(x) - count, rank_of(x));
+    if (!has_slot(x->backend, &layer_norm_primitive) || count == 0 || mask != last_axes(x, count) ||
+        !(is_none(weight) || is_like(weight, x, row)) || !(is_none(bias) || is_like(bias, x, row)))
+        return layer_norm_by_steps(x, mask, weight, bias, small);
+    return APPLY(tensor_like(x), PLAIN_OP(&layer_norm_primitive), x,
+                 is_none(weight) ? filled(x, row, 1) : weight,
+                 is_none(bias) ? no_bias(x, row) : bias, small);
 }
 
 ivyc_tensor *ivyc_layer_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,
@@ -98,44 +176,48 @@ static bool follow_batch(ivyc_tensor *running[2], const ivyc_tensor *mean,
     return assign_all(running, values, 2) == IVYC_OK;
 }
 
+static COMPOSITION(compose_standardise) {
+    out[0] = ivyc_add(ivyc_mul(ivyc_sub(in[0], in[1]), in[2]), in[3]);
+}
+
+static const struct primitive standardise_primitive = {.name = "standardise",
+                                                       .slot = SLOT_STANDARDISE,
+                                                       .compose = compose_standardise,
+                                                       .cost = 3,
+                                                       .composed_cost = 3};
+
 /* x has its channels last, here and below. */
 static const ivyc_tensor *standardised(const ivyc_tensor *x, const ivyc_tensor *mean,
                                        const ivyc_tensor *variance, double epsilon,
                                        const ivyc_tensor *weight, const ivyc_tensor *bias) {
     const ivyc_tensor *factor =
         times_optional(inverse_deviation(variance, ivyc_scalar(epsilon)), weight);
-    if (offers_optional(SLOT_STANDARDISE, x)) {
-        ivyc_ints row = IVYC_INTS(length_of(x, -1));
-        const ivyc_tensor *xs[] = {x, mean, factor, is_none(bias) ? no_bias(x, row) : bias};
-        ivyc_tensor *fused;
-        if (!xs[3]) return NULL;
-        if (is_like(mean, x, row) && is_like(factor, x, row) && is_like(xs[3], x, row) &&
-            apply_optional(SLOT_STANDARDISE, &no_settings, xs, 4, shape_of(x), &fused))
-            return fused;
-    }
-    return plus_optional(ivyc_mul(ivyc_sub(x, mean), factor), bias);
+    ivyc_ints row = IVYC_INTS(length_of(x, -1));
+    if (!has_slot(x->backend, &standardise_primitive) || !is_like(mean, x, row) ||
+        !is_like(factor, x, row) || !(is_none(bias) || is_like(bias, x, row)))
+        return plus_optional(ivyc_mul(ivyc_sub(x, mean), factor), bias);
+    return APPLY(tensor_like(x), PLAIN_OP(&standardise_primitive), x, mean, factor,
+                 is_none(bias) ? no_bias(x, row) : bias);
 }
 
 /* Standardises x by its own mean and variance, which it also gives. */
 static const ivyc_tensor *standardised_by_batch(const ivyc_tensor *x, double epsilon,
                                                 const ivyc_tensor *weight, const ivyc_tensor *bias,
-                                                const ivyc_tensor **mean,
-                                                const ivyc_tensor **variance) {
+                                                struct moments *batch) {
     unsigned mask = (1U << (rank_of(x) - 1)) - 1;
-    const ivyc_tensor *both;
-    if (find_moments(x, mask, &both)) {
-        both = conform(both, x);
-        *mean = entry_along(both, 0, 0);
-        *variance = entry_along(both, 0, 1);
+    /* With no gradient to serve, one pass can apply the weight and the bias too. */
+    if (can_inspect(x) && !is_recording() && can_widen(x)) {
+        struct moments wide = wide_moments(x, mask);
+        *batch = (struct moments){flattened(conform(wide.mean, x)),
+                                  flattened(conform(wide.variance, x))};
         bool accurate;
-        if (!check_plain_form(*mean, *variance, &accurate)) return NULL;
-        if (accurate) return standardised(x, *mean, *variance, epsilon, weight, bias);
+        if (!check_plain_form(batch->mean, batch->variance, &accurate)) return NULL;
+        if (accurate) return standardised(x, batch->mean, batch->variance, epsilon, weight, bias);
     }
-    struct spread spread = spread_of(x, mask, epsilon);
-    *mean = flattened(spread.mean);
-    *variance = flattened(times_unit(times_unit(spread.variance, &spread), &spread));
-    const ivyc_tensor *factor = times_optional(normalising_factor(&spread, epsilon), weight);
-    return plus_optional(ivyc_mul(spread.deviations, factor), bias);
+    ivyc_tensor *out[NORMALISE_OUTPUTS];
+    if (!normalise(x, mask, conform(ivyc_scalar(epsilon), x), out)) return NULL;
+    *batch = (struct moments){flattened(out[MEAN]), flattened(out[VARIANCE])};
+    return plus_optional(times_optional(out[NORMALISED], weight), bias);
 }
 
 static const ivyc_tensor *train_batch_norm(const ivyc_tensor *x, ivyc_tensor *running[2],
@@ -146,12 +228,12 @@ static const ivyc_tensor *train_batch_norm(const ivyc_tensor *x, ivyc_tensor *ru
         return FAIL_NULL(IVYC_ERROR_SHAPE,
                          "training needs more than one value for each channel, and there are %g",
                          count);
-    const ivyc_tensor *mean, *variance;
+    struct moments batch = {0};
     const ivyc_tensor *y =
-        moved_axis(standardised_by_batch(x, options->epsilon, weight, bias, &mean, &variance), -1,
+        moved_axis(standardised_by_batch(x, options->epsilon, weight, bias, &batch), -1,
                    (int)options->channel_axis);
     return y && (is_none(running[0]) ||
-                 follow_batch(running, mean, scaled(variance, count / (count - 1)),
+                 follow_batch(running, batch.mean, scaled(batch.variance, count / (count - 1)),
                               options->momentum))
                ? y
                : NULL;

@@ -1,5 +1,8 @@
 #include "core/functions/operands.h"
 
+#include "core/graph/rules.h"
+#include "core/graph/transfer.h"
+
 #include <string.h>
 
 /* What tells a backend from another. */
@@ -77,9 +80,26 @@ const ivyc_tensor *promoted(const ivyc_tensor *x, enum needs needs) {
     return promote(&x, 1, needs) ? x : NULL;
 }
 
+static bool conversion_gradient(const struct backward_step *step) {
+    const ivyc_tensor *x = input_of(step, 0), *g = step->cotangents[0];
+    return GIVE(step, 0, cast_to(is_scalar(x) ? g : transfer_to(g, x->backend), dtype_of(x)));
+}
+
+const struct primitive copy_primitive = {.name = "copy",
+                                         .slot = SLOT_COPY,
+                                         .fusion = FUSE_CAST,
+                                         .cost = 1,
+                                         .gradient = conversion_gradient};
+
+static const struct primitive transfer_primitive = {.name = "transfer",
+                                                    .effects = MAY_FAIL,
+                                                    .execute = execute_transfer,
+                                                    .fusion = FUSE_TRANSFER,
+                                                    .cost = 1,
+                                                    .gradient = conversion_gradient};
+
 ivyc_tensor *copy_as(const ivyc_tensor *x, ivyc_dtype dtype) {
-    return x ? APPLY(tensor_new(x->backend, dtype, shape_of(x)), SLOT_OP(SLOT_COPY, &no_settings),
-                     x)
+    return x ? APPLY(tensor_new(x->backend, dtype, shape_of(x)), PLAIN_OP(&copy_primitive), x)
              : NULL;
 }
 
@@ -94,7 +114,7 @@ const ivyc_tensor *convert(const ivyc_tensor *x, struct backend *backend, ivyc_d
         bool direct = dtype != IVYC_FLOAT16 && dtype != IVYC_BFLOAT16 &&
                       dtype_facts[dtype].kind >= dtype_facts[dtype_of(x)].kind;
         x = APPLY(tensor_new(backend, direct ? dtype : dtype_of(x), IVYC_RANK0),
-                  PLAIN_OP(PRIMITIVE_TRANSFER), x);
+                  BARE_OP(&transfer_primitive), x);
     }
     if (x && dtype_of(x) != dtype) x = copy_as(x, dtype);
     adaptation_end();
@@ -105,7 +125,7 @@ const ivyc_tensor *transfer_to(const ivyc_tensor *x, struct backend *backend) {
     if (!x || !backend) return NULL;
     if (is_scalar(x)) return promote_on(backend, &x, 1, NEEDS_STORAGE) ? x : NULL;
     if (x->backend == backend) return x;
-    return APPLY(tensor_new(backend, dtype_of(x), shape_of(x)), PLAIN_OP(PRIMITIVE_TRANSFER), x);
+    return APPLY(tensor_new(backend, dtype_of(x), shape_of(x)), BARE_OP(&transfer_primitive), x);
 }
 
 const ivyc_tensor *adapted_copy(const ivyc_tensor *x) {

@@ -3,7 +3,7 @@
 #ifndef CORE_OPERANDS_H
 #define CORE_OPERANDS_H
 
-#include "core/graph/primitive.h"
+#include "core/graph/trace.h"
 
 /* The types that a function takes. NEEDS_REAL turns integers and bools into the default float. */
 enum needs { NEEDS_STORAGE, NEEDS_COMPUTING, NEEDS_NUMBERS, NEEDS_REAL };
@@ -39,6 +39,9 @@ static inline const ivyc_tensor *conform(const ivyc_tensor *x, const ivyc_tensor
 
 const ivyc_tensor *transfer_to(const ivyc_tensor *x, struct backend *backend);
 
+/* The copy slot, which also casts. */
+extern const struct primitive copy_primitive;
+
 /* A new dense tensor with x's values in this type. Unlike convert, it counts as the call's work. */
 ivyc_tensor *copy_as(const ivyc_tensor *x, ivyc_dtype dtype);
 
@@ -54,13 +57,9 @@ static inline ivyc_dtype widest_float(const struct backend *backend) {
     return backend && backend->plugin.lacks_float64 ? IVYC_FLOAT32 : IVYC_FLOAT64;
 }
 
-static inline ivyc_tensor *without_gradient(const ivyc_tensor *x) {
-    return APPLY(tensor_like(x), PLAIN_OP(PRIMITIVE_STOP_GRADIENT), x);
+static inline bool can_widen(const ivyc_tensor *x) {
+    return dtype_of(x) != widest_float(x->backend);
 }
-
-/* Whether what is computed now may be differentiated. A trace counts, since it may be replayed
- * under a tape. */
-static inline bool may_be_differentiated(void) { return is_recording(); }
 
 /* Short forms for formulas. */
 static inline ivyc_tensor *scaled(const ivyc_tensor *x, double factor) {

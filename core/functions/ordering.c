@@ -1,6 +1,8 @@
 /* Sorting, and finding the extremes. */
+#include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
+#include "core/graph/rules.h"
 
 #include <inttypes.h>
 
@@ -11,6 +13,9 @@ static const ivyc_tensor *with_axis(const ivyc_tensor *x, int *axis) {
     return x && check_axis(axis, rank_of(x)) ? x : NULL;
 }
 
+static const struct primitive arg_reduce_primitive = {.name = "arg_reduce",
+                                                      .slot = SLOT_ARG_REDUCE};
+
 static const ivyc_tensor *arg_reduce(ivyc_operation op, const ivyc_tensor *x, int axis) {
     if (!(x = with_axis(x, &axis))) return NULL;
     if (x->dims[axis] == 0)
@@ -20,7 +25,7 @@ static const ivyc_tensor *arg_reduce(ivyc_operation op, const ivyc_tensor *x, in
     shape.values[axis] = 1;
     ivyc_settings settings = {.op = op, .axis = axis};
     return entry_along(APPLY(tensor_new(x->backend, IVYC_INT64, as_ints(&shape)),
-                             SLOT_OP(SLOT_ARG_REDUCE, &settings), x),
+                             OP(&arg_reduce_primitive, &settings), x),
                        axis, 0);
 }
 
@@ -34,27 +39,77 @@ ivyc_tensor *ivyc_argmin(const ivyc_tensor *x, int axis) {
 
 enum { VALUES, INDICES };
 
-static bool sort_both(ivyc_operation first, const ivyc_tensor *x, int axis,
-                      ivyc_tensor *results[2]) {
-    results[VALUES] = tensor_like(x);
-    results[INDICES] = tensor_new(x->backend, IVYC_INT64, shape_of(x));
-    ivyc_settings settings = {.op = first, .axis = axis};
-    return apply(SLOT_OP(SLOT_SORT, &settings), &x, 1, results, 2);
+/* For values that were taken from x along an axis, with the indices that they came from. */
+static bool selection_gradient(const struct backward_step *step) {
+    const ivyc_tensor *x = input_of(step, 0), *indices = output_of(step, INDICES);
+    int axis = step_settings(step)->axis;
+    int64_t stride = ints_product(ints_part(shape_of(x), axis + 1, rank_of(x)));
+    const ivyc_tensor *line_starts = part_along(
+        reshaped(iota(x->backend, x->view.count), shape_of(x)), axis, 0, x->dims[axis] > 0);
+    const ivyc_tensor *places = ivyc_add(line_starts, ivyc_mul(indices, ivyc_scalar_int(stride)));
+    return GIVE(step, 0, sent_back(step->cotangents[VALUES], places, x, IVYC_SUM));
 }
 
+static const struct primitive sort_primitive = {
+    .name = "sort", .slot = SLOT_SORT, .gradient = selection_gradient, .reads = READS_OUTPUTS};
+
+/* The values of a whole sort, and through the pointer their indices. */
+static const ivyc_tensor *sorted(const ivyc_tensor *x, ivyc_operation first, int axis,
+                                 const ivyc_tensor **indices) {
+    ivyc_tensor *results[] = {tensor_like(x), tensor_new(x->backend, IVYC_INT64, shape_of(x))};
+    ivyc_settings settings = {.op = first, .axis = axis};
+    bool done = apply(OP(&sort_primitive, &settings), &x, 1, results, 2);
+    *indices = done ? results[INDICES] : NULL;
+    return done ? results[VALUES] : NULL;
+}
+
+static COMPOSITION(compose_sort_values) {
+    const ivyc_tensor *indices;
+    out[0] = sorted(in[0], IVYC_OP_MINIMUM, settings_of(op)->axis, &indices);
+}
+
+static COMPOSITION(compose_sort_places) {
+    sorted(in[0], IVYC_OP_MINIMUM, settings_of(op)->axis, &out[0]);
+}
+
+/* The results are copied, so that a few do not hold on to the whole sorted tensor. */
+static COMPOSITION(compose_top_k) {
+    int axis = settings_of(op)->axis;
+    int64_t k = out[VALUES]->dims[axis];
+    const ivyc_tensor *indices, *values = sorted(in[0], IVYC_OP_MAXIMUM, axis, &indices);
+    out[VALUES] = copy_as(part_along(values, axis, 0, k), dtype_of(in[0]));
+    out[INDICES] = copy_as(part_along(indices, axis, 0, k), IVYC_INT64);
+}
+
+static const struct primitive sort_values_primitive = {.name = "sort_values",
+                                                       .slot = SLOT_SORT_VALUES,
+                                                       .compose = compose_sort_values,
+                                                       .cost = 20,
+                                                       .composed_cost = 100};
+
+static const struct primitive sort_places_primitive = {.name = "sort_places",
+                                                       .slot = SLOT_SORT_PLACES,
+                                                       .compose = compose_sort_places,
+                                                       .cost = 50,
+                                                       .composed_cost = 100};
+
+static const struct primitive top_k_primitive = {.name = "top_k",
+                                                 .slot = SLOT_TOP_K,
+                                                 .compose = compose_top_k,
+                                                 .cost = 5,
+                                                 .composed_cost = 100,
+                                                 .gradient = selection_gradient,
+                                                 .reads = READS_OUTPUTS};
+
 static const ivyc_tensor *sort(const ivyc_tensor *x, int axis, int wanted) {
-    ivyc_tensor *results[2];
     const ivyc_tensor *lines = with_axis(x, &axis);
-    enum slot alone = wanted == VALUES ? SLOT_SORT_VALUES : SLOT_SORT_PLACES;
-    if (offers_optional(alone, lines)) {
-        ivyc_tensor *result = tensor_new(
-            lines->backend, wanted == VALUES ? dtype_of(lines) : IVYC_INT64, shape_of(lines));
-        if (apply_offered(alone, &(ivyc_settings){.axis = axis}, &lines, 1, &result, 1))
-            return reshaped(result, shape_of(x));
-    }
-    return lines && sort_both(IVYC_OP_MINIMUM, lines, axis, results)
-               ? reshaped(results[wanted], shape_of(x))
-               : NULL;
+    if (!lines) return NULL;
+    ivyc_tensor *result = tensor_new(
+        lines->backend, wanted == VALUES ? dtype_of(lines) : IVYC_INT64, shape_of(lines));
+    const struct primitive *primitive =
+        wanted == VALUES ? &sort_values_primitive : &sort_places_primitive;
+    return reshaped(APPLY(result, OP(primitive, &(ivyc_settings){.axis = axis}), lines),
+                    shape_of(x));
 }
 
 ivyc_tensor *ivyc_sort(const ivyc_tensor *x, int axis) {
@@ -70,20 +125,13 @@ static ivyc_status top_k(const ivyc_tensor *x, int64_t k, int axis, ivyc_tensor 
     if (k < 0 || k > x->dims[axis])
         return FAIL(IVYC_ERROR_ARGUMENT, "cannot take %" PRId64 " from axis %d of shape %s", k,
                     axis, SHAPE_TEXT(x));
-    if (offers_optional(SLOT_TOP_K, x)) {
-        struct dims shape;
-        dims_set(&shape, shape_of(x));
-        shape.values[axis] = k;
-        results[VALUES] = tensor_new(x->backend, dtype_of(x), as_ints(&shape));
-        results[INDICES] = tensor_new(x->backend, IVYC_INT64, as_ints(&shape));
-        if (apply_offered(SLOT_TOP_K, &(ivyc_settings){.axis = axis}, &x, 1, results, 2))
-            return status_of(results[VALUES]);
-    }
-    if (!sort_both(IVYC_OP_MAXIMUM, x, axis, results)) return failure();
-    /* Copied, so that a few results do not hold on to the whole sorted tensor. */
-    for (int i = 0; i < 2; i++)
-        results[i] = copy_as(part_along(results[i], axis, 0, k), dtype_of(results[i]));
-    return IVYC_OK;
+    struct dims shape;
+    dims_set(&shape, shape_of(x));
+    shape.values[axis] = k;
+    results[VALUES] = tensor_new(x->backend, dtype_of(x), as_ints(&shape));
+    results[INDICES] = tensor_new(x->backend, IVYC_INT64, as_ints(&shape));
+    return status_of(
+        apply(OP(&top_k_primitive, &(ivyc_settings){.axis = axis}), &x, 1, results, 2));
 }
 
 ivyc_status ivyc_top_k(const ivyc_tensor *x, int64_t k, int axis, ivyc_tensor **values,

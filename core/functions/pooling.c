@@ -1,6 +1,8 @@
 #include "core/functions/convolution.h"
+#include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
+#include "core/graph/rules.h"
 
 struct pool {
     const ivyc_tensor *x; /* in the slots' form */
@@ -66,6 +68,25 @@ static bool read_pool(struct pool *pool, const ivyc_tensor *x, ivyc_ints window,
     return true;
 }
 
+static bool windows_may_overlap(const ivyc_settings *window) {
+    for (int axis = 0; axis < 3; axis++)
+        if ((window->kernel[axis] - 1) * window->dilations[axis] >= window->strides[axis])
+            return true;
+    return false;
+}
+
+/* Where no cell can win twice there is nothing to sum, and a sum needs a wide copy of x. */
+static bool max_pool_gradient(const struct backward_step *step) {
+    ivyc_combine combine = windows_may_overlap(step_settings(step)) ? IVYC_SUM : IVYC_REPLACE;
+    return GIVE(step, 0,
+                sent_back(step->cotangents[0], output_of(step, 1), input_of(step, 0), combine));
+}
+
+static const struct primitive max_pool_primitive = {.name = "max_pool",
+                                                    .slot = SLOT_MAX_POOL,
+                                                    .gradient = max_pool_gradient,
+                                                    .reads = READS_OUTPUTS};
+
 static const ivyc_tensor *max_pool(const ivyc_tensor *x, ivyc_ints window,
                                    const ivyc_pool_options *options) {
     struct pool pool;
@@ -74,7 +95,7 @@ static const ivyc_tensor *max_pool(const ivyc_tensor *x, ivyc_ints window,
     ivyc_ints shape = {pool.shape, 5};
     ivyc_tensor *results[] = {tensor_new(pool.x->backend, dtype_of(pool.x), shape),
                               tensor_new(pool.x->backend, IVYC_INT64, shape)};
-    if (!apply(SLOT_OP(SLOT_MAX_POOL, &pool.window), &pool.x, 1, results, 2)) return NULL;
+    if (!apply(OP(&max_pool_primitive, &pool.window), &pool.x, 1, results, 2)) return NULL;
     return from_slot_form(results[0], pool.spatial, pool.options.data_format);
 }
 
@@ -91,7 +112,7 @@ static const ivyc_tensor *window_sums(const struct pool *pool, const ivyc_tensor
     const ivyc_tensor *ones =
         filled(x, IVYC_INTS(pool->kernel[0], pool->kernel[1], pool->kernel[2], 1, x->dims[4]), 1);
     return convolve(
-        SLOT_CONV, x, ones,
+        &conv_primitive, x, ones,
         IVYC_INTS(x->dims[0], pool->shape[1], pool->shape[2], pool->shape[3], x->dims[4]), &window);
 }
 

@@ -1,6 +1,19 @@
-/* Matrix and vector products. */
+/* Matrix products. */
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
+#include "core/graph/rules.h"
+
+static bool matmul_gradient(const struct backward_step *step) {
+    const ivyc_tensor *a = input_of(step, 0), *b = input_of(step, 1), *g = step->cotangents[0];
+    return GIVE(step, 0, ivyc_matmul(g, ivyc_swapaxes(b, -1, -2))) &&
+           GIVE(step, 1, ivyc_matmul(ivyc_swapaxes(a, -1, -2), g));
+}
+
+static const struct primitive matmul_primitive = {.name = "matmul",
+                                                  .slot = SLOT_MATMUL,
+                                                  .layout = ROW_MAJOR_MATRICES,
+                                                  .gradient = matmul_gradient,
+                                                  .reads = READS_INPUTS};
 
 /* Both have rank 2 or more, one type, and a matching inner axis. */
 static const ivyc_tensor *multiply_matrices(const ivyc_tensor *a, const ivyc_tensor *b) {
@@ -18,9 +31,8 @@ static const ivyc_tensor *multiply_matrices(const ivyc_tensor *a, const ivyc_ten
         return reshaped(multiply_matrices(reshaped(a, IVYC_INTS(rows, b->dims[0])), b),
                         as_ints(&shape));
     }
-    return APPLY(tensor_new(a->backend, dtype_of(a), as_ints(&shape)),
-                 SLOT_OP(SLOT_MATMUL, &no_settings), with_batch(a, 2, batch),
-                 with_batch(b, 2, batch));
+    return APPLY(tensor_new(a->backend, dtype_of(a), as_ints(&shape)), PLAIN_OP(&matmul_primitive),
+                 with_batch(a, 2, batch), with_batch(b, 2, batch));
 }
 
 static const ivyc_tensor *matmul(const ivyc_tensor *a, const ivyc_tensor *b) {
@@ -69,59 +81,4 @@ static const ivyc_tensor *linear(const ivyc_tensor *x, const ivyc_tensor *weight
 
 ivyc_tensor *ivyc_linear(const ivyc_tensor *x, const ivyc_tensor *weight, const ivyc_tensor *bias) {
     return TENSOR_CALL(linear(x, weight, bias), x, weight);
-}
-
-static bool check_3_vectors(const ivyc_tensor *x) {
-    return (rank_of(x) > 0 && length_of(x, -1) == 3) ||
-           FAIL_FALSE(IVYC_ERROR_SHAPE, "shape %s does not end in an axis of length 3",
-                      SHAPE_TEXT(x));
-}
-
-static const ivyc_tensor *skew_symmetric(const ivyc_tensor *vector) {
-    if (!check_3_vectors(vector) || !(vector = promoted(vector, NEEDS_NUMBERS))) return NULL;
-    struct dims shape;
-    dims_set(&shape, shape_of(vector));
-    dims_add(&shape, 3);
-    ivyc_tensor *matrix;
-    if (is_float(dtype_of(vector)) &&
-        apply_optional(SLOT_SKEW_SYMMETRIC, &no_settings, &vector, 1, as_ints(&shape), &matrix))
-        return matrix;
-
-    int last = rank_of(vector) - 1;
-    ivyc_tensor *a = part_along(vector, last, 0, 1), *b = part_along(vector, last, 1, 1),
-                *c = part_along(vector, last, 2, 1);
-    ivyc_tensor *zero = (ivyc_tensor *)filled_like(a, 0);
-    ivyc_tensor *cells[] = {zero, ivyc_neg(c), b, c, zero, ivyc_neg(a), ivyc_neg(b), a, zero};
-    return reshaped(ivyc_concatenate(cells, LENGTH(cells), -1), as_ints(&shape));
-}
-
-ivyc_tensor *ivyc_vector_to_skew_symmetric_matrix(const ivyc_tensor *vector) {
-    return TENSOR_CALL(skew_symmetric(vector), vector);
-}
-
-static const ivyc_tensor *cross(const ivyc_tensor *a, const ivyc_tensor *b) {
-    const ivyc_tensor *xs[] = {a, b};
-    struct dims shape;
-    dims_set(&shape, shape_of(a));
-    if (!check_3_vectors(a) || !check_3_vectors(b) || !broadcast_with(&shape, shape_of(b)) ||
-        !promote(xs, 2, NEEDS_NUMBERS))
-        return NULL;
-    ivyc_tensor *fused;
-    if (is_float(dtype_of(xs[0])) && same_ints(shape_of(xs[0]), shape_of(xs[1])) &&
-        apply_optional(SLOT_CROSS, &no_settings, xs, 2, shape_of(xs[0]), &fused))
-        return fused;
-    const ivyc_tensor *parts[2][3];
-    for (int i = 0; i < 6; i++)
-        parts[i / 3][i % 3] = part_along(xs[i / 3], rank_of(xs[i / 3]) - 1, i % 3, 1);
-    ivyc_tensor *components[3];
-    for (int i = 0; i < 3; i++) {
-        int j = (i + 1) % 3, k = (i + 2) % 3;
-        components[i] =
-            ivyc_sub(ivyc_mul(parts[0][j], parts[1][k]), ivyc_mul(parts[0][k], parts[1][j]));
-    }
-    return ivyc_concatenate(components, 3, -1);
-}
-
-ivyc_tensor *ivyc_cross(const ivyc_tensor *a, const ivyc_tensor *b) {
-    return TENSOR_CALL(cross(a, b), a, b);
 }

@@ -2,19 +2,25 @@
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
+#include "core/graph/stream.h"
 
 #include <inttypes.h>
 #include <math.h>
 
+/* Each turns a place in the stream into numbers. Its other input is a constant. */
+static const struct primitive uniform_primitive = {
+    .name = "uniform", .slot = SLOT_UNIFORM, .gradient = zero_gradient};
+static const struct primitive integers_primitive = {.name = "integers", .slot = SLOT_INTEGERS};
+
 /* Fills a new tensor from the thread's stream, `per_block` elements to a Philox block. */
-static const ivyc_tensor *draw(enum slot slot, const ivyc_tensor *range, ivyc_ints shape,
-                               ivyc_dtype dtype, int per_block) {
+static const ivyc_tensor *draw(const struct primitive *primitive, const ivyc_tensor *range,
+                               ivyc_ints shape, ivyc_dtype dtype, int per_block) {
     ivyc_tensor *result = range ? tensor_new(range->backend, dtype, shape) : NULL;
     if (!result) return NULL;
     struct draw draw = {.blocks = (uint64_t)((result->view.count + per_block - 1) / per_block)};
     const ivyc_tensor *state = apply_for(tensor_new(range->backend, IVYC_INT64, IVYC_INTS(3)),
-                                         &(struct op){PRIMITIVE_DRAW, &draw, sizeof draw}, NULL, 0);
-    return APPLY(result, SLOT_OP(slot, &no_settings), state, range);
+                                         OP(&draw_primitive, &draw), NULL, 0);
+    return APPLY(result, PLAIN_OP(primitive), state, range);
 }
 
 static const ivyc_tensor *uniform(struct backend *backend, double low, double high, ivyc_ints shape,
@@ -32,7 +38,7 @@ static const ivyc_tensor *uniform(struct backend *backend, double low, double hi
     if (!(single ? narrow[0] <= narrow[2] && isfinite(narrow[1]) : low < high && isfinite(wide[1])))
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the range [%g, %g) is empty or too wide for %s", low,
                          high, ivyc_dtype_name(dtype));
-    return draw(SLOT_UNIFORM,
+    return draw(&uniform_primitive,
                 from_host(backend, dtype, IVYC_INTS(3), single ? (void *)narrow : wide), shape,
                 dtype, single ? 4 : 2);
 }
@@ -42,6 +48,26 @@ ivyc_tensor *ivyc_random_uniform(double low, double high, ivyc_ints shape, ivyc_
 }
 
 /* Box and Muller's method: each pair of uniform numbers gives two normal ones. */
+static COMPOSITION(compose_box_muller) {
+    const ivyc_tensor *pairs = in[0], *mean = entry_along(in[1], 0, 0),
+                      *deviation = entry_along(in[1], 0, 1);
+    const ivyc_tensor *radius = ivyc_mul(
+        ivyc_sqrt(scaled(ivyc_log(ivyc_sub(ivyc_scalar(1), entry_along(pairs, 0, 0))), -2)),
+        deviation);
+    const ivyc_tensor *angle = scaled(entry_along(pairs, 0, 1), 2 * M_PI);
+    ivyc_tensor *halves[] = {ivyc_mul(radius, ivyc_cos(angle)), ivyc_mul(radius, ivyc_sin(angle))};
+    const ivyc_tensor *values =
+        part_along(ivyc_concatenate(halves, 2, 0), 0, 0, out[0]->view.count);
+    out[0] = reshaped(ivyc_add(values, mean), shape_of(out[0]));
+}
+
+static const struct primitive box_muller_primitive = {.name = "box_muller",
+                                                      .slot = SLOT_BOX_MULLER,
+                                                      .compose = compose_box_muller,
+                                                      .layout = ALL_DENSE,
+                                                      .cost = 20,
+                                                      .composed_cost = 35};
+
 static const ivyc_tensor *normal(double mean, double deviation, ivyc_ints shape, ivyc_dtype dtype) {
     if (!check_shape(shape) || !check_magnitude(deviation, "the deviation")) return NULL;
     if (!isfinite(mean))
@@ -49,24 +75,13 @@ static const ivyc_tensor *normal(double mean, double deviation, ivyc_ints shape,
     int64_t count = ints_product(shape);
     const ivyc_tensor *pairs =
         uniform(current_backend(), 0, 1, IVYC_INTS(2, (count + 1) / 2), dtype);
-    if (offers_optional(SLOT_BOX_MULLER, pairs)) {
-        double wide[] = {mean, deviation};
-        float narrow[] = {(float)mean, (float)deviation};
-        const ivyc_tensor *moments = from_host(pairs->backend, dtype, IVYC_INTS(2),
-                                               dtype == IVYC_FLOAT32 ? (void *)narrow : wide);
-        ivyc_tensor *values;
-        if (apply_optional(SLOT_BOX_MULLER, &no_settings, TENSORS(pairs, moments), 2, shape,
-                           &values))
-            return values;
-    }
-    const ivyc_tensor *radius =
-        scaled(ivyc_sqrt(scaled(ivyc_log(ivyc_sub(ivyc_scalar(1), entry_along(pairs, 0, 0))), -2)),
-               deviation);
-    const ivyc_tensor *angle = scaled(entry_along(pairs, 0, 1), 2 * M_PI);
-    ivyc_tensor *halves[] = {ivyc_mul(radius, ivyc_cos(angle)), ivyc_mul(radius, ivyc_sin(angle))};
-    return reshaped(
-        ivyc_add(part_along(ivyc_concatenate(halves, 2, 0), 0, 0, count), ivyc_scalar(mean)),
-        shape);
+    if (!pairs) return NULL;
+    double wide[] = {mean, deviation};
+    float narrow[] = {(float)mean, (float)deviation};
+    const ivyc_tensor *moments = from_host(pairs->backend, dtype, IVYC_INTS(2),
+                                           dtype == IVYC_FLOAT32 ? (void *)narrow : wide);
+    return APPLY(tensor_new(pairs->backend, dtype, shape), PLAIN_OP(&box_muller_primitive), pairs,
+                 moments);
 }
 
 ivyc_tensor *ivyc_random_normal(double mean, double deviation, ivyc_ints shape, ivyc_dtype dtype) {
@@ -78,23 +93,18 @@ static const ivyc_tensor *integers(struct backend *backend, int64_t low, int64_t
     uint64_t range[] = {(uint64_t)low, (uint64_t)high - (uint64_t)low};
     /* Half a block is enough for these: it leaves a bias below 2^-40. */
     bool narrow = range[1] <= 1 << 24 && low >= INT32_MIN && high <= INT32_MAX;
-    return backend ? draw(SLOT_INTEGERS, from_host(backend, IVYC_INT64, IVYC_INTS(2), range), shape,
-                          narrow ? IVYC_INT32 : IVYC_INT64, narrow ? 2 : 1)
+    return backend ? draw(&integers_primitive, from_host(backend, IVYC_INT64, IVYC_INTS(2), range),
+                          shape, narrow ? IVYC_INT32 : IVYC_INT64, narrow ? 2 : 1)
                    : NULL;
 }
 
 static const ivyc_tensor *randint(int64_t low, int64_t high, ivyc_ints shape, ivyc_dtype dtype) {
-    /* For a float type, the stretch in which it holds every integer. */
-    static const int64_t least[] = {
-        [IVYC_INT32] = INT32_MIN, INT64_MIN, -(INT64_C(1) << 24), -(INT64_C(1) << 53)};
-    static const int64_t most[] = {[IVYC_BOOL] = 1, UINT8_MAX,        INT32_MAX,
-                                   INT64_MAX,       INT64_C(1) << 24, INT64_C(1) << 53};
     if (!check_dtype(dtype)) return NULL;
-    if (dtype > IVYC_FLOAT64)
+    if (!computes(dtype))
         return FAIL_NULL(IVYC_ERROR_DTYPE,
                          "%s is for storage only; draw int64, and cast the result",
                          ivyc_dtype_name(dtype));
-    if (low >= high || low < least[dtype] || high - 1 > most[dtype])
+    if (low >= high || low < dtype_facts[dtype].least || high - 1 > dtype_facts[dtype].most)
         return FAIL_NULL(IVYC_ERROR_ARGUMENT,
                          "the range [%" PRId64 ", %" PRId64 ") is empty or does not fit %s", low,
                          high, ivyc_dtype_name(dtype));
@@ -114,29 +124,37 @@ static const ivyc_tensor *shuffle(const ivyc_tensor *x) {
 
 ivyc_tensor *ivyc_shuffle(const ivyc_tensor *x) { return TENSOR_CALL(shuffle(x), x); }
 
-/* For each uniform number, the first class whose running share passes it, by bisection. */
-static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc_ints shape) {
-    int64_t classes = length_of(weights, -1);
-    const ivyc_tensor *running =
-        ivyc_cumsum(ivyc_div(weights, ivyc_reduce_max(weights, IVYC_INTS(-1), true)), -1);
-    running = ivyc_div(running, part_along(running, rank_of(weights) - 1, classes - 1, 1));
-    const ivyc_tensor *targets = uniform(weights->backend, 0, 1, shape, dtype_of(weights));
-    if (targets && offers_optional(SLOT_SEARCH_SORTED, running)) {
-        ivyc_tensor *found = tensor_new(weights->backend, IVYC_INT64, shape);
-        if (apply_offered(SLOT_SEARCH_SORTED, &no_settings, TENSORS(running, targets), 2, &found,
-                          1))
-            return found;
-    }
-    const ivyc_tensor *passed =
-        broadcast(convert(ivyc_scalar_int(0), weights->backend, IVYC_INT64), shape);
-    for (int64_t step = INT64_C(1) << (63 - __builtin_clzll((uint64_t)classes)); step > 0;
+/* How many of each row of rising numbers are at most each target, by bisection. The last number of
+ * a row is above every target. */
+static COMPOSITION(compose_search) {
+    const ivyc_tensor *rising = in[0], *targets = in[1], *passed = filled_like(out[0], 0);
+    int64_t length = length_of(rising, -1);
+    for (int64_t step = INT64_C(1) << (63 - __builtin_clzll((uint64_t)length)); step > 0;
          step /= 2) {
         const ivyc_tensor *probe =
-            ivyc_minimum(ivyc_add(passed, ivyc_scalar_int(step - 1)), ivyc_scalar_int(classes - 1));
-        passed = ivyc_where(ivyc_less_equal(take_each(running, probe), targets),
+            ivyc_minimum(ivyc_add(passed, ivyc_scalar_int(step - 1)), ivyc_scalar_int(length - 1));
+        passed = ivyc_where(ivyc_less_equal(take_each(rising, probe), targets),
                             ivyc_add(probe, ivyc_scalar_int(1)), passed);
     }
-    return passed;
+    out[0] = passed;
+}
+
+static const struct primitive search_primitive = {.name = "search_sorted",
+                                                  .slot = SLOT_SEARCH_SORTED,
+                                                  .compose = compose_search,
+                                                  .layout = ALL_DENSE,
+                                                  .cost = 20,
+                                                  .composed_cost = 200};
+
+/* For each uniform number, the first class whose running share passes it. */
+static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc_ints shape) {
+    const ivyc_tensor *running =
+        ivyc_cumsum(ivyc_div(weights, ivyc_reduce_max(weights, IVYC_INTS(-1), true)), -1);
+    running =
+        ivyc_div(running, part_along(running, rank_of(weights) - 1, length_of(weights, -1) - 1, 1));
+    const ivyc_tensor *targets = uniform(weights->backend, 0, 1, shape, dtype_of(weights));
+    return APPLY(tensor_new(weights->backend, IVYC_INT64, shape), PLAIN_OP(&search_primitive),
+                 running, targets);
 }
 
 /* Each class rings after an exponential time with its weight as the rate, and the first ones win.

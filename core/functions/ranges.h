@@ -15,7 +15,7 @@ static inline bool can_inspect(const ivyc_tensor *x) {
 }
 
 /* Whether every element of the dense floats x is from `least` to `most`. False for a NaN, for NULL,
- * and where x cannot be inspected. */
+ * and where x cannot be inspected. The bounds are within the range of x's type. */
 bool is_known_within(const ivyc_tensor *x, double least, double most);
 
 static inline double largest_float(ivyc_dtype dtype) {

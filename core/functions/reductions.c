@@ -1,7 +1,73 @@
 #include "core/functions/reductions.h"
 
 #include "core/functions/operands.h"
+#include "core/functions/scans.h"
 #include "core/functions/views.h"
+#include "core/graph/rules.h"
+
+static bool sum_gradient(const struct backward_step *step) {
+    return GIVE(step, 0, broadcast(step->cotangents[0], shape_of(input_of(step, 0))));
+}
+
+/* The folded axes become one, since a product along just one of them might overflow. As in the
+ * slot, the products are taken in the widest float. */
+static bool product_gradient(const struct backward_step *step) {
+    const ivyc_tensor *x = input_of(step, 0), *y = output_of(step, 0);
+    if (x->view.count == 0) return GIVE(step, 0, filled_like(x, 0));
+    struct dims order = {.count = 0}, back = {.count = rank_of(x)};
+    for (int folded = 0; folded < 2; folded++)
+        for (int axis = 0; axis < rank_of(x); axis++)
+            if ((x->dims[axis] != y->dims[axis]) == folded) dims_add(&order, axis);
+    for (int i = 0; i < order.count; i++) back.values[order.values[i]] = i;
+    const ivyc_tensor *ordered = ivyc_transpose(x, as_ints(&order));
+    const ivyc_tensor *rows =
+        reshaped(ordered, IVYC_INTS(y->view.count, x->view.count / y->view.count));
+    const ivyc_tensor *others =
+        ordered
+            ? reshaped(
+                  conform(products_of_the_others(cast_to(rows, widest_float(x->backend)), 1), x),
+                  shape_of(ordered))
+            : NULL;
+    return GIVE(step, 0, ivyc_mul(step->cotangents[0], ivyc_transpose(others, as_ints(&back))));
+}
+
+static bool extremum_gradient(const struct backward_step *step) {
+    const ivyc_tensor *x = input_of(step, 0), *y = output_of(step, 0);
+    const ivyc_tensor *wins = cast_to(ivyc_equal(x, y), dtype_of(x));
+    return GIVE(step, 0,
+                ivyc_mul(ivyc_div(step->cotangents[0], sum_to_shape(wins, shape_of(y))), wins));
+}
+
+static const struct primitive sum_primitive = {
+    .name = "reduce", .slot = SLOT_REDUCE, .fusion = FUSE_REDUCE, .gradient = sum_gradient};
+
+static const struct primitive rough_sum_primitive = {
+    .name = "reduce", .slot = SLOT_REDUCE, .fusion = FUSE_ROUGH_SUM, .gradient = sum_gradient};
+
+/* It stays a call, since a kernel's lanes could overflow where the running product does not. */
+static const struct primitive product_primitive = {
+    .name = "reduce", .slot = SLOT_REDUCE, .gradient = product_gradient, .reads = READS_INPUTS};
+
+static const struct primitive extremum_primitive = {.name = "reduce",
+                                                    .slot = SLOT_REDUCE,
+                                                    .fusion = FUSE_REDUCE,
+                                                    .gradient = extremum_gradient,
+                                                    .reads = READS_BOTH};
+
+ivyc_ints folded_shape(struct dims *room, const ivyc_tensor *x, unsigned mask, bool keepdims) {
+    room->count = 0;
+    for (int axis = 0; axis < rank_of(x); axis++)
+        if (keepdims || !(mask >> axis & 1)) dims_add(room, mask >> axis & 1 ? 1 : x->dims[axis]);
+    return as_ints(room);
+}
+
+const ivyc_tensor *rough_sum(const ivyc_tensor *x, unsigned mask) {
+    static const ivyc_settings adding = {.op = IVYC_OP_ADD};
+    struct dims room;
+    return x ? APPLY(tensor_new(x->backend, dtype_of(x), folded_shape(&room, x, mask, true)),
+                     OP(&rough_sum_primitive, &adding), x)
+             : NULL;
+}
 
 const ivyc_tensor *fold_axes(ivyc_operation op, const ivyc_tensor *x, unsigned mask,
                              bool keepdims) {
@@ -18,10 +84,14 @@ const ivyc_tensor *fold_axes(ivyc_operation op, const ivyc_tensor *x, unsigned m
     if (empty && !accumulates)
         return FAIL_NULL(IVYC_ERROR_SHAPE, "an empty axis of shape %s has no minimum or maximum",
                          SHAPE_TEXT(x));
-    ivyc_dtype dtype = accumulates && !is_float(dtype_of(x)) ? IVYC_INT64 : dtype_of(x);
+    ivyc_dtype dtype = dtype_of(x);
+    if (accumulates && !is_float(dtype)) dtype = dtype_facts[dtype].accumulator;
+    ivyc_settings settings = {.op = empty ? IVYC_OP_ADD : op};
+    const struct primitive *primitive = settings.op == IVYC_OP_ADD ? &sum_primitive
+                                        : accumulates              ? &product_primitive
+                                                                   : &extremum_primitive;
     const ivyc_tensor *result =
-        APPLY(tensor_new(x->backend, dtype, as_ints(&kept)),
-              SLOT_OP(SLOT_REDUCE, &(ivyc_settings){.op = empty ? IVYC_OP_ADD : op}), x);
+        APPLY(tensor_new(x->backend, dtype, as_ints(&kept)), OP(primitive, &settings), x);
     if (empty && op == IVYC_OP_MUL) result = ivyc_add(result, ivyc_scalar_int(1));
     return keepdims ? result : reshaped(result, as_ints(&rest));
 }
@@ -77,24 +147,8 @@ ivyc_tensor *ivyc_reduce_any(const ivyc_tensor *x, ivyc_ints axes, bool keepdims
     return TENSOR_CALL(test_all_or_any(false, x, axes, keepdims), x);
 }
 
-const ivyc_tensor *sqrt_flat_at_zero(const ivyc_tensor *x) {
-    if (!is_recording()) return ivyc_sqrt(x);
-    const ivyc_tensor *zero = ivyc_equal(x, ivyc_scalar(0));
-    return zero_where(zero, ivyc_sqrt(ivyc_where(zero, ivyc_scalar(1), x)));
-}
-
-static const ivyc_tensor *scan(ivyc_operation op, const ivyc_tensor *x, int axis) {
-    if (!(x = promoted(x, NEEDS_COMPUTING))) return NULL;
-    if (!is_float(dtype_of(x))) x = cast_to(x, IVYC_INT64);
-    if (!x || !check_axis(&axis, rank_of(x) ? rank_of(x) : 1)) return NULL;
-    if (rank_of(x) == 0) return x;
-    return APPLY(tensor_like(x), SLOT_OP(SLOT_SCAN, (&(ivyc_settings){.op = op, .axis = axis})), x);
-}
-
-ivyc_tensor *ivyc_cumsum(const ivyc_tensor *x, int axis) {
-    return TENSOR_CALL(scan(IVYC_OP_ADD, x, axis), x);
-}
-
-ivyc_tensor *ivyc_cumprod(const ivyc_tensor *x, int axis) {
-    return TENSOR_CALL(scan(IVYC_OP_MUL, x, axis), x);
+const ivyc_tensor *through_length(const ivyc_tensor *g, const ivyc_tensor *x,
+                                  const ivyc_tensor *length) {
+    const ivyc_tensor *zero = ivyc_equal(length, ivyc_scalar(0));
+    return ivyc_mul(ivyc_div(x, ivyc_where(zero, ivyc_scalar(1), length)), zero_where(zero, g));
 }

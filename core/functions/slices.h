@@ -2,7 +2,7 @@
 #ifndef CORE_SLICES_H
 #define CORE_SLICES_H
 
-#include "core/graph/primitive.h"
+#include "core/graph/layout.h"
 
 #include <stdarg.h>
 

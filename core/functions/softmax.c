@@ -1,19 +1,45 @@
 #include "core/functions/operands.h"
+#include "core/graph/rules.h"
 
-static const ivyc_tensor *softmax(const ivyc_tensor *x, int axis, bool logarithm) {
-    if (!(x = promoted(x, NEEDS_REAL)) || !check_axis(&axis, rank_of(x) ? rank_of(x) : 1))
-        return NULL;
-    if (x->view.count == 0) return x;
-    ivyc_tensor *fused;
-    if (axis == rank_of(x) - 1 &&
-        apply_optional(SLOT_SOFTMAX, &(ivyc_settings){.op = logarithm ? IVYC_OP_LOG : IVYC_OP_EXP},
-                       &x, 1, shape_of(x), &fused))
-        return fused;
+static const ivyc_tensor *softmax_by_steps(const ivyc_tensor *x, int axis, bool logarithm) {
     ivyc_ints axes = rank_of(x) ? IVYC_INTS(axis) : IVYC_RANK0;
     /* The shift keeps exp from overflowing, and changes neither the result nor its gradient. */
     const ivyc_tensor *shifted = ivyc_sub(x, ivyc_reduce_max(without_gradient(x), axes, true));
     const ivyc_tensor *powers = ivyc_exp(shifted), *total = ivyc_reduce_sum(powers, axes, true);
     return logarithm ? ivyc_sub(shifted, ivyc_log(total)) : ivyc_div(powers, total);
+}
+
+static COMPOSITION(compose_softmax) {
+    out[0] = softmax_by_steps(in[0], -1, settings_of(op)->op == IVYC_OP_LOG);
+}
+
+static const ivyc_tensor *row_sums(const ivyc_tensor *x) {
+    return ivyc_reduce_sum(x, IVYC_INTS(-1), true);
+}
+
+static bool softmax_gradient(const struct backward_step *step) {
+    const ivyc_tensor *y = output_of(step, 0), *g = step->cotangents[0];
+    return GIVE(step, 0,
+                step_settings(step)->op == IVYC_OP_LOG
+                    ? ivyc_sub(g, ivyc_mul(ivyc_exp(y), row_sums(g)))
+                    : ivyc_mul(y, ivyc_sub(g, row_sums(ivyc_mul(g, y)))));
+}
+
+static const struct primitive softmax_primitive = {.name = "softmax",
+                                                   .slot = SLOT_SOFTMAX,
+                                                   .compose = compose_softmax,
+                                                   .cost = 10,
+                                                   .composed_cost = 30,
+                                                   .gradient = softmax_gradient,
+                                                   .reads = READS_OUTPUTS};
+
+static const ivyc_tensor *softmax(const ivyc_tensor *x, int axis, bool logarithm) {
+    if (!(x = promoted(x, NEEDS_REAL)) || !check_axis(&axis, rank_of(x) ? rank_of(x) : 1))
+        return NULL;
+    if (x->view.count == 0) return x;
+    if (axis != rank_of(x) - 1) return softmax_by_steps(x, axis, logarithm);
+    ivyc_settings settings = {.op = logarithm ? IVYC_OP_LOG : IVYC_OP_EXP};
+    return APPLY(tensor_like(x), OP(&softmax_primitive, &settings), x);
 }
 
 ivyc_tensor *ivyc_softmax(const ivyc_tensor *x, int axis) {

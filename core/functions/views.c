@@ -12,21 +12,6 @@ void map_identity(struct index_map *map, int rank) {
     }
 }
 
-ivyc_tensor *view_of(const ivyc_tensor *x, const struct index_map *map, ivyc_ints shape) {
-    if (!(x = as_tensor(x))) return NULL;
-    return APPLY(tensor_new(x->backend, dtype_of(x), shape),
-                 (&(struct op){PRIMITIVE_VIEW, map, sizeof *map}), x);
-}
-
-ivyc_tensor *set_view(const ivyc_tensor *x, const struct index_map *map, const ivyc_tensor *value) {
-    return APPLY(tensor_like(x), (&(struct op){PRIMITIVE_SET_VIEW, map, sizeof *map}), x, value);
-}
-
-const ivyc_tensor *reshaped(const ivyc_tensor *x, ivyc_ints shape) {
-    if (!(x = as_tensor(x)) || same_ints(shape_of(x), shape)) return x;
-    return APPLY(tensor_new(x->backend, dtype_of(x), shape), PLAIN_OP(PRIMITIVE_RESHAPE), x);
-}
-
 static const ivyc_tensor *reshape(const ivyc_tensor *x, ivyc_ints shape) {
     if (!check_list(shape, MAX_RANK, "the shape")) return NULL;
     struct dims dims;

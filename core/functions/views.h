@@ -2,7 +2,7 @@
 #ifndef CORE_VIEWS_H
 #define CORE_VIEWS_H
 
-#include "core/graph/primitive.h"
+#include "core/graph/layout.h"
 
 /* The map that leaves every axis as it is. */
 void map_identity(struct index_map *map, int rank);
@@ -35,6 +35,13 @@ bool check_new_axis(int *axis, const ivyc_tensor *x);
 
 /* x with its batch axes, all but the last `core`, broadcast to `batch`. */
 const ivyc_tensor *with_batch(const ivyc_tensor *x, int core, ivyc_ints batch);
+
+/* Whether it pays for a gradient to work on the part alone, and not on the whole. */
+enum { LEAST_LARGE_COUNT = 1024, SMALL_PARTS_IN_A_WHOLE = 8 };
+static inline bool is_small_part(const ivyc_tensor *part, const ivyc_tensor *whole) {
+    return whole->view.count >= LEAST_LARGE_COUNT &&
+           part->view.count <= whole->view.count / SMALL_PARTS_IN_A_WHOLE;
+}
 
 /* One number, broadcast to the shape, type and backend of the model. */
 const ivyc_tensor *filled_like(const ivyc_tensor *model, double value);

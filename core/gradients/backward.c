@@ -2,54 +2,33 @@
 #include "core/functions/operands.h"
 #include "core/functions/reductions.h"
 #include "core/gradients/reads.h"
-#include "core/gradients/tape.h"
+#include "core/graph/tape.h"
 #include "core/graph/trace.h"
 
 #include <string.h>
 
-static const ivyc_tensor *add_gradient(const struct step *step, int input, ivyc_tensor *sum) {
-    if (step->node->op.primitive == PRIMITIVE_VIEW) return add_view_gradient(step, sum);
-    const ivyc_tensor *gradient = rule_for(&step->node->op)->gradient(step, input);
+static bool add_gradient(const struct backward_step *step, int input, const ivyc_tensor *gradient) {
+    const ivyc_tensor *sum = sum_so_far(step, input);
     gradient = sum_to_shape(gradient, shape_of(input_of(step, input)));
-    return sum ? ivyc_add(sum, gradient) : gradient;
+    return replace_sum(step, input, sum ? ivyc_add(sum, gradient) : gradient);
 }
 
-static bool replace_sum(ivyc_tensor **sum, ivyc_tensor *larger) {
-    if (!larger) return false;
-    ivyc_free(*sum);
-    *sum = larger;
-    return true;
-}
-
-static bool pass_to_inputs(struct step *step, ivyc_tensor **grads) {
-    const struct node *node = step->node;
+static bool run_rule(const struct backward_step *step) {
+    const struct primitive *primitive = step->node->op.primitive;
     bool reached = false;
-    for (int i = 0; i < node->num_outputs; i++) reached |= step->grads[i] != NULL;
-    for (int turn = 0; turn < node->num_inputs && reached; turn++) {
-        /* The gradient by a set_view's base may overwrite the result's, so it comes last. */
-        int i = node->op.primitive == PRIMITIVE_SET_VIEW ? 1 - turn : turn;
-        ivyc_tensor **sum = &grads[node->inputs[i]];
-        if (input_of(step, i)->flags & TENSOR_TRACKED &&
-            !replace_sum(sum, TENSOR_CALL0(add_gradient(step, i, *sum))))
-            return false;
-        if (node->op.primitive == SLOT_CONCATENATE)
-            step->joined += length_of(input_of(step, i), settings_of(&node->op)->axis);
-    }
-    return true;
-}
-
-static bool pass_to_group(const struct step *step, struct gathers *group, ivyc_tensor **grads) {
-    ivyc_tensor **sum = &grads[step->node->inputs[0]];
-    bool due;
-    return hold_gather_gradient(group, step, &grads[step->node->first_output], &due) &&
-           (!due || replace_sum(sum, TENSOR_CALL0(add_gathers_gradient(group, step, *sum))));
+    for (int i = 0; i < step->node->num_outputs; i++) reached |= step->cotangents[i] != NULL;
+    if (!reached) return true;
+    if (!primitive->gradient)
+        return FAIL_FALSE(IVYC_ERROR_UNSUPPORTED, "%s has no gradient", primitive->name);
+    return STATUS_CALL0(status_of(primitive->gradient(step))) == IVYC_OK;
 }
 
 /* `group` is NULL unless the node is one of a group of gathers. */
 static bool step_back(struct graph *graph, const struct node *node, struct gathers *group,
                       ivyc_tensor **grads) {
-    struct step step = {node, graph->values, &grads[node->first_output], 0};
-    if (!(group ? pass_to_group(&step, group, grads) : pass_to_inputs(&step, grads))) return false;
+    struct backward_step step = {node, graph->values, &grads[node->first_output], grads,
+                                 add_gradient};
+    if (!(group ? gather_in_group(group, &step) : run_rule(&step))) return false;
     for (int place = node->first_output; place < node->first_output + node->num_outputs; place++) {
         ivyc_free(grads[place]);
         ivyc_free(graph->values[place]);
@@ -71,7 +50,7 @@ static ivyc_status walk_back(struct tape *tape, const ivyc_tensor *loss, ivyc_te
     if (going && place >= 0 && graph->values[place]->flags & TENSOR_TRACKED)
         going = (grads[place] = ivyc_ones_like(loss)) != NULL;
     for (int n = graph->num_nodes - 1; n >= 0 && going; n--) {
-        if (is_timed()) part_begin(PART_BACKWARD, op_name(&graph->nodes[n].op));
+        if (is_timed()) part_begin(PART_BACKWARD, graph->nodes[n].op.primitive->name);
         going = step_back(graph, &graph->nodes[n], groups ? groups[n] : NULL, grads);
         part_end();
     }

@@ -1,6 +1,7 @@
 #include "core/gradients/reads.h"
 
 #include "core/functions/indexing.h"
+#include "core/functions/views.h"
 
 #include <string.h>
 
@@ -29,7 +30,7 @@ struct grouping {
 };
 
 static bool is_small_read(const struct graph *tape, const struct node *node) {
-    return (node->op.primitive == PRIMITIVE_VIEW || node->op.primitive == SLOT_GATHER) &&
+    return (node->op.primitive->fusion == FUSE_VIEW || node->op.primitive == &gather_primitive) &&
            is_small_part(tape->values[node->first_output], tape->values[node->inputs[0]]);
 }
 
@@ -65,7 +66,8 @@ static void skip_inner_view(const struct grouping *grouping, struct node *node) 
 }
 
 static uint64_t hash_of(const struct graph *tape, const struct node *node) {
-    const struct index_map *map = node->op.primitive == PRIMITIVE_VIEW ? node->op.parameters : NULL;
+    const struct index_map *map =
+        node->op.primitive->fusion == FUSE_VIEW ? node->op.parameters : NULL;
     const ivyc_tensor *result = tape->values[node->first_output];
     const uint64_t odd = 0x9E3779B97F4A7C15U;
     uint64_t hash = (uint64_t)node->inputs[0] * odd;
@@ -109,20 +111,20 @@ static struct gathers *join_group(const struct grouping *grouping, const struct 
 }
 
 static bool visit(const struct grouping *grouping, struct node *node, struct gathers **group) {
-    int primitive = node->op.primitive;
-    if (primitive != SLOT_GATHER && primitive != PRIMITIVE_IDENTITY &&
-        primitive != PRIMITIVE_VIEW && primitive != PRIMITIVE_RESHAPE)
+    const struct primitive *primitive = node->op.primitive;
+    if (primitive != &gather_primitive && primitive->fusion != FUSE_IDENTITY &&
+        primitive->fusion != FUSE_VIEW && primitive->fusion != FUSE_RESHAPE)
         return true;
     node->inputs[0] = grouping->origins[node->inputs[0]].first_equal;
-    if (primitive == SLOT_GATHER) return (*group = join_group(grouping, node)) != NULL;
+    if (primitive == &gather_primitive) return (*group = join_group(grouping, node)) != NULL;
 
     struct origin *origin = &grouping->origins[node->first_output];
-    if (primitive == PRIMITIVE_VIEW) {
+    if (primitive->fusion == FUSE_VIEW) {
         skip_inner_view(grouping, node);
         origin->view = node;
     }
     origin->first_equal =
-        primitive == PRIMITIVE_IDENTITY ? node->inputs[0] : first_equal_result(grouping, node);
+        primitive->fusion == FUSE_IDENTITY ? node->inputs[0] : first_equal_result(grouping, node);
     return true;
 }
 
@@ -138,7 +140,7 @@ bool group_reads(struct graph *tape, struct gathers ***groups) {
          node++) {
         small_reads += is_small_read(tape, node);
         rearrangements +=
-            node->op.primitive == PRIMITIVE_VIEW || node->op.primitive == PRIMITIVE_RESHAPE;
+            node->op.primitive->fusion == FUSE_VIEW || node->op.primitive->fusion == FUSE_RESHAPE;
     }
     if (small_reads < 2) return true;
 
@@ -157,29 +159,12 @@ bool group_reads(struct graph *tape, struct gathers ***groups) {
     return true;
 }
 
-bool hold_gather_gradient(struct gathers *group, const struct step *step, ivyc_tensor **grad,
-                          bool *due) {
-    if (*grad) {
-        /* The tape may drop its own handle to the indices before they are used. */
-        group->indices[group->held] = scope_adopt(tensor_snapshot(input_of(step, 1), true));
-        if (!group->indices[group->held]) return false;
-        group->elements += (*grad)->view.count;
-        group->grads[group->held++] = *grad;
-        *grad = NULL;
-    }
-    /* Once as much is held as the value has elements, a scatter costs no more than the gathers. */
-    *due = group->held > 0 &&
-           (step->node == group->first || group->elements >= input_of(step, 0)->view.count);
-    return true;
-}
-
 static const ivyc_tensor *joined(ivyc_tensor *const *parts, int count, int axis) {
     return count == 1 ? parts[0] : ivyc_concatenate(parts, count, axis);
 }
 
-const ivyc_tensor *add_gathers_gradient(struct gathers *group, const struct step *step,
-                                        const ivyc_tensor *sum) {
-    int axis = settings_of(&step->node->op)->axis;
+static bool scatter_held(struct gathers *group, const struct backward_step *step) {
+    int axis = step_settings(step)->axis;
     const ivyc_tensor *updates = joined(group->grads, group->held, axis),
                       *indices = updates ? joined(group->indices, group->held, 0) : NULL,
                       *gradient =
@@ -189,5 +174,21 @@ const ivyc_tensor *add_gathers_gradient(struct gathers *group, const struct step
         ivyc_free(group->indices[group->held - 1]);
     }
     group->elements = 0;
-    return sum && gradient ? ivyc_add(sum, gradient) : gradient;
+    return GIVE(step, 0, gradient);
+}
+
+bool gather_in_group(struct gathers *group, const struct backward_step *step) {
+    ivyc_tensor **cotangent = &step->sums[step->node->first_output];
+    if (*cotangent) {
+        /* The tape may drop its own handle to the indices before they are used. */
+        group->indices[group->held] = scope_adopt(tensor_snapshot(input_of(step, 1), true));
+        if (!group->indices[group->held]) return false;
+        group->elements += (*cotangent)->view.count;
+        group->grads[group->held++] = *cotangent;
+        *cotangent = NULL;
+    }
+    /* Once as much is held as the value has elements, a scatter costs no more than the gathers. */
+    bool due = group->held > 0 &&
+               (step->node == group->first || group->elements >= input_of(step, 0)->view.count);
+    return !due || STATUS_CALL0(status_of(scatter_held(group, step))) == IVYC_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef CORE_READS_H
 #define CORE_READS_H
 
-#include "core/gradients/rules.h"
+#include "core/graph/rules.h"
 
 /* Gathers from one value along the same axes, whose gradients are scattered together. */
 struct gathers;
@@ -13,15 +13,8 @@ struct gathers;
  * for a node in none. *groups itself stays NULL if the tape has too few small reads to matter. */
 bool group_reads(struct graph *tape, struct gathers ***groups);
 
-/* Takes over *grad, the gradient by a gather's result, if there is one. Sets *due if the gradients
- * that the group holds must be scattered now. Each gather of the group is passed, from the last to
- * the first. */
-bool hold_gather_gradient(struct gathers *group, const struct step *step, ivyc_tensor **grad,
-                          bool *due);
-
-/* `sum`, which may be NULL, plus the gradients that the group holds, which it then frees. `step` is
- * that of any of its gathers. */
-const ivyc_tensor *add_gathers_gradient(struct gathers *group, const struct step *step,
-                                        const ivyc_tensor *sum);
+/* Stands in for the gradient rule of each gather of the group, from the last to the first. It holds
+ * their cotangents, and scatters many at once. */
+bool gather_in_group(struct gathers *group, const struct backward_step *step);
 
 #endif

@@ -3,8 +3,8 @@
 
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
-#include "core/gradients/variable.h"
 #include "core/graph/id_index.h"
+#include "core/graph/variable.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,7 +23,7 @@ struct counter {
 };
 
 struct optimiser {
-    enum slot slot; /* or SLOT_COUNT if there is none */
+    enum slot slot; /* or NO_SLOT */
     int num_targets;
     /* The composed form of the slot: the targets' next values. */
     void (*compose)(const struct update *update, const void *options, ivyc_tensor **values);
@@ -57,8 +57,8 @@ static const ivyc_tensor *number_for(const ivyc_tensor *number, const ivyc_tenso
     return reshaped(conform(number, variable), IVYC_RANK0);
 }
 
-static ivyc_status update_in_place(const struct optimiser *optimiser, struct update *updates,
-                                   int count, struct counter counter) {
+static ivyc_status update_by_slot(const struct optimiser *optimiser, struct update *updates,
+                                  int count, struct counter counter) {
     /* What is read gets a handle first: if it is also a target, that is then shared and copied. */
     for (int i = 0; i < count; i++)
         for (int j = 0; j < MOST_READS; j++)
@@ -106,7 +106,7 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
         targets[total - 1] = counter.variable;
         values[total - 1] = counter.next;
     }
-    bool in_place = !this_thread.trace && optimiser->slot < SLOT_COUNT;
+    bool in_place = !this_thread.trace;
     for (int i = 0; i < count; i++) {
         in_place = in_place && has_slot_for(updates[i].targets[0]->backend, optimiser->slot,
                                             dtype_of(updates[i].targets[0]));
@@ -116,7 +116,7 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
 
     ivyc_status status = status_of(check_distinct(targets, (int)total));
     if (status == IVYC_OK && in_place) {
-        status = update_in_place(optimiser, updates, count, counter);
+        status = update_by_slot(optimiser, updates, count, counter);
     } else if (status == IVYC_OK) {
         for (int i = 0; i < count; i++)
             optimiser->compose(&updates[i], optimiser->options,
@@ -144,7 +144,7 @@ static void compose_descent(const struct update *update, const void *given, ivyc
 ivyc_status sgd_update(ivyc_tensor *const *variables, ivyc_tensor *const *grads,
                        ivyc_tensor *const *velocities, int count, const ivyc_tensor *rate,
                        const ivyc_sgd_options *options) {
-    const struct optimiser descent = {velocities || options->weight_decay > 0 ? SLOT_COUNT
+    const struct optimiser descent = {velocities || options->weight_decay > 0 ? NO_SLOT
                                                                               : SLOT_DESCEND,
                                       velocities ? 2 : 1, compose_descent, options};
     if (!check_operand_list(variables, count, 0) || !check_operand_list(grads, count, 0))

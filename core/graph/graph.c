@@ -11,6 +11,7 @@ bool graph_open(void) {
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
                           "gradients and traces are nested over the limit of %d deep",
                           DEEPEST_NESTING);
+    if (!nesting_enter()) return false;
     this_thread.open_graphs++;
     return true;
 }

@@ -25,7 +25,10 @@ struct graph {
 
 /* Each graph_open that succeeds needs a graph_close, once the callback that it records returns. */
 bool graph_open(void);
-static inline void graph_close(void) { this_thread.open_graphs--; }
+static inline void graph_close(void) {
+    this_thread.open_graphs--;
+    nesting_leave();
+}
 
 /* The place of the value with this id, or -1. */
 static inline int graph_find(const struct graph *graph, uint64_t id) {

@@ -1,5 +1,4 @@
-/* Running the primitives that rearrange elements. */
-#include "core/graph/primitive.h"
+#include "core/graph/layout.h"
 
 /* Turns `view`, which has the view's shape and writes to `strides`, into that view of `source`. */
 static void map_view(const struct index_map *map, const ivyc_view *source, ivyc_view *view,
@@ -15,8 +14,7 @@ static void map_view(const struct index_map *map, const ivyc_view *source, ivyc_
     view_update_dense(view);
 }
 
-static ivyc_status copy_view(const struct backend *backend, const ivyc_view *from,
-                             const ivyc_view *to) {
+ivyc_status copy_view(const struct backend *backend, const ivyc_view *from, const ivyc_view *to) {
     if (to->count == 0) return IVYC_OK;
     return run_slot(backend, &(struct slot_call){SLOT_COPY, &from, &to, 1, 1, &no_settings});
 }
@@ -26,9 +24,9 @@ ivyc_status copy_into_new(ivyc_tensor *copy, const ivyc_tensor *x) {
     return copy_view(copy->backend, &x->view, &copy->view);
 }
 
-ivyc_status execute_view(const struct index_map *map, const ivyc_tensor *x, ivyc_tensor *out) {
-    tensor_share(out, x);
-    map_view(map, &x->view, &out->view, strides_of(out));
+ivyc_status execute_view(const struct op *op, const ivyc_tensor *const *inputs, ivyc_tensor *out) {
+    tensor_share(out, inputs[0]);
+    map_view(op->parameters, &inputs[0]->view, &out->view, strides_of(out));
     return IVYC_OK;
 }
 
@@ -40,15 +38,16 @@ ivyc_status write_through_map(const ivyc_tensor *x, const struct index_map *map,
     return copy_view(x->backend, &value->view, &part);
 }
 
-ivyc_status execute_set_view(const struct index_map *map, const ivyc_tensor *x,
-                             const ivyc_tensor *value, ivyc_tensor *out) {
+ivyc_status execute_set_view(const struct op *op, const ivyc_tensor *const *inputs,
+                             ivyc_tensor *out) {
+    const ivyc_tensor *x = inputs[0], *value = inputs[1];
     ivyc_status status = IVYC_OK;
     if (x->flags & TENSOR_EXPENDABLE && x != value && x->view.dense &&
         !storage_is_shared(x->storage))
         tensor_alias(out, x);
     else
         status = copy_into_new(out, x);
-    return status == IVYC_OK ? write_through_map(out, map, value) : status;
+    return status == IVYC_OK ? write_through_map(out, op->parameters, value) : status;
 }
 
 bool strides_for_reshape(const ivyc_view *x, ivyc_ints shape, int64_t *strides) {
@@ -71,7 +70,10 @@ bool strides_for_reshape(const ivyc_view *x, ivyc_ints shape, int64_t *strides) 
     return true;
 }
 
-ivyc_status execute_reshape(const ivyc_tensor *x, ivyc_tensor *out) {
+ivyc_status execute_reshape(const struct op *op, const ivyc_tensor *const *inputs,
+                            ivyc_tensor *out) {
+    (void)op;
+    const ivyc_tensor *x = inputs[0];
     if (x->view.dense) {
         tensor_share(out, x);
         return IVYC_OK;

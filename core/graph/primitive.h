@@ -1,119 +1,131 @@
-/* Primitives: the few operations that every public function comes down to. `apply` is the one
- * place where they are run, traced and recorded for gradients.
+/* Primitives: the few operations that every public function comes down to. Each has one record,
+ * which stands beside the function that uses it and holds all that any pass needs to know of it.
+ * `apply` is the one place where primitives are run, traced and recorded for gradients.
  *
- * Functions here and in core/functions/ run inside a call's scope, so they free nothing. Those
+ * Functions here and on the floors above run inside a call's scope, so they free nothing. Those
  * that take a tensor give NULL or false for NULL. */
 #ifndef CORE_PRIMITIVE_H
 #define CORE_PRIMITIVE_H
 
-#include "core/runtime/call.h"
+#include "core/graph/results.h"
 
-/* A primitive below SLOT_COUNT runs that slot, and its parameters are an ivyc_settings. */
-enum primitive {
-    PRIMITIVE_IDENTITY = SLOT_COUNT,
-    PRIMITIVE_STOP_GRADIENT,
-    PRIMITIVE_VIEW,     /* x; an index_map */
-    PRIMITIVE_SET_VIEW, /* x, and a value of the view's shape; an index_map */
-    PRIMITIVE_RESHAPE,
-    PRIMITIVE_TRANSFER, /* to another backend, or from a scalar to a backend and type */
-    PRIMITIVE_DRAW,     /* gives the thread's place in its stream, and moves on; a struct draw */
-    PRIMITIVE_COUNT
-};
-
-/* Says which element of a source each element of a view is. This covers slices, flips,
- * transposes and broadcasts. No two axes of the view run along the same axis of the source. */
-struct index_map {
-    int64_t start[MAX_RANK]; /* by source axis: the index of the view's first element */
-    int64_t step[MAX_RANK];  /* by view axis */
-    int8_t source[MAX_RANK]; /* by view axis: the source axis that it runs along, or -1 */
-};
-
-struct draw {
-    uint64_t blocks;
-    uint64_t restarts; /* if not 0, the stream first moves to `state` */
-    ivyc_random_state state;
-};
-
+/* A primitive with its parameters. Those of a slot are an ivyc_settings. */
 struct op {
-    int primitive;
+    const struct primitive *primitive;
     const void *parameters; /* with no padding left unset, so that bytes can be compared */
     size_t size;
 };
 
-#define SLOT_OP(slot, settings) (&(struct op){slot, settings, sizeof(ivyc_settings)})
-#define PLAIN_OP(primitive) (&(struct op){primitive, NULL, 0})
+#define OP(primitive, parameters) (&(struct op){primitive, parameters, sizeof *(parameters)})
+#define PLAIN_OP(primitive) OP(primitive, &no_settings) /* for a slot that needs no settings */
+#define BARE_OP(primitive) (&(struct op){primitive, NULL, 0}) /* for an executor that needs none   \
+                                                               */
 extern const ivyc_settings no_settings;
 
 static inline const ivyc_settings *settings_of(const struct op *op) { return op->parameters; }
 
-/* A name for the timing log. */
-const char *op_name(const struct op *op);
+/* What a primitive does besides giving its outputs, as bits. */
+enum effect {
+    MAY_FAIL = 1 << 0, /* it refuses some values, such as a bad index or a singular matrix */
+    DRAWS = 1 << 1,    /* it moves the random stream, so it is never dropped, merged or reordered */
+    WRITES = 1 << 2    /* it may build its output over its first input, if that is not used again */
+};
 
-/* Gives values to `outputs`, new handles of the right shapes, types and backend. */
+/* How the compiler treats a primitive. */
+enum fusion {
+    FUSE_CALL,         /* the plan calls its slot */
+    FUSE_CALL_BY_ROWS, /* likewise, and the slot may be run on a few rows of axis 0 at a time */
+    FUSE_IDENTITY,     /* it is dropped */
+    FUSE_RESHAPE,      /* the output has the input's elements, in the same order */
+    FUSE_VIEW,         /* the output is the part of the input that an index_map selects */
+    FUSE_SET_VIEW,     /* the output is the first input, with the second in such a part */
+    FUSE_CONCATENATE,
+    FUSE_CAST,
+    FUSE_TRANSFER, /* a cast of a scalar, which must fit if the new type is an integer */
+    FUSE_IOTA,
+    FUSE_ELEMENTWISE,
+    FUSE_REDUCE,
+    FUSE_ROUGH_SUM /* a float64 sum that is about to be rounded to float32 */
+};
+
+/* The layout of its inputs with which a slot runs at full speed. */
+enum preferred_layout { LONG_ROWS, ROW_MAJOR_MATRICES, ALL_DENSE };
+
+/* What a tape must keep for a gradient rule. It always keeps shapes and types. */
+enum reads {
+    READS_SHAPES = 0,
+    READS_INPUTS = 1,
+    READS_OUTPUTS = 2,
+    READS_BOTH = 3,
+    READS_INDICES = 4 /* the inputs that are not floats */
+};
+
+/* Gives values to the outputs of a primitive that the core runs itself. */
+typedef ivyc_status executor(const struct op *op, const ivyc_tensor *const *inputs,
+                             ivyc_tensor *output);
+
+/* Works a fused primitive out from other primitives. Each output arrives as a handle that has only
+ * the right shape, type and backend. It is replaced by the result, or by NULL on failure. */
+typedef void composition(const struct op *op, const ivyc_tensor *const *inputs,
+                         const ivyc_tensor **outputs);
+#define COMPOSITION(name)                                                                          \
+    void name(__attribute__((unused)) const struct op *op, const ivyc_tensor *const *in,           \
+              const ivyc_tensor **out)
+
+/* Gives the gradients by all the inputs that want one. core/graph/rules.h has the details. */
+struct backward_step;
+typedef bool gradient_rule(const struct backward_step *step);
+
+/* The rule of a step function, or of anything else through which no gradient flows. */
+gradient_rule zero_gradient;
+
+/* Applies a primitive to inputs of which some have a batch on axis 0. No transform uses it yet. */
+struct batching_step;
+typedef bool batching_rule(const struct batching_step *step);
+
+struct primitive {
+    const char *name; /* for the timing log */
+    unsigned effects;
+
+    /* A plain primitive has a slot or an executor. A fused one has a composed form, and may have an
+     * optional slot, which is tried first. */
+    enum slot slot;
+    executor *execute;
+    composition *compose;
+
+    enum fusion fusion;
+    enum preferred_layout layout;
+    /* Roughly, in instructions for each element: of the primitive in a kernel or in its optional
+     * slot, and of the kernels that its composed form would make. */
+    int cost, composed_cost;
+
+    /* A fused primitive with no rule is differentiated through its composed form. For a plain one
+     * that gives floats, asking for the gradient is then an error. */
+    gradient_rule *gradient;
+    enum reads reads;
+    batching_rule *batch;
+};
+
+/* Gives values to `outputs`, new handles of the right shapes, types and backend. A fused primitive
+ * may put other handles in their places. */
 bool apply(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
-           ivyc_tensor *const *outputs, int num_outputs);
+           ivyc_tensor **outputs, int num_outputs);
 
 /* The same for one output, which it returns. */
 ivyc_tensor *apply_for(ivyc_tensor *output, const struct op *op, const ivyc_tensor *const *inputs,
                        int num_inputs);
 #define APPLY(output, op, ...) apply_for(output, op, TENSORS(__VA_ARGS__), COUNT_OF(__VA_ARGS__))
 
-/* The running half of apply. */
-ivyc_status execute(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
-                    ivyc_tensor *const *outputs, int num_outputs);
-
-/* Runs an optional slot in place of its composed form, if the backend does it and no trace or
- * gradient needs to see the steps. Gives false if it did not; else *result is set. */
-bool apply_optional(enum slot slot, const ivyc_settings *settings, const ivyc_tensor *const *inputs,
-                    int num_inputs, ivyc_ints shape, ivyc_tensor **result);
-
-/* Whether a trace or a gradient needs to see each step. */
+/* Whether a trace or a gradient needs to see each primitive. */
 static inline bool is_recording(void) { return this_thread.trace || this_thread.tape; }
 
-/* Whether apply_optional would try the slot on x. */
-static inline bool offers_optional(enum slot slot, const ivyc_tensor *x) {
-    return !is_recording() && x && x->view.count > 0 && x->backend->plain[slot].run;
+/* Whether a backend fills a fused primitive's slot. The slot may still decline a call. */
+static inline bool has_slot(const struct backend *backend, const struct primitive *primitive) {
+    return backend && backend->plain[primitive->slot].run;
 }
 
-/* Tries a slot that is on offer, for new handles of any types. Gives false if it declined; else
- * the outputs have their values, or are all NULL after a failure. */
-bool apply_offered(enum slot slot, const ivyc_settings *settings, const ivyc_tensor *const *inputs,
-                   int num_inputs, ivyc_tensor **outputs, int num_outputs);
-
-/* x's value under a new id, through which gradients flow. */
+/* x's value under a new id. Gradients flow through the first, and not through the second. */
 ivyc_tensor *identity_of(const ivyc_tensor *x);
-
-/* Overwrites the part of x's storage that the map selects with `value`, which does not share it. */
-ivyc_status write_through_map(const ivyc_tensor *x, const struct index_map *map,
-                              const ivyc_tensor *value);
-
-/* Gives a new handle a dense copy of x, cast to its own type. */
-ivyc_status copy_into_new(ivyc_tensor *copy, const ivyc_tensor *x);
-
-/* Gives a new handle these row-major bytes. */
-ivyc_status fill_from_host(ivyc_tensor *x, const void *data);
-
-/* Copies out the values of x in row-major order. */
-ivyc_status read_to_host(const ivyc_tensor *x, void *out);
-
-/* The bits of the first element of an x that is not empty. */
-bool read_first_bits(const ivyc_tensor *x, uint64_t *bits);
-
-/* The parts of `execute` that other files hold. */
-ivyc_status execute_view(const struct index_map *map, const ivyc_tensor *x, ivyc_tensor *out);
-ivyc_status execute_set_view(const struct index_map *map, const ivyc_tensor *x,
-                             const ivyc_tensor *value, ivyc_tensor *out);
-ivyc_status execute_reshape(const ivyc_tensor *x, ivyc_tensor *out);
-ivyc_status execute_transfer(const ivyc_tensor *x, ivyc_tensor *out);
-ivyc_status execute_draw(const struct draw *draw, ivyc_tensor *out);
-
-/* A scalar's number as another type, which is not a 16-bit float nor of a lower kind. */
-ivyc_status convert_scalar(ivyc_dtype from, const void *data, ivyc_dtype to, void *out);
-
-/* The thread's place in its stream, which then moves past the draw. */
-ivyc_random_state take_draw(const struct draw *draw);
-
-/* Strides under which `shape` views x's elements in row-major order, if there are any. */
-bool strides_for_reshape(const ivyc_view *x, ivyc_ints shape, int64_t *strides);
+ivyc_tensor *without_gradient(const ivyc_tensor *x);
 
 #endif

@@ -1,16 +1,16 @@
-#include "core/gradients/variable.h"
 #include "core/graph/trace.h"
+#include "core/graph/variable.h"
 
 #include <string.h>
 
-struct run {
+struct replayer {
     const struct trace *trace;
     ivyc_tensor **values;
     int *uses_left;         /* of each value that a node made; -1 for one that must stay */
     ivyc_tensor **operands; /* room for any node's inputs, or for the variables and new values */
 };
 
-static bool bind_sources(const struct run *run, ivyc_tensor *const *inputs) {
+static bool bind_sources(const struct replayer *run, ivyc_tensor *const *inputs) {
     const struct trace *trace = run->trace;
     /* The graph's own constants stay in place; every other entry is replaced before its use. */
     memcpy(run->values, trace->graph.values,
@@ -27,7 +27,7 @@ static bool bind_sources(const struct run *run, ivyc_tensor *const *inputs) {
     return true;
 }
 
-static void count_uses(const struct run *run) {
+static void count_uses(const struct replayer *run) {
     const struct trace *trace = run->trace;
     memset(run->uses_left, -1, (size_t)trace->graph.num_values * sizeof(int));
     for (int n = 0; n < trace->graph.num_nodes; n++) {
@@ -40,9 +40,9 @@ static void count_uses(const struct run *run) {
     for (int i = 0; i < trace->num_variables; i++) run->uses_left[trace->variables[i].last] = -1;
 }
 
-static bool run_node(const struct run *run, const struct node *node) {
+static bool run_node(const struct replayer *run, const struct node *node) {
     for (int i = 0; i < node->num_inputs; i++) run->operands[i] = run->values[node->inputs[i]];
-    if (node->op.primitive == PRIMITIVE_SET_VIEW && run->uses_left[node->inputs[0]] == 1)
+    if (node->op.primitive->effects & WRITES && run->uses_left[node->inputs[0]] == 1)
         run->operands[0]->flags |= TENSOR_EXPENDABLE;
     ivyc_tensor **outputs = &run->values[node->first_output];
     for (int i = 0; i < node->num_outputs; i++) outputs[i] = tensor_like(outputs[i]);
@@ -58,7 +58,7 @@ static bool run_node(const struct run *run, const struct node *node) {
     return true;
 }
 
-static ivyc_status finish(const struct run *run, ivyc_tensor *const *inputs,
+static ivyc_status finish(const struct replayer *run, ivyc_tensor *const *inputs,
                           ivyc_tensor **outputs) {
     const struct trace *trace = run->trace;
     /* Every output gets its own handle now, so that nothing can fail once a variable has changed.
@@ -85,7 +85,7 @@ ivyc_status replay(const struct trace *trace, ivyc_tensor *const *inputs, ivyc_t
     ivyc_tensor **memory =
         scratch_allocate((values + operands) * sizeof(ivyc_tensor *) + values * sizeof(int));
     if (!memory) return failure();
-    struct run run = {trace, memory, (int *)(memory + values + operands), memory + values};
+    struct replayer run = {trace, memory, (int *)(memory + values + operands), memory + values};
 
     count_uses(&run);
     bool going = values == 0 || bind_sources(&run, inputs);

@@ -1,5 +1,7 @@
-/* Each thread's place in its random stream. */
+#include "core/graph/stream.h"
+
 #include "core/graph/trace.h"
+#include "core/graph/transfer.h"
 
 static _Atomic uint64_t latest_seed, next_stream;
 
@@ -26,10 +28,14 @@ ivyc_random_state take_draw(const struct draw *draw) {
     return state;
 }
 
-ivyc_status execute_draw(const struct draw *draw, ivyc_tensor *out) {
-    ivyc_random_state state = take_draw(draw);
+static ivyc_status execute_draw(const struct op *op, const ivyc_tensor *const *inputs,
+                                ivyc_tensor *out) {
+    (void)inputs;
+    ivyc_random_state state = take_draw(op->parameters);
     return fill_from_host(out, &state);
 }
+
+const struct primitive draw_primitive = {.name = "draw", .effects = DRAWS, .execute = execute_draw};
 
 void ivyc_set_random_state(ivyc_random_state state) {
     if (!this_thread.trace) {
@@ -39,7 +45,7 @@ void ivyc_set_random_state(ivyc_random_state state) {
     struct draw draw = {.restarts = 1, .state = state};
     call_begin(__func__);
     call_end(status_of(apply_for(tensor_new(NULL, IVYC_INT64, IVYC_INTS(0)),
-                                 &(struct op){PRIMITIVE_DRAW, &draw, sizeof draw}, NULL, 0)));
+                                 OP(&draw_primitive, &draw), NULL, 0)));
 }
 
 void ivyc_seed(uint64_t seed) { ivyc_set_random_state((ivyc_random_state){seed, 0, 0}); }

@@ -25,9 +25,17 @@ struct traced_variable {
     int first, last;       /* its value at the start and at the end */
 };
 
+/* Sets *whole if a fused primitive is to be recorded as one node, and not as its composed form.
+ * False on failure. */
+typedef bool fused_chooser(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
+                           ivyc_tensor *const *outputs, int num_outputs, bool *whole);
+
 /* A value that no node makes is an input, a variable's first value, or a constant with storage. */
 struct trace {
     struct graph graph;
+    /* NULL for the trace of a callback, which keeps fused primitives whole. The compiler sets it
+     * for the trace that it turns into kernels, which is never replayed or differentiated. */
+    fused_chooser *choose;
     /* The thread's settings when the trace began. They are part of a plan's key. */
     const struct backend *chosen_backend;
     ivyc_dtype default_float;
@@ -80,6 +88,12 @@ const ivyc_tensor *traced_value_of(const ivyc_tensor *variable);
 /* What x stands for at this point: itself, but for a variable inside a trace. NULL on failure. */
 static inline const ivyc_tensor *present_value(const ivyc_tensor *x) {
     return this_thread.trace && x && x->flags & TENSOR_VARIABLE ? traced_value_of(x) : x;
+}
+
+/* Whether what is computed now may be differentiated. A callback's trace counts, since it may be
+ * replayed under a tape. */
+static inline bool may_be_differentiated(void) {
+    return this_thread.tape || (this_thread.trace && !this_thread.trace->choose);
 }
 
 /* Applies a trace's primitives one by one, so it works inside a gradient or another trace. */

@@ -1,5 +1,6 @@
-/* Moving values between the host, scalars and backends. */
-#include "core/graph/primitive.h"
+#include "core/graph/transfer.h"
+
+#include "core/graph/layout.h"
 
 #include <inttypes.h>
 
@@ -69,7 +70,10 @@ static ivyc_status place_scalar(const ivyc_tensor *scalar, ivyc_tensor *out) {
     return status == IVYC_OK ? fill_from_host(out, &value) : status;
 }
 
-ivyc_status execute_transfer(const ivyc_tensor *x, ivyc_tensor *out) {
+ivyc_status execute_transfer(const struct op *op, const ivyc_tensor *const *inputs,
+                             ivyc_tensor *out) {
+    (void)op;
+    const ivyc_tensor *x = inputs[0];
     if (is_scalar(x)) return place_scalar(x, out);
     if (device_of(x->backend) == device_of(out->backend)) {
         tensor_alias(out, x);

@@ -1,5 +1,6 @@
 /* Tensors to and from DLPack's form. */
 #include "core/functions/host.h"
+#include "core/graph/layout.h"
 #include "core/graph/trace.h"
 #include "core/interop/versioned.h"
 #include "core/interop/wrap.h"
@@ -18,7 +19,7 @@ static const uint8_t type_codes[] = {
     [IVYC_UINT64] = kDLUInt};
 
 static bool find_dtype(DLDataType type, ivyc_dtype *found) {
-    for (*found = IVYC_BOOL; *found < sizeof type_codes && type.lanes == 1; ++*found)
+    for (*found = 1; is_dtype(*found) && type.lanes == 1; ++*found)
         if (type_codes[*found] == type.code && dtype_facts[*found].size * 8 == type.bits)
             return true;
     return FAIL_FALSE(IVYC_ERROR_DTYPE, "no type has DLPack's code %d, %d bits and %d lanes",

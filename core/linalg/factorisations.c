@@ -3,6 +3,7 @@
 
 #include "core/functions/indexing.h"
 #include "core/linalg/matrices.h"
+#include "core/linalg/primitives.h"
 
 /* Symmetry makes exact ties common, and backends round them differently. */
 enum { TIE_EPSILONS = 256 };
@@ -41,7 +42,7 @@ struct svd svd_with_any_signs(const ivyc_tensor *x) {
     ivyc_tensor *factors[] = {new_in_batch_of(x, IVYC_INTS(length_of(x, -2), k)),
                               new_in_batch_of(x, IVYC_INTS(k)),
                               new_in_batch_of(x, IVYC_INTS(k, length_of(x, -1)))};
-    if (!apply(SLOT_OP(SLOT_SVD, &no_settings), &x, 1, factors, 3)) return (struct svd){0};
+    if (!apply(PLAIN_OP(&svd_primitive), &x, 1, factors, 3)) return (struct svd){0};
     return (struct svd){factors[0], factors[1], factors[2]};
 }
 
@@ -62,7 +63,7 @@ static bool qr(const ivyc_tensor *x, bool wants_q, const ivyc_tensor **q, const 
     int64_t k = shorter_side(x);
     ivyc_tensor *factors[] = {new_in_batch_of(x, IVYC_INTS(length_of(x, -2), k)),
                               new_in_batch_of(x, IVYC_INTS(k, length_of(x, -1)))};
-    if (!apply(SLOT_OP(SLOT_QR, &no_settings), &x, 1, factors, 2)) return false;
+    if (!apply(PLAIN_OP(&qr_primitive), &x, 1, factors, 2)) return false;
     const ivyc_tensor *flips = ivyc_less(main_diagonal(factors[1]), ivyc_scalar(0));
     if (wants_q) *q = negated_where(as_row(flips), factors[0]);
     *r = negated_where(as_column(flips), factors[1]);
@@ -80,7 +81,7 @@ static bool eigh(const ivyc_tensor *x, bool wants_vectors, const ivyc_tensor **v
                  const ivyc_tensor **vectors) {
     if (!check_operands(&x, 1) || !(x = real_square_matrices(x))) return false;
     ivyc_tensor *factors[] = {new_in_batch_of(x, IVYC_INTS(length_of(x, -1))), tensor_like(x)};
-    if (!apply(SLOT_OP(SLOT_EIGH, &no_settings), &x, 1, factors, 2)) return false;
+    if (!apply(PLAIN_OP(&eigh_primitive), &x, 1, factors, 2)) return false;
     *values = factors[0];
     *vectors = factors[1];
     if (wants_vectors && x->view.count > 0)
@@ -98,7 +99,7 @@ ivyc_status ivyc_eigh(const ivyc_tensor *x, ivyc_tensor **values, ivyc_tensor **
 
 static const ivyc_tensor *cholesky(const ivyc_tensor *x) {
     x = real_square_matrices(x);
-    return APPLY(tensor_like(x), SLOT_OP(SLOT_CHOLESKY, &no_settings), x);
+    return APPLY(tensor_like(x), PLAIN_OP(&cholesky_primitive), x);
 }
 
 ivyc_tensor *ivyc_cholesky(const ivyc_tensor *x) { return TENSOR_CALL(cholesky(x), x); }

@@ -1,6 +1,7 @@
 /* Vector and matrix norms. */
 #include "core/functions/ranges.h"
 #include "core/functions/reductions.h"
+#include "core/graph/rules.h"
 #include "core/linalg/factorisations.h"
 #include "core/linalg/matrices.h"
 
@@ -14,42 +15,54 @@ static const ivyc_tensor *extreme(const ivyc_tensor *magnitudes, double order, i
     return (empty ? ivyc_reduce_sum : ivyc_reduce_max)(magnitudes, axes, keepdims);
 }
 
-/* x to a power, with a gradient of 0 at 0. */
-static const ivyc_tensor *power_flat_at_zero(const ivyc_tensor *x, double exponent) {
-    if (!may_be_differentiated()) return ivyc_pow(x, ivyc_scalar(exponent));
-    const ivyc_tensor *zero = ivyc_equal(x, ivyc_scalar(0));
-    return ivyc_where(zero, ivyc_scalar(pow(0, exponent)),
-                      ivyc_pow(ivyc_where(zero, ivyc_scalar(1), x), ivyc_scalar(exponent)));
-}
-
-static const ivyc_tensor *sum_of_powers(const ivyc_tensor *x, double order, ivyc_ints axes,
-                                        bool keepdims) {
-    return ivyc_reduce_sum(order == 2 ? ivyc_square(x) : power_flat_at_zero(ivyc_abs(x), order),
-                           axes, keepdims);
+static const ivyc_tensor *sum_of_powers(const ivyc_tensor *x, double order, unsigned mask) {
+    return fold_axes(IVYC_OP_ADD,
+                     order == 2 ? ivyc_square(x) : ivyc_pow(ivyc_abs(x), ivyc_scalar(order)), mask,
+                     true);
 }
 
 static const ivyc_tensor *root_of(const ivyc_tensor *sum, double order) {
-    return order == 2 ? sqrt_flat_at_zero(sum) : power_flat_at_zero(sum, 1 / order);
+    return order == 2 ? ivyc_sqrt(sum) : ivyc_pow(sum, ivyc_scalar(1 / order));
 }
 
-/* The norm of any finite order but 0 and 1. See ranges.h for its plain and careful forms. */
-static const ivyc_tensor *power_norm(const ivyc_tensor *x, double order, ivyc_ints axes,
-                                     bool keepdims) {
-    if (can_inspect(x) || x->view.count == 0) {
-        const ivyc_tensor *sum = sum_of_powers(x, order, axes, keepdims);
-        if (!sum || x->view.count == 0 || is_known_safe_sum(sum)) return root_of(sum, order);
+/* See ranges.h for the plain and the careful form. A power below 1 stays in range by itself. */
+static const ivyc_tensor *power_norm(const ivyc_tensor *x, double order, unsigned mask) {
+    bool always_safe = x->view.count == 0 || fabs(order) < 1;
+    if (always_safe || can_inspect(x)) {
+        const ivyc_tensor *sum = sum_of_powers(x, order, mask);
+        if (!sum || always_safe || is_known_safe_sum(sum)) return root_of(sum, order);
     }
     /* No square of a float32 leaves the range of float64, and widening needs no second pass. */
-    if (order == 2 && dtype_of(x) != widest_float(x->backend)) {
-        const ivyc_tensor *wide = cast_to(x, widest_float(x->backend));
-        return conform(root_of(sum_of_powers(wide, order, axes, keepdims), order), x);
-    }
-    const ivyc_tensor *unit =
-        unit_for(extreme(ivyc_abs(without_gradient(x)), order, axes, true), order);
-    const ivyc_tensor *norm =
-        root_of(sum_of_powers(ivyc_div(x, unit), order, axes, keepdims), order);
-    return norm ? ivyc_mul(norm, reshaped(unit, shape_of(norm))) : NULL;
+    if (order == 2 && can_widen(x))
+        return conform(ivyc_sqrt(rough_sum(ivyc_square(cast_to(x, IVYC_FLOAT64)), mask)), x);
+    const ivyc_tensor *unit = unit_for(
+        fold_axes(order < 0 ? IVYC_OP_MINIMUM : IVYC_OP_MAXIMUM, ivyc_abs(x), mask, true), order);
+    return ivyc_mul(root_of(sum_of_powers(ivyc_div(x, unit), order, mask), order), unit);
 }
+
+static double order_of(const struct op *op) { return *(const double *)op->parameters; }
+
+static COMPOSITION(compose_norm) {
+    out[0] = power_norm(in[0], order_of(op), folded_mask(in[0], out[0]));
+}
+
+/* The slope is sign(x) (|x| / y)^(order - 1). It is 0 where x or y is, as PyTorch's is. */
+static bool norm_gradient(const struct backward_step *step) {
+    const ivyc_tensor *x = input_of(step, 0), *y = output_of(step, 0), *g = step->cotangents[0];
+    double order = order_of(&step->node->op);
+    if (order == 2) return GIVE(step, 0, through_length(g, x, y));
+    const ivyc_tensor *zero = ivyc_scalar(0), *one = ivyc_scalar(1),
+                      *flat = ivyc_logical_or(ivyc_equal(x, zero), ivyc_equal(y, zero));
+    const ivyc_tensor *size = cast_to(ivyc_where(flat, one, ivyc_abs(x)), widest_float(x->backend));
+    const ivyc_tensor *slope =
+        ivyc_pow(ivyc_div(size, ivyc_where(flat, one, y)), ivyc_scalar(order - 1));
+    return GIVE(step, 0, ivyc_mul(zero_where(flat, conform(slope, x)), ivyc_mul(g, ivyc_sign(x))));
+}
+
+/* The norm of any finite order but 0 and 1, with the axes kept. With a rule of its own, the way
+ * back neither pays for the careful form nor passes through its unit. */
+static const struct primitive norm_primitive = {
+    .name = "norm", .compose = compose_norm, .gradient = norm_gradient, .reads = READS_BOTH};
 
 static const ivyc_tensor *vector_norm(const ivyc_tensor *x, double order, ivyc_ints axes,
                                       bool keepdims) {
@@ -57,7 +70,13 @@ static const ivyc_tensor *vector_norm(const ivyc_tensor *x, double order, ivyc_i
     if (order == 0)
         return conform(ivyc_reduce_sum(ivyc_not_equal(x, ivyc_scalar(0)), axes, keepdims), x);
     if (isinf(order)) return extreme(ivyc_abs(x), order, axes, keepdims);
-    return power_norm(x, order, axes, keepdims);
+    unsigned mask;
+    if (!check_axes(axes, rank_of(x), &mask)) return NULL;
+    struct dims room;
+    const ivyc_tensor *norms =
+        APPLY(tensor_new(x->backend, dtype_of(x), folded_shape(&room, x, mask, true)),
+              OP(&norm_primitive, &order), x);
+    return reshaped(norms, folded_shape(&room, x, mask, keepdims));
 }
 
 /* The norms of the matrices on the last two axes. */

@@ -1,11 +1,12 @@
 /* What elimination gives: solutions, inverses and determinants. */
 #include "core/linalg/matrices.h"
+#include "core/linalg/primitives.h"
 
 /* Both have rank 2 or more and one type, and their batch axes broadcast to `batch`. */
 static const ivyc_tensor *solve_matrices(const ivyc_tensor *a, const ivyc_tensor *b,
                                          ivyc_ints batch) {
     b = with_batch(b, 2, batch);
-    return APPLY(tensor_like(b), SLOT_OP(SLOT_SOLVE, &no_settings), with_batch(a, 2, batch), b);
+    return APPLY(tensor_like(b), PLAIN_OP(&solve_primitive), with_batch(a, 2, batch), b);
 }
 
 /* As one system with many columns, a is factored once and its gradient needs no batch. */
@@ -50,7 +51,7 @@ ivyc_tensor *ivyc_inv(const ivyc_tensor *x) { return TENSOR_CALL(inverse(x), x);
 static const ivyc_tensor *determinant(const ivyc_tensor *x) {
     if (!(x = real_square_matrices(x))) return NULL;
     if (x->view.count == 0) return filled(x, batch_of(x), 1);
-    return APPLY(new_in_batch_of(x, IVYC_RANK0), SLOT_OP(SLOT_DET, &no_settings), x);
+    return APPLY(new_in_batch_of(x, IVYC_RANK0), PLAIN_OP(&det_primitive), x);
 }
 
 ivyc_tensor *ivyc_det(const ivyc_tensor *x) { return TENSOR_CALL(determinant(x), x); }
@@ -68,8 +69,7 @@ static const ivyc_tensor *solve_tridiagonal(const ivyc_tensor *lower, const ivyc
             SHAPE_TEXT(lower), SHAPE_TEXT(diagonal), SHAPE_TEXT(upper), SHAPE_TEXT(rhs));
     if (!promote(xs, LENGTH(xs), NEEDS_REAL)) return NULL;
     for (int i = 0; i < LENGTH(xs); i++) xs[i] = broadcast(xs[i], as_ints(&shape));
-    return apply_for(tensor_like(xs[0]), SLOT_OP(SLOT_SOLVE_TRIDIAGONAL, &no_settings), xs,
-                     LENGTH(xs));
+    return apply_for(tensor_like(xs[0]), PLAIN_OP(&tridiagonal_primitive), xs, LENGTH(xs));
 }
 
 ivyc_tensor *ivyc_solve_tridiagonal(const ivyc_tensor *lower, const ivyc_tensor *diagonal,

@@ -11,19 +11,14 @@
 #define TENSORS(...) ((const ivyc_tensor *const[]){__VA_ARGS__})
 #define COUNT_OF(...) ((int)(sizeof TENSORS(__VA_ARGS__) / sizeof(void *)))
 
-/* A public function's whole body: `work`, evaluated only if the listed operands are usable. */
-#define TENSOR_CALL(work, ...)                                                                     \
-    call_end_with(call_begin(__func__) &&                                                          \
-                          check_operands(TENSORS(__VA_ARGS__), COUNT_OF(__VA_ARGS__))              \
-                      ? (work)                                                                     \
-                      : NULL)
+/* The whole body of a public function that gives a status: `work`, evaluated only if the listed
+ * operands are usable. */
 #define STATUS_CALL(work, ...)                                                                     \
     call_end(call_begin(__func__) && check_operands(TENSORS(__VA_ARGS__), COUNT_OF(__VA_ARGS__))   \
                  ? (work)                                                                          \
                  : failure())
 
 /* The same for a function that has no tensor operand, or checks them itself. */
-#define TENSOR_CALL0(work) (call_begin(__func__), call_end_with(work))
 #define STATUS_CALL0(work) (call_begin(__func__), call_end(work))
 
 /* Always true. */
@@ -36,9 +31,6 @@ static inline void call_enter(const char *function) {
 }
 
 ivyc_status call_end(ivyc_status status);
-
-/* Hands the result to the caller. One that the call did not make is given a new handle. */
-ivyc_tensor *call_end_with(const ivyc_tensor *result);
 
 /* For a thread that has a timer. check_operands and the ends of a call do this for theirs. */
 void note_tensor(const ivyc_tensor *x, bool is_result);
@@ -55,22 +47,6 @@ static inline bool check_optional(const ivyc_tensor *x) {
 
 static inline const ivyc_tensor *const *as_operands(ivyc_tensor *const *list) {
     return (const ivyc_tensor *const *)list;
-}
-
-/* Ends a call that has made `count` results, handing all to the caller. If it failed, or any of
- * them is NULL, all become NULL. */
-ivyc_status call_end_with_all(ivyc_status status, ivyc_tensor **results, int count);
-
-/* The same for a few results, each of which goes to its place, or is dropped if that is NULL. */
-enum { MOST_WANTED = 3 };
-ivyc_status call_end_with_wanted(ivyc_status status, const ivyc_tensor *const *results,
-                                 ivyc_tensor **const *places, int count);
-
-static inline ivyc_status call_end_with_pair(ivyc_status status, ivyc_tensor *results[2],
-                                             ivyc_tensor **first, ivyc_tensor **second) {
-    ivyc_tensor **const places[] = {first, second};
-    return call_end_with_wanted(status == IVYC_OK ? status_of(results[0] && results[1]) : status,
-                                as_operands(results), places, 2);
 }
 
 /* Overlays a caller's options, which may be NULL or from an older header, on the defaults. */

@@ -61,7 +61,7 @@ void ivyc_scope_clear(ivyc_scope scope, ivyc_tensor *const *survivors, int count
 }
 
 ivyc_tensor *ivyc_escape(ivyc_tensor *x) {
-    if (x && x->flags & TENSOR_FREED) return TENSOR_CALL(x, x);
+    if (x && x->flags & TENSOR_FREED && STATUS_CALL(IVYC_OK, x) != IVYC_OK) return NULL;
     if (!x || owner_here(x) == 0 || x->owner != this_thread.scope_depth) return x;
     /* Out of a callback, it passes the library's own scopes too, and reaches the user's next. */
     x->owner = x->owner == this_thread.scope_floor ? this_thread.scope_around_call : x->owner - 1;
@@ -70,7 +70,7 @@ ivyc_tensor *ivyc_escape(ivyc_tensor *x) {
 }
 
 ivyc_tensor *ivyc_keep(ivyc_tensor *x) {
-    if (x && x->flags & TENSOR_FREED) return TENSOR_CALL(x, x);
+    if (x && x->flags & TENSOR_FREED && STATUS_CALL(IVYC_OK, x) != IVYC_OK) return NULL;
     if (!x || !check_not_in_foreign_scope("keep", x)) return NULL;
     scope_disown(x);
     return x;

@@ -1,7 +1,7 @@
 /* Saving collections, restoring them all or not at all, and making one from a file. */
 #include "core/functions/host.h"
 #include "core/functions/operands.h"
-#include "core/gradients/variable.h"
+#include "core/graph/variable.h"
 #include "core/training/params.h"
 
 #include <limits.h>

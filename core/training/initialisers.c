@@ -1,4 +1,5 @@
 /* Initial weights whose variance suits a layer's size. */
+#include "core/graph/results.h"
 #include "core/runtime/call.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/gradients/updates.h"
-#include "core/gradients/variable.h"
+#include "core/graph/variable.h"
 #include "core/training/params.h"
 
 #include <stdio.h>

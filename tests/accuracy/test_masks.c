@@ -23,6 +23,14 @@ EVERY_WAY_TEST(a_class_that_is_ruled_out_costs_nothing) {
     ASSERT_OUTCOME(found, 0, INFINITY);
 }
 
+EVERY_WAY_TEST(a_row_of_padding_costs_nothing) {
+    ivyc_tensor *in[] = {F32(IVYC_INTS(2, 2), 1, 1, -INFINITY, -INFINITY),
+                         F32(IVYC_INTS(2, 2), 1, 0, 0, 0)};
+    struct outcome found = run_formula(row, cross_entropy, NULL, ivyc_scalar(1), in, 2);
+    ASSERT_OUTCOME(found, 1e-6, M_LN2);
+    ASSERT_RELATIVE(found.grads[0], 1e-6, -0.5, 0.5, 0, 0);
+}
+
 EVERY_WAY_TEST(a_certain_logit_costs_nothing_or_everything) {
     ivyc_tensor *in[] = {VECTOR(INFINITY, -INFINITY, INFINITY, -INFINITY, 100),
                          VECTOR(1, 0, 0, 0.5, 1)};
@@ -111,6 +119,16 @@ EVERY_WAY_TEST(a_query_that_sees_nothing_is_not_read) {
     ASSERT_RELATIVE(found.grads[0], 1e-6, 0.5, 0);
     ASSERT_VALUES(found.grads[1], 0, 0);
     ASSERT_RELATIVE(found.grads[2], 1e-6, 0.5, 0.5);
+}
+
+EVERY_WAY_TEST(a_nan_in_one_packed_sequence_leaves_the_other_alone) {
+    ivyc_tensor *in[] = {F32(IVYC_INTS(2, 1), 1, 1), F32(IVYC_INTS(3, 1), 1, 2, NAN),
+                         F32(IVYC_INTS(3, 1), 2, 3, 4),
+                         TENSOR(IVYC_BOOL, IVYC_INTS(2, 3), 1, 1, 0, 0, 0, 1)};
+    struct outcome found = run_formula(row, attend_with_mask, NULL, ivyc_scalar(1), in, 4);
+    double first = 1 / (1 + M_E);
+    ASSERT_OUTCOME(found, 1e-6, 3 - first, NAN);
+    ASSERT_RELATIVE(found.grads[2], 1e-6, first, 1 - first, NAN);
 }
 
 TEST(attention_reports_the_shapes_that_it_was_given) {

@@ -165,3 +165,35 @@ EVERY_WAY_TEST(a_norm_keeps_infinity_and_nan) {
         ASSERT_OUTCOME(found, 0, INFINITY, NAN);
     }
 }
+
+EVERY_WAY_TEST(a_variance_has_its_slope_where_its_square_has_no_room) {
+    for (int i = 0; i < 2; i++) {
+        double k = i ? 1e154 : 1e-170;
+        struct outcome found = of_one(row, variance, 0, F64(IVYC_INTS(4), k, 2 * k, 3 * k, 4 * k));
+        ASSERT_RELATIVE(found.grads[0], 1e-14, -0.75 * k, -0.25 * k, 0.25 * k, 0.75 * k);
+    }
+}
+
+EVERY_WAY_TEST(a_norm_passes_on_a_cotangent_of_any_size) {
+    for (int i = 0; i < 2; i++) {
+        double order = 3, k = i ? 1e19 : 1e-30, g = i ? 1e20 : 1e-20;
+        ivyc_tensor *x = VECTOR(3 * k, 4 * k, 5 * k);
+        struct outcome found = run_formula(row, norm, &order, ivyc_scalar(g), &x, 1);
+        ASSERT_RELATIVE(found.grads[0], 2e-6, g * 9 / 36, g * 16 / 36, g * 25 / 36);
+    }
+}
+
+EVERY_WAY_TEST(a_norm_of_an_order_below_one_stays_in_range) {
+    struct outcome found = of_one(row, norm, 0.5, VECTOR(1e25, 1e-25));
+    ASSERT_OUTCOME(found, 2e-6, 1e25);
+    ASSERT_RELATIVE(found.grads[0], 2e-6, 1, 1e25);
+    found = of_one(row, norm, 0.125, ivyc_tile(VECTOR(0x1p-96), IVYC_INTS(1 << 17)));
+    ASSERT_OUTCOME(found, 1e-5, 0x1p40);
+}
+
+FORMULA(product, ivyc_reduce_prod(in[0], LAST_AXIS, false))
+
+EVERY_WAY_TEST(the_slopes_of_a_product_are_as_wide_as_the_product) {
+    struct outcome found = of_one(row, product, 0, VECTOR(1e20, 1e20, 1e-20, 1e-20));
+    ASSERT_RELATIVE(found.grads[0], 1e-6, 1e-20, 1e-20, 1e20, 1e20);
+}

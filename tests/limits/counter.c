@@ -1,5 +1,6 @@
 /* A backend that counts the elements that its general slots are asked to write, and leaves the work
- * to ref. Its option is the address of the int64_t that it adds them to. */
+ * to ref. Its option is the address of the int64_t that it adds them to. With "solves=" before
+ * the address, it counts those of its two solvers instead. */
 #include <ivyc/backend.h>
 #include <stdio.h>
 
@@ -27,6 +28,14 @@ const ivyc_backend *ivyc_backend_open(const ivyc_host *host, const char *option)
                                          .name = "counter",
                                          .device = "cpu",
                                          .general = &general};
+    static const ivyc_linalg_slots linalg = {
+        .size = sizeof linalg, .solve = count, .solve_tridiagonal = count};
+    static const ivyc_backend solver = {.abi_version = IVYC_ABI_VERSION,
+                                        .size = sizeof solver,
+                                        .name = "counter",
+                                        .device = "cpu",
+                                        .linalg = &linalg};
+    if (sscanf(option, "solves=%p", &total) == 1) return &solver;
     if (sscanf(option, "%p", &total) == 1) return &backend;
     host->fail(IVYC_ERROR_BACKEND, "its option must be an address");
     return NULL;

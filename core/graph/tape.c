@@ -1,11 +1,20 @@
-#include "core/gradients/tape.h"
+#include "core/graph/tape.h"
 
-#include "core/gradients/rules.h"
 #include "core/graph/trace.h"
 
-static bool tracks(const struct tape *tape, const ivyc_tensor *value) {
-    int place = graph_find(&tape->graph, value->id);
-    return place >= 0 && tape->graph.values[place]->flags & TENSOR_TRACKED;
+static bool tracks_any(const struct tape *tape, const ivyc_tensor *const *xs, int count) {
+    for (int i = 0; i < count; i++) {
+        const ivyc_tensor *value = present_value(xs[i]);
+        int place = value ? graph_find(&tape->graph, value->id) : -1;
+        if (place >= 0 && tape->graph.values[place]->flags & TENSOR_TRACKED) return true;
+    }
+    return false;
+}
+
+bool tapes_track(const ivyc_tensor *const *xs, int count) {
+    for (const struct tape *tape = this_thread.tape; tape; tape = tape->outer)
+        if (tracks_any(tape, xs, count)) return true;
+    return false;
 }
 
 static int place_input(struct graph *graph, const ivyc_tensor *value, bool with_storage) {
@@ -18,24 +27,21 @@ static int place_input(struct graph *graph, const ivyc_tensor *value, bool with_
 
 bool tapes_record(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
                   ivyc_tensor *const *outputs, int num_outputs) {
-    const struct rule *rule = rule_for(op);
-    if (!rule || !is_float(dtype_of(outputs[0]))) return true;
+    enum reads reads = op->primitive->reads;
+    if (op->primitive->gradient == zero_gradient || !is_float(dtype_of(outputs[0]))) return true;
     for (struct tape *tape = this_thread.tape; tape; tape = tape->outer) {
-        bool tracked = false;
-        for (int i = 0; i < num_inputs && !tracked; i++)
-            tracked = tracks(tape, present_value(inputs[i]));
-        if (!tracked) continue;
+        if (!tracks_any(tape, inputs, num_inputs)) continue;
 
         struct graph *graph = &tape->graph;
         int *places = ARENA_NEW(&graph->arena, int, num_inputs);
         if (!places) return false;
         for (int i = 0; i < num_inputs; i++) {
-            bool read = rule->reads & READS_INPUTS ||
-                        (rule->reads & READS_INDICES && !is_float(dtype_of(inputs[i])));
+            bool read =
+                reads & READS_INPUTS || (reads & READS_INDICES && !is_float(dtype_of(inputs[i])));
             if ((places[i] = place_input(graph, present_value(inputs[i]), read)) < 0) return false;
         }
         if (!graph_add_node(graph, op, places, num_inputs, outputs, num_outputs,
-                            rule->reads & READS_OUTPUTS))
+                            reads & READS_OUTPUTS))
             return false;
         for (int i = graph->num_values - num_outputs; i < graph->num_values; i++)
             if (is_float(dtype_of(graph->values[i]))) graph->values[i]->flags |= TENSOR_TRACKED;

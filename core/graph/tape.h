@@ -15,6 +15,9 @@ struct tape {
 bool tapes_record(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
                   ivyc_tensor *const *outputs, int num_outputs);
 
+/* Whether a gradient can flow through any of these tensors, on any open tape. */
+bool tapes_track(const ivyc_tensor *const *xs, int count);
+
 /* Whether an open tape has this value as a source. */
 bool tapes_watch(const ivyc_tensor *value);
 

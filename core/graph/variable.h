@@ -7,6 +7,10 @@
 /* Refuses what is not a variable, and one that a gradient is being taken by. */
 bool check_assignable(const ivyc_tensor *variable);
 
+/* A handle to x's values in the form that a variable keeps: dense, and not a small part of a large
+ * buffer, which it would hold on to. */
+ivyc_tensor *fit_for_variable(const ivyc_tensor *x);
+
 /* Gives distinct variables values of their own shapes, types and backends, all or none. The
  * values are read first, and the entries of `values` are overwritten. */
 ivyc_status assign_all(ivyc_tensor *const *variables, ivyc_tensor **values, int count);

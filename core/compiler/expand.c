@@ -1,0 +1,89 @@
+/* Chooses between each fused primitive's slot and its composed form. The callback's trace is
+ * replayed into a second trace, in which `apply` asks about each fused primitive, also about those
+ * inside another's composed form. */
+#include "core/compiler/costs.h"
+#include "core/compiler/simplify.h"
+#include "core/graph/execute.h"
+
+/* In instructions. A call also keeps the nests around it apart, and their updates from being made
+ * in place. */
+enum { CALL_COST = 10 * NEST_COST };
+
+/* With more, the plan would be far past its other limits. */
+enum { MOST_FUSED_NODES = 20000 };
+
+/* The node that makes a value, or NULL. Nodes are in the order of their outputs. */
+static const struct node *maker_of(const struct graph *graph, int value) {
+    int low = 0, high = graph->num_nodes;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (graph->nodes[middle].first_output <= value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct node *node = low > 0 ? &graph->nodes[low - 1] : NULL;
+    return node && value < node->first_output + node->num_outputs ? node : NULL;
+}
+
+/* Whether a kernel could compute x in passing, where a slot needs it in memory. */
+static bool is_computed_in_passing(const ivyc_tensor *x) {
+    const struct graph *graph = &this_thread.trace->graph;
+    const struct node *node = maker_of(graph, graph_find(graph, x->id));
+    while (node && (fusion_of(node) == FUSE_IDENTITY || fusion_of(node) == FUSE_RESHAPE))
+        node = maker_of(graph, node->inputs[0]);
+    return node && (fusion_of(node) == FUSE_ELEMENTWISE || fusion_of(node) == FUSE_CAST);
+}
+
+static bool slot_costs_less(const struct primitive *primitive, const ivyc_tensor *const *inputs,
+                            int num_inputs, const ivyc_tensor *output) {
+    double elements = (double)output->view.count, extra = CALL_COST;
+    for (int i = 0; i < num_inputs; i++) {
+        double count = (double)inputs[i]->view.count;
+        if (count > elements) elements = count;
+        if (is_computed_in_passing(inputs[i])) extra += STORING_COST * count;
+    }
+    return primitive->cost * elements + extra < primitive->composed_cost * elements;
+}
+
+/* A plan has no way back from a slot that declines, so each is tried once here. */
+static bool choose(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
+                   ivyc_tensor *const *outputs, int num_outputs, bool *whole) {
+    *whole = has_slot(outputs[0]->backend, op->primitive) &&
+             slot_costs_less(op->primitive, inputs, num_inputs, outputs[0]);
+    if (!*whole) return true;
+    ivyc_status status = execute_on_zeros(op, inputs, num_inputs, outputs, num_outputs);
+    *whole = status == IVYC_OK;
+    return *whole || status == IVYC_ERROR_UNSUPPORTED;
+}
+
+/* This is the work of ivyc_call itself, and not of a user's callback, for errors and for timing. */
+static ivyc_status replay_as_callback(ivyc_tensor *const *inputs, ivyc_tensor **outputs,
+                                      void *trace) {
+    this_thread.call_depth++;
+    ivyc_status status = replay(trace, inputs, outputs);
+    this_thread.call_depth--;
+    return status;
+}
+
+bool expand(struct build *build, ivyc_tensor *const *inputs) {
+    struct program *program = build->program;
+    const struct trace *trace = program->trace;
+    int fused = 0;
+    for (int n = 0; n < trace->graph.num_nodes; n++)
+        fused += trace->graph.nodes[n].op.primitive->compose != NULL;
+    if (fused == 0) return true;
+    if (fused > MOST_FUSED_NODES)
+        return give_up(build, "it has more than %d fused functions", MOST_FUSED_NODES);
+
+    struct input_list list = {.list = inputs};
+    program->expanded.choose = choose;
+    bool done = id_index_cover(&list.index, inputs, trace->num_inputs) &&
+                trace_function(&program->expanded, replay_as_callback, (void *)trace, &list,
+                               trace->num_outputs) == IVYC_OK &&
+                simplify(&program->expanded);
+    id_index_free(&list.index);
+    program->trace = &program->expanded;
+    build->graph = &program->expanded.graph;
+    return done;
+}

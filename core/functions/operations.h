@@ -1,0 +1,22 @@
+/* The records of the elementwise operations of include/ivyc/operations.h. */
+#ifndef CORE_OPERATIONS_H
+#define CORE_OPERATIONS_H
+
+#include "core/graph/primitive.h"
+
+/* The types that an operation takes and gives. That header describes them. */
+enum typing {
+    TYPING_ANY,
+    TYPING_NUMERIC,
+    TYPING_REAL,
+    TYPING_LOGICAL,
+    TYPING_TEST,
+    TYPING_SELECT,
+    TYPING_ACTIVATION
+};
+
+#define SLOT_OF(typing) ((typing) == TYPING_ACTIVATION ? SLOT_ACTIVATION : SLOT_ELEMENTWISE)
+
+extern const struct primitive operation_primitives[IVYC_OP_COUNT];
+
+#endif

@@ -1,0 +1,57 @@
+/* What a gradient rule works with. A cotangent is the gradient of the loss by a node's output, and
+ * a rule turns the cotangents into gradients by the node's inputs. Rules are written in ordinary
+ * functions, so they work on every backend, nest and can be traced. */
+#ifndef CORE_RULES_H
+#define CORE_RULES_H
+
+#include "core/graph/graph.h"
+
+/* One recorded primitive, on the way back. */
+struct backward_step {
+    const struct node *node;
+    ivyc_tensor *const *values; /* of the tape; they hold data only as the record's `reads` says */
+    /* By output; NULL for one that the loss does not use. They are freed after the step. */
+    ivyc_tensor *const *cotangents;
+    ivyc_tensor **sums; /* by value of the tape: its gradient so far, or NULL */
+    /* Adds to an input's sum. The gradient may have a shape that the input broadcasts to. */
+    bool (*add)(const struct backward_step *step, int input, const ivyc_tensor *gradient);
+};
+
+static inline const ivyc_tensor *input_of(const struct backward_step *step, int i) {
+    return step->values[step->node->inputs[i]];
+}
+
+static inline const ivyc_tensor *output_of(const struct backward_step *step, int i) {
+    return step->values[step->node->first_output + i];
+}
+
+static inline const ivyc_settings *step_settings(const struct backward_step *step) {
+    return settings_of(&step->node->op);
+}
+
+static inline bool wants_gradient(const struct backward_step *step, int input) {
+    return input_of(step, input)->flags & TENSOR_TRACKED;
+}
+
+/* Gives an input its gradient, which is evaluated only if it is wanted. False on failure. */
+#define GIVE(step, input, gradient)                                                                \
+    (!wants_gradient(step, input) || (step)->add(step, input, gradient))
+
+/* For a rule that adds to an input's sum by itself. The old sum lasts until the step ends. */
+static inline ivyc_tensor *sum_so_far(const struct backward_step *step, int input) {
+    return step->sums[step->node->inputs[input]];
+}
+
+static inline bool replace_sum(const struct backward_step *step, int input,
+                               const ivyc_tensor *larger) {
+    ivyc_tensor **sum = &step->sums[step->node->inputs[input]], *kept = hand_over(larger);
+    if (!kept) return false;
+    if (*sum) {
+        scope_disown(*sum);
+        scope_adopt(*sum);
+    }
+    *sum = kept;
+    return true;
+}
+
+#endif
