@@ -18,13 +18,14 @@ IVYC_API ivyc_tensor *ivyc_sigmoid(const ivyc_tensor *x);
 /* log(1 + exp(x)). */
 IVYC_API ivyc_tensor *ivyc_softplus(const ivyc_tensor *x);
 
-/* x times the standard normal distribution function of x: the exact form. */
+/* x times the standard normal cumulative distribution of x. This is the exact GELU, not the tanh
+ * approximation. */
 IVYC_API ivyc_tensor *ivyc_gelu(const ivyc_tensor *x);
 
 /* x * sigmoid(x). */
 IVYC_API ivyc_tensor *ivyc_silu(const ivyc_tensor *x);
 
-/* exp(x) over its sum along an axis. */
+/* exp(x) divided by its sum along an axis. */
 IVYC_API ivyc_tensor *ivyc_softmax(const ivyc_tensor *x, int axis);
 
 /* The logarithm of ivyc_softmax, which does not underflow. */

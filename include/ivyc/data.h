@@ -1,8 +1,9 @@
 /* Batches of training data, and logs for TensorBoard.
  *
- * Batches and logs belong to the caller, never to a scope. A NULL one fails the call and keeps the
- * last error, as a NULL tensor does. Sharing one between threads needs the caller's lock. Taking a
- * batch or writing to a log inside a compiled function is an error. */
+ * A source of batches, or a log, belongs to the caller and never to a scope. Passing a NULL one
+ * makes the call fail and keeps the last error, as a NULL tensor does. To share one between
+ * threads, you need a lock. It is an error to take a batch or write to a log inside a compiled
+ * function. */
 #ifndef IVYC_DATA_H
 #define IVYC_DATA_H
 
@@ -10,7 +11,8 @@
 
 IVYC_BEGIN
 
-/* A source of batches, and a place in it. Epochs count from 0. */
+/* A source of batches, which remembers its position. An epoch is one pass over the data, and epochs
+ * are numbered from 0. */
 typedef struct ivyc_batches ivyc_batches;
 
 /* The settings of ivyc_batches_from_tensors. */
@@ -32,16 +34,20 @@ static inline ivyc_batch_options ivyc_batch_defaults(void) {
     return options;
 }
 
-/* Batches of `batch_size` examples from `count` tensors on one backend, whose first axes run over
- * the same examples. It shares their present values, so the caller may free them. Laid end to end,
- * the batches of n shards are those of one source with n times the batch size. Every shard has the
- * same number of batches: a short last one is split evenly, which may leave a shard no examples. */
+/* Batches of `batch_size` examples from `count` tensors. The tensors must be on one backend, and
+ * their first axes must run over the same examples. The source keeps their present values without
+ * copying them, and you may free your handles.
+ *
+ * The option `shards` divides the data among n sources. Joined together, their batches are those of
+ * one source with n times the batch size. Every shard has the same number of batches. A short last
+ * batch is divided evenly, so a shard may get an empty one. */
 IVYC_API ivyc_batches *ivyc_batches_from_tensors(ivyc_tensor *const *tensors, int count,
                                                  int64_t batch_size,
                                                  const ivyc_batch_options *options);
 
-/* Fills `batch` with batch number `index` of an epoch, or returns an error. Returning IVYC_OK with
- * `batch` untouched ends the epoch. It runs in a scope of its own, and may give any handles. */
+/* Fills `batch` with the tensors of batch number `index` in an epoch, or returns an error. To end
+ * the epoch, it returns IVYC_OK without touching `batch`. It runs in a scope of its own, and may
+ * give new handles or existing ones. */
 typedef ivyc_status (*ivyc_generator_fn)(int64_t epoch, int64_t index, ivyc_tensor **batch,
                                          void *user);
 
@@ -51,8 +57,9 @@ IVYC_API ivyc_batches *ivyc_batches_from_generator(ivyc_generator_fn fn, void *u
 /* Frees a source of batches and its state. Batches already taken stay valid. NULL is ignored. */
 IVYC_API void ivyc_batches_free(ivyc_batches *batches);
 
-/* Puts a new handle for each tensor in `batch`, and moves on. At the end of the epoch, or on
- * failure, it gives false and NULL handles and stays where it is. */
+/* Takes the next batch: puts a new handle for each of its tensors in `batch`, and returns true. At
+ * the end of the epoch, or on failure, it sets the handles to NULL, returns false and does not
+ * advance. ivyc_batches_status tells those two cases apart. */
 IVYC_API IVYC_MUST_USE bool ivyc_next_batch(ivyc_batches *batches, ivyc_tensor **batch);
 
 /* The status of the latest ivyc_next_batch, which is IVYC_OK at the end of an epoch. */
@@ -71,9 +78,9 @@ IVYC_API int64_t ivyc_batches_taken(const ivyc_batches *batches);
 /* How many batches an epoch has. -1 on failure, and for a generator, where it is an error. */
 IVYC_API int64_t ivyc_batches_per_epoch(const ivyc_batches *batches);
 
-/* The place, for a checkpoint: int64 variables on `ref` named "data.epoch" and "data.position".
- * The position counts the examples that all shards have taken, or a generator's batches. The source
- * owns the collection. */
+/* The source's position, as a collection to list in a checkpoint. The source owns it. It has two
+ * int64 variables on `ref`, "data.epoch" and "data.position". The second counts the examples that
+ * all the shards together have taken in this epoch, or for a generator the batches. */
 IVYC_API ivyc_params *ivyc_batches_state(const ivyc_batches *batches);
 
 /* A file of events that TensorBoard reads. */

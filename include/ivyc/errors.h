@@ -1,5 +1,5 @@
-/* Errors. Each thread keeps its latest one. A call that succeeds leaves it as it is, unless it ran
- * out of memory and found another way. */
+/* Errors. Each thread keeps its latest error. A call that succeeds does not clear it. Such a call
+ * records a new error only if it ran short of memory and managed without. */
 #ifndef IVYC_ERRORS_H
 #define IVYC_ERRORS_H
 
@@ -16,8 +16,8 @@ IVYC_API const char *ivyc_last_error(void);
 /* Forgets this thread's latest error. */
 IVYC_API void ivyc_clear_error(void);
 
-/* Records an error for this thread and returns its status. A callback reports through this.
- * IVYC_OK is taken as IVYC_ERROR_ARGUMENT. */
+/* Records an error for this thread, and returns `status`. Use it to report a failure from a
+ * callback. A status of IVYC_OK is replaced by IVYC_ERROR_ARGUMENT. */
 IVYC_API ivyc_status ivyc_fail(ivyc_status status, const char *format, ...) IVYC_PRINTF(2, 3);
 
 IVYC_END

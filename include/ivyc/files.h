@@ -1,8 +1,9 @@
 /* NumPy and safetensors files, and printing.
  *
  * A load puts its tensor on the current backend. A save writes a temporary file and renames it, so
- * a full disk or a kill leaves the old file whole. A scalar is saved or printed at full width, with
- * rank 0. A NULL tensor or archive fails and keeps the last error; any other NULL is an error. */
+ * the old file is undamaged if the disk fills up or the program is killed. A scalar is saved or
+ * printed as a 64-bit tensor of rank 0. A NULL tensor or archive makes the call fail and keeps the
+ * last error. Any other NULL argument is a new error. */
 #ifndef IVYC_FILES_H
 #define IVYC_FILES_H
 
@@ -18,9 +19,10 @@ IVYC_API ivyc_tensor *ivyc_load_npy(const char *path);
 /* Saves x as a .npy file under exactly this path. The format has no bfloat16. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_save_npy(const char *path, const ivyc_tensor *x);
 
-/* An open file of named tensors: safetensors, the index of a sharded model, or .npz. Threads may
- * load from one at once. The first two need a libivyc that was built with Jansson, and .npz one
- * with libzip. Otherwise opening and saving give IVYC_ERROR_UNSUPPORTED. */
+/* An open file of named tensors: a safetensors file, the index of a sharded model, or a .npz file.
+ * Several threads may load from one archive at once. The first two kinds need a libivyc that was
+ * built with Jansson, and .npz needs one built with libzip. Otherwise opening and saving give
+ * IVYC_ERROR_UNSUPPORTED. */
 typedef struct ivyc_archive ivyc_archive;
 
 /* Opens a safetensors file and checks its whole header. Given the index of a sharded model, such as

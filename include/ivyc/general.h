@@ -6,8 +6,9 @@
 
 IVYC_BEGIN
 
-/* x as another type. Integers wrap. A float becomes an integer by rounding toward zero: it
- * saturates, and NaN gives 0. */
+/* x converted to another type. An integer that does not fit wraps around. A float becomes an
+ * integer by rounding toward zero: if it is out of range it gives the nearest end of the range, and
+ * NaN gives 0. */
 IVYC_API ivyc_tensor *ivyc_cast(const ivyc_tensor *x, ivyc_dtype dtype);
 
 /* A tensor of zeros. */
@@ -29,30 +30,32 @@ IVYC_API ivyc_tensor *ivyc_ones_like(const ivyc_tensor *x);
  * be whole. */
 IVYC_API ivyc_tensor *ivyc_arange(double start, double stop, double step, ivyc_dtype dtype);
 
-/* `count` evenly spaced values from start to stop inclusive. The ends broadcast, and the new axis
- * has place `axis` in the result. */
+/* `count` evenly spaced values from start to stop, including both. start and stop broadcast
+ * together, and the values run along a new axis, at position `axis` in the result. */
 IVYC_API ivyc_tensor *ivyc_linspace(const ivyc_tensor *start, const ivyc_tensor *stop,
                                     int64_t count, int axis, ivyc_dtype dtype);
 
-/* Identity matrices of shape batch + [n, n]. IVYC_RANK0 gives one. */
+/* Identity matrices, with the shape [batch..., n, n]. For a single matrix, pass IVYC_RANK0 as
+ * batch. */
 IVYC_API ivyc_tensor *ivyc_identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype);
 
-/* The default float, with a new last axis of length depth: 1 at each index, and 0 elsewhere. */
+/* For each index, a vector of length depth that is 1 at that index and 0 elsewhere. The vectors
+ * form a new last axis, and have the default float type. */
 IVYC_API ivyc_tensor *ivyc_one_hot(const ivyc_tensor *indices, int64_t depth);
 
-/* Which vector runs along which axis of a grid: XY exchanges the first two, and IJ keeps the order.
- */
+/* The order of a grid's axes, as in NumPy. With IJ, vector i runs along axis i. With XY, the first
+ * two axes are exchanged. */
 typedef enum { IVYC_XY = 0, IVYC_IJ = 1 } ivyc_indexing;
 
-/* `count` coordinate grids from as many vectors, with no copy. */
+/* NumPy's meshgrid: makes `count` coordinate grids from `count` vectors, with no copy. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_meshgrid(ivyc_tensor *const *xs, int count,
                                                  ivyc_indexing indexing, ivyc_tensor **grids);
 
 /* The same elements in row-major order under another shape. One length may be -1. */
 IVYC_API ivyc_tensor *ivyc_reshape(const ivyc_tensor *x, ivyc_ints shape);
 
-/* x with its elements side by side in memory, in row-major order, which is a copy unless they lie
- * so already. Only another library that is given the memory can tell the difference. */
+/* x with its elements adjacent in memory, in row-major order. It copies x unless they are so
+ * already. The layout matters only when you share the memory with another library. */
 IVYC_API ivyc_tensor *ivyc_contiguous(const ivyc_tensor *x);
 
 /* Axis i of the result is axis axes[i] of x. IVYC_ALL_AXES reverses them. */
@@ -73,16 +76,18 @@ IVYC_API ivyc_tensor *ivyc_broadcast_to(const ivyc_tensor *x, ivyc_ints shape);
 /* x reversed along these axes. */
 IVYC_API ivyc_tensor *ivyc_flip(const ivyc_tensor *x, ivyc_ints axes);
 
-/* x rotated along each axis by its shift, or by one shift for all. With IVYC_ALL_AXES the elements
- * rotate in row-major order. */
+/* NumPy's roll: x shifted along the given axes, with the elements that fall off one end coming back
+ * at the other. `shifts` has one value for each axis, or one for all. With IVYC_ALL_AXES, x is
+ * shifted as if it were flattened. */
 IVYC_API ivyc_tensor *ivyc_roll(const ivyc_tensor *x, ivyc_ints shifts, ivyc_ints axes);
 
-/* NumPy's basic indexing, with no copy. The text is formatted as by printf, and holds integers,
- * start:stop:step ranges, None and "...": "1:-2, %d:, None, ..., ::-1". An int64_t, such as
- * ivyc_dim gives, needs PRId64. */
+/* NumPy's basic indexing, with no copy. `index` holds what you would write between the brackets:
+ * integers, start:stop:step ranges, None and "...". It is formatted as by printf, as in "1:-2, %d:,
+ * None, ..., ::-1". For an int64_t, such as ivyc_dim gives, use PRId64. */
 IVYC_API ivyc_tensor *ivyc_slice(const ivyc_tensor *x, const char *index, ...) IVYC_PRINTF(2, 3);
 
-/* A tensor equal to x but for that part, which holds `value`, broadcast and cast to x's type. */
+/* A copy of x in which the part that `index` selects holds `value`. The index is as in ivyc_slice,
+ * and the value is broadcast and cast to x's type. */
 IVYC_API ivyc_tensor *ivyc_set_slice(const ivyc_tensor *x, const ivyc_tensor *value,
                                      const char *index, ...) IVYC_PRINTF(3, 4);
 
@@ -92,7 +97,8 @@ IVYC_API ivyc_tensor *ivyc_concatenate(ivyc_tensor *const *xs, int count, int ax
 /* Joins `count` tensors of one shape along a new axis. */
 IVYC_API ivyc_tensor *ivyc_stack(ivyc_tensor *const *xs, int count, int axis);
 
-/* The slices of x along an axis, without that axis. `count` must be its length. */
+/* Splits x into its slices along an axis, each without that axis. `count` must be the axis's
+ * length. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_unstack(const ivyc_tensor *x, int axis,
                                                 ivyc_tensor **pieces, int count);
 
@@ -101,7 +107,8 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_unstack(const ivyc_tensor *x, int axis,
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_split(const ivyc_tensor *x, ivyc_ints lengths, int axis,
                                               ivyc_tensor **pieces, int count);
 
-/* x laid end to end so many times along each axis. The list lines up with the last axes. */
+/* NumPy's tile: the whole of x repeated times[i] times along each axis. If the list is shorter than
+ * x's rank, it applies to the last axes. */
 IVYC_API ivyc_tensor *ivyc_tile(const ivyc_tensor *x, ivyc_ints times);
 
 /* Each entry of an axis repeated. `times` holds one count for all of them, or one for each. */
@@ -114,10 +121,11 @@ IVYC_API ivyc_tensor *ivyc_zero_pad(const ivyc_tensor *x, ivyc_ints widths);
 IVYC_API ivyc_tensor *ivyc_constant_pad(const ivyc_tensor *x, ivyc_ints widths,
                                         const ivyc_tensor *value);
 
-/* Matrices with zeros above diagonal k. The main one is 0, and those above it are positive. */
+/* The matrices in x, with the elements above diagonal k set to zero. The main diagonal is k = 0,
+ * and those above it have positive k. */
 IVYC_API ivyc_tensor *ivyc_tril(const ivyc_tensor *x, int64_t k);
 
-/* Matrices with zeros below diagonal k. */
+/* The matrices in x, with the elements below diagonal k set to zero. */
 IVYC_API ivyc_tensor *ivyc_triu(const ivyc_tensor *x, int64_t k);
 
 /* The smaller of each pair, or NaN if either is. */
@@ -145,7 +153,8 @@ IVYC_API ivyc_tensor *ivyc_abs(const ivyc_tensor *x);
 /* The remainder of floor_div, with b's sign. An integer modulo 0 gives 0. */
 IVYC_API ivyc_tensor *ivyc_floormod(const ivyc_tensor *a, const ivyc_tensor *b);
 
-/* a where the condition is not zero, else b. */
+/* a where the condition is not zero, and b elsewhere. An infinite or NaN derivative in the branch
+ * that is not chosen still makes the gradient NaN; gradients.md in the manual gives the cure. */
 IVYC_API ivyc_tensor *ivyc_where(const ivyc_tensor *condition, const ivyc_tensor *a,
                                  const ivyc_tensor *b);
 
@@ -165,8 +174,8 @@ IVYC_API ivyc_tensor *ivyc_sort(const ivyc_tensor *x, int axis);
 /* The indices that ivyc_sort takes its results from. */
 IVYC_API ivyc_tensor *ivyc_argsort(const ivyc_tensor *x, int axis);
 
-/* The k largest along an axis in descending order, earlier ones first in a tie, and their indices.
- * Either out-pointer may be NULL. */
+/* The k largest values along an axis, in descending order, and their indices. Equal values keep
+ * their order. Either `values` or `indices` may be NULL. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_top_k(const ivyc_tensor *x, int64_t k, int axis,
                                               ivyc_tensor **values, ivyc_tensor **indices);
 
@@ -187,18 +196,22 @@ IVYC_API ivyc_tensor *ivyc_cross(const ivyc_tensor *a, const ivyc_tensor *b);
  * operands are contracted from left to right. */
 IVYC_API ivyc_tensor *ivyc_einsum(const char *equation, ivyc_tensor *const *xs, int count);
 
-/* NumPy's take: the indices select along one axis, and their axes take its place. On axis 0 of a
- * table it is an embedding. */
+/* NumPy's take: picks entries along one axis of x. In the result, the axes of `indices` replace
+ * that axis. On axis 0 of a table, it looks up embeddings. */
 IVYC_API ivyc_tensor *ivyc_gather(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
 
-/* The elements of x at these row-major places, in the shape of the indices. */
+/* The elements of x at these indices, counted as if x were flattened. The result has the shape of
+ * `indices`. */
 IVYC_API ivyc_tensor *ivyc_gather_flat(const ivyc_tensor *x, const ivyc_tensor *indices);
 
-/* Indices [..., K] select on the first K axes of x. The result is [...] + shape(x)[K:]. */
+/* Picks from x by coordinates. `indices` is [..., K], and each of its rows indexes the first K axes
+ * of x. The result's shape is that of `indices` without K, followed by the remaining axes of x. */
 IVYC_API ivyc_tensor *ivyc_gather_nd(const ivyc_tensor *x, const ivyc_tensor *indices);
 
-/* A new tensor of this shape with updates, which broadcast to [...] + shape[K:], placed at
- * indices [..., K]. An untouched cell is 0, and that 0 takes no part in a minimum or maximum. */
+/* The reverse of ivyc_gather_nd: makes a tensor of this shape, and puts `updates` at the
+ * coordinates in indices [..., K]. `updates` broadcasts to the shape that ivyc_gather_nd would
+ * give. `combine` says what happens when several updates reach one cell. A cell that no update
+ * reaches is 0, but a minimum or maximum is taken over the updates alone. */
 IVYC_API ivyc_tensor *ivyc_scatter_nd(const ivyc_tensor *indices, const ivyc_tensor *updates,
                                       ivyc_ints shape, ivyc_combine combine);
 

@@ -6,37 +6,44 @@
 
 IVYC_BEGIN
 
-/* A tensor that can be assigned to, starting from x. It belongs to the caller, never to a scope.
- * Assigning while another thread uses it needs the caller's lock. */
+/* Makes a variable: a tensor that can be assigned to. It starts with the values of x. It belongs to
+ * the caller, never to a scope. To assign to it while another thread uses it, you need a lock. */
 IVYC_API ivyc_tensor *ivyc_variable(const ivyc_tensor *x);
 
-/* Gives a variable a value of its own shape, type and backend, or a scalar. What was computed or
- * sliced from it before keeps the old values. No gradient passes through an assignment. */
+/* Replaces a variable's values. `value` must be a scalar, or have the variable's shape, type and
+ * backend. Anything computed or sliced from the variable earlier keeps the old values. No gradient
+ * passes through an assignment. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_assign(ivyc_tensor *variable, const ivyc_tensor *value);
 
-/* Assigns to part of a variable, as ivyc_set_slice does. `value` may overlap that part. It costs
- * only the part when nothing else shares the variable's storage. */
+/* Assigns to the part of a variable that `index` selects, as in ivyc_set_slice. `value` may overlap
+ * that part. Only that part is written, unless another tensor shares the variable's memory, in
+ * which case the whole is copied first. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_assign_slice(ivyc_tensor *variable,
                                                      const ivyc_tensor *value, const char *index,
                                                      ...) IVYC_PRINTF(3, 4);
 
-/* x's values, with no gradient passing back. */
+/* The values of x as a constant: no gradient passes back to x. */
 IVYC_API ivyc_tensor *ivyc_stop_gradient(const ivyc_tensor *x);
 
-/* Computes a result of one element, or gives NULL. It runs in a scope of its own, and may return
- * any handle. */
+/* A function to differentiate. It returns a float tensor of one element, or NULL on failure. It
+ * runs in a scope of its own, so it need not free anything. It may return a new handle or an
+ * existing one. */
 typedef ivyc_tensor *(*ivyc_loss_fn)(ivyc_tensor *const *xs, void *user);
 
-/* Calls fn, and gives its result in *value (unless that is NULL) and its gradient by each of the
- * float tensors xs in grads. A gradient follows the tensor, however fn reaches it; an unused one
- * gets zeros. Calls nest, for higher derivatives. Listing a tensor twice, or assigning to one
- * inside fn, is an error. Only work on the calling thread is followed. */
+/* Calls fn(xs, user), and differentiates its result with respect to each of the `count` float
+ * tensors in xs. The gradients go in grads, and the result goes in *value unless `value` is NULL.
+ *
+ * Every use of a listed tensor counts, even if fn reaches it through `user`. A tensor that is not
+ * used gets a gradient of zeros. For higher derivatives, fn may call this function too. It is an
+ * error to list a tensor twice, or for fn to assign to a listed one. Only operations on the calling
+ * thread are recorded. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_execute_with_gradients(ivyc_loss_fn fn, void *user,
                                                                ivyc_tensor *const *xs, int count,
                                                                ivyc_tensor **value,
                                                                ivyc_tensor **grads);
 
-/* variable -= rate * grad, for all the variables or none. The rate has one element. */
+/* Does variable -= rate * grad for each variable. On failure none of them changes. `rate` has one
+ * element. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_gradient_descent_update(ivyc_tensor *const *variables,
                                                                 ivyc_tensor *const *grads,
                                                                 int count, const ivyc_tensor *rate);
@@ -60,9 +67,10 @@ static inline ivyc_adam_options ivyc_adam_defaults(void) {
     return options;
 }
 
-/* One step of PyTorch's Adam, for all the variables or none. Each has two more variables like it,
- * in `means` and `squares`, which start as zeros. `steps` is a variable of one element that starts
- * at 0, and that each call adds 1 to. The rate has one element. */
+/* One step of PyTorch's Adam. On failure no variable changes. `means` and `squares` hold Adam's
+ * running averages: for each variable, they have another of the same shape and type, which starts
+ * as zeros. `steps` is a variable of one element that starts at 0, and each call adds 1 to it.
+ * `rate` has one element. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_adam_update(ivyc_tensor *const *variables,
                                                     ivyc_tensor *const *grads,
                                                     ivyc_tensor *const *means,

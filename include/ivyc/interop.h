@@ -1,9 +1,12 @@
 /* Exchanging memory with other libraries.
  *
- * Nobody may write to memory while it is shared, and libivyc never does: a variable that holds it
- * moves to memory of its own when it changes. A deleter runs once, on the thread that frees the
- * last tensor, view, variable or compiled function that uses the memory, after a device's queued
- * work is done. It must not call libivyc, except for the deleter of an export. */
+ * Nobody may write to memory while it is shared. libivyc never does: if a variable holds shared
+ * memory, assigning to the variable moves it to new memory.
+ *
+ * A deleter is the function that releases shared memory. It runs once, when the last tensor, view,
+ * variable or compiled function that uses the memory is freed, and after a GPU's queued work is
+ * done. It runs on the thread that does the freeing. It must not call libivyc, except to call the
+ * deleter of an export. */
 #ifndef IVYC_INTEROP_H
 #define IVYC_INTEROP_H
 
@@ -16,10 +19,10 @@ IVYC_BEGIN
 IVYC_API ivyc_tensor *ivyc_array_like(const ivyc_tensor *like, const void *data, size_t bytes,
                                       ivyc_dtype dtype);
 
-/* As ivyc_array, with no copy. `data` is host memory, aligned to its type, in which a bool is 0 or
- * 1. The tensor is on the thread's backend, or on the default one for a CPU if that is a device.
- * deleter(user) is called when the memory is no longer used, unless it is NULL. After a failure it
- * is not called, and the memory is still the caller's. */
+/* As ivyc_array, but with no copy. `data` must be in the CPU's memory and aligned for its type, and
+ * each bool in it must be 0 or 1. The tensor is on the thread's backend, or on the default CPU
+ * backend if the thread's is a GPU. Unless `deleter` is NULL, deleter(user) is called when the
+ * memory is no longer used. After a failure it is not called, and the memory is still yours. */
 IVYC_API ivyc_tensor *ivyc_wrap(const void *data, size_t bytes, ivyc_ints shape, ivyc_dtype dtype,
                                 void (*deleter)(void *user), void *user);
 
@@ -32,17 +35,18 @@ struct DLManagedTensorVersioned;
  * caller's. NULL fails the call and keeps the last error. */
 IVYC_API ivyc_tensor *ivyc_from_dlpack(struct DLManagedTensor *source);
 
-/* x's present values as a DLPack tensor, with no copy. It outlives x and any scope; call its
- * deleter once, from any thread. On a device this waits for queued work, and fails as a read would.
- * Not every library takes every stride; all take those of ivyc_contiguous(x). */
+/* Exports the present values of x as a DLPack tensor, with no copy. The export outlives x and any
+ * scope. Call its deleter once, from any thread. On a GPU this waits for queued work, and fails if
+ * reading x would. Some libraries refuse some strides, but all accept those of
+ * ivyc_contiguous(x). */
 IVYC_API struct DLManagedTensor *ivyc_to_dlpack(const ivyc_tensor *x);
 
-/* As ivyc_from_dlpack, for the form of DLPack 1.x, in which read-only arrays travel. Another major
- * version gives IVYC_ERROR_UNSUPPORTED, and the caller must then call the deleter. */
+/* As ivyc_from_dlpack, for the struct of DLPack 1.x, which can also describe read-only memory.
+ * Another major version gives IVYC_ERROR_UNSUPPORTED, and you must then call its deleter. */
 IVYC_API ivyc_tensor *ivyc_from_dlpack_versioned(struct DLManagedTensorVersioned *source);
 
-/* As ivyc_to_dlpack, in that form and marked read-only. With `copy` it is instead a row-major copy,
- * marked as one, which the consumer may write to. */
+/* As ivyc_to_dlpack, but gives the struct of DLPack 1.x, marked read-only. If `copy` is true, it
+ * gives a row-major copy instead, which is marked as a copy and which the receiver may write to. */
 IVYC_API struct DLManagedTensorVersioned *ivyc_to_dlpack_versioned(const ivyc_tensor *x, bool copy);
 
 IVYC_END

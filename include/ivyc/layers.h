@@ -11,16 +11,19 @@ IVYC_BEGIN
 IVYC_API ivyc_tensor *ivyc_linear(const ivyc_tensor *x, const ivyc_tensor *weight,
                                   const ivyc_tensor *bias);
 
-/* For length n, stride s and a window that spans e: VALID gives (n - e) / s + 1, rounded down.
- * SAME gives n / s, rounded up, with any odd cell of padding at the end. EXPLICIT is VALID after
- * adding `pads`, and giving those implies it. */
+/* How a convolution or a pool pads its input. Take an axis of length n, a stride s, and a window
+ * that spans e cells, dilation included.
+ * - VALID does not pad. The result has length (n - e) / s + 1, rounded down.
+ * - SAME pads so that the result has length n / s, rounded up. If the padding is odd, the extra
+ *   cell goes at the end.
+ * - EXPLICIT adds the option `pads`, and then works as VALID. Setting `pads` chooses it. */
 typedef enum { IVYC_VALID = 0, IVYC_SAME = 1, IVYC_EXPLICIT = 2 } ivyc_padding;
 
 /* [batch, spatial..., channels] or [batch, channels, spatial...]. */
 typedef enum { IVYC_CHANNELS_LAST = 0, IVYC_CHANNELS_FIRST = 1 } ivyc_data_format;
 
-/* The settings of the convolutions. A list here holds one value for all the spatial axes or one
- * for each. Empty is the default. */
+/* The settings of the convolutions. Each list holds one value for all the spatial axes, or one for
+ * each. An empty list means the default. */
 typedef struct {
     size_t size;
     ivyc_ints strides;            /* 1 */
@@ -35,14 +38,16 @@ typedef struct {
 /* Options for one call, in C: IVYC_CONV(.strides = IVYC_INTS(2), .padding = IVYC_SAME). */
 #define IVYC_CONV(...) IVYC_OPTIONS(ivyc_conv_options, .groups = 1, __VA_ARGS__)
 
-/* The default options, to be changed field by field. Inline, so `size` is the caller's own. */
+/* The default options, for you to change field by field. The function is inline, so that `size`
+ * matches the header that your program was built with. */
 static inline ivyc_conv_options ivyc_conv_defaults(void) {
     ivyc_conv_options options = {sizeof options, {NULL, 0}, {NULL, 0},  {NULL, 0},
                                  {NULL, 0},      1,         IVYC_VALID, IVYC_CHANNELS_LAST};
     return options;
 }
 
-/* Cross-correlates x with filters [k, in / groups, out]. */
+/* Convolves x with filters [k, in / groups, out], where k is the window's length, and `in` and
+ * `out` count channels. As in PyTorch, the filters are not flipped. */
 IVYC_API ivyc_tensor *ivyc_conv1d(const ivyc_tensor *x, const ivyc_tensor *filters,
                                   const ivyc_conv_options *options);
 
@@ -54,17 +59,18 @@ IVYC_API ivyc_tensor *ivyc_conv2d(const ivyc_tensor *x, const ivyc_tensor *filte
 IVYC_API ivyc_tensor *ivyc_conv3d(const ivyc_tensor *x, const ivyc_tensor *filters,
                                   const ivyc_conv_options *options);
 
-/* The adjoint of ivyc_conv1d. Filters are [k, in / groups, out], `in` being x's channels. The
- * length is n * s for SAME and (n - 1) * s + e less the pads otherwise, or any output_shape that
- * the forward convolution maps to n. */
+/* The transposed convolution, which is the adjoint of ivyc_conv1d. Filters are [k, in / groups,
+ * out], where `in` is the number of channels in x. With n, s and e as in ivyc_padding, the result's
+ * length is n * s for SAME, and otherwise (n - 1) * s + e less the pads. The option output_shape
+ * can choose any other length that ivyc_conv1d would turn into n. */
 IVYC_API ivyc_tensor *ivyc_conv1d_transpose(const ivyc_tensor *x, const ivyc_tensor *filters,
                                             const ivyc_conv_options *options);
 
-/* The adjoint of ivyc_conv2d, likewise. */
+/* The same for ivyc_conv2d. */
 IVYC_API ivyc_tensor *ivyc_conv2d_transpose(const ivyc_tensor *x, const ivyc_tensor *filters,
                                             const ivyc_conv_options *options);
 
-/* The adjoint of ivyc_conv3d, likewise. */
+/* The same for ivyc_conv3d. */
 IVYC_API ivyc_tensor *ivyc_conv3d_transpose(const ivyc_tensor *x, const ivyc_tensor *filters,
                                             const ivyc_conv_options *options);
 
@@ -102,10 +108,10 @@ IVYC_API ivyc_tensor *ivyc_max_pool(const ivyc_tensor *x, ivyc_ints window,
 IVYC_API ivyc_tensor *ivyc_avg_pool(const ivyc_tensor *x, ivyc_ints window,
                                     const ivyc_pool_options *options);
 
-/* Runs an LSTM over x [..., T, in] from the state h and c [..., out], with kernel [in, 4 * out],
- * recurrent_kernel [out, 4 * out] and bias [4 * out], the gates in the order i, f, g, o. h, c and
- * bias may be IVYC_NONE for zeros. Gives every h, as [..., T, out], and the last c. Either
- * out-pointer may be NULL. */
+/* Runs an LSTM over the T steps of x [..., T, in], starting from the states h and c [..., out]. The
+ * weights are kernel [in, 4 * out], recurrent_kernel [out, 4 * out] and bias [4 * out], with the
+ * gates in the order i, f, g, o. For zeros, h, c and bias may each be IVYC_NONE. every_h gets h
+ * after each step, as [..., T, out], and last_c gets the final c. Either may be NULL. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_lstm_update(const ivyc_tensor *x, const ivyc_tensor *h,
                                                     const ivyc_tensor *c, const ivyc_tensor *kernel,
                                                     const ivyc_tensor *recurrent_kernel,
@@ -121,7 +127,7 @@ IVYC_API ivyc_tensor *ivyc_layer_norm(const ivyc_tensor *x, ivyc_ints axes,
 /* The settings of ivyc_batch_norm. */
 typedef struct {
     size_t size;
-    double momentum;      /* 0.1: the weight of a batch in the running figures */
+    double momentum;      /* 0.1: a batch's weight in the running mean and variance */
     double epsilon;       /* 1e-5 */
     int64_t channel_axis; /* -1 */
 } ivyc_batch_norm_options;
@@ -137,9 +143,10 @@ static inline ivyc_batch_norm_options ivyc_batch_norm_defaults(void) {
     return options;
 }
 
-/* Normalises each channel. All but x have shape [channels], and weight and bias may be IVYC_NONE.
- * In training it uses the batch's figures, and moves the variables mean and variance toward them
- * (the variance unbiased), unless both are IVYC_NONE. Otherwise it uses mean and variance. */
+/* Normalises each channel of x. The other tensors have the shape [channels], and weight and bias
+ * may be IVYC_NONE. In training it uses the batch's own mean and variance. It also moves the
+ * variables `mean` and `variance` toward the batch's mean and unbiased variance, unless both are
+ * IVYC_NONE. Outside training it uses `mean` and `variance`. */
 IVYC_API ivyc_tensor *ivyc_batch_norm(const ivyc_tensor *x, ivyc_tensor *mean,
                                       ivyc_tensor *variance, const ivyc_tensor *weight,
                                       const ivyc_tensor *bias, bool training,
@@ -164,12 +171,16 @@ static inline ivyc_attention_options ivyc_attention_defaults(void) {
     return options;
 }
 
-/* softmax(scale * query * key') * value, for query [..., L, E], key [..., S, E] and value
- * [..., S, V]. The mask broadcasts to [..., L, S]: a bool one is true where a query may look, a
- * float one is added, and IVYC_NONE hides nothing. A query that sees no key gives zeros.
- * What is hidden from a query, by false, by -INFINITY or by `causal`, does not reach its result
- * even if it is NaN, and a key that no query sees reaches no gradient either.
- * Leading axes broadcast, and several heads are one of them: [batch, heads, L, E]. */
+/* softmax(scale * query * key^T) * value, for query [..., L, E], key [..., S, E] and value [..., S,
+ * V]. The leading axes broadcast. For several heads, give them an axis of their own, as in [batch,
+ * heads, L, E].
+ *
+ * The mask broadcasts to [..., L, S]. A bool mask is true where a query may see a key. A float mask
+ * is added to the scores, so -INFINITY hides a key. IVYC_NONE hides nothing.
+ *
+ * A key or value that the mask or `causal` hides from a query has no effect on that query's result,
+ * even if it is NaN. One that is hidden from every query has no effect on any gradient either. A
+ * query that sees no key gives zeros. */
 IVYC_API ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query,
                                                         const ivyc_tensor *key,
                                                         const ivyc_tensor *value,
@@ -179,13 +190,13 @@ IVYC_API ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query
 /* Whether a loss is the mean over the examples, their sum, or one value for each. */
 typedef enum { IVYC_LOSS_MEAN = 0, IVYC_LOSS_SUM = 1, IVYC_LOSS_EACH = 2 } ivyc_loss_reduction;
 
-/* The loss of logits [..., classes] against class indices [...], or against float probabilities
- * of the logits' shape. A negative index is an error. A class of probability 0 adds nothing, even
- * if its logit is -INFINITY. */
+/* The cross-entropy loss of logits [..., classes]. `targets` holds either class indices [...], or
+ * float probabilities in the shape of the logits. A negative index is an error. A class with a
+ * probability of 0 adds nothing, even if its logit is -INFINITY. */
 IVYC_API ivyc_tensor *ivyc_cross_entropy(const ivyc_tensor *logits, const ivyc_tensor *targets,
                                          ivyc_loss_reduction reduction);
 
-/* The loss of logits against probabilities of the same shape. */
+/* The binary cross-entropy loss of logits, against target probabilities of the same shape. */
 IVYC_API ivyc_tensor *ivyc_binary_cross_entropy(const ivyc_tensor *logits,
                                                 const ivyc_tensor *targets,
                                                 ivyc_loss_reduction reduction);

@@ -1,12 +1,14 @@
-/* Linear algebra. Leading axes are batch axes, K is min(M, N), and integers and bools are taken as
- * the default float. Where results come through out-pointers, a NULL one is not wanted.
+/* Linear algebra. A matrix is the last two axes, M by N, and any axes before them form a batch. K
+ * is min(M, N), and epsilon is that of the element type. Integers and bools are cast to the default
+ * float. Where results come back through pointers, pass NULL for any that you do not want.
  *
- * Signs are the same on every backend. Each column of U and each eigenvector has its entry of
- * largest magnitude positive, or the first on a tie; so that rounding does not decide, magnitudes
- * within 256 epsilon of the largest, relative to it, tie. R has a non-negative diagonal.
+ * Signs are the same on every backend. In each column of U and in each eigenvector, the entry of
+ * largest magnitude is positive. If several tie, the first is positive. So that rounding does not
+ * decide a sign, a magnitude counts as a tie if it is within 256 epsilon of the largest, relative
+ * to it. The diagonal of R is never negative.
  *
- * A matrix that holds NaN gives NaN throughout its own results, and so does one that holds an
- * infinity in svd, pinv, qr and eigh. Neither is an error, except to ivyc_cholesky. */
+ * If a matrix holds NaN, all its results are NaN, and the rest of the batch is unaffected. In svd,
+ * pinv, qr and eigh, an infinity has the same effect. Only ivyc_cholesky treats these as errors. */
 #ifndef IVYC_LINALG_H
 #define IVYC_LINALG_H
 
@@ -14,10 +16,11 @@
 
 IVYC_BEGIN
 
-/* x [..., M, N] = U diag(S) Vh, with U [..., M, K], S [..., K] descending and Vh [..., K, N]. The
- * columns of U and the rows of Vh are orthonormal at any rank. Gradients through them are finite
- * only where the singular values are distinct, and for M != N also not zero. So to keep a matrix
- * a rotation, replace it by U Vh between steps, and not inside the loss. */
+/* The singular value decomposition x = U diag(S) Vh, for x [..., M, N]. U is [..., M, K], S is
+ * [..., K] in descending order, and Vh is [..., K, N]. The columns of U and the rows of Vh are
+ * orthonormal even if x is singular. Gradients through U and Vh are finite only if the singular
+ * values are distinct and, when M != N, not zero. A rotation's are all equal. So to keep a matrix a
+ * rotation, replace it by U Vh between steps, and not inside the loss. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_svd(const ivyc_tensor *x, ivyc_tensor **u, ivyc_tensor **s,
                                             ivyc_tensor **vh);
 
@@ -36,26 +39,27 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_eigh(const ivyc_tensor *x, ivyc_tensor *
  * IVYC_ERROR_NUMERICAL, and the message gives its place in the batch. */
 IVYC_API ivyc_tensor *ivyc_cholesky(const ivyc_tensor *x);
 
-/* The x with a x = b, for a [..., N, N] and b [..., N, P] or [N]: b is a vector only at rank 1.
- * Batch axes broadcast. It uses LU with partial pivoting. A pivot of exactly zero is
- * IVYC_ERROR_NUMERICAL, and the message gives the matrix's place in the batch. */
+/* Solves a x = b, for a [..., N, N]. b is [..., N, P], or a single vector [N]; only a b of rank 1
+ * is taken as a vector. Batch axes broadcast. It uses LU with partial pivoting. A pivot of exactly
+ * zero gives IVYC_ERROR_NUMERICAL, and the message says which matrix of the batch had it. */
 IVYC_API ivyc_tensor *ivyc_solve(const ivyc_tensor *a, const ivyc_tensor *b);
 
 /* The inverse of square matrices. It fails as ivyc_solve does. */
 IVYC_API ivyc_tensor *ivyc_inv(const ivyc_tensor *x);
 
-/* The pseudo-inverse [..., N, M] of [..., M, N]. Singular values up to 10 max(M, N) epsilon times
- * the largest count as zero. Gradients are those at a constant rank. */
+/* The pseudo-inverse [..., N, M] of x [..., M, N]. A singular value counts as zero if it is at most
+ * 10 max(M, N) epsilon times the largest. The gradient assumes that the matrix's rank does not
+ * change. */
 IVYC_API ivyc_tensor *ivyc_pinv(const ivyc_tensor *x);
 
-/* The determinant of square matrices, and 1 for an empty one. At a singular matrix the first and
- * second derivatives hold too, but not higher ones. */
+/* The determinant of square matrices. That of an empty matrix is 1. At a singular matrix, the first
+ * and second derivatives are still right, but higher ones are not. */
 IVYC_API ivyc_tensor *ivyc_det(const ivyc_tensor *x);
 
-/* The x with lower[i] x[i - 1] + diagonal[i] x[i] + upper[i] x[i + 1] = rhs[i] along the last axis.
- * The operands broadcast to [..., n], and lower[0] and upper[n - 1] take no part. It does not
- * pivot, so it is for diagonally dominant or positive definite systems. A zero pivot gives
- * infinities or NaN, and no error. */
+/* Solves lower[i] x[i - 1] + diagonal[i] x[i] + upper[i] x[i + 1] = rhs[i] along the last axis. The
+ * operands broadcast to [..., n], and lower[0] and upper[n - 1] are ignored. It does not pivot, so
+ * use it for diagonally dominant or positive definite systems. A zero pivot gives infinities or
+ * NaN, and no error. */
 IVYC_API ivyc_tensor *ivyc_solve_tridiagonal(const ivyc_tensor *lower, const ivyc_tensor *diagonal,
                                              const ivyc_tensor *upper, const ivyc_tensor *rhs);
 
@@ -63,16 +67,18 @@ IVYC_API ivyc_tensor *ivyc_solve_tridiagonal(const ivyc_tensor *lower, const ivy
 #define IVYC_FROBENIUS 1e300
 #define IVYC_NUCLEAR 2e300
 
-/* Over one axis, or all elements for IVYC_ALL_AXES, the vector norm sum(|x|^order)^(1 / order).
- * INFINITY gives the largest magnitude, -INFINITY the smallest, and 0 the count of non-zeros.
+/* Over one axis, or over all elements with IVYC_ALL_AXES, this is the vector norm sum(|x|^order)^(1
+ * / order). An order of INFINITY gives the largest magnitude, -INFINITY the smallest, and 0 the
+ * number of elements that are not zero.
  *
- * Over two axes (rows, columns), a matrix norm. 1 gives the largest sum of magnitudes in a column,
- * INFINITY that in a row, and 2 the largest singular value; their negatives give the smallest.
- * IVYC_NUCLEAR gives the sum of the singular values. IVYC_FROBENIUS gives the root of the sum of
- * squares, and also takes IVYC_ALL_AXES.
+ * Over two axes (rows, columns), it is a matrix norm. An order of 1 gives the largest sum of
+ * magnitudes in a column, INFINITY the largest in a row, and 2 the largest singular value. Their
+ * negatives give the smallest. IVYC_NUCLEAR gives the sum of the singular values. IVYC_FROBENIUS
+ * gives the square root of the sum of squares, and also accepts IVYC_ALL_AXES.
  *
- * Powers are not rescaled, so they can overflow, as in NumPy. The largest of nothing is 0, and the
- * smallest an error. Ties share the gradient, and that of a vector norm is 0 at zero. */
+ * The squares inside a norm overflow or underflow only if the result does. With no elements, a norm
+ * that takes the largest gives 0, and one that takes the smallest is an error. Ties share the
+ * gradient equally. The gradient of a vector norm is 0 at the zero vector. */
 IVYC_API ivyc_tensor *ivyc_norm(const ivyc_tensor *x, double order, ivyc_ints axes, bool keepdims);
 
 /* [..., 3] to [..., 3, 3]: (a, b, c) gives the rows (0, -c, b), (c, 0, -a), (-b, a, 0). */

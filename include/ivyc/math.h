@@ -1,5 +1,6 @@
-/* Elementwise arithmetic, within 4 ULP on a CPU. Integer overflow wraps. A function with a real
- * result gives the default float for integers. */
+/* Elementwise arithmetic. On a CPU, results are within 4 ULP (units in the last place). Integer
+ * overflow wraps around. A function whose result need not be whole, such as ivyc_sqrt, gives the
+ * default float for integer operands. */
 #ifndef IVYC_MATH_H
 #define IVYC_MATH_H
 

@@ -15,23 +15,25 @@ typedef struct {
 /* Opens a scope inside the thread's current one. This cannot fail. */
 IVYC_API ivyc_scope ivyc_scope_begin(void);
 
-/* Frees what the scope and those inside it own, and closes them. A scope that is not open, or
- * that was opened outside the running callback, is left alone and an error is recorded. */
+/* Closes the scope and any inside it, and frees their tensors. If the scope is not open, this only
+ * records an error. The same goes for a callback that tries to end a scope that was opened outside
+ * it. */
 IVYC_API void ivyc_scope_end(ivyc_scope scope);
 
-/* As ivyc_scope_end, but the scope stays open and keeps the survivors. NULL ones are skipped. */
+/* As ivyc_scope_end, but the scope stays open, and the `count` survivors are not freed. A survivor
+ * may be NULL. */
 IVYC_API void ivyc_scope_clear(ivyc_scope scope, ivyc_tensor *const *survivors, int count);
 
-/* Hands x from the innermost scope to the one around it, or to the caller. A handle that the
- * innermost scope does not own already outlives it, and keeps its owner. Returns x. */
+/* Moves x from the innermost scope to the one around it, or to the caller if there is none. If the
+ * innermost scope does not own x, nothing changes. Returns x. */
 IVYC_API ivyc_tensor *ivyc_escape(ivyc_tensor *x);
 
-/* Hands x to the caller, who must free it, on any thread. Returns x, or NULL with an error if a
- * scope of another thread owns it. */
+/* Takes x out of its scope. You must then free it, and may do so on any thread. Returns x, or NULL
+ * with an error if a scope of another thread owns it. */
 IVYC_API ivyc_tensor *ivyc_keep(ivyc_tensor *x);
 
-/* Frees x now, whoever owns it. One that a scope of another thread owns is left alone, and an error
- * is recorded. NULL and IVYC_NONE are ignored. */
+/* Frees x now, even if a scope owns it. If that scope is another thread's, this only records an
+ * error. NULL and IVYC_NONE are ignored. */
 IVYC_API void ivyc_free(ivyc_tensor *x);
 
 /* The bytes of freed memory that the shared pool and this thread hold for reuse. */

@@ -1,10 +1,13 @@
-/* Random numbers from Philox4x32-10, with a stream for each thread. One seed gives the same
- * uniform floats and integers on every backend, eager or compiled.
+/* Random numbers from the Philox4x32-10 generator. Each thread draws from a sequence of its own,
+ * called its stream. One seed gives the same uniform floats and integers on every backend, whether
+ * or not the code is compiled.
  *
- * A thread that has not been seeded takes the process's latest seed (0 at first) and a stream
- * number of its own, given out in the order of first draws. A forked child goes on with a copy
- * of its parent's stream. C leaves open the order of two draws in one argument list, so give
- * each draw a statement of its own. */
+ * A thread that has not been seeded uses the latest seed set in the process, or 0 if there is none.
+ * It gets a stream number of its own when it first draws. A forked child continues with a copy of
+ * its parent's stream.
+ *
+ * C does not define the order in which arguments are evaluated, so do not draw twice in one
+ * argument list. Give each draw a statement of its own. */
 #ifndef IVYC_RANDOM_H
 #define IVYC_RANDOM_H
 
@@ -12,7 +15,8 @@
 
 IVYC_BEGIN
 
-/* A place in a stream: Philox's key, and the high and low halves of its counter. */
+/* A position in a stream of random numbers. `seed` is Philox's key, and the other two fields are
+ * the high and low halves of its counter. */
 typedef struct {
     uint64_t seed, stream, position;
 } ivyc_random_state;
@@ -20,10 +24,10 @@ typedef struct {
 /* Puts this thread at the start of stream 0 of a seed. */
 IVYC_API void ivyc_seed(uint64_t seed);
 
-/* Saves this thread's place. An error while a function is being traced. */
+/* Gets this thread's position in its stream. It is an error while a function is being traced. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_get_random_state(ivyc_random_state *state);
 
-/* Restores a place, or chooses a stream. */
+/* Moves this thread to a saved position, or to any stream and position that you choose. */
 IVYC_API void ivyc_set_random_state(ivyc_random_state state);
 
 /* float32 or float64 values, uniform in [low, high). */
@@ -40,9 +44,10 @@ IVYC_API ivyc_tensor *ivyc_randint(int64_t low, int64_t high, ivyc_ints shape, i
 /* x with its first axis in a random order. */
 IVYC_API ivyc_tensor *ivyc_shuffle(const ivyc_tensor *x);
 
-/* [..., count] class indices, drawn in proportion to weights [..., classes]. Weights must be finite
- * and not negative, with enough above zero to draw from; inside a compiled function, breaking that
- * is reported as an index out of range. */
+/* Draws `count` class indices for each row of weights [..., classes], with probabilities in
+ * proportion to the weights. The result is [..., count]. The weights must be finite and not
+ * negative, and enough of them must be positive for the draws. Inside a compiled function, bad
+ * weights are reported as an index out of range. */
 IVYC_API ivyc_tensor *ivyc_multinomial(const ivyc_tensor *weights, int64_t count, bool replacement);
 
 IVYC_END

@@ -1,4 +1,5 @@
-/* Reductions over a list of axes, or IVYC_ALL_AXES. With keepdims they stay, with length 1. */
+/* Reductions over a list of axes, or over IVYC_ALL_AXES. If keepdims is true, the reduced axes stay
+ * in the result, with length 1. */
 #ifndef IVYC_REDUCTIONS_H
 #define IVYC_REDUCTIONS_H
 
@@ -6,16 +7,18 @@
 
 IVYC_BEGIN
 
-/* The sum, taken pairwise or wider. Integers and bools give int64. */
+/* The sum. To limit rounding error, floats are added pairwise or in higher precision. Integers and
+ * bools give int64. */
 IVYC_API ivyc_tensor *ivyc_reduce_sum(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
 
 /* The product. Integers and bools give int64. */
 IVYC_API ivyc_tensor *ivyc_reduce_prod(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
 
-/* The mean. Integers and bools give the default float, and no elements give NaN. */
+/* The mean. Integers and bools give the default float. The mean of no elements is NaN. */
 IVYC_API ivyc_tensor *ivyc_reduce_mean(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
 
-/* The sum of squared deviations over (count - correction). The correction is 0 or 1. */
+/* The variance: the sum of squared deviations from the mean, divided by (count - correction).
+ * `correction` is NumPy's ddof, and must be 0 or 1. */
 IVYC_API ivyc_tensor *ivyc_reduce_var(const ivyc_tensor *x, ivyc_ints axes, bool keepdims,
                                       int correction);
 
@@ -23,7 +26,8 @@ IVYC_API ivyc_tensor *ivyc_reduce_var(const ivyc_tensor *x, ivyc_ints axes, bool
 IVYC_API ivyc_tensor *ivyc_reduce_std(const ivyc_tensor *x, ivyc_ints axes, bool keepdims,
                                       int correction);
 
-/* The minimum, or NaN if there is one. An empty axis is an error. Ties share the gradient. */
+/* The minimum, or NaN if any element is NaN. An empty axis is an error. Equal minima share the
+ * gradient. */
 IVYC_API ivyc_tensor *ivyc_reduce_min(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
 
 /* The maximum, likewise. */

@@ -1,5 +1,6 @@
-/* Logging where a program's time goes, for ivyc-analyse. IVYC_TIME=DIR does the same for a whole
- * run, with no change to the program. All but the regions act on every thread of the process. */
+/* Logging where a program's time goes, for ivyc-analyse. Setting IVYC_TIME=DIR logs the whole
+ * program, with no change to it. A run is the logging from one start to the next stop. It covers
+ * every thread of the process, but each thread has its own regions. */
 #ifndef IVYC_TIMING_H
 #define IVYC_TIMING_H
 
@@ -11,8 +12,8 @@ IVYC_BEGIN
  * IVYC_TIME started, is stopped first. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_time_start(const char *folder);
 
-/* Writes the run so far. That also happens every few seconds, and at exit, so this is needed only
- * before _exit or exec. With no run under way it does nothing. */
+/* Writes the log so far to disk. That also happens every few seconds, and at exit, so this is
+ * needed only before _exit or exec. With no run under way it does nothing. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_time_flush(void);
 
 /* Writes the run and ends it, even if the writing fails. With no run under way it does nothing. */

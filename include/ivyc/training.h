@@ -1,8 +1,8 @@
 /* Named collections of variables, optimisers over them, and initial weights.
  *
- * A collection or optimiser belongs to the caller, never to a scope. A NULL one fails the call and
- * keeps the last error, as a NULL tensor does. Changing one while another thread uses it needs the
- * caller's lock. */
+ * A collection or an optimiser belongs to the caller, never to a scope. Passing a NULL one makes
+ * the call fail and keeps the last error, as a NULL tensor does. To change one while another thread
+ * uses it, you need a lock. */
 #ifndef IVYC_TRAINING_H
 #define IVYC_TRAINING_H
 
@@ -20,13 +20,13 @@ IVYC_API ivyc_params *ivyc_params_new(void);
  * the file's names and types, and are on the current backend, in strcmp's order. */
 IVYC_API ivyc_params *ivyc_params_from_file(const char *path);
 
-/* Frees a collection and its variables. NULL is ignored. The state of an optimiser or of batches is
- * left for its owner to free, and an error is recorded. */
+/* Frees a collection and its variables. NULL is ignored. A collection from ivyc_optimiser_state or
+ * ivyc_batches_state is not yours to free, and passing one only records an error. */
 IVYC_API void ivyc_params_free(ivyc_params *params);
 
-/* Adds a variable that starts from `initial`, and gives it. The collection owns it, so do not free
- * it. After a failure, making an optimiser over the collection or saving it fails too, so a model
- * can be built with one check. */
+/* Adds a variable with the values of `initial`, and returns it. The collection owns it, so do not
+ * free it. If this fails, so does any later attempt to save the collection or to make an optimiser
+ * for it. You can therefore build a whole model and check for an error once. */
 IVYC_API ivyc_tensor *ivyc_params_add(ivyc_params *params, const char *name,
                                       const ivyc_tensor *initial);
 
@@ -46,22 +46,25 @@ IVYC_API ivyc_tensor *const *ivyc_params_list(const ivyc_params *params);
 /* Saves the variables under their names, as a safetensors file. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_params_save(const ivyc_params *params, const char *path);
 
-/* Assigns every variable from a file that ivyc_open_archive takes, or none: a missing name, another
- * shape or another kind of number is refused by name. Floats of another width are cast. Other names
- * in the file are ignored, so weights can be read from a checkpoint. */
+/* Loads every variable from a file of any kind that ivyc_open_archive accepts. If a variable is
+ * missing from the file, or has another shape or kind of number there, the error names it and no
+ * variable changes. Floats of another width are cast. Other names in the file are ignored, so you
+ * can read just the weights from a checkpoint. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_params_load(ivyc_params *params, const char *path);
 
-/* Saves several collections, such as a model, an optimiser's state and a data set's, in one file,
- * along with this thread's place in its random stream. */
+/* Saves several collections in one file, such as a model, ivyc_optimiser_state and
+ * ivyc_batches_state. It also saves this thread's position in its stream of random numbers. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_save_checkpoint(const char *path,
                                                         ivyc_params *const *collections, int count);
 
-/* Restores all of those, as ivyc_params_load does, or none. */
+/* Restores the collections, as ivyc_params_load does, and the position in the random stream. On
+ * failure nothing changes. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_load_checkpoint(const char *path,
                                                         ivyc_params *const *collections, int count);
 
-/* Trains the variables that a collection had when the optimiser was made. They must be floats. The
- * two may be freed in either order; once the collection is freed, a step is an error. */
+/* An optimiser trains the variables that its collection had when the optimiser was made. They must
+ * be floats. You may free the optimiser and the collection in either order, but once the collection
+ * is freed, a step is an error. */
 typedef struct ivyc_optimiser ivyc_optimiser;
 
 /* The settings of ivyc_sgd. */
@@ -96,31 +99,34 @@ IVYC_API ivyc_optimiser *ivyc_adamw(const ivyc_params *params, double rate, doub
 /* Frees an optimiser and its state. NULL is ignored. */
 IVYC_API void ivyc_optimiser_free(ivyc_optimiser *optimiser);
 
-/* Takes one step, given a gradient for each variable in the collection's order. The variables and
- * the optimiser's state change all or none. It may be traced. */
+/* Takes one step, given a gradient for each variable in the collection's order. On failure neither
+ * the variables nor the optimiser's state change. It may be used in a compiled function. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_optimiser_step(ivyc_optimiser *optimiser,
                                                        ivyc_tensor *const *grads);
 
-/* Differentiates `loss`, whose xs are the variables, and takes one step. *value gets the loss from
- * before the step, unless `value` is NULL. It may be traced. */
+/* Differentiates `loss` with respect to the variables, which it receives as xs, and takes one step.
+ * *value gets the loss from before the step, unless `value` is NULL. It may be used in a compiled
+ * function. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_minimise(ivyc_optimiser *optimiser, ivyc_loss_fn loss,
                                                  void *user, ivyc_tensor **value);
 
-/* Changes the rate. It is a variable, so compiled steps follow it and checkpoints hold it. */
+/* Changes the learning rate. The rate is a variable, so a compiled step uses the new value, and a
+ * checkpoint saves it. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_optimiser_set_rate(ivyc_optimiser *optimiser, double rate);
 
-/* Forgets the steps taken, as if the optimiser were new, but keeps the rate. Compiled steps follow
- * with no new trace. */
+/* Clears the momentum, or Adam's averages and step count, as if the optimiser were new. It keeps
+ * the learning rate. A compiled step does not need to be traced again. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_optimiser_reset(ivyc_optimiser *optimiser);
 
-/* The optimiser's own variables, for a checkpoint: "optimiser.rate", and as need be
- * "optimiser.steps" and "optimiser.velocity.", "optimiser.mean." or "optimiser.square." before each
- * name. The optimiser owns the collection. */
+/* The optimiser's own variables, to list in a checkpoint. The optimiser owns this collection. It
+ * holds "optimiser.rate". SGD with momentum adds "optimiser.velocity.NAME" for each trained
+ * variable. Adam adds "optimiser.mean.NAME" and "optimiser.square.NAME" for each, and
+ * "optimiser.steps". */
 IVYC_API ivyc_params *ivyc_optimiser_state(const ivyc_optimiser *optimiser);
 
-/* The initialisers draw float weights from the thread's stream. A shape of rank 2 is [out, in], as
- * for ivyc_linear, and a longer one is [k..., in, out], as for the convolutions. This one is
- * uniform, with a variance of 2 / (fan_in + fan_out). */
+/* Random initial weights: uniform floats with a variance of 2 / (fan_in + fan_out). This function
+ * and the next three read a shape of rank 2 as [out, in], as ivyc_linear does. They read a longer
+ * one as [k..., in, out], as the convolutions do. */
 IVYC_API ivyc_tensor *ivyc_glorot_uniform(ivyc_ints shape, ivyc_dtype dtype);
 
 /* Normal, with the same variance. */

@@ -65,8 +65,8 @@ typedef struct {
 /* Stands for every axis, where a function takes a list of them. */
 #define IVYC_ALL_AXES ((ivyc_ints){NULL, -1})
 
-/* Two arguments: a list of tensors, which may be const, and their count. It is for any function
- * that takes those, as in ivyc_concatenate(IVYC_TENSORS(a, b), 0). */
+/* Expands to two arguments: an array of tensors, which may be const, and its length. It works with
+ * any function that takes such a pair, as in ivyc_concatenate(IVYC_TENSORS(a, b), 0). */
 #define IVYC_TENSORS(...)                                                                          \
     (ivyc_tensor *const *)(const void *)(const ivyc_tensor *const[]){__VA_ARGS__},                 \
         (int)(sizeof((const ivyc_tensor *const[]){__VA_ARGS__}) / sizeof(ivyc_tensor *))
@@ -112,7 +112,8 @@ template <size_t count> int ivyc_count_of(char (*)[count]) { return count; }
 
 #endif
 
-/* The first six compute. The others can be stored, viewed and cast. A bool is one byte. */
+/* Element types. The first six have arithmetic. The others can only be stored, viewed and cast. A
+ * bool is one byte. */
 typedef enum {
     IVYC_BOOL = 1,
     IVYC_UINT8 = 2,
@@ -129,7 +130,7 @@ typedef enum {
     IVYC_UINT64 = 13
 } ivyc_dtype;
 
-/* A later release may add statuses, and types too. */
+/* What a call reports. A later release may add statuses, and element types too. */
 typedef enum {
     IVYC_OK = 0,
     IVYC_ERROR_SHAPE = 1,      /* shapes or axes that do not fit, or a size that overflows */
