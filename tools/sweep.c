@@ -6,7 +6,7 @@
 enum { RECORDS = 5, WARM_UP_CALLS = 5, LARGEST_BATCH = 16, BATCH_NANOSECONDS = 2000 };
 enum { LONG_CALL_NANOSECONDS = 500000, YARDSTICK_LINES = 32 };
 
-struct batch {
+struct timed_calls {
     const struct function *function;
     struct arguments arguments;
     int size;
@@ -16,13 +16,13 @@ struct batch {
 };
 
 static void run_batch(void *user) {
-    struct batch *batch = user;
+    struct timed_calls *batch = user;
     for (int i = 0; i < batch->size; i++)
         batch->counts[i] = batch->function->run(&batch->arguments, batch->results[i]);
 }
 
 static void free_results(void *user) {
-    struct batch *batch = user;
+    struct timed_calls *batch = user;
     for (int i = 0; i < batch->size; i++) {
         batch->failed |= batch->counts[i] < 0;
         for (int j = 0; j < batch->counts[i]; j++) ivyc_free(batch->results[i][j]);
@@ -30,7 +30,7 @@ static void free_results(void *user) {
 }
 
 /* Warms up, and makes the batch long enough for the clock to measure. */
-static void choose_batch_size(struct batch *batch) {
+static void choose_batch_size(struct timed_calls *batch) {
     int64_t shortest = INT64_MAX;
     batch->size = 1;
     for (int i = 0; i < WARM_UP_CALLS && !batch->failed; i++) {
@@ -71,7 +71,7 @@ ivyc_status sweep_function(ivyc_timer *timer, ivyc_timer *yardstick,
                            const struct function *function, const char *backend, int64_t dim) {
     ivyc_status status = ivyc_set_backend(backend);
     if (status != IVYC_OK) return status;
-    struct batch batch = {.function = function};
+    struct timed_calls batch = {.function = function};
     ivyc_dtype dtype = function->types & TYPE(FLOAT32) ? IVYC_FLOAT32 : IVYC_INT64;
     batch.failed = arguments_build(&batch.arguments, function->sweep, dtype, DENSE, dim) != IVYC_OK;
     if (!batch.failed) choose_batch_size(&batch);

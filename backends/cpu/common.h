@@ -8,9 +8,9 @@
 /* Set by ivyc_backend_open. */
 extern const ivyc_host *host;
 
-/* Starts a copy of `count` elements that timing logs count as adaptation, as in ivyc_host. Give the
- * result to end_layout_copy. A short copy takes less time than its stamps would, and is left in the
- * backend's time. */
+/* Starts a copy of `count` elements that timing logs count as a layout change, as ivyc_host
+ * describes. Give the result to end_layout_copy. A short copy is not timed separately, since
+ * reading the clock would take longer than the copy. */
 enum { SHORTEST_TIMED_COPY = 256 };
 static inline bool begin_layout_copy(int64_t count, bool for_strides) {
     return count >= SHORTEST_TIMED_COPY && host->size > offsetof(ivyc_host, layout_copy_end) &&

@@ -19,8 +19,8 @@ struct card {
     bool capturing;
 
     /* Pinned host memory that small writes pass through. */
-    char *outbox;
-    size_t outbox_used;
+    char *staging;
+    size_t staging_used;
 
     /* Each is made at its first use. */
     struct {
@@ -68,7 +68,7 @@ ivyc_status cuda_write(struct device *device, void *memory, size_t offset, const
                        size_t bytes);
 ivyc_status cuda_read(struct device *device, void *memory, size_t offset, void *to, size_t bytes);
 ivyc_status cuda_finish(struct device *device);
-enum { OUTBOX_BYTES = 4 << 20 };
+enum { STAGING_BYTES = 4 << 20 };
 
 ivyc_status cuda_build(struct device *device, const char *source, void **module);
 ivyc_status cuda_find(struct device *device, void *module, const char *name, void **function);

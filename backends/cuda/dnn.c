@@ -126,7 +126,7 @@ static ivyc_status choose_in_layout(struct card *card, const struct dnn_problem 
     }
 }
 
-struct remembered {
+struct kept_choice {
     struct dnn_problem problem;
     struct dnn_choice choice;
 };
@@ -138,15 +138,15 @@ static int compare_problems(const void *a, const void *b) {
 /* Without the memory for this, the same choice is made again next time. */
 static void remember(struct card *card, const struct dnn_problem *problem,
                      const struct dnn_choice *choice) {
-    struct remembered *entry = malloc(sizeof *entry);
+    struct kept_choice *entry = malloc(sizeof *entry);
     if (!entry) return;
-    *entry = (struct remembered){*problem, *choice};
+    *entry = (struct kept_choice){*problem, *choice};
     if (!tsearch(entry, &card->dnn.choices, compare_problems)) free(entry);
 } /* NOLINT(clang-analyzer-unix.Malloc): the tree holds it */
 
 ivyc_status dnn_choose(struct card *card, const struct dnn_problem *problem,
                        struct dnn_choice *choice) {
-    struct remembered *const *known = tfind(problem, &card->dnn.choices, compare_problems);
+    struct kept_choice *const *known = tfind(problem, &card->dnn.choices, compare_problems);
     if (known) {
         *choice = (*known)->choice;
         return choice->found ? IVYC_OK : IVYC_ERROR_UNSUPPORTED;

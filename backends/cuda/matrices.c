@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "backends/device/slots.h"
-
 EMBED(matrix_kernels, "backends/cuda/kernels/matrices.h");
 
 enum { CELLS_PER_SURVEYOR = 32 };

@@ -3,7 +3,7 @@
 
 #include "backends/cuda/card.h"
 
-enum { LARGEST_SMALL_WRITE = OUTBOX_BYTES / 4, OUTBOX_ALIGNMENT = 64 };
+enum { LARGEST_SMALL_WRITE = STAGING_BYTES / 4, OUTBOX_ALIGNMENT = 64 };
 
 void *cuda_allocate(UNUSED struct device *device, size_t bytes) {
     CUdeviceptr address;
@@ -54,7 +54,7 @@ void cuda_let_go(struct device *device) {
 ivyc_status cuda_finish(struct device *device) {
     struct card *card = card_of(device);
     TRY(DRIVER(cuStreamSynchronize, card->queue));
-    card->outbox_used = 0;
+    card->staging_used = 0;
     return IVYC_OK;
 }
 
@@ -71,9 +71,9 @@ ivyc_status cuda_write(struct device *device, void *memory, size_t offset, const
     TRY(check_not_capturing(card));
     bool small = bytes <= LARGEST_SMALL_WRITE;
     if (small) {
-        if (bytes > OUTBOX_BYTES - card->outbox_used) TRY(cuda_finish(device));
-        from = memcpy(card->outbox + card->outbox_used, from, bytes);
-        card->outbox_used += (bytes + OUTBOX_ALIGNMENT - 1) / OUTBOX_ALIGNMENT * OUTBOX_ALIGNMENT;
+        if (bytes > STAGING_BYTES - card->staging_used) TRY(cuda_finish(device));
+        from = memcpy(card->staging + card->staging_used, from, bytes);
+        card->staging_used += (bytes + OUTBOX_ALIGNMENT - 1) / OUTBOX_ALIGNMENT * OUTBOX_ALIGNMENT;
     }
     TRY(DRIVER(cuMemcpyHtoDAsync, (CUdeviceptr)memory + offset, from, bytes, card->queue));
     return small ? IVYC_OK : cuda_finish(device);

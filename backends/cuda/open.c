@@ -71,15 +71,15 @@ static ivyc_status create_queue(struct card *card) {
     card->queue = stream;
     TRY(DRIVER(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
     card->capture_stream = stream;
-    void *outbox;
-    TRY(DRIVER(cuMemHostAlloc, &outbox, OUTBOX_BYTES, 0));
-    card->outbox = outbox;
+    void *staging;
+    TRY(DRIVER(cuMemHostAlloc, &staging, STAGING_BYTES, 0));
+    card->staging = staging;
     return IVYC_OK;
 }
 
 /* For an opening that failed, whose error is the one to keep. */
 static void destroy_queue(struct card *card) {
-    if (card->outbox) (void)api.cuMemFreeHost(card->outbox);
+    if (card->staging) (void)api.cuMemFreeHost(card->staging);
     if (card->capture_stream) (void)api.cuStreamDestroy(card->capture_stream);
     if (card->queue) (void)api.cuStreamDestroy(card->queue);
 }

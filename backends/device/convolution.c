@@ -51,8 +51,9 @@ DEVICE_SLOT(device_conv_input) {
                   BUFFERS(y->buffer, filters->buffer, x->buffer), p);
 }
 
-/* Doubles the parts until the device is busy, or adding them would take longer than summing one.
- * The device has no say, so the order of the additions depends on the shape alone. */
+/* How many parts to sum separately. The number doubles until there is enough work for a large GPU,
+ * or until adding up the parts would take longer than summing one. It depends only on the shape, so
+ * that every device adds in the same order. */
 static int64_t count_parts(int64_t cells, int64_t results) {
     enum { ENOUGH_THREADS = 1 << 17 };
     int64_t parts = 1;

@@ -54,7 +54,8 @@ static ivyc_status find_recipe(struct device *device, struct recipe recipe, void
     return find_function(device, module, "eager", function);
 }
 
-/* Whether neighbouring threads had better take neighbouring reduced points than kept ones. */
+/* Whether the reduced axis is the one that is adjacent in memory, so that neighbouring threads
+ * should work on the same result. */
 static bool reduces_innermost(const struct any_layout *p) {
     const struct layout *layout = &p->layout;
     if (p->kept_rank == 0 || p->kept_rank == layout->rank) return p->kept_rank == 0;

@@ -9,23 +9,23 @@
 
 EMBED(fault_kernels, "backends/device/kernels/faults.h");
 
-enum { PLAN_RECORD = TICKETS };
+enum { PLAN_RECORD = FAULT_RECORDS };
 
-static const struct fault_record blank_records[TICKETS + 1];
+static const struct fault_record blank_records[FAULT_RECORDS + 1];
 
 static const struct named_kernel mover = {fault_kernels, "move_record", IVYC_INT32};
 
-/* Unlike a pthread_t, it is never given to a later thread. */
+/* A number for the calling thread. Unlike a pthread_t, it is never given to a later thread. */
 static uint64_t own_thread(void) {
     static _Atomic uint64_t threads;
     static _Thread_local uint64_t own;
     return own ? own : (own = ++threads);
 }
 
-ivyc_status open_ledger(struct device *device) {
+ivyc_status open_fault_log(struct device *device) {
     void *function; /* loaded now, since it runs after a plan has changed its variables */
     TRY(find_named(device, mover, &function));
-    struct buffer **records = &device->shared->ledger.records;
+    struct buffer **records = &device->shared->fault_log.records;
     TRY(own_buffer(device, sizeof blank_records, records));
     ivyc_status status =
         device->driver->write(device, (*records)->memory, 0, blank_records, sizeof blank_records);
@@ -33,119 +33,125 @@ ivyc_status open_ledger(struct device *device) {
     return status;
 }
 
-static void unlink_suspect(struct buffer *buffer) {
-    if (!buffer->tickets) return;
-    *buffer->link = buffer->next_suspect;
-    if (buffer->next_suspect) buffer->next_suspect->link = buffer->link;
-    buffer->tickets = 0;
+static void unlink_marked(struct buffer *buffer) {
+    if (!buffer->unread_records) return;
+    *buffer->link = buffer->next_marked;
+    if (buffer->next_marked) buffer->next_marked->link = buffer->link;
+    buffer->unread_records = 0;
 }
 
-void clear_suspicion(void *context, void *buffer) {
-    struct ledger *ledger = &((struct device *)context)->shared->ledger;
+void clear_fault_marks(void *context, void *buffer) {
+    struct fault_log *fault_log = &((struct device *)context)->shared->fault_log;
     if (is_forked()) return;
-    pthread_mutex_lock(&ledger->lock);
-    unlink_suspect(buffer);
+    pthread_mutex_lock(&fault_log->lock);
+    unlink_marked(buffer);
     ((struct buffer *)buffer)->fault.number = 0;
-    pthread_mutex_unlock(&ledger->lock);
+    pthread_mutex_unlock(&fault_log->lock);
 }
 
-void gather_suspicion(struct suspicion *suspicion, const struct buffer *buffer) {
-    suspicion->tickets |= buffer->tickets;
-    if (buffer->fault.number && !suspicion->fault.number) suspicion->fault = buffer->fault;
+void collect_fault_marks(struct fault_marks *marks, const struct buffer *buffer) {
+    marks->unread_records |= buffer->unread_records;
+    if (buffer->fault.number && !marks->fault.number) marks->fault = buffer->fault;
 }
 
-void cast_suspicion(struct device *device, const struct suspicion *suspicion,
-                    struct buffer *buffer) {
-    struct ledger *ledger = &device->shared->ledger;
-    if (!suspicion->tickets && !suspicion->fault.number) return;
-    pthread_mutex_lock(&ledger->lock);
-    if (suspicion->tickets && !buffer->tickets) {
-        buffer->link = &ledger->suspects;
-        buffer->next_suspect = ledger->suspects;
-        if (ledger->suspects) ledger->suspects->link = &buffer->next_suspect;
-        ledger->suspects = buffer;
+void add_fault_marks(struct device *device, const struct fault_marks *marks,
+                     struct buffer *buffer) {
+    struct fault_log *fault_log = &device->shared->fault_log;
+    if (!marks->unread_records && !marks->fault.number) return;
+    pthread_mutex_lock(&fault_log->lock);
+    if (marks->unread_records && !buffer->unread_records) {
+        buffer->link = &fault_log->marked;
+        buffer->next_marked = fault_log->marked;
+        if (fault_log->marked) fault_log->marked->link = &buffer->next_marked;
+        fault_log->marked = buffer;
     }
-    buffer->tickets |= suspicion->tickets;
-    if (!buffer->fault.number) buffer->fault = suspicion->fault;
-    pthread_mutex_unlock(&ledger->lock);
+    buffer->unread_records |= marks->unread_records;
+    if (!buffer->fault.number) buffer->fault = marks->fault;
+    pthread_mutex_unlock(&fault_log->lock);
 }
 
-static void drop_unreported(struct ledger *ledger, int place) {
-    memmove(&ledger->unreported[place], &ledger->unreported[place + 1],
-            (size_t)(--ledger->num_unreported - place) * sizeof *ledger->unreported);
+static void drop_unreported(struct fault_log *fault_log, int place) {
+    memmove(&fault_log->unreported[place], &fault_log->unreported[place + 1],
+            (size_t)(--fault_log->num_unreported - place) * sizeof *fault_log->unreported);
 }
 
-static void book_fault(struct ledger *ledger, int ticket, const struct fault_record *record) {
-    struct fault fault = {++ledger->faults, *record};
-    for (struct buffer *buffer = ledger->suspects; buffer; buffer = buffer->next_suspect)
-        if (buffer->tickets >> ticket & 1 && !buffer->fault.number) buffer->fault = fault;
-    if (ledger->num_unreported == TICKETS) drop_unreported(ledger, 0);
-    ledger->unreported[ledger->num_unreported++] =
-        (struct unreported){fault, ledger->holders[ticket]};
+static void log_fault(struct fault_log *fault_log, int record_number,
+                      const struct fault_record *record) {
+    struct fault fault = {++fault_log->faults, *record};
+    for (struct buffer *buffer = fault_log->marked; buffer; buffer = buffer->next_marked)
+        if (buffer->unread_records >> record_number & 1 && !buffer->fault.number)
+            buffer->fault = fault;
+    if (fault_log->num_unreported == FAULT_RECORDS) drop_unreported(fault_log, 0);
+    fault_log->unreported[fault_log->num_unreported++] =
+        (struct unreported){fault, fault_log->threads[record_number]};
 }
 
-/* Waits for the tickets' work, and marks what it spoiled. */
-static ivyc_status settle(struct device *device) {
-    struct ledger *ledger = &device->shared->ledger;
-    if (ledger->tickets == 0) return IVYC_OK;
-    struct fault_record records[TICKETS];
-    size_t bytes = (size_t)ledger->tickets * sizeof *records;
-    TRY(device->driver->read(device, ledger->records->memory, 0, records, bytes));
+/* Waits for the device, reads the reserved records, and sets the fault of each buffer that depends
+ * on one that failed. */
+static ivyc_status read_records(struct device *device) {
+    struct fault_log *fault_log = &device->shared->fault_log;
+    if (fault_log->num_reserved == 0) return IVYC_OK;
+    struct fault_record records[FAULT_RECORDS];
+    size_t bytes = (size_t)fault_log->num_reserved * sizeof *records;
+    TRY(device->driver->read(device, fault_log->records->memory, 0, records, bytes));
     bool any = false;
-    for (int ticket = 0; ticket < ledger->tickets; ticket++) any |= records[ticket].kind != 0;
-    if (any) TRY(device->driver->write(device, ledger->records->memory, 0, blank_records, bytes));
+    for (int record_number = 0; record_number < fault_log->num_reserved; record_number++)
+        any |= records[record_number].kind != 0;
+    if (any)
+        TRY(device->driver->write(device, fault_log->records->memory, 0, blank_records, bytes));
 
-    pthread_mutex_lock(&ledger->lock);
-    for (int ticket = 0; ticket < ledger->tickets; ticket++)
-        if (records[ticket].kind) book_fault(ledger, ticket, &records[ticket]);
-    while (ledger->suspects) unlink_suspect(ledger->suspects);
-    ledger->tickets = 0;
-    pthread_mutex_unlock(&ledger->lock);
+    pthread_mutex_lock(&fault_log->lock);
+    for (int record_number = 0; record_number < fault_log->num_reserved; record_number++)
+        if (records[record_number].kind)
+            log_fault(fault_log, record_number, &records[record_number]);
+    while (fault_log->marked) unlink_marked(fault_log->marked);
+    fault_log->num_reserved = 0;
+    pthread_mutex_unlock(&fault_log->lock);
     return IVYC_OK;
 }
 
-ivyc_status take_ticket(struct device *device, i64 *record) {
-    struct ledger *ledger = &device->shared->ledger;
-    ledger->plan_may_fail |= ledger->in_plan;
-    if (!ledger->in_plan && !ledger->slot_ticket) {
-        if (ledger->tickets == TICKETS) TRY(settle(device));
-        ledger->holders[ledger->tickets] = own_thread();
-        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): settle zeroed it */
-        ledger->slot_ticket = UINT64_C(1) << ledger->tickets++;
+ivyc_status reserve_fault_record(struct device *device, i64 *record) {
+    struct fault_log *fault_log = &device->shared->fault_log;
+    fault_log->plan_may_fail |= fault_log->in_plan;
+    if (!fault_log->in_plan && !fault_log->slot_record) {
+        if (fault_log->num_reserved == FAULT_RECORDS) TRY(read_records(device));
+        fault_log->threads[fault_log->num_reserved] = own_thread();
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it is below 64 */
+        fault_log->slot_record = UINT64_C(1) << fault_log->num_reserved++;
     }
-    *record = ledger->in_plan ? PLAN_RECORD : ledger->tickets - 1;
+    *record = fault_log->in_plan ? PLAN_RECORD : fault_log->num_reserved - 1;
     return IVYC_OK;
 }
 
-uint64_t hand_in_ticket(struct device *device) {
-    uint64_t ticket = device->shared->ledger.slot_ticket;
-    device->shared->ledger.slot_ticket = 0;
-    return ticket;
+uint64_t finish_slot_record(struct device *device) {
+    uint64_t record_number = device->shared->fault_log.slot_record;
+    device->shared->fault_log.slot_record = 0;
+    return record_number;
 }
 
 ivyc_status move_plan_record(struct device *device) {
     struct record_move move = {.from = PLAN_RECORD};
-    TRY(take_ticket(device, &move.to));
-    return launch(device, mover, 1, BUFFERS(device->shared->ledger.records), &move, sizeof move);
+    TRY(reserve_fault_record(device, &move.to));
+    return launch(device, mover, 1, BUFFERS(device->shared->fault_log.records), &move, sizeof move);
 }
 
 ivyc_status report_matrices(struct device *device, enum fault_kind kind, struct buffer *flags,
                             const ivyc_view *x) {
     struct failed_matrices batch = {.kind = kind, .count = 1, .rank = x->rank - 2};
     for (int axis = 0; axis < batch.rank; axis++) batch.count *= batch.shape[axis] = x->shape[axis];
-    TRY(take_ticket(device, &batch.record));
+    TRY(reserve_fault_record(device, &batch.record));
     return LAUNCH(device, fault_kernels, find_failed_matrix, IVYC_INT32, 1,
-                  BUFFERS(flags, device->shared->ledger.records), batch);
+                  BUFFERS(flags, device->shared->fault_log.records), batch);
 }
 
-static ivyc_status report(struct ledger *ledger, struct fault fault) {
+static ivyc_status report(struct fault_log *fault_log, struct fault fault) {
     static const char *const texts[] = {[FAULT_GATHER] = "gather",
                                         [FAULT_SCATTER] = "scatter",
                                         [FAULT_SINGULAR] = "is singular",
                                         [FAULT_INDEFINITE] = "is not positive definite",
                                         [FAULT_UNCONVERGED] = "did not converge"};
-    for (int i = ledger->num_unreported - 1; i >= 0; i--)
-        if (ledger->unreported[i].fault.number == fault.number) drop_unreported(ledger, i);
+    for (int i = fault_log->num_unreported - 1; i >= 0; i--)
+        if (fault_log->unreported[i].fault.number == fault.number) drop_unreported(fault_log, i);
     const struct fault_record *record = &fault.record;
     if (record->kind <= FAULT_SCATTER)
         return host->fail(IVYC_ERROR_INDEX,
@@ -160,19 +166,19 @@ static ivyc_status report(struct ledger *ledger, struct fault fault) {
                       record->count ? "] in the batch" : "", texts[record->kind]);
 }
 
-ivyc_status check_unspoiled(struct device *device, const struct buffer *buffer) {
-    if (buffer->tickets) TRY(settle(device));
-    return buffer->fault.number ? report(&device->shared->ledger, buffer->fault) : IVYC_OK;
+ivyc_status check_buffer_valid(struct device *device, const struct buffer *buffer) {
+    if (buffer->unread_records) TRY(read_records(device));
+    return buffer->fault.number ? report(&device->shared->fault_log, buffer->fault) : IVYC_OK;
 }
 
 ivyc_status check_no_fault(struct device *device) {
-    struct ledger *ledger = &device->shared->ledger;
-    TRY(settle(device));
+    struct fault_log *fault_log = &device->shared->fault_log;
+    TRY(read_records(device));
     struct fault first = {0};
-    for (int i = ledger->num_unreported - 1; i >= 0; i--) {
-        if (ledger->unreported[i].thread != own_thread()) continue;
-        first = ledger->unreported[i].fault;
-        drop_unreported(ledger, i);
+    for (int i = fault_log->num_unreported - 1; i >= 0; i--) {
+        if (fault_log->unreported[i].thread != own_thread()) continue;
+        first = fault_log->unreported[i].fault;
+        drop_unreported(fault_log, i);
     }
-    return first.number ? report(ledger, first) : IVYC_OK;
+    return first.number ? report(fault_log, first) : IVYC_OK;
 }

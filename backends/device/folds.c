@@ -5,8 +5,8 @@
 enum {
     ENOUGH_GROUPS = 2048,    /* to fill a large card */
     COALESCED_THREADS = 32,  /* neighbours that should read neighbouring elements */
-    LEAST_LANE_POINTS = 4,   /* a thread folds this many before it is worth another */
-    LEAST_SPLIT_POINTS = 16, /* and this many before a second launch is */
+    LEAST_LANE_POINTS = 4,   /* the fewest points for each thread */
+    LEAST_SPLIT_POINTS = 16, /* the same, if the parts need a second launch */
 };
 
 static int64_t power_of_two(int64_t at_least, int64_t most) {

@@ -1,6 +1,6 @@
-/* Calling a compiled function. A graph has its buffers built in, and the pool hands a loop the same
- * few again and again. So a set of places is run plainly the first time, recorded the second time,
- * and replayed from then on. */
+/* Calling a compiled function. A recorded graph is tied to buffer addresses, and in a loop the pool
+ * hands out the same few buffers again and again. So the first call on a set of buffers launches
+ * each kernel, the second records a graph, and later calls replay it. */
 #include "backends/device/shared.h"
 
 #include <stdlib.h>
@@ -46,7 +46,7 @@ static struct graph *entry_for(struct device *device, struct graphs *graphs,
     return oldest->key ? oldest : NULL;
 }
 
-/* Nothing runs meanwhile, so after a failure the work can still be done plainly. */
+/* Recording runs nothing, so if it fails the kernels can still be launched one by one. */
 static void record(struct device *device, struct graphs *graphs, struct graph *graph,
                    const struct kernel_pass *pass) {
     if (device->driver->start_graph(device) == IVYC_OK) {
@@ -66,30 +66,30 @@ static ivyc_status enqueue(struct device *device, struct graphs *graphs,
     if (graph->scratch_changes != shared->scratch_changes) forget_recording(device, graph);
     if (graph->recordable && !graph->recording) record(device, graphs, graph, pass);
     if (graph->recording) {
-        shared->ledger.plan_may_fail = graph->may_fail;
+        shared->fault_log.plan_may_fail = graph->may_fail;
         return device->driver->run_graph(device, graph->recording);
     }
     graph->scratch_changes = shared->scratch_changes;
     device->unrecordable = false;
     ivyc_status status = pass->work(pass->user);
     graph->recordable = status == IVYC_OK && !device->unrecordable;
-    graph->may_fail = shared->ledger.plan_may_fail;
+    graph->may_fail = shared->fault_log.plan_may_fail;
     return status;
 }
 
-/* A fault anywhere spoils all that the call writes, just as an error on a CPU gives no result. */
+/* A fault in any kernel marks all the outputs, just as an error on a CPU gives no result. */
 ivyc_status run_pass(struct device *device, struct graphs *graphs, const struct kernel_pass *pass) {
-    struct ledger *ledger = &device->shared->ledger;
-    ledger->in_plan = true;
-    ledger->plan_may_fail = false;
+    struct fault_log *fault_log = &device->shared->fault_log;
+    fault_log->in_plan = true;
+    fault_log->plan_may_fail = false;
     ivyc_status status = enqueue(device, graphs, pass);
-    ledger->in_plan = false;
-    ivyc_status moved = ledger->plan_may_fail ? move_plan_record(device) : IVYC_OK;
+    fault_log->in_plan = false;
+    ivyc_status moved = fault_log->plan_may_fail ? move_plan_record(device) : IVYC_OK;
 
-    struct suspicion suspicion = {.tickets = hand_in_ticket(device)};
+    struct fault_marks marks = {.unread_records = finish_slot_record(device)};
     TRY(status);
-    for (int i = 0; i < pass->num_places; i++) gather_suspicion(&suspicion, pass->places[i].buffer);
+    for (int i = 0; i < pass->num_places; i++) collect_fault_marks(&marks, pass->places[i].buffer);
     for (int i = pass->num_places - pass->num_written; i < pass->num_places; i++)
-        cast_suspicion(device, &suspicion, pass->places[i].buffer);
+        add_fault_marks(device, &marks, pass->places[i].buffer);
     return moved;
 }

@@ -18,7 +18,7 @@ static ivyc_status finish_selection(struct device *device, struct selection *p,
         p->layout.strides[p->layout.rank + k][0] = indexed->strides[axis + k] / unit;
         p->layout.strides[p->layout.rank + k][1] = k * indices->strides[1];
     }
-    return take_ticket(device, &p->record);
+    return reserve_fault_record(device, &p->record);
 }
 
 DEVICE_SLOT(device_gather) {
@@ -35,7 +35,7 @@ DEVICE_SLOT(device_gather) {
     }
     TRY(finish_selection(device, &p, x, indices, settings->axis, 1));
     return LAUNCH(device, indexing_kernels, gather, dtype_of_size(x->item_size), y->count,
-                  BUFFERS(x->buffer, indices->buffer, y->buffer, device->shared->ledger.records),
+                  BUFFERS(x->buffer, indices->buffer, y->buffer, device->shared->fault_log.records),
                   p);
 }
 
@@ -52,7 +52,8 @@ DEVICE_SLOT(device_scatter) {
     layout_add(&rows.layout, lines.length, (int64_t[LAYOUT_OPERANDS]){0, indices->strides[0]});
     TRY(finish_selection(device, &rows, y, indices, settings->axis, lines.inner));
     TRY(LAUNCH(device, indexing_kernels, find_cells, IVYC_INT64, lines.length,
-               BUFFERS(indices->buffer, cells.view.buffer, device->shared->ledger.records), rows));
+               BUFFERS(indices->buffer, cells.view.buffer, device->shared->fault_log.records),
+               rows));
     TRY(device_sort(device, (const ivyc_view *[]){&cells.view},
                     (const ivyc_view *[]){&sorted.view, &places.view},
                     &(ivyc_settings){.op = IVYC_OP_MINIMUM}));

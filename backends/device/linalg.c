@@ -6,8 +6,8 @@
 
 EMBED(linalg_kernels, "backends/device/kernels/linalg.h");
 
-/* One thread takes a tiny matrix in about the time of a vendor's call. It is slow on a small one,
- * which pays only when many run side by side. */
+/* Our kernels give each matrix one thread. For a tiny matrix that is as fast as a call to the
+ * vendor's library. For a small one it is faster only in a large batch. */
 enum { TINY_SIDE = 8, SMALL_SIDE = 32, LARGE_BATCH = 64, RIGHT_SIDES_PER_THREAD = 16 };
 
 struct method {

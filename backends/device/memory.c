@@ -50,7 +50,7 @@ void *device_allocate(void *context, size_t bytes) {
 void device_release(void *context, void *buffer) {
     struct device *device = context;
     if (is_forked()) return;
-    clear_suspicion(device, buffer);
+    clear_fault_marks(device, buffer);
     if (((struct buffer *)buffer)->wrapped)
         device->driver->let_go(device);
     else
@@ -105,7 +105,7 @@ ivyc_status device_download(void *context, void *buffer, size_t offset, void *to
     struct device *device = context;
     TRY(device_lock(device));
     device->unrecordable = true;
-    ivyc_status status = check_unspoiled(device, buffer);
+    ivyc_status status = check_buffer_valid(device, buffer);
     if (status == IVYC_OK)
         status = device->driver->read(device, memory_of(buffer), offset, to, bytes);
     return device_unlock(device, status);
@@ -141,7 +141,7 @@ ivyc_status device_wrap(void *context, void *address, size_t bytes, void **buffe
 ivyc_status device_expose(void *context, void *buffer, void **address) {
     struct device *device = context;
     TRY(device_lock(device));
-    ivyc_status status = check_unspoiled(device, buffer);
+    ivyc_status status = check_buffer_valid(device, buffer);
     if (status == IVYC_OK) status = device_wait(device);
     *address = memory_of(buffer);
     return device_unlock(device, status);

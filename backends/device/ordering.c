@@ -22,7 +22,7 @@ DEVICE_SLOT(device_sort) {
         TRY(scratch_view(device, &spare_places, IVYC_INT64, 1, &out[0]->count));
     }
 
-    /* The two sides take turns, and the outputs come last. */
+    /* The passes alternate between two pairs of buffers, so that the last writes the outputs. */
     const ivyc_view *values[] = {out[0], &spare_values.view},
                     *places[] = {out[1], &spare_places.view};
     int side = merges % 2;

@@ -11,7 +11,7 @@ struct planned_kernel {
     bool folds;
 };
 
-struct plan {
+struct device_plan {
     struct device *device;
     void *module;
     struct buffer *parts; /* held from the start, so that no call runs out of memory half way */
@@ -60,7 +60,7 @@ static void write_kernels(FILE *out, const struct kernel *kernels, const struct 
     }
 }
 
-static ivyc_status build_module(struct plan *plan, const struct kernel *kernels,
+static ivyc_status build_module(struct device_plan *plan, const struct kernel *kernels,
                                 const struct bodies *bodies, char **text) {
     struct device *device = plan->device;
     struct source source;
@@ -90,7 +90,7 @@ static const char *build_plan(struct device *device, const struct kernel *kernel
                               struct kernel_library *library) {
     for (int i = 0; i < count; i++)
         if (obstacle(device, &kernels[i])) return obstacle(device, &kernels[i]);
-    struct plan *plan = calloc(1, sizeof *plan + (size_t)count * sizeof *plan->kernels);
+    struct device_plan *plan = calloc(1, sizeof *plan + (size_t)count * sizeof *plan->kernels);
     if (!(library->handle = plan)) return "there was no memory for its kernels";
     plan->device = device;
     if (count == 0) return NULL;
@@ -116,7 +116,7 @@ static bool compile(void *context, const struct kernel *kernels, int count,
 }
 
 static void release(struct kernel_library *library) {
-    struct plan *plan = library->handle;
+    struct device_plan *plan = library->handle;
     if (plan && !is_forked() && device_lock(plan->device) == IVYC_OK) {
         free_graphs(plan->device, &plan->graphs);
         if (plan->module) plan->device->driver->unload(plan->device, plan->module);
@@ -128,14 +128,14 @@ static void release(struct kernel_library *library) {
 }
 
 static ivyc_status run(const struct kernel_library *library, const struct kernel_pass *pass) {
-    struct plan *plan = library->handle;
+    struct device_plan *plan = library->handle;
     TRY(device_lock(plan->device));
     return device_unlock(plan->device, run_pass(plan->device, &plan->graphs, pass));
 }
 
 static ivyc_status launch_planned(const struct kernel_library *library, int kernel,
                                   const struct kernel_place *places) {
-    const struct plan *plan = library->handle;
+    const struct device_plan *plan = library->handle;
     const struct planned_kernel *planned = &plan->kernels[kernel];
     struct starts parameters;
     struct buffer *buffers[KERNEL_BUFFERS + 1];

@@ -5,21 +5,19 @@
 
 EMBED(random_kernels, "backends/device/kernels/random.h");
 
-static ivyc_status draw_blocks(struct device *device, const ivyc_view *const *in,
-                               const ivyc_view *y, int per_block) {
+static ivyc_status draw_blocks(struct device *device, const char *kernel,
+                               const ivyc_view *const *in, const ivyc_view *y, int per_block) {
     struct drawing p = {y->count, in[0]->offset, in[1]->offset, y->offset};
-    return LAUNCH(device, random_kernels, draw, y->dtype, divide_up(y->count, per_block),
-                  BUFFERS(in[0]->buffer, in[1]->buffer, y->buffer), p);
+    return launch(device, (struct named_kernel){random_kernels, kernel, y->dtype},
+                  divide_up(y->count, per_block), BUFFERS(in[0]->buffer, in[1]->buffer, y->buffer),
+                  &p, sizeof p);
 }
 
 DEVICE_SLOT(device_uniform) {
-    return draw_blocks(device, in, out[0], out[0]->dtype == IVYC_FLOAT32 ? 4 : 2);
+    return draw_blocks(device, "draw", in, out[0], out[0]->dtype == IVYC_FLOAT32 ? 4 : 2);
 }
 
 DEVICE_SLOT(device_integers) {
-    const ivyc_view *y = out[0];
-    if (y->dtype == IVYC_INT64) return draw_blocks(device, in, y, 1);
-    struct drawing p = {y->count, in[0]->offset, in[1]->offset, y->offset};
-    return LAUNCH(device, random_kernels, draw_narrow, y->dtype, divide_up(y->count, 2),
-                  BUFFERS(in[0]->buffer, in[1]->buffer, y->buffer), p);
+    bool wide = out[0]->dtype == IVYC_INT64;
+    return draw_blocks(device, wide ? "draw" : "draw_narrow", in, out[0], wide ? 1 : 2);
 }

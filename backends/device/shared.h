@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-enum { SCRATCH_BUFFERS = 32, TICKETS = 64 };
+enum { SCRATCH_BUFFERS = 32, FAULT_RECORDS = 64 };
 
 /* An error that a kernel found. Numbers start at 1, so a zeroed one is none. */
 struct fault {
@@ -21,25 +21,28 @@ struct buffer {
     size_t bytes;
     bool wrapped; /* the memory is another library's */
 
-    /* The tickets, as bits, that its contents depend on, and its place among the buffers that have
-     * any. `fault` is set once one of them turns out to have failed. */
-    uint64_t tickets;
-    struct buffer *next_suspect, **link;
+    /* The unread fault records, as bits, of the work that its contents depend on. While there are
+     * any, it is in the log's list of marked buffers. `fault` is set once one of them shows a
+     * failure. */
+    uint64_t unread_records;
+    struct buffer *next_marked, **link;
     struct fault fault;
 };
 
-/* Work that may fail takes a ticket, which is a record on the device. faults.c keeps these. */
-struct ledger {
+/* Each piece of work that may fail reserves a record in device memory, where its kernels write any
+ * fault. The host reads the records only when it must, since that waits for the device. */
+struct fault_log {
     pthread_mutex_t lock; /* also guards the buffers' marks; nothing else is locked under it */
-    struct buffer *records, *suspects;
-    int tickets;
-    uint64_t holders[TICKETS]; /* threads */
-    uint64_t slot_ticket, faults;
+    struct buffer *records, *marked;
+    int num_reserved;
+    uint64_t threads[FAULT_RECORDS]; /* the thread that reserved each record */
+    uint64_t slot_record;            /* the running slot's record as a bit, or 0 */
+    uint64_t faults;                 /* how many there have been */
     bool in_plan, plan_may_fail;
     struct unreported {
         struct fault fault;
         uint64_t thread;
-    } unreported[TICKETS];
+    } unreported[FAULT_RECORDS];
     int num_unreported;
 };
 
@@ -47,7 +50,7 @@ struct shared {
     ivyc_backend table;
     struct device *older; /* the one opened before it */
     pthread_mutex_t lock; /* recursive; the order in which it is taken is the queue's order */
-    struct ledger ledger;
+    struct fault_log fault_log;
     void *modules, *functions; /* search trees */
 
     /* One queue runs the slots in turn, so they can all use the same scratch buffers. */
@@ -56,7 +59,9 @@ struct shared {
     uint64_t scratch_changes;
 };
 
-/* table.c. Unless it fails, a lock is followed by an unlock, which hands on the status. */
+/* lock.c. Call watch_for_forks once. Each lock that succeeds must be followed by an unlock, which
+ * returns the status that it is given. */
+void watch_for_forks(void);
 ivyc_status device_lock(struct device *device);
 ivyc_status device_unlock(struct device *device, ivyc_status status);
 
@@ -70,35 +75,35 @@ ivyc_status device_synchronize(void *context);
 ivyc_status device_wait(void *context);
 ivyc_status device_wrap(void *context, void *address, size_t bytes, void **buffer, size_t *offset);
 ivyc_status device_expose(void *context, void *buffer, void **address);
-/* For the backend's own use: it takes memory from the core's pool if need be. */
+/* Allocates a buffer for the backend itself. If memory is out, it frees the spare buffers in the
+ * core's pool and tries again. */
 ivyc_status own_buffer(struct device *device, size_t bytes, struct buffer **buffer);
 
 /* faults.c */
-ivyc_status open_ledger(struct device *device);
+ivyc_status open_fault_log(struct device *device);
 
-/* The place, in ledger.records, where the running slot's kernels report a fault. */
-ivyc_status take_ticket(struct device *device, i64 *record);
+/* The place, in fault_log.records, where the running slot's kernels report a fault. */
+ivyc_status reserve_fault_record(struct device *device, i64 *record);
 
-/* What the buffers that some work read bring to those that it wrote. */
-struct suspicion {
-    uint64_t tickets;
+/* The unread records and the fault that pass from the inputs of some work to its outputs. */
+struct fault_marks {
+    uint64_t unread_records;
     struct fault fault;
 };
-void gather_suspicion(struct suspicion *suspicion, const struct buffer *buffer);
-void cast_suspicion(struct device *device, const struct suspicion *suspicion,
-                    struct buffer *buffer);
-void clear_suspicion(void *context, void *buffer);
+void collect_fault_marks(struct fault_marks *marks, const struct buffer *buffer);
+void add_fault_marks(struct device *device, const struct fault_marks *marks, struct buffer *buffer);
+void clear_fault_marks(void *context, void *buffer);
 
-/* The running slot's ticket as a bit, or 0. The next slot starts with none. */
-uint64_t hand_in_ticket(struct device *device);
+/* Gives the running slot's record as a bit, or 0, and lets the next slot start without one. */
+uint64_t finish_slot_record(struct device *device);
 
 /* Inside a plan all kernels share one fixed record, since a graph cannot be given another. This
- * moves it to a ticket, for hand_in_ticket. */
+ * moves its contents to a newly reserved record, which finish_slot_record then gives. */
 ivyc_status move_plan_record(struct device *device);
 
-/* These wait for the device if need be. The first fails if the buffer is spoiled, and the second
- * if this thread caused a fault that nothing has reported. */
-ivyc_status check_unspoiled(struct device *device, const struct buffer *buffer);
+/* These wait for the device if need be. The first fails if the buffer depends on work that failed,
+ * and the second if this thread caused a fault that nothing has reported. */
+ivyc_status check_buffer_valid(struct device *device, const struct buffer *buffer);
 ivyc_status check_no_fault(struct device *device);
 
 /* modules.c. A stream that holds the start of any source, and the module that its text becomes.
@@ -111,7 +116,8 @@ struct source {
 ivyc_status begin_source(const struct device *device, struct source *source);
 ivyc_status end_source(struct device *device, struct source *source, void **module);
 
-/* Modules that last as long as the device are known by static addresses. */
+/* A module that lasts as long as the device is looked up by the addresses of static objects, such
+ * as its source text. `recall` gives NULL for a key that the tree lacks. */
 struct module_key {
     const void *owner, *name;
     int64_t variant;
@@ -122,10 +128,11 @@ void *recall(void *const *tree, struct module_key key);
 ivyc_status keep_module(struct device *device, struct module_key key, struct source *source,
                         void **module);
 
-/* For such a module, and a name that is a literal. */
+/* Finds a kernel in a module from keep_module. The name is remembered by its address, so it must be
+ * a string literal. */
 ivyc_status find_function(struct device *device, void *module, const char *name, void **function);
 
-/* For an opening that failed. */
+/* Unloads every module, after a device has failed to open. */
 void forget_modules(struct device *device);
 
 /* Compiles and loads a kernel, unless that has been done. */
@@ -167,7 +174,8 @@ ivyc_status load_updates(struct device *device);
 /* plans.c */
 extern const struct kernel_compiler device_compiler;
 
-/* graphs.c. The sets of places that one plan has lately run on. */
+/* graphs.c. A recorded graph is tied to buffer addresses, so a compiled function keeps one for each
+ * set of buffers that it has recently run on. */
 enum { KEPT_GRAPHS = 8 };
 struct graphs {
     struct graph {

@@ -5,35 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const ivyc_host *host;
-
-static bool forked;
-
-static void note_fork(void) { forked = true; }
-
-bool is_forked(void) { return forked; }
-
-bool check_not_forked(void) {
-    if (forked)
-        host->fail(IVYC_ERROR_BACKEND, "a GPU cannot be used in a child that was forked after its "
-                                       "parent opened one; fork first, or exec");
-    return !forked;
-}
-
-ivyc_status device_lock(struct device *device) {
-    if (!check_not_forked()) return IVYC_ERROR_BACKEND;
-    pthread_mutex_lock(&device->shared->lock);
-    ivyc_status status = device->driver->enter(device);
-    if (status != IVYC_OK) pthread_mutex_unlock(&device->shared->lock);
-    return status;
-}
-
-ivyc_status device_unlock(struct device *device, ivyc_status status) {
-    device->driver->leave(device);
-    pthread_mutex_unlock(&device->shared->lock);
-    return status;
-}
-
 static ivyc_status check_types(const struct device *device, const ivyc_view *const *views,
                                int count) {
     for (int i = 0; i < count && !device->has_float64; i++)
@@ -51,10 +22,10 @@ static ivyc_status run_slot(struct device *device, enum slot slot, device_slot *
     TRY(device_lock(device));
     ivyc_status status = run(device, in, out, settings);
     device->shared->scratch_used = 0;
-    struct suspicion suspicion = {.tickets = hand_in_ticket(device)};
-    for (int i = 0; i < inputs; i++) gather_suspicion(&suspicion, in[i]->buffer);
+    struct fault_marks marks = {.unread_records = finish_slot_record(device)};
+    for (int i = 0; i < inputs; i++) collect_fault_marks(&marks, in[i]->buffer);
     for (int i = 0; i < slot_facts[slot].outputs; i++)
-        cast_suspicion(device, &suspicion, out[i]->buffer);
+        add_fault_marks(device, &marks, out[i]->buffer);
     return device_unlock(device, status);
 }
 
@@ -73,7 +44,7 @@ static void fill_if_defined(ivyc_slot *entry, device_slot *defined, ivyc_slot wr
 }
 
 static void set_up_process(void) {
-    pthread_atfork(NULL, NULL, note_fork);
+    watch_for_forks();
 #define FILL_SLOT(group, member, ...)                                                              \
     fill_if_defined(&groups.group.member, device_##member, member##_slot);
     EACH_SLOT(FILL_SLOT)
@@ -96,7 +67,7 @@ const ivyc_backend *opened_already(const struct device *described) {
 static ivyc_status get_ready(struct device *device) {
     TRY(device_lock(device));
     ivyc_status status = load_updates(device);
-    return device_unlock(device, status == IVYC_OK ? open_ledger(device) : status);
+    return device_unlock(device, status == IVYC_OK ? open_fault_log(device) : status);
 }
 
 const ivyc_backend *device_open(struct device *device) {
@@ -108,7 +79,7 @@ const ivyc_backend *device_open(struct device *device) {
         return NULL;
     }
     shared->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    shared->ledger.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    shared->fault_log.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     shared->table = (ivyc_backend){.abi_version = IVYC_ABI_VERSION,
                                    .size = sizeof shared->table,
                                    .name = device->name,
@@ -121,7 +92,7 @@ const ivyc_backend *device_open(struct device *device) {
                                    .download = device_download,
                                    .synchronize = device_synchronize,
                                    .extension = extension,
-                                   .recycle = clear_suspicion,
+                                   .recycle = clear_fault_marks,
                                    .wait = device_wait,
                                    .lacks_float64 = !device->has_float64,
                                    .wrap = device->driver->find_memory ? device_wrap : NULL,

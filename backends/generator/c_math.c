@@ -1,7 +1,7 @@
 /* float64 log and tanh as plain arithmetic, which a kernel can vectorise with no call: a call
  * spills every vector register. Both need FMA, and are within 3 ULP. The polynomials are Chebyshev
  * fits, evaluated in pairs to keep their chains short. */
-#include "backends/generator/generator.h"
+#include "backends/generator/c_steps.h"
 
 #include <string.h>
 

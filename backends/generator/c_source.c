@@ -1,5 +1,5 @@
 /* A C source file of kernels: its prelude, one function for each distinct body, and their table. */
-#include "backends/generator/generator.h"
+#include "backends/generator/c_steps.h"
 #include "backends/jit/text.h"
 
 #include <stdlib.h>

@@ -1,11 +1,12 @@
 /* A kernel for a GPU. Without a fold, a thread computes one point. With one, threads take their
- * seats as backends/device/kernels/common.h says, fold their own points, and then fold together. */
+ * shares as backends/device/kernels/common.h says, fold their own points, and then fold together.
+ */
 #include "backends/generator/generator.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct writer {
+struct device_writer {
     FILE *out;
     const struct kernel *kernel;
     const struct device_target *target;
@@ -16,12 +17,12 @@ struct writer {
         for (const struct kernel_store *store = &(writer)->kernel->stores[i];                      \
              store && store->fold != NO_FOLD; store = NULL)
 
-static ivyc_dtype accumulator(const struct writer *w, const struct kernel_store *store) {
+static ivyc_dtype accumulator(const struct device_writer *w, const struct kernel_store *store) {
     return fold_dtype(store, w->target->has_float64);
 }
 
 /* A sum with no wider type to work in carries what each addition loses. */
-static bool is_compensated(const struct writer *w, const struct kernel_store *store) {
+static bool is_compensated(const struct device_writer *w, const struct kernel_store *store) {
     return store->fold == IVYC_OP_ADD && computes_in_float(store->dtype) && !store->rough &&
            accumulator(w, store) == store->dtype;
 }
@@ -47,7 +48,7 @@ static bool has_narrow_indices(const struct kernel *kernel) {
 }
 
 /* Declares the indices of the kept or the reduced loops, at the point with this number. */
-static void write_indices(const struct writer *w, bool reduced, const char *point) {
+static void write_indices(const struct device_writer *w, bool reduced, const char *point) {
     const struct kernel *kernel = w->kernel;
     if (w->target->any_layout) {
         const char *at = reduced ? "at" : "kept";
@@ -69,13 +70,13 @@ static void write_indices(const struct writer *w, bool reduced, const char *poin
     }
 }
 
-static void write_store(const struct writer *w, const struct kernel_store *store) {
+static void write_store(const struct device_writer *w, const struct kernel_store *store) {
     fprintf(w->out, "b%d[", store->access.buffer);
     write_index(w->out, w->kernel, &store->access);
     fprintf(w->out, "] = (%s)", memory_type(store->dtype));
 }
 
-static void write_point(const struct writer *w) {
+static void write_point(const struct device_writer *w) {
     for (int i = 0; i < w->kernel->num_terms; i++) write_term(w->out, w->kernel, i);
     for (int i = 0; i < w->kernel->num_stores; i++) {
         const struct kernel_store *store = &w->kernel->stores[i];
@@ -86,7 +87,7 @@ static void write_point(const struct writer *w) {
 }
 
 /* Folds each next<store> into its thread's total. */
-static void write_accumulation(const struct writer *w) {
+static void write_accumulation(const struct device_writer *w) {
     EACH_FOLD(w, i, store) {
         if (is_compensated(w, store)) {
             fprintf(w->out, "ADD_EXACTLY(%s, fold%d, lost%d, next%d);\n", value_type(store->dtype),
@@ -99,8 +100,8 @@ static void write_accumulation(const struct writer *w) {
     }
 }
 
-static void write_own_folds(const struct writer *w) {
-    static const char loop[] = "for (i64 r = seat.first; r < seat.end; r += seat.step) {\n";
+static void write_own_folds(const struct device_writer *w) {
+    static const char loop[] = "for (i64 r = share.first; r < share.end; r += share.step) {\n";
     fprintf(w->out, "if (!p.fold.finishing) %s", loop);
     write_indices(w, true, "r");
     write_point(w);
@@ -111,14 +112,14 @@ static void write_own_folds(const struct writer *w) {
     write_accumulation(w);
     fprintf(w->out, "}\nif (p.fold.finishing) %s", loop);
     EACH_FOLD(w, i, store) {
-        fprintf(w->out, "const %s next%d = parts%d[r * p.fold.kept + seat.kept];\n",
+        fprintf(w->out, "const %s next%d = parts%d[r * p.fold.kept + share.kept];\n",
                 value_type(accumulator(w, store)), i, i);
     }
     write_accumulation(w);
     fputs("}\n", w->out);
 }
 
-static void write_shared_folds(const struct writer *w) {
+static void write_shared_folds(const struct device_writer *w) {
     EACH_FOLD(w, i, store) {
         fprintf(w->out,
                 is_compensated(w, store) ? "group%d[LANE] = WITH_LOST(fold%d, lost%d);\n"
@@ -127,14 +128,14 @@ static void write_shared_folds(const struct writer *w) {
     }
     fputs("for (int width = (int)p.fold.lanes / 2; width > 0; width /= 2) {\nBARRIER();\n", w->out);
     EACH_FOLD(w, i, store) {
-        fprintf(w->out, "if (seat.lane < width) group%d[LANE] = ", i);
+        fprintf(w->out, "if (share.lane < width) group%d[LANE] = ", i);
         write_operation_name(w->out, store->fold, accumulator(w, store));
-        fprintf(w->out, "(group%d[LANE], group%d[LANE + width * seat.spacing]);\n", i, i);
+        fprintf(w->out, "(group%d[LANE], group%d[LANE + width * share.spacing]);\n", i, i);
     }
-    fputs("}\nif (seat.writes) {\n", w->out);
+    fputs("}\nif (share.writes) {\n", w->out);
     EACH_FOLD(w, i, store) {
         fprintf(w->out,
-                "if (p.fold.splits > 1) parts%d[seat.split * p.fold.kept + seat.kept] = "
+                "if (p.fold.splits > 1) parts%d[share.split * p.fold.kept + share.kept] = "
                 "group%d[LANE];\nelse ",
                 i, i);
         write_store(w, store);
@@ -143,7 +144,7 @@ static void write_shared_folds(const struct writer *w) {
     fputs("}\n", w->out);
 }
 
-static void write_folding(const struct writer *w) {
+static void write_folding(const struct device_writer *w) {
     EACH_FOLD(w, i, store) {
         const char *type = memory_type(accumulator(w, store));
         fprintf(w->out, "SHARED %s group%d[GROUP];\n", type, i);
@@ -151,8 +152,8 @@ static void write_folding(const struct writer *w) {
                 type, i, type, i);
         fprintf(w->out, "%s fold%d = %s, lost%d = 0;\n", type, i, fold_identity(store), i);
     }
-    fputs("const struct seat seat = take_seat(&p.fold);\n", w->out);
-    write_indices(w, false, "seat.kept");
+    fputs("const struct fold_share share = share_of_fold(&p.fold);\n", w->out);
+    write_indices(w, false, "share.kept");
     write_own_folds(w);
     write_shared_folds(w);
 }
@@ -166,7 +167,7 @@ static ivyc_dtype buffer_dtype(const struct kernel *kernel, int buffer) {
 }
 
 bool write_device_body(FILE *out, const struct kernel *kernel, const void *target) {
-    const struct writer w = {out, kernel, target};
+    const struct device_writer w = {out, kernel, target};
     bool folds = kernel_folds(kernel);
     fputs("(", out);
     for (int i = 0; i < kernel->num_buffers; i++) fprintf(out, "GLOBAL u8 *m%d, ", i);

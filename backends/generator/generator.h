@@ -79,24 +79,4 @@ struct c_target {
 /* Source that defines `kernel_function *const kernels[]`, to be freed. NULL when memory is out. */
 char *generate_c(const struct kernel *kernels, int count, const struct c_target *target);
 
-/* The definition of math_NAME for double, or NULL for a function that is left to the library. */
-const char *inline_math(const char *name);
-
-/* Gives each term that is computed along the axis a stage, and the others -1. Returns how many. */
-int assign_stages(const struct kernel *kernel, const unsigned *varies, int axis, int *stages);
-
-/* A kernel with its last two loops made one, if `period` is not 0. The loads marked in `repeats`
- * then take the index of that loop modulo the period. */
-struct wrapped {
-    struct kernel kernel;
-    int64_t period;
-    bool repeats[KERNEL_TERMS];
-    struct kernel_term terms[KERNEL_TERMS];
-    struct kernel_store stores[KERNEL_STORES];
-};
-void wrap_rows(const struct kernel *kernel, struct wrapped *wrapped);
-
-/* The statements of one such function. */
-void write_c_body(FILE *out, const struct wrapped *wrapped, const struct c_target *target);
-
 #endif

@@ -1,7 +1,7 @@
 /* A CPU overlaps only about a hundred instructions, so a loop whose body is one long chain runs at
  * the speed of that chain. Cut into stages, each a short loop of its own over the same points, it
  * keeps several turns in flight. */
-#include "backends/generator/generator.h"
+#include "backends/generator/c_steps.h"
 
 /* The limits of a stage, and the fewest instructions that are worth a loop. */
 enum { MOST_CYCLES = 60, MOST_INSTRUCTIONS = 64, FEWEST_INSTRUCTIONS = 8 };

@@ -1,6 +1,6 @@
 /* Short rows waste lanes and keep stages short. Where all that keeps the last two loops apart is
  * vectors that every row shares, such as a bias, the loops can run as one over repeated copies. */
-#include "backends/generator/generator.h"
+#include "backends/generator/c_steps.h"
 
 #include <string.h>
 

@@ -19,18 +19,18 @@ struct attention {
 };
 
 /* Some queries of one item of the batch, and the keys from the first to the last that they see. */
-struct block {
+struct query_block {
     const struct attention *all;
     const int64_t *starts; /* where the item begins in each input's buffer */
     int64_t first_query, rows, first_key, end_key;
 };
 
-static const void *row_of(const struct block *block, int input, int64_t row) {
+static const void *row_of(const struct query_block *block, int input, int64_t row) {
     const ivyc_view *view = block->all->in[input];
     return element_at(view, block->starts[input] + row * view->strides[view->rank - 2]);
 }
 
-static struct matrix rows_from(const struct block *block, int input, int64_t row) {
+static struct matrix rows_from(const struct query_block *block, int input, int64_t row) {
     struct matrix matrix = block->all->matrices[input];
     matrix.data = row_of(block, input, row);
     return matrix;
@@ -43,7 +43,7 @@ struct mask_row {
     int64_t step;
 };
 
-static struct mask_row mask_row(const struct block *block, int64_t query) {
+static struct mask_row mask_row(const struct query_block *block, int64_t query) {
     const ivyc_view *mask = block->all->in[MASK];
     const void *row = row_of(block, MASK, query);
     int64_t step = mask->strides[mask->rank - 1];
@@ -67,10 +67,11 @@ static bool hides_many(struct mask_row mask, int64_t first) {
     return !seen;
 }
 
-static struct block find_block(const struct attention *all, const int64_t *starts, int64_t number) {
+static struct query_block find_block(const struct attention *all, const int64_t *starts,
+                                     int64_t number) {
     int64_t first = number * all->block_rows, rows = smaller(all->block_rows, all->queries - first),
             keys = all->causal ? smaller(all->keys, first + rows) : all->keys;
-    struct block block = {all, starts, first, rows, 0, keys};
+    struct query_block block = {all, starts, first, rows, 0, keys};
     if (!all->in[MASK]) return block;
     block.first_key = keys;
     block.end_key = 0;
@@ -108,7 +109,7 @@ static inline void apply_mask(struct mask_row mask, int64_t step, int64_t first,
 
 /* Sets the scores of the keys that a query does not see to minus infinity, and gives whether any
  * score is left. */
-static bool hide_scores(const struct block *block, int64_t query, float *scores) {
+static bool hide_scores(const struct query_block *block, int64_t query, float *scores) {
     int64_t first = block->first_key, keys = block->end_key - first;
     if (block->all->in[MASK]) {
         struct mask_row mask = mask_row(block, query);
@@ -133,7 +134,7 @@ static bool has_nan(const float *x, int64_t count) {
 }
 
 /* Works out one query's result without reading any value that is hidden from it. */
-static void mix_visible_values(const struct block *block, int64_t query, const float *weights,
+static void mix_visible_values(const struct query_block *block, int64_t query, const float *weights,
                                float *out) {
     const struct attention *all = block->all;
     int64_t end = all->causal ? smaller(block->end_key, query + 1) : block->end_key;
@@ -149,7 +150,7 @@ static void mix_visible_values(const struct block *block, int64_t query, const f
     }
 }
 
-static void attend(const struct block *block, float *scores, float *out) {
+static void attend(const struct query_block *block, float *scores, float *out) {
     const struct attention *all = block->all;
     int64_t rows = block->rows, keys = block->end_key - block->first_key, width = all->value_width;
     if (keys <= 0) {
@@ -163,7 +164,7 @@ static void attend(const struct block *block, float *scores, float *out) {
     bool sees_any[BLOCK_QUERIES];
     for (int64_t i = 0; i < rows; i++)
         sees_any[i] = hide_scores(block, block->first_query + i, scores + i * keys);
-    loops.rows->softmax(scores, scores, rows, keys, false);
+    loops.softmax(scores, scores, rows, keys, false);
     multiply(IVYC_FLOAT32, rows, width, keys, (struct matrix){scores, keys, false},
              rows_from(block, VALUE, block->first_key), false, out, width);
     /* A NaN may have come from a weight of 0 times a hidden value that is not finite. */
@@ -188,7 +189,7 @@ static ivyc_status attend_blocks(void *user, int64_t first, int64_t end) {
     walk_batch(&items, all);
     walk_skip(&items, first / all->blocks);
     for (int64_t i = first; i < end; i++) {
-        struct block block = find_block(all, items.at, i % all->blocks);
+        struct query_block block = find_block(all, items.at, i % all->blocks);
         int64_t row = i / all->blocks * all->queries + block.first_query;
         attend(&block, scores, all->out + row * all->value_width);
         if (block.first_query + block.rows == all->queries) walk_next(&items);
@@ -207,7 +208,7 @@ static ivyc_status share_blocks(struct attention *all) {
      * queries would. */
     struct walk items;
     walk_batch(&items, all);
-    struct block sample = find_block(all, items.at, all->blocks - 1);
+    struct query_block sample = find_block(all, items.at, all->blocks - 1);
     int64_t keys =
         sample.end_key > sample.first_key ? sample.end_key - sample.first_key : all->keys;
     double products =

@@ -133,7 +133,8 @@ __attribute__((always_inline)) inline void run_elementwise(elementwise_loop *loo
         run_at_length(work);
 }
 
-/* Work whose every row has one operand adjacent and the other repeated, so needs no packing. */
+/* An operation in which each row has one operand with adjacent elements and one with a single
+ * repeated element. It needs no packing. */
 struct rows_in_place {
     elementwise_loop *loop;
     const ivyc_view *const *in, *out;

@@ -8,16 +8,16 @@ enum { FEW_UPDATES = 128 };
 
 /* For each of `count` indices, one row of `indexed` and one of `listed`. Steps are in that order.
  */
-struct rows {
+struct indexed_rows {
     const int64_t *offsets;
     int64_t count, listed_step;
     struct walk_axis row;
 };
 
-typedef void row_work(void *indexed, void *listed, const struct rows *rows);
+typedef void row_work(void *indexed, void *listed, const struct indexed_rows *rows);
 
 #define ROW_WORK(name, T, statement)                                                               \
-    static void name(void *indexed, void *listed, const struct rows *rows) {                       \
+    static void name(void *indexed, void *listed, const struct indexed_rows *rows) {               \
         const int64_t *offsets = rows->offsets;                                                    \
         int64_t count = rows->count, listed_step = rows->listed_step;                              \
         struct walk_axis row = rows->row;                                                          \
@@ -75,8 +75,8 @@ static ivyc_status work_on_rows(void *user, int64_t first, int64_t end) {
     struct walk before, after;
     walk_around_indexed(&before, indexed, listed, all->axis, false);
     walk_around_indexed(&after, indexed, listed, all->axis, true);
-    struct rows rows = {all->offsets + first, end - first, listed->strides[all->axis],
-                        walk_take_row(&after)};
+    struct indexed_rows rows = {all->offsets + first, end - first, listed->strides[all->axis],
+                                walk_take_row(&after)};
     int64_t start = listed->offset + first * rows.listed_step;
     do {
         do {
@@ -168,7 +168,8 @@ SLOT(openblas_scatter) {
         [IVYC_MIN] = BY_DTYPE(lower_u8, lower_u8, lower_i32, lower_i64, lower_f32, lower_f64),
         [IVYC_MAX] = BY_DTYPE(raise_u8, raise_u8, raise_i32, raise_i64, raise_f32, raise_f64)};
     const ivyc_view *cells = out[0];
-    /* So few updates cannot lose many digits, and an embedding's gradient is large to widen. */
+    /* A sum of many updates is taken in float64. A few updates lose too little to be worth a
+     * float64 copy of a large output, such as an embedding's gradient. */
     if (settings->op == IVYC_SUM && cells->dtype == IVYC_FLOAT32 && in[1]->shape[0] > FEW_UPDATES)
         return is_on_elements(cells, in[0], in[1])
                    ? sum_elements_widely(cells, in[0], in[1])

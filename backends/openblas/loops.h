@@ -62,9 +62,7 @@ struct moments {
 };
 
 /* On dense rows of n elements. */
-struct row_loops {
-    void (*softmax)(const float *x, float *y, int64_t rows, int64_t n,
-                    bool logarithm); /* y may be x */
+struct normalising_loops {
     struct moments (*row_moments)(const float *x, int64_t n);
     /* Of columns of n elements. */
     void (*column_moments)(const float *x, int64_t n, int64_t row_step, int64_t columns,
@@ -73,8 +71,13 @@ struct row_loops {
                        double epsilon);
     void (*standardise)(const float *x, float *y, int64_t rows, int64_t n, const float *mean,
                         const float *factor, const float *bias);
-    void (*ramp)(float *y, int64_t first, int64_t end, double start, double step);
 };
+
+/* The softmax of dense rows of n elements, or its logarithm. y may be x. */
+typedef void softmax_loop(const float *x, float *y, int64_t rows, int64_t n, bool logarithm);
+
+/* Sets y[i] to start + i * step, for i from `first` to end - 1. */
+typedef void ramp_loop(float *y, int64_t first, int64_t end, double start, double step);
 
 /* Elements `first` to end - 1 of the uniform or the integers slot. `first` starts a block. */
 typedef void uniform_loop(ivyc_dtype dtype, int64_t first, int64_t end, void *out,
@@ -120,7 +123,9 @@ struct loops {
     /* Faster forms of floor_div and of floormod, or NULL. */
     elementwise_loop *const (*remainders)[DTYPE_LIMIT];
     const struct move_loops *moves;
-    const struct row_loops *rows;
+    const struct normalising_loops *normalising;
+    softmax_loop *softmax;
+    ramp_loop *ramp;
     const struct fold_loops (*folds)[DTYPE_LIMIT];
     uniform_loop *uniform;
     normal_loop *normal;
@@ -135,10 +140,12 @@ struct loops {
     extern const struct elementwise_loops elementwise_##set;                                       \
     extern elementwise_loop *const remainders_##set[2][DTYPE_LIMIT];                               \
     extern const struct move_loops moves_##set;                                                    \
-    extern const struct row_loops rows_##set;                                                      \
+    extern const struct normalising_loops normalising_##set;                                       \
     extern const struct fold_loops folds_##set[FOLDS][DTYPE_LIMIT];                                \
     extern const struct window_loops *const windows_##set[DTYPE_LIMIT];                            \
     extern const struct update_loops updates_##set[DTYPE_LIMIT];                                   \
+    softmax_loop softmax_##set;                                                                    \
+    ramp_loop ramp_##set;                                                                          \
     uniform_loop uniform_##set;                                                                    \
     normal_loop normal_##set;                                                                      \
     sort_loop sort_##set;                                                                          \

@@ -80,7 +80,7 @@ static struct matrix for_blas(const ivyc_view *view, void **scratch) {
 }
 
 /* One product, cut across the longer side of its result. */
-struct product {
+struct matrix_product {
     ivyc_dtype dtype;
     int64_t item_size, m, n, k;
     struct matrix a, b;
@@ -88,7 +88,7 @@ struct product {
 };
 
 static ivyc_status multiply_part(void *user, int64_t first, int64_t end) {
-    struct product p = *(const struct product *)user;
+    struct matrix_product p = *(const struct matrix_product *)user;
     bool by_rows = p.m >= p.n;
     struct matrix *cut = by_rows ? &p.a : &p.b;
     cut->data = (const char *)cut->data +
@@ -98,7 +98,7 @@ static ivyc_status multiply_part(void *user, int64_t first, int64_t end) {
     return IVYC_OK;
 }
 
-static void share_product(struct product p) {
+static void share_product(struct matrix_product p) {
     enum { GRAIN = 16 };
     int64_t longer = p.m >= p.n ? p.m : p.n, shorter = p.m >= p.n ? p.n : p.m;
     /* However thin the result, each element of the larger operand must be read. */
@@ -113,8 +113,8 @@ static ivyc_status multiply_by_blas(const ivyc_view *a, const ivyc_view *b, void
     void *a_scratch, *b_scratch;
     struct matrix left = for_blas(a, &a_scratch), right = for_blas(b, &b_scratch);
     if (left.data && right.data)
-        share_product((struct product){a->dtype, a->item_size, a->shape[0], b->shape[1],
-                                       a->shape[1], left, right, c});
+        share_product((struct matrix_product){a->dtype, a->item_size, a->shape[0], b->shape[1],
+                                              a->shape[1], left, right, c});
     host->release(a_scratch);
     host->release(b_scratch);
     return left.data && right.data ? IVYC_OK : IVYC_ERROR_MEMORY;

@@ -66,8 +66,7 @@ struct matrix {
     bool transposed;
 };
 
-/* Whether BLAS can read a view's last two axes in place. If so, sets *matrix to the first matrix.
- */
+/* Whether BLAS can read a view's last two axes in place. If so, sets *matrix to the first one. */
 bool blas_can_read(const ivyc_view *view, struct matrix *matrix);
 
 #define NANOSECONDS_FOR_A_PRODUCT 0.025 /* of two float32 elements, within a large GEMM */

@@ -21,7 +21,7 @@ struct room {
 
 static int64_t strided_extreme(const struct line *line) {
     int size = line->item_size;
-    /* Each chunk follows the best element so far, which so wins ties. */
+    /* The best element so far is put before each chunk, so that it wins a tie. */
     _Alignas(8) char packed[(CHUNK + 1) * 8];
     int64_t best = 0;
     for (int64_t first = 1; first < line->n; first += CHUNK) {

@@ -116,7 +116,8 @@ static void choose_fold(struct reduction *r, int op) {
         r->identity.whole = whole_identities[fold];
 }
 
-/* Only results that overflowed change, so none depends on which were folded beside it. */
+/* Only the results that overflowed are replaced, so that no result depends on which others were
+ * folded with it. */
 __attribute__((noinline)) static void fold_again_carefully(struct reduction *r, int64_t base) {
     union accumulator quick[MOST_COLUMNS];
     memcpy(quick, r->latest, (size_t)r->width * sizeof *quick);
@@ -210,8 +211,9 @@ static ivyc_status reduce_runs(const ivyc_view *x, int64_t from, int64_t rows, i
     return reduce(&terms, &results, op, divisor);
 }
 
-/* Whether each piece's product left the range only where the running product would have: none
- * overflowed, and none that may have dipped out of it follows a large product. */
+/* Whether the pieces' products can be multiplied together. They cannot if one overflowed, or if one
+ * follows a large running product, since it may have underflowed where the running product would
+ * not. */
 static bool pieces_stand_alone(const double *products, int count) {
     double running = 1;
     for (int i = 0; i < count; running *= products[i++])

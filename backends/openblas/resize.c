@@ -3,21 +3,22 @@
 #include "backends/openblas/openblas.h"
 
 /* The two pixels about a new one's centre, and the weight of the second. */
-struct tap {
+struct neighbours {
     int64_t before, after;
     double weight;
 };
 
 /* In integers, so that large images lose no precision. */
-static struct tap tap_at(int64_t place, int64_t length, int64_t old) {
+static struct neighbours tap_at(int64_t place, int64_t length, int64_t old) {
     int64_t centre = (2 * place + 1) * old - length, whole = 2 * length;
     if (centre < 0) centre = 0;
-    return (struct tap){centre / whole, smaller(centre / whole + 1, old - 1),
-                        (double)(centre % whole) / (double)whole};
+    return (struct neighbours){centre / whole, smaller(centre / whole + 1, old - 1),
+                               (double)(centre % whole) / (double)whole};
 }
 
 #define ROW_LOOPS(suffix, T)                                                                       \
-    static void widen_##suffix(void *to, const void *from, const struct tap *taps, int64_t n) {    \
+    static void widen_##suffix(void *to, const void *from, const struct neighbours *taps,          \
+                               int64_t n) {                                                        \
         const T *x = from;                                                                         \
         for (int64_t i = 0; i < n; i++) {                                                          \
             T weight = (T)taps[i].weight;                                                          \
@@ -35,8 +36,8 @@ ROW_LOOPS(f64, double)
 
 struct resizing {
     const ivyc_view *x, *y;
-    struct tap *taps; /* for each element of a new row, as offsets within an old one */
-    int64_t length;   /* of a new row */
+    struct neighbours *taps; /* for each element of a new row, as offsets within an old one */
+    int64_t length;          /* of a new row */
 };
 
 /* Rows are counted through the batch. */
@@ -49,7 +50,7 @@ static ivyc_status resize_rows(void *user, int64_t first, int64_t end) {
     if (!widened) return IVYC_ERROR_MEMORY;
     const char *sources[2] = {NULL}; /* of the even and the odd row in `widened` */
     for (int64_t row = first; row < end; row++) {
-        struct tap tap = tap_at(row % y->shape[1], y->shape[1], x->shape[1]);
+        struct neighbours tap = tap_at(row % y->shape[1], y->shape[1], x->shape[1]);
         int64_t image = x->offset + row / y->shape[1] * x->strides[0];
         for (int64_t line = tap.before; line <= tap.after; line++) {
             const char *source = element_at(x, image + line * x->strides[1]);
@@ -73,11 +74,11 @@ SLOT(openblas_resize) {
     if (!(all.taps = host->allocate((size_t)all.length * sizeof *all.taps)))
         return IVYC_ERROR_MEMORY;
     for (int64_t column = 0; column < width; column++) {
-        struct tap tap = tap_at(column, width, x->shape[2]);
+        struct neighbours tap = tap_at(column, width, x->shape[2]);
         for (int64_t channel = 0; channel < channels; channel++)
-            all.taps[column * channels + channel] =
-                (struct tap){tap.before * x->strides[2] + channel * x->strides[3],
-                             tap.after * x->strides[2] + channel * x->strides[3], tap.weight};
+            all.taps[column * channels + channel] = (struct neighbours){
+                tap.before * x->strides[2] + channel * x->strides[3],
+                tap.after * x->strides[2] + channel * x->strides[3], tap.weight};
     }
     ivyc_status status =
         share(y->shape[0] * y->shape[1], 1.5 * (double)all.length, 1, resize_rows, &all);

@@ -31,12 +31,12 @@ static void stop_threads_for_fork(void) { omp_pause_resource_all(omp_pause_soft)
 #define HAPPENS_AFTER(event) (void)(event)
 #endif
 
-/* In this model the C library allocates nothing for it, and so frees nothing from another thread.
- */
+/* With this TLS model the C library allocates no memory for the variable, and so never frees any
+ * from another thread. */
 static _Thread_local bool is_sharing __attribute__((tls_model("initial-exec")));
 
-/* A virtual machine's kernel often wakes a thread on the core of its waker, beside an idle one, and
- * takes milliseconds to part them. */
+/* In a virtual machine, Linux often wakes a thread on the core of the thread that woke it, even if
+ * another core is idle, and takes milliseconds to move it. */
 static void leave_core(int core) {
     cpu_set_t allowed, others;
     if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0)

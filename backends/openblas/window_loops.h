@@ -27,7 +27,7 @@ struct terms {
 /* A product of scattered rows and a packed matrix with `lines` lines. Row i starts at from_rows[i],
  * has its elements `step` apart, and gives `columns` adjacent results at to_rows[i]. A result's
  * bits do not depend on which other rows and columns go with it. */
-struct product {
+struct window_product {
     const void *from, *packed;
     void *to;
     const int64_t *from_rows, *to_rows;
@@ -48,7 +48,7 @@ struct packing {
 struct multiplier {
     int64_t width;
     void (*pack)(const struct packing *packing);
-    void (*multiply)(const struct product *product);
+    void (*multiply)(const struct window_product *product);
 };
 
 struct window_loops {

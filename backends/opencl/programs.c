@@ -9,7 +9,7 @@
 
 EMBED(opencl_dialect, "backends/opencl/dialect.h");
 
-struct module {
+struct built_program {
     cl_program program;
     cl_kernel *kernels;
     size_t count;
@@ -69,7 +69,7 @@ static ivyc_status compile(const struct opencl *opencl, const char *source, jit_
 
 ivyc_status opencl_build(struct device *device, const char *source, void **module) {
     const struct opencl *opencl = opencl_of(device);
-    struct module *built = calloc(1, sizeof *built);
+    struct built_program *built = calloc(1, sizeof *built);
     char *text;
     int length = built ? asprintf(&text, "%s\n%s\n%s%s", opencl->compiler, opencl->build_options,
                                   opencl_dialect, source)
@@ -91,7 +91,7 @@ ivyc_status opencl_build(struct device *device, const char *source, void **modul
 
 ivyc_status opencl_find(UNUSED struct device *device, void *module, const char *name,
                         void **function) {
-    struct module *built = module;
+    struct built_program *built = module;
     cl_kernel *kernels = reallocarray(built->kernels, built->count + 1, sizeof(cl_kernel));
     cl_int code = CL_OUT_OF_HOST_MEMORY;
     if (kernels) {
@@ -103,7 +103,7 @@ ivyc_status opencl_find(UNUSED struct device *device, void *module, const char *
 }
 
 void opencl_unload(UNUSED struct device *device, void *module) {
-    struct module *built = module;
+    struct built_program *built = module;
     for (size_t i = 0; i < built->count; i++) clReleaseKernel(built->kernels[i]);
     if (built->program) clReleaseProgram(built->program);
     free(built->kernels);

@@ -34,7 +34,7 @@ static const char *const layout_names[LAYOUTS] = {
 static const char *const form_names[FORMS] = {
     [VALUES] = "values", [GRADIENTS] = "gradients", [COMPILED] = "compiled"};
 
-struct walk {
+struct check_walk {
     const struct selection *selection;
     check_visitor *visit;
     void *user;
@@ -78,7 +78,7 @@ static bool form_applies(const struct check *check) {
     return true;
 }
 
-static bool is_chosen(const struct walk *walk, const char *name) {
+static bool is_chosen(const struct check_walk *walk, const char *name) {
     const struct selection *selection = walk->selection;
     const struct check *check = &walk->check;
     bool sampled = check->form != COMPILED || selection->all_compiled ||
@@ -93,7 +93,7 @@ static bool is_chosen(const struct walk *walk, const char *name) {
     return sampled && selection->num_names == 0;
 }
 
-static void visit_forms(struct walk *walk) {
+static void visit_forms(struct check_walk *walk) {
     struct check *check = &walk->check;
     for (check->form = VALUES; check->form < FORMS; check->form++) {
         if (!form_applies(check)) continue;
@@ -105,7 +105,7 @@ static void visit_forms(struct walk *walk) {
     }
 }
 
-static void visit_cases(struct walk *walk, const char *cases, ivyc_status refusal) {
+static void visit_cases(struct check_walk *walk, const char *cases, ivyc_status refusal) {
     struct check *check = &walk->check;
     check->refusal = refusal;
     for (check->arguments = cases; check->arguments;
@@ -124,12 +124,12 @@ static void visit_cases(struct walk *walk, const char *cases, ivyc_status refusa
 void visit_checks(const struct selection *selection, check_visitor *visit, void *user) {
     for (const struct module *module = modules; module->name; module++)
         for (const struct function *function = module->functions; function->name; function++) {
-            struct walk walk = {.selection = selection,
-                                .visit = visit,
-                                .user = user,
-                                .check = {.module = module, .function = function},
-                                .sampled_case = largest_case(function->cases),
-                                .sampled_dtype = usual_dtype(function->types)};
+            struct check_walk walk = {.selection = selection,
+                                      .visit = visit,
+                                      .user = user,
+                                      .check = {.module = module, .function = function},
+                                      .sampled_case = largest_case(function->cases),
+                                      .sampled_dtype = usual_dtype(function->types)};
             visit_cases(&walk, function->cases, IVYC_OK);
             for (size_t i = 0; i < sizeof refusals / sizeof *refusals; i++)
                 if (strcmp(refusals[i].function, function->name) == 0)

@@ -105,25 +105,25 @@ INLINE void locate_reduced(const struct any_layout *p, const i64 *kept, i64 poin
 }
 
 /* A thread's share of a fold: the result that it works on, and its points of that. */
-struct seat {
+struct fold_share {
     i64 kept, split, first, end, step;
     int lane, spacing; /* its place among that result's threads, and how far apart those are */
     int writes;
 };
 
-INLINE struct seat take_seat(const struct fold_plan *fold) {
-    struct seat seat;
+INLINE struct fold_share share_of_fold(const struct fold_plan *fold) {
+    struct fold_share share;
     int lanes = (int)fold->lanes, results = GROUP / lanes;
     i64 block = GROUP_NUMBER;
-    seat.split = take_digit(&block, fold->splits);
-    seat.lane = fold->lanes_adjoin ? LANE % lanes : LANE / results;
-    seat.spacing = fold->lanes_adjoin ? 1 : results;
-    seat.kept = block * results + (fold->lanes_adjoin ? LANE / lanes : LANE % results);
-    seat.first = seat.split * lanes + seat.lane;
-    seat.step = fold->splits * lanes;
-    seat.end = seat.kept < fold->kept ? fold->reduced : 0;
-    seat.writes = seat.lane == 0 && seat.kept < fold->kept;
-    return seat;
+    share.split = take_digit(&block, fold->splits);
+    share.lane = fold->lanes_adjoin ? LANE % lanes : LANE / results;
+    share.spacing = fold->lanes_adjoin ? 1 : results;
+    share.kept = block * results + (fold->lanes_adjoin ? LANE / lanes : LANE % results);
+    share.first = share.split * lanes + share.lane;
+    share.step = fold->splits * lanes;
+    share.end = share.kept < fold->kept ? fold->reduced : 0;
+    share.writes = share.lane == 0 && share.kept < fold->kept;
+    return share;
 }
 
 /* Adds to a float sum, and adds what that loses to `lost`. Once the sum is infinite, that is NaN

@@ -33,7 +33,7 @@ static void copy_large_grid(void *user, int part) {
 void copy_grid(const struct grid *to, const struct grid *from) {
     enum { LARGE = 1 << 12 };
     bool timed = begin_layout_copy(to->rows * to->columns, false);
-    /* As one part, so that our threads are not left spinning when LAPACK starts its own. */
+    /* This runs on one thread, so that ours are not still spinning when LAPACK starts its own. */
     if (to->rows * to->columns >= LARGE)
         in_parallel(1, copy_large_grid, (struct grid[]){*to, *from});
     else if (to->column_step == 1 && to->columns > 1)
@@ -116,7 +116,7 @@ struct grid batch_matrix(struct batch *batch, int64_t rows, int64_t columns) {
     return (struct grid){data, rows, columns, 1, rows, item_size};
 }
 
-struct matrices {
+struct batch_work {
     struct batch *batch;
     kernel *compute;
     _Atomic int64_t first_fault; /* its place in the batch times FAULTS, plus the fault */
@@ -129,7 +129,7 @@ static void skip_outputs(struct batch *batch, int64_t count) {
 }
 
 static ivyc_status compute_stretch(void *user, int64_t first, int64_t end) {
-    struct matrices *all = user;
+    struct batch_work *all = user;
     struct batch batch = *all->batch;
     struct walk matrices;
     walk_over(&matrices, batch.views, batch.inputs, FIRST_AXES(batch.views[0]->rank - 2));
@@ -152,7 +152,7 @@ static ivyc_status compute_stretch(void *user, int64_t first, int64_t end) {
 static ivyc_status each_matrix(struct batch *batch, kernel *compute) {
     const ivyc_view *x = batch->views[0];
     int64_t size = batch->in[0].rows * batch->in[0].columns;
-    struct matrices all = {batch, compute, INT64_MAX};
+    struct batch_work all = {batch, compute, INT64_MAX};
     share(x->count / size, batch->num_blocks ? 0 : 6 * (double)size, 16, compute_stretch, &all);
     return all.first_fault == INT64_MAX ? IVYC_OK
                                         : fail_at_matrix((enum fault)(all.first_fault % FAULTS), x,

@@ -143,21 +143,22 @@ SLOT(openblas_solve) {
 }
 
 /* fraction * 2^exponent: a product that cannot overflow or vanish on the way. */
-struct product {
+struct scaled_product {
     double fraction;
     long exponent;
 };
 
-static struct product times(struct product product, double factor) {
+static struct scaled_product times(struct scaled_product product, double factor) {
     double plain = product.fraction * factor;
     if (isnormal(plain) || !isfinite(product.fraction) || !isfinite(factor))
-        return (struct product){plain, product.exponent};
+        return (struct scaled_product){plain, product.exponent};
     int of_product, of_factor;
     double fraction = frexp(product.fraction, &of_product) * frexp(factor, &of_factor);
-    return (struct product){fraction, product.exponent + of_product + of_factor};
+    return (struct scaled_product){fraction, product.exponent + of_product + of_factor};
 }
 
-static enum fault give_det(const struct batch *batch, enum lu_outcome outcome, struct product det) {
+static enum fault give_det(const struct batch *batch, enum lu_outcome outcome,
+                           struct scaled_product det) {
     double value = det.exponent ? scalbln(det.fraction, det.exponent) : det.fraction;
     put(&batch->out[0], 0, 0, outcome == FACTORED ? value : outcome == ZERO_PIVOT ? 0 : NAN);
     return NO_FAULT;
@@ -167,7 +168,7 @@ static enum fault det_small(struct batch *batch) {
     int n = (int)batch->in[0].rows;
     struct small_lu lu;
     enum lu_outcome outcome = factor_small(&batch->in[0], n, &lu);
-    struct product det = {lu.sign, 0};
+    struct scaled_product det = {lu.sign, 0};
     for (int k = 0; k < n && outcome == FACTORED; k++) det = times(det, lu.cells[k][k]);
     return give_det(batch, outcome, det);
 }
@@ -175,7 +176,7 @@ static enum fault det_small(struct batch *batch) {
 static enum fault det_by_lapack(struct batch *batch) {
     const struct grid *lu = &batch->packed[0];
     enum lu_outcome outcome = factor_by_lapack(batch);
-    struct product det = {1, 0};
+    struct scaled_product det = {1, 0};
     for (int64_t k = 0; k < lu->rows && outcome == FACTORED; k++)
         det = times(det, batch->integers[k] == k + 1 ? get(lu, k, k) : -get(lu, k, k));
     return give_det(batch, outcome, det);

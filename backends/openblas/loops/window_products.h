@@ -75,7 +75,7 @@ static __attribute__((noinline)) void TYPED(store_part)(T *to, const T *sums, in
 }
 
 /* `rows` and `vectors` are constants, so that the sums stay in registers. */
-INLINED void TYPED(wide_tile)(const struct product *p, int64_t row, int64_t column, int rows,
+INLINED void TYPED(wide_tile)(const struct window_product *p, int64_t row, int64_t column, int rows,
                               int vectors) {
     const T *from[TILE_ROWS], *panel = (const T *)p->packed + column * p->lines;
     T *to = (T *)p->to + column;
@@ -128,14 +128,14 @@ INLINED void TYPED(wide_tile)(const struct product *p, int64_t row, int64_t colu
         TYPED(store_part)(to + p->to_rows[row + r], spilled[r], width, adds);
 }
 
-INLINED void TYPED(wide_rows)(const struct product *p, int64_t row, int rows) {
+INLINED void TYPED(wide_rows)(const struct window_product *p, int64_t row, int rows) {
     int64_t column = 0;
     for (; p->columns - column > LANES; column += PANEL_WIDTH)
         TYPED(wide_tile)(p, row, column, rows, TILE_VECTORS);
     if (column < p->columns) TYPED(wide_tile)(p, row, column, rows, 1);
 }
 
-static void TYPED(multiply_wide)(const struct product *p) {
+static void TYPED(multiply_wide)(const struct window_product *p) {
     for (int64_t row = 0, rows; row < p->rows; row += rows) {
         /* A short tile waits on the latency of its few sums, so the last two are made even. */
         int64_t left = p->rows - row;
@@ -175,7 +175,7 @@ INLINED T TYPED(sum_of_lanes)(VECTOR vector) {
 }
 
 /* Rows past the last repeat it, and are not stored. */
-static void TYPED(narrow_tile)(const struct product *p, int64_t row, int64_t column) {
+static void TYPED(narrow_tile)(const struct window_product *p, int64_t row, int64_t column) {
     const T *from[NARROW_ROWS], *panel = (const T *)p->packed + column * p->lines;
     VECTOR sums[NARROW_ROWS][NARROW_WIDTH];
     T totals[NARROW_ROWS][NARROW_WIDTH];
@@ -214,7 +214,7 @@ static void TYPED(narrow_tile)(const struct product *p, int64_t row, int64_t col
      at_most(NARROW_WIDTH, p->columns - column), p->adds);
 }
 
-static void TYPED(multiply_narrow)(const struct product *p) {
+static void TYPED(multiply_narrow)(const struct window_product *p) {
     for (int64_t row = 0; row < p->rows; row += NARROW_ROWS)
         for (int64_t column = 0; column < p->columns; column += NARROW_WIDTH)
             TYPED(narrow_tile)(p, row, column);

@@ -1,24 +1,4 @@
-/* The loops of fused.c for one float type T. TYPED(name) names each. */
-
-static void TYPED(skew_symmetric)(const void *vectors, void *matrices, int64_t count) {
-    const T *v = vectors;
-    T *m = matrices;
-    for (int64_t i = 0; i < count; i++, v += 3, m += 9) {
-        T a = v[0], b = v[1], c = v[2];
-        m[0] = 0, m[1] = -c, m[2] = b;
-        m[3] = c, m[4] = 0, m[5] = -a;
-        m[6] = -b, m[7] = a, m[8] = 0;
-    }
-}
-
-static void TYPED(cross)(const void *first, const void *second, void *products, int64_t count) {
-    const T *a = first, *b = second;
-    T *y = products;
-    for (int64_t i = 0; i < 3 * count; i += 3) {
-        T p = a[i], q = a[i + 1], r = a[i + 2], u = b[i], v = b[i + 1], w = b[i + 2];
-        y[i] = q * w - r * v, y[i + 1] = r * u - p * w, y[i + 2] = p * v - q * u;
-    }
-}
+/* The loops of resample.c for one float type T. TYPED(name) names each. */
 
 /* Sets the offsets of the pixels on each side of a coordinate, and gives the second's weight. */
 static inline T TYPED(locate)(T coordinate, int64_t length, int64_t stride, int64_t offsets[2]) {
@@ -32,9 +12,10 @@ static inline T TYPED(locate)(T coordinate, int64_t length, int64_t stride, int6
 }
 
 /* Points are counted through the batch. */
-static void TYPED(bilinear_resample)(const ivyc_view *images, const ivyc_view *points,
-                                     void *samples, int64_t first, int64_t end) {
-    T *out = samples;
+static ivyc_status TYPED(resample)(void *user, int64_t first, int64_t end) {
+    const struct resampling *all = user;
+    const ivyc_view *images = all->images, *points = all->points;
+    T *out = (T *)all->samples + first * images->shape[3];
     int64_t length = points->shape[1];
     for (int64_t n = first / length; n * length < end; n++) {
         const T *image = (const T *)ivyc_view_data(images) + n * images->strides[0];
@@ -54,6 +35,7 @@ static void TYPED(bilinear_resample)(const ivyc_view *images, const ivyc_view *p
             }
         }
     }
+    return IVYC_OK;
 }
 
 #undef T

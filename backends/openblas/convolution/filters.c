@@ -3,7 +3,7 @@
  * packed, and the stretches of x that they meet are copied as strips, which stay in the cache. The
  * pieces are summed in parts that depend on the shape alone, and the parts are then added widely.
  */
-#include "backends/openblas/convolution.h"
+#include "backends/openblas/convolution/methods.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ enum {
     PRODUCTS_IN_A_NANOSECOND = 32
 };
 
-struct plan {
+struct filters_plan {
     struct convolution *conv;
     int64_t block_channels, channel_blocks, block_columns, column_blocks;
     int64_t piece_cells, line_pieces, pieces, chunk_pieces, parts;
@@ -30,29 +30,29 @@ struct plan {
     char *later_parts; /* the first is summed in the result */
 };
 
-struct piece {
+struct line_piece {
     int64_t image, place[3], cells;
     int64_t line; /* of the packed y */
 };
 
 /* One thread's work on some pieces. */
 struct chunk {
-    const struct plan *plan;
-    struct piece pieces[CHUNK_CELLS];
+    const struct filters_plan *plan;
+    struct line_piece pieces[CHUNK_CELLS];
     struct terms terms[CHUNK_CELLS];
     int64_t count;
-    struct product product;
+    struct window_product product;
     char *packed, *strips;
     int64_t *from_rows, *to_rows;
 };
 
 /* Gives the first cell. */
 static int64_t list_pieces(struct chunk *chunk, int64_t first) {
-    const struct plan *plan = chunk->plan;
+    const struct filters_plan *plan = chunk->plan;
     const int64_t *shape = chunk->plan->conv->views[Y]->shape;
     int64_t line = first / plan->line_pieces, start = first % plan->line_pieces * plan->piece_cells;
-    struct piece next = {.image = line / shape[2] / shape[1],
-                         .place = {line / shape[2] % shape[1], line % shape[2], start}};
+    struct line_piece next = {.image = line / shape[2] / shape[1],
+                              .place = {line / shape[2] % shape[1], line % shape[2], start}};
     for (int64_t i = 0; i < chunk->count; i++) {
         next.cells = smaller(plan->piece_cells, shape[3] - next.place[2]);
         chunk->pieces[i] = next;
@@ -87,7 +87,7 @@ static struct inside cells_inside(int64_t start, int64_t step, int64_t count, in
 }
 
 /* The line of x that a piece meets through a tap, or -1, and the piece's first cell along it. */
-static int64_t line_met(const struct convolution *conv, const struct piece *piece,
+static int64_t line_met(const struct convolution *conv, const struct line_piece *piece,
                         const int64_t tap[3], int64_t *start) {
     const ivyc_settings *window = conv->window;
     const int64_t *shape = conv->views[X]->shape;
@@ -99,7 +99,7 @@ static int64_t line_met(const struct convolution *conv, const struct piece *piec
 
 static void copy_strip(const struct chunk *chunk, const int64_t tap[3], int64_t channel,
                        int64_t channels, char *to) {
-    const struct plan *plan = chunk->plan;
+    const struct filters_plan *plan = chunk->plan;
     const struct convolution *conv = plan->conv;
     const int64_t *shape = conv->views[X]->shape;
     int64_t step = plan->strip_taps > 1 ? 1 : conv->window->strides[2], size = conv->item_size,
@@ -118,12 +118,13 @@ static void copy_strip(const struct chunk *chunk, const int64_t tap[3], int64_t 
     }
 }
 
-/* With a tap, the terms leave out the cells that meet padding through it. */
-static void list_terms(struct chunk *chunk, const int64_t *tap, int64_t channels) {
+/* Lists the cells to sum over. If `tap` is not NULL, cells for which it lies in the padding are
+ * left out. */
+static void list_cell_terms(struct chunk *chunk, const int64_t *tap, int64_t channels) {
     const struct convolution *conv = chunk->plan->conv;
     int64_t count = 0;
     for (int64_t i = 0; i < chunk->count; i++) {
-        const struct piece *piece = &chunk->pieces[i];
+        const struct line_piece *piece = &chunk->pieces[i];
         struct inside inside = {0, piece->cells};
         if (tap) {
             int64_t start;
@@ -144,10 +145,10 @@ static void list_terms(struct chunk *chunk, const int64_t *tap, int64_t channels
 /* Adds to the rows for `channels` channels from `channel`, within one group. */
 static void multiply_channels(struct chunk *chunk, int64_t group, int64_t channel,
                               int64_t channels) {
-    const struct plan *plan = chunk->plan;
+    const struct filters_plan *plan = chunk->plan;
     const struct convolution *conv = plan->conv;
     const int64_t *kernel = conv->views[FILTERS]->shape;
-    struct product *product = &chunk->product;
+    struct window_product *product = &chunk->product;
     bool is_by_tap = conv->in_group >= CHANNELS_FOR_A_TAP;
     int64_t tap[3] = {0}, strip = 0, next_strip = 0;
     product->step = (plan->strip_taps > 1 ? conv->window->strides[2] : 1) * channels;
@@ -166,7 +167,7 @@ static void multiply_channels(struct chunk *chunk, int64_t group, int64_t channe
             chunk->to_rows[product->rows] = (i * conv->in_group + channel + c) * kernel[4];
         }
         if (!is_by_tap && i < conv->taps - 1) continue;
-        list_terms(chunk, is_by_tap ? tap : NULL, channels);
+        list_cell_terms(chunk, is_by_tap ? tap : NULL, channels);
         conv->loops->wide.multiply(product);
         product->rows = 0;
     }
@@ -174,7 +175,7 @@ static void multiply_channels(struct chunk *chunk, int64_t group, int64_t channe
 
 /* A task is a part of the pieces, for one block of columns of one group. */
 static void run_task(struct chunk *chunk, int64_t task, int64_t first_block, int64_t end_block) {
-    const struct plan *plan = chunk->plan;
+    const struct filters_plan *plan = chunk->plan;
     const struct convolution *conv = plan->conv;
     int64_t column = task % plan->column_blocks * plan->block_columns,
             group = task / plan->column_blocks % conv->window->groups,
@@ -206,14 +207,14 @@ static int64_t taps_at_once(const struct convolution *conv) {
     return conv->in_group >= CHANNELS_FOR_A_TAP ? 1 : conv->taps;
 }
 
-static int64_t strip_bytes_of_a_piece(const struct plan *plan) {
+static int64_t strip_bytes_of_a_piece(const struct filters_plan *plan) {
     return pieces_of(taps_at_once(plan->conv), plan->strip_taps) * plan->strip_cells *
            plan->block_channels * plan->conv->item_size;
 }
 
 /* An item is one block of channels of one task. */
 static ivyc_status run_items(void *user, int64_t first, int64_t end) {
-    const struct plan *plan = user;
+    const struct filters_plan *plan = user;
     const struct convolution *conv = plan->conv;
     int64_t rows = taps_at_once(conv) * plan->block_channels, blocks = plan->channel_blocks,
             lines = plan->chunk_pieces * plan->piece_cells;
@@ -225,11 +226,11 @@ static ivyc_status run_items(void *user, int64_t first, int64_t end) {
     bool has_memory = chunk.packed && chunk.strips && chunk.from_rows;
     if (has_memory) {
         chunk.to_rows = chunk.from_rows + rows;
-        chunk.product = (struct product){.from = chunk.strips,
-                                         .packed = chunk.packed,
-                                         .from_rows = chunk.from_rows,
-                                         .to_rows = chunk.to_rows,
-                                         .terms = chunk.terms};
+        chunk.product = (struct window_product){.from = chunk.strips,
+                                                .packed = chunk.packed,
+                                                .from_rows = chunk.from_rows,
+                                                .to_rows = chunk.to_rows,
+                                                .terms = chunk.terms};
         for (int64_t task = first / blocks; task * blocks < end; task++)
             run_task(&chunk, task, clamped(first - task * blocks, 0, blocks),
                      clamped(end - task * blocks, 0, blocks));
@@ -242,7 +243,7 @@ static ivyc_status run_items(void *user, int64_t first, int64_t end) {
 
 #define ADD_PARTS(name, T)                                                                         \
     static ivyc_status name(void *user, int64_t first, int64_t end) {                              \
-        const struct plan *plan = user;                                                            \
+        const struct filters_plan *plan = user;                                                    \
         int64_t count = plan->conv->views[FILTERS]->count;                                         \
         T *result = (T *)plan->conv->data[FILTERS];                                                \
         for (int64_t i = first; i < end; i++) {                                                    \
@@ -256,7 +257,7 @@ static ivyc_status run_items(void *user, int64_t first, int64_t end) {
 ADD_PARTS(add_parts_f32, float)
 ADD_PARTS(add_parts_f64, double)
 
-static void plan_pieces(struct plan *plan) {
+static void plan_pieces(struct filters_plan *plan) {
     const struct convolution *conv = plan->conv;
     const ivyc_view *y = conv->views[Y];
     int64_t width = y->shape[3], taps = conv->views[FILTERS]->shape[2];
@@ -271,8 +272,9 @@ static void plan_pieces(struct plan *plan) {
         clamped(STRIP_BYTES / strip_bytes_of_a_piece(plan), 1, CHUNK_CELLS / plan->piece_cells);
 }
 
-/* Enough to keep the sums short, and more for threads while they are cheap. */
-static int64_t count_parts(const struct plan *plan, int64_t items_of_a_part) {
+/* How many parts to sum separately: enough that no sum is long enough to lose digits, and more for
+ * the threads to share if they need little memory. */
+static int64_t count_parts(const struct filters_plan *plan, int64_t items_of_a_part) {
     const struct convolution *conv = plan->conv;
     int64_t chunks = pieces_of(plan->pieces, plan->chunk_pieces), parts = 1,
             bytes = conv->views[FILTERS]->count * conv->item_size;
@@ -287,7 +289,7 @@ static int64_t count_parts(const struct plan *plan, int64_t items_of_a_part) {
 ivyc_status find_filters_by_products(struct convolution *conv) {
     /* A strip that serves one tap is read once, so what counts is to copy it in long rows. */
     int64_t wanted = conv->taps > 1 ? BLOCK_CHANNELS : POINTWISE_BLOCK_CHANNELS;
-    struct plan plan = {
+    struct filters_plan plan = {
         conv, .block_channels = conv->in_group < 2 * wanted ? conv->in_group : wanted,
         .block_columns = even_block(conv->out_group, BLOCK_COLUMN_BYTES / conv->item_size,
                                     conv->loops->wide.width)};

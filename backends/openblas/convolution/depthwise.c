@@ -1,5 +1,6 @@
-/* Convolutions with one channel to a group, which have no product worth packing for. */
-#include "backends/openblas/convolution.h"
+/* Convolutions with one channel in each group. They multiply directly, since packing the filters
+ * would cost more than it saves. */
+#include "backends/openblas/convolution/methods.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-/* What the ways to run the three convolution slots share. */
-#ifndef BACKENDS_OPENBLAS_CONVOLUTION_H
-#define BACKENDS_OPENBLAS_CONVOLUTION_H
+/* One call of a convolution slot, as every method sees it. */
+#ifndef BACKENDS_OPENBLAS_CONVOLUTION_PROBLEM_H
+#define BACKENDS_OPENBLAS_CONVOLUTION_PROBLEM_H
 
 #include "backends/openblas/regions.h"
 
@@ -19,18 +19,12 @@ struct convolution {
     atomic_bool needs_padding;
 };
 
-ivyc_status convolve_depthwise(struct convolution *conv);
-ivyc_status convolve_by_products(struct convolution *conv); /* gives x or y */
-ivyc_status find_filters_by_products(struct convolution *conv);
-
-/* The methods skip the padding, so they show this whatever its zeros may multiply: the filters when
- * the result is y, and y when it is the filters. */
+/* The methods skip the padding, which is wrong if one of its zeros would meet an infinity or a NaN.
+ * So they pass here whatever those zeros multiply: the filters when the result is y, and y when the
+ * result is the filters. */
 static inline void watch_for_padding(struct convolution *conv, const void *factors, int64_t count) {
     if (conv->has_padding && !conv->loops->are_finite(factors, count)) conv->needs_padding = true;
 }
-
-/* Puts NaN in the result wherever a zero of the padding meets an infinity or a NaN. */
-ivyc_status multiply_padding(const struct convolution *conv);
 
 /* The windows from y to x if x is the result, else from x to y. */
 static inline struct sliding sliding_of(const struct convolution *conv) {

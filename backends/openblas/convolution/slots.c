@@ -1,5 +1,5 @@
 /* The convolution slots, which choose a method. */
-#include "backends/openblas/convolution.h"
+#include "backends/openblas/convolution/methods.h"
 
 static ivyc_status run_method(struct convolution *conv) {
     ivyc_status status = conv->in_group == 1 && conv->out_group == 1 ? convolve_depthwise(conv)

@@ -1,7 +1,7 @@
 /* y from x, or x from y, as products whose rows are windows read in place. A block of the filters,
  * small enough to stay in the cache, is packed and then taken over all the cells. Its lines are
  * taps by source channels, and its columns are channels of the result. */
-#include "backends/openblas/convolution.h"
+#include "backends/openblas/convolution/methods.h"
 
 enum {
     PACKED_BYTES = 160 << 10,
@@ -17,7 +17,7 @@ enum {
     PRODUCTS_IN_A_NANOSECOND = 32
 };
 
-struct plan {
+struct products_plan {
     struct convolution *conv;
     struct regions regions;
     const struct multiplier *multiplier;
@@ -27,15 +27,15 @@ struct plan {
 };
 
 /* One thread's work on one block. */
-struct block {
-    const struct plan *plan;
+struct filter_block {
+    const struct products_plan *plan;
     int64_t channels;
-    struct product product;
+    struct window_product product;
     struct terms *terms;
 };
 
-static int64_t list_terms(const struct cells *cells, int64_t channels, struct terms *terms,
-                          int64_t *longest) {
+static int64_t list_tap_terms(const struct cells *cells, int64_t channels, struct terms *terms,
+                              int64_t *longest) {
     int64_t count = 0;
     *longest = channels;
     for (const struct tap *tap = cells->taps; tap < cells->taps + cells->tap_count; tap++) {
@@ -48,12 +48,12 @@ static int64_t list_terms(const struct cells *cells, int64_t channels, struct te
 }
 
 static void multiply_cells(void *user, const struct cells *cells) {
-    const struct block *block = user;
-    struct product product = block->product;
+    const struct filter_block *block = user;
+    struct window_product product = block->product;
     product.rows = cells->count;
     product.from_rows = cells->from;
     product.to_rows = cells->to;
-    int64_t longest, count = list_terms(cells, block->channels, block->terms, &longest);
+    int64_t longest, count = list_tap_terms(cells, block->channels, block->terms, &longest);
     for (int64_t done = 0; done < count || !product.adds; done += product.term_count) {
         product.terms = block->terms + done;
         product.term_count = smaller(count - done, pieces_of(LONGEST_SUM, longest));
@@ -62,9 +62,9 @@ static void multiply_cells(void *user, const struct cells *cells) {
     }
 }
 
-static void pack_filters(const struct block *block, int64_t group, int64_t channel, int64_t column,
-                         void *packed) {
-    const struct plan *plan = block->plan;
+static void pack_filters(const struct filter_block *block, int64_t group, int64_t channel,
+                         int64_t column, void *packed) {
+    const struct products_plan *plan = block->plan;
     struct convolution *conv = plan->conv;
     bool is_adjoint = conv->result == X;
     int64_t pitch = conv->views[FILTERS]->shape[4], width = plan->multiplier->width;
@@ -92,15 +92,15 @@ struct scratch {
     struct terms *terms;
 };
 
-static void multiply_columns(const struct plan *plan, int64_t column_block, struct shares shares,
-                             const struct scratch *scratch) {
+static void multiply_columns(const struct products_plan *plan, int64_t column_block,
+                             struct shares shares, const struct scratch *scratch) {
     const struct convolution *conv = plan->conv;
     int64_t group = column_block / plan->column_blocks,
             column = column_block % plan->column_blocks * plan->block_columns;
     const char *source = conv->data[conv->result == Y ? X : Y];
     for (int64_t channel = 0; channel < plan->channels; channel += plan->block_channels) {
         int64_t channels = smaller(plan->block_channels, plan->channels - channel);
-        struct product product = {
+        struct window_product product = {
             .from = source + (group * plan->channels + channel) * conv->item_size,
             .packed = scratch->packed,
             .to = conv->data[conv->result] + (group * plan->columns + column) * conv->item_size,
@@ -108,7 +108,7 @@ static void multiply_columns(const struct plan *plan, int64_t column_block, stru
             .lines = conv->taps * channels,
             .step = 1,
             .adds = channel > 0};
-        struct block block = {plan, channels, product, scratch->terms};
+        struct filter_block block = {plan, channels, product, scratch->terms};
         pack_filters(&block, group, channel, column, scratch->packed);
         visit_regions(&plan->regions, shares, scratch->taps, multiply_cells, &block);
     }
@@ -116,7 +116,7 @@ static void multiply_columns(const struct plan *plan, int64_t column_block, stru
 
 /* An item is one share of the cells, for `item_blocks` blocks of columns. */
 static ivyc_status multiply_items(void *user, int64_t first, int64_t end) {
-    const struct plan *plan = user;
+    const struct products_plan *plan = user;
     const struct convolution *conv = plan->conv;
     size_t taps = (size_t)conv->taps;
     struct scratch scratch = {
@@ -137,8 +137,9 @@ static ivyc_status multiply_items(void *user, int64_t first, int64_t end) {
 }
 
 ivyc_status convolve_by_products(struct convolution *conv) {
-    struct plan plan = {conv, .channels = conv->result == Y ? conv->in_group : conv->out_group,
-                        .columns = conv->result == Y ? conv->out_group : conv->in_group};
+    struct products_plan plan = {conv,
+                                 .channels = conv->result == Y ? conv->in_group : conv->out_group,
+                                 .columns = conv->result == Y ? conv->out_group : conv->in_group};
     if (!find_regions(&plan.regions, sliding_of(conv))) return IVYC_ERROR_MEMORY;
     bool is_narrow = plan.columns <= NARROW_COLUMNS && plan.channels >= FEWEST_CHANNELS;
     plan.multiplier = is_narrow ? &conv->loops->narrow : &conv->loops->wide;

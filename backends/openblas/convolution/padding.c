@@ -1,5 +1,5 @@
 /* The padding's part in a convolution, which is nothing unless it meets an infinity or a NaN. */
-#include "backends/openblas/convolution.h"
+#include "backends/openblas/convolution/methods.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +16,8 @@ static void spoil_result(const struct convolution *conv, int64_t at) {
         ((double *)conv->data[conv->result])[at] = NAN;
 }
 
-/* Between one element of the filters or of y, and the mark of its tap and output channel. */
+/* For an input, sets the mark if this element is not finite. For the result, makes this element NaN
+ * if the mark is set. There is a mark for each tap and output channel. */
 static void pass_mark(const struct convolution *conv, enum role role, int64_t at, bool *mark) {
     if (role != conv->result)
         *mark |= !is_finite_at(conv, role, at);

@@ -1,0 +1,29 @@
+#include "backends/generator/c_writer.h"
+
+#include <stdarg.h>
+
+void line(const struct c_writer *w, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    indent(w);
+    vfprintf(w->out, format, values);
+    fputc('\n', w->out);
+    va_end(values);
+}
+
+void open_lanes(struct c_writer *w, bool vector, const char *count) {
+    if (vector && w->lanes > 1) line(w, "#pragma omp simd");
+    if (count)
+        line(w, "for (i64 lane = 0; lane < %s; lane++) {", count);
+    else
+        line(w, "for (i64 lane = 0; lane < %d; lane++) {", w->lanes);
+    w->depth++;
+}
+
+void write_element(const struct c_writer *w, int store, const char *before, const char *after) {
+    const struct access *access = &w->kernel->stores[store].access;
+    indent(w);
+    fprintf(w->out, "%sb%d[", before, access->buffer);
+    write_index(w->out, w->kernel, access);
+    fprintf(w->out, "]%s;\n", after);
+}
