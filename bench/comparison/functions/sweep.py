@@ -49,7 +49,6 @@ _ELEMENTWISE = {
     **_operators(equal="==", not_equal="!=", less="<", less_equal="<="),
     **_operators(greater=">", greater_equal=">="),
     "neg": _both("-x"),
-    "erf": peers("", "torch.erf(x)"),
     "clip": peers("x.clip(-1, 1)", "x.clamp(-1, 1)"),
     "where": peers("np.where(x, y, z)", "torch.where(x, y, z)"),
     "cast": peers("x.astype(np.float64)", "x.double()"),
@@ -261,12 +260,19 @@ FORMS = {
 }
 
 
+def _namesake(name: str, arguments: str) -> Peers:
+    """PyTorch's function of the same name, on the operands in order."""
+    operands = ", ".join("xyz"[: len(arguments.split())])
+    return peers("", f"torch.{name}({operands})")
+
+
 def sweep_work(functions: dict[str, str], dims: list[int]) -> list[Work]:
-    """`functions` has each one's arguments. One with no form here is a KeyError."""
+    """`functions` has each one's arguments. One with no form here runs PyTorch's namesake."""
     listed = []
     for dim in dims:
         for name, text in functions.items():
             if name not in COMPUTE_NOTHING.split():
                 arguments = re.sub(r"\bR\b", str(math.isqrt(dim)), re.sub(r"\bD\b", str(dim), text))
-                listed.append(Work(name, f"DIM {dim}", name, arguments, FORMS[name], dim=dim))
+                forms = FORMS.get(name) or _namesake(name, text)
+                listed.append(Work(name, f"DIM {dim}", name, arguments, forms, dim=dim))
     return listed

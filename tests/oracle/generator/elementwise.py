@@ -88,14 +88,22 @@ def rounding(function):
     return promoted(lambda _, x: without_bool(function, x))
 
 
-REAL = "div atan2 sqrt exp expm1 log log1p erf sin cos tan asin acos atan sinh cosh tanh asinh"
-REAL += " acosh atanh sigmoid"
-SAME_TYPE = "add sub mul pow neg square minimum maximum not_equal less less_equal greater"
-SAME_TYPE += " greater_equal logical_and logical_or logical_not isnan isfinite relu"
+def namesake(name):
+    """The definition of a function that has no other: PyTorch's of the same name, on the operands.
+    If PyTorch's gives floats for integers, integers are converted first."""
+    function = getattr(torch, name, None) or getattr(F, name)
+
+    def definition(a):
+        try:
+            needs_floats = function(*(torch.tensor(1) for _ in a.x)).is_floating_point()
+        except RuntimeError:
+            needs_floats = True
+        return promoted(plain(function), needs_floats)(a)
+
+    return definition
+
 
 DEFINITIONS = {
-    **{name: real(plain(getattr(torch, name))) for name in REAL.split()},
-    **{name: promoted(plain(getattr(torch, name))) for name in SAME_TYPE.split()},
     **{name: rounding(getattr(torch, name)) for name in ("round", "floor", "ceil", "abs")},
     "equal": promoted(plain(torch.eq)),
     "floor_div": promoted(dividing(floor_div)),
@@ -118,7 +126,6 @@ DEFINITIONS = {
     "leaky_relu": real(lambda a, x: F.leaky_relu(x, a.n[0])),
     "softplus": real(softplus),
     "gelu": real(gelu),
-    "silu": real(plain(F.silu)),
     "softmax": real(lambda a, x: x.softmax(a.n[0])),
     "log_softmax": real(lambda a, x: x.log_softmax(a.n[0])),
 }

@@ -31,7 +31,7 @@ DEFINITIONS = {
 
 
 def results_of(name, a):
-    results = DEFINITIONS[name](a)
+    results = (DEFINITIONS.get(name) or elementwise.namesake(name))(a)
     return results if isinstance(results, (list, tuple)) else [results]
 
 
