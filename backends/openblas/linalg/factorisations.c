@@ -34,26 +34,59 @@ static void allocate_work(struct batch *batch, blasint length) {
     batch->work = batch_allocate(batch, length, (size_t)batch->in[0].item_size);
 }
 
-static struct grid row_major_matrix(struct batch *batch, int64_t rows, int64_t columns) {
-    struct grid a = batch_matrix(batch, rows, columns);
-    a.row_step = columns;
-    a.column_step = 1;
-    return a;
-}
+/* LAPACK sees a row-major matrix as its transpose, whose U and V^T are our Vh and U. That suits a
+ * wide matrix, since LAPACK is faster on a tall one. Any other goes in column-major, because its
+ * transpose would lose small singular values, as when it is upper bidiagonal. */
+static bool is_wide(const struct grid *a) { return a->rows < a->columns; }
+static struct grid as_tall(const struct grid *a) { return is_wide(a) ? turned(a) : *a; }
 
-/* LAPACK sees a row-major matrix as its transpose, so its U and V^T are our Vh and U. */
 static blasint call_gesdd(struct batch *batch, void *work, blasint work_length) {
     const struct grid *a = &batch->packed[0];
-    blasint m = (blasint)a->columns, n = (blasint)a->rows, k = m < n ? m : n, info;
-    LAPACK(gesdd, *a, "S", &m, &n, a->data, &m, batch->out[1].data, batch->out[2].data, &m,
-           batch->out[0].data, &k, work, &work_length, batch->integers, &info, 1);
+    bool wide = is_wide(&batch->in[0]);
+    blasint m = (blasint)a->rows, n = (blasint)a->columns, info;
+    LAPACK(gesdd, *a, "S", &m, &n, a->data, &m, batch->out[1].data, batch->out[wide ? 2 : 0].data,
+           &m, batch->out[wide ? 0 : 2].data, &n, work, &work_length, batch->integers, &info, 1);
     return info;
 }
 
+/* Transposes a square matrix in place, in tiles whose rows are a cache line long. */
+#define TRANSPOSE(name, T)                                                                         \
+    static void name(T a[], int64_t n) {                                                           \
+        enum { TILE = 64 / sizeof(T) };                                                            \
+        for (int64_t top = 0; top < n; top += TILE)                                                \
+            for (int64_t left = 0; left <= top; left += TILE)                                      \
+                for (int64_t i = top; i < smaller(top + TILE, n); i++)                             \
+                    for (int64_t j = left; j < smaller(left + TILE, i); j++) {                     \
+                        T held = a[i * n + j];                                                     \
+                        a[i * n + j] = a[j * n + i];                                               \
+                        a[j * n + i] = held;                                                       \
+                    }                                                                              \
+    }
+TRANSPOSE(transpose_f32, float)
+TRANSPOSE(transpose_f64, double)
+
+/* Reorders an output that was written column-major. `spare` has room for it. */
+static void make_row_major(const struct grid *out, void *spare) {
+    if (out->rows != out->columns) {
+        memcpy(spare, out->data, (size_t)(out->rows * out->columns * out->item_size));
+        copy_grid(out,
+                  &(struct grid){spare, out->rows, out->columns, 1, out->rows, out->item_size});
+    } else if (out->item_size == sizeof(float)) {
+        transpose_f32(out->data, out->rows);
+    } else {
+        transpose_f64(out->data, out->rows);
+    }
+}
+
 static enum fault svd_by_lapack(struct batch *batch) {
-    copy_grid(&batch->packed[0], &batch->in[0]);
+    struct grid tall = as_tall(&batch->in[0]);
+    copy_grid(&batch->packed[0], &tall);
     if (!all_finite(&batch->packed[0])) return give_nan(batch);
-    return call_gesdd(batch, batch->work, batch->work_length) == 0 ? NO_FAULT : UNCONVERGED;
+    if (call_gesdd(batch, batch->work, batch->work_length) != 0) return UNCONVERGED;
+    if (is_wide(&batch->in[0])) return NO_FAULT;
+    make_row_major(&batch->out[0], batch->packed[0].data);
+    make_row_major(&batch->out[2], batch->packed[0].data);
+    return NO_FAULT;
 }
 
 SLOT(openblas_svd) {
@@ -62,7 +95,8 @@ SLOT(openblas_svd) {
     const struct grid *a = &batch.in[0];
     if (is_2x2(a)) return batch_run(&batch, svd_2x2);
     if (!fits_lapack(a, 4)) return IVYC_ERROR_UNSUPPORTED;
-    batch.packed[0] = row_major_matrix(&batch, a->rows, a->columns);
+    struct grid tall = as_tall(a);
+    batch.packed[0] = batch_matrix(&batch, tall.rows, tall.columns);
     batch.integers = batch_allocate(&batch, 8 * smaller(a->rows, a->columns), sizeof(blasint));
     union answer answer = {0};
     call_gesdd(&batch, &answer, -1);
