@@ -17,9 +17,9 @@ struct groups {
 #define GROUP_SIZE(group) .group.size = sizeof(ivyc_##group##_slots),
 #define GROUP_POINTER(group) .group = &groups.group,
 
-/* Attributes for a slot's declaration, by its need. If no file defines a weak function, its address
- * is NULL, which leaves the slot empty. */
-#define LINK_REQUIRED
+/* Attributes for a slot's declaration, by its need. If no file defines a hidden function, the link
+ * fails, unless it is also weak. Its address is then NULL, which leaves the slot empty. */
+#define LINK_REQUIRED __attribute__((visibility("hidden")))
 #define LINK_OPTIONAL __attribute__((weak, visibility("hidden")))
 
 #endif

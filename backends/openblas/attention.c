@@ -36,23 +36,22 @@ static struct matrix rows_from(const struct query_block *block, int input, int64
     return matrix;
 }
 
-/* One query's row of the mask. One of the two pointers is set. */
+/* One query's row of the mask. Both pointers are its address, and `is_float` says which to use. */
 struct mask_row {
     const uint8_t *bools;
     const float *floats;
     int64_t step;
+    bool is_float;
 };
 
 static struct mask_row mask_row(const struct query_block *block, int64_t query) {
     const ivyc_view *mask = block->all->in[MASK];
     const void *row = row_of(block, MASK, query);
-    int64_t step = mask->strides[mask->rank - 1];
-    return mask->dtype == IVYC_BOOL ? (struct mask_row){row, NULL, step}
-                                    : (struct mask_row){NULL, row, step};
+    return (struct mask_row){row, row, mask->strides[mask->rank - 1], is_float(mask->dtype)};
 }
 
 static bool hides(struct mask_row mask, int64_t key) {
-    return mask.floats ? mask.floats[key * mask.step] == -INFINITY : !mask.bools[key * mask.step];
+    return mask.is_float ? mask.floats[key * mask.step] == -INFINITY : !mask.bools[key * mask.step];
 }
 
 enum { KEYS_AT_ONCE = 64 };
@@ -60,7 +59,7 @@ enum { KEYS_AT_ONCE = 64 };
 /* Whether KEYS_AT_ONCE keys are all hidden. A mask with gaps between its keys always gets false. */
 static bool hides_many(struct mask_row mask, int64_t first) {
     if (mask.step != 1) return false;
-    if (!mask.floats) return !memchr(mask.bools + first, 1, KEYS_AT_ONCE);
+    if (!mask.is_float) return !memchr(mask.bools + first, 1, KEYS_AT_ONCE);
     int seen = 0;
 #pragma omp simd reduction(| : seen)
     for (int i = 0; i < KEYS_AT_ONCE; i++) seen |= mask.floats[first + i] != -INFINITY;
@@ -92,7 +91,7 @@ static struct query_block find_block(const struct attention *all, const int64_t 
 
 static inline void apply_mask(struct mask_row mask, int64_t step, int64_t first, int64_t count,
                               float *scores) {
-    if (mask.floats) {
+    if (mask.is_float) {
 #pragma omp simd
         for (int64_t j = 0; j < count; j++) {
             float bias = mask.floats[(first + j) * step], sum = scores[j] + bias;
