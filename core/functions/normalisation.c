@@ -14,6 +14,14 @@ static const ivyc_tensor *inverse_deviation(const ivyc_tensor *variance,
 /* The outputs of normalise_primitive. The last two are not to be differentiated. */
 enum { NORMALISED, INVERSE_DEVIATION, MEAN, VARIANCE, NORMALISE_OUTPUTS };
 
+/* (x - mean) / 2 in float32, for a float64 mean. The half cannot overflow, and taking the mean in
+ * two parts loses none of its digits. */
+static const ivyc_tensor *half_deviations(const ivyc_tensor *x, const ivyc_tensor *mean) {
+    const ivyc_tensor *half = scaled(mean, 0.5), *high = conform(half, x);
+    const ivyc_tensor *low = conform(ivyc_sub(half, conform(high, half)), x);
+    return ivyc_sub(ivyc_sub(scaled(x, 0.5), high), low);
+}
+
 static void normalise_by_widening(const ivyc_tensor *x, unsigned mask, const ivyc_tensor *epsilon,
                                   const ivyc_tensor **out) {
     struct moments wide = wide_moments(x, mask);
@@ -27,7 +35,7 @@ static void normalise_by_widening(const ivyc_tensor *x, unsigned mask, const ivy
     else if (accurate)
         out[NORMALISED] = ivyc_mul(ivyc_sub(x, out[MEAN]), out[INVERSE_DEVIATION]);
     else
-        out[NORMALISED] = conform(ivyc_mul(ivyc_sub(conform(x, factor), wide.mean), factor), x);
+        out[NORMALISED] = ivyc_mul(half_deviations(x, wide.mean), conform(scaled(factor, 2), x));
 }
 
 static void normalise_in_units(const ivyc_tensor *x, unsigned mask, const ivyc_tensor *epsilon,
