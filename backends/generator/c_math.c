@@ -1,6 +1,7 @@
-/* float64 log and tanh as plain arithmetic, which a kernel can vectorise with no call: a call
- * spills every vector register. Both need FMA, and are within 3 ULP. The polynomials are Chebyshev
- * fits, evaluated in pairs to keep their chains short. */
+/* log and tanh as plain arithmetic, which a kernel can vectorise with no call: a call spills every
+ * vector register. All need FMA, and are within 3 ULP. The polynomials are evaluated in pairs to
+ * keep their chains short. Those for float64 are Chebyshev fits, and that for float32 a Taylor
+ * series. */
 #include "backends/generator/c_steps.h"
 
 #include <string.h>
@@ -43,8 +44,23 @@ static const char inline_tanh[] = SOURCE(
         double t = FMA(power, FMA(FMA(FMA(high, r4, middle), r4, low), r2, r), power - 1);
         return __builtin_copysign(t / (t + 2), x);
     });
+
+/* The same for float32. */
+static const char inline_tanhf[] = SOURCE(
+    INLINE float math_tanhf(float x) {
+        float size = __builtin_fabsf(x), y = 2 * (10 < size ? 10 : size);
+        union { float real; u32 bits; } shifted = {FMAF(y, 0x1.715476p+0f, 0x1.8p23f + 127)};
+        float k = shifted.real - (0x1.8p23f + 127);
+        float r = FMAF(k, -0x1.7f7d1cp-20f, FMAF(k, -0x1.62e4p-1f, y)), r2 = r * r;
+        float low = FMAF(r, 1.0f / 6, 0.5f), middle = FMAF(r, 1.0f / 120, 1.0f / 24);
+        float series = FMAF(FMAF(FMAF(r, 1.0f / 5040, 1.0f / 720), r2, middle), r2, low);
+        float power = float_from(shifted.bits << 23), t = FMAF(power, FMAF(series, r2, r), power - 1);
+        return __builtin_copysignf(t / (t + 2), x);
+    });
 /* clang-format on */
 
-const char *inline_math(const char *name) {
-    return strcmp(name, "log") == 0 ? inline_log : strcmp(name, "tanh") == 0 ? inline_tanh : NULL;
+const char *inline_math(const char *name, ivyc_dtype dtype) {
+    bool single = dtype == IVYC_FLOAT32;
+    if (strcmp(name, "tanh") == 0) return single ? inline_tanhf : inline_tanh;
+    return strcmp(name, "log") == 0 && !single ? inline_log : NULL;
 }

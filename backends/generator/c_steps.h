@@ -13,8 +13,8 @@ void start_folds(struct c_writer *w);
 void write_stores(const struct c_writer *w);
 void finish_folds(struct c_writer *w);
 
-/* The definition of math_NAME for double, or NULL for a function that is left to the library. */
-const char *inline_math(const char *name);
+/* The definition of math_NAME for this type, or NULL for a function that is left to the library. */
+const char *inline_math(const char *name, ivyc_dtype dtype);
 
 /* Gives each term that is computed along the axis a stage, and the others -1. Returns how many. */
 int assign_stages(const struct kernel *kernel, const unsigned *varies, int axis, int *stages);

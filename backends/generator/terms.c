@@ -42,6 +42,8 @@ static ivyc_dtype operand_dtype(const struct kernel *kernel, const struct kernel
 }
 
 ivyc_dtype fold_dtype(const struct kernel_store *store, bool has_float64) {
+    /* gcc has no vector minimum or maximum of bools. */
+    if (store->dtype == IVYC_BOOL) return IVYC_UINT8;
     bool accumulates = store->fold == IVYC_OP_ADD || store->fold == IVYC_OP_MUL;
     return has_float64 && accumulates && is_float(store->dtype)
                ? dtype_facts[store->dtype].accumulator

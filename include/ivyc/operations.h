@@ -67,7 +67,8 @@ IVYC_OPERATION(30, MAXIMUM, maximum, 2, ANY, (T most = b > a ? b : a; return b !
     (return (T)(a > b ? a : b);))
 IVYC_OPERATION(31, CLIP, clip, 3, ANY,
     (T raised = a < b ? b : a, lowered = raised > c ? c : raised;
-     return ((b != b) | (c != c)) ? (T)NAN : lowered;),
+     T kept = b != b ? b : lowered;
+     return c != c ? c : kept;),
     (T raised = (T)(a > b ? a : b); return (T)(raised < c ? raised : c);))
 IVYC_OPERATION(32, ROUND, round, 1, ANY, (return rint(a);), (return a;))
 IVYC_OPERATION(33, FLOOR, floor, 1, ANY, (return floor(a);), (return a;))
