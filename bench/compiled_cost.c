@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { ROUNDS = 15, MOST_INPUTS = 16 };
+enum { ROUNDS = 15, MOST_INPUTS = 1024 };
 
 /* A call counts as slower if it takes more than this many times as long, plus these seconds. */
 static const double noise = 1.1, allowance = 100e-9, round_seconds = 300e-6;
@@ -74,9 +74,13 @@ static void measure(struct trial *trial, double medians[2]) {
 static bool prepare(struct trial *trial, int64_t dim) {
     const struct function *function = trial->function;
     ivyc_dtype dtype = function->types & TYPE(FLOAT32) ? IVYC_FLOAT32 : IVYC_BOOL;
-    if (arguments_build(&trial->arguments, function->sweep, dtype, DENSE, dim) != IVYC_OK ||
-        trial->arguments.num_tensors > MOST_INPUTS)
+    if (arguments_build(&trial->arguments, function->sweep, dtype, DENSE, dim) != IVYC_OK)
         return false;
+    if (trial->arguments.num_tensors > MOST_INPUTS) {
+        /* The sweep gives this function DIM tensors. */
+        arguments_free(&trial->arguments);
+        return prepare(trial, MOST_INPUTS);
+    }
     int num_inputs = 0;
     for (int i = 0; i < trial->arguments.num_tensors; i++)
         if (trial->arguments.tensors[i] != IVYC_NONE)

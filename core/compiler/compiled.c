@@ -181,6 +181,7 @@ static ivyc_status run_plan(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *c
                             ivyc_tensor **outputs) {
     if (is_recording()) return replay_plan(plan, inputs, outputs);
     if (!plan->built && !build_program(fn, plan, inputs)) return failure();
+    if (plan->program.only_views) return replay(&plan->trace, inputs, outputs);
     if (!plan->program.reason[0]) return program_run(&plan->program, inputs, outputs);
     if (is_timed()) timing_note_replay(this_thread.timer, plan->program.reason);
     return replay_plan(plan, inputs, outputs);

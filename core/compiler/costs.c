@@ -2,7 +2,12 @@
 
 #include "core/compiler/nests.h"
 
-enum { LOAD_COST = 1, STRIDED_COST = 3, HIGHEST_COST = 1000 };
+/* In instructions for each element. */
+enum { LOAD_COST = 1, STRIDED_COST = 3, STORING_COST = 3, HIGHEST_COST = 1000 };
+
+/* In instructions for each run. A call also keeps the nests around it apart, and may keep their
+ * updates from being made in place. */
+enum { NEST_COST = 60, CALL_COST = 600 };
 
 /* More copies of a value's code than this are not worth compiling. */
 enum { MOST_COPIES = 12 };
@@ -47,7 +52,7 @@ static int cost_of(const struct build *build, const struct node *node) {
     case FUSE_TRANSFER: break;
     default: return LOAD_COST;
     }
-    int cost = node->op.primitive->cost;
+    int cost = node->op.primitive->kernel_cost;
     for (int i = 0; i < node->num_inputs; i++) {
         /* A smaller operand will be hoisted or stored, whatever it costs. */
         int operand = build->values[node->inputs[i]].cost;
@@ -97,4 +102,24 @@ bool is_worth_storing(const struct build *build, int value) {
     /* Bytes among wider elements keep short loops from vectorising. */
     int storing = dtype_of(x) == IVYC_BOOL ? 4 * STORING_COST : STORING_COST;
     return repeats * saving > count * storing + NEST_COST;
+}
+
+bool is_call_cheaper(const struct primitive *primitive, int64_t elements, int64_t stored) {
+    double saving = (double)(primitive->kernel_cost - primitive->slot_cost) * (double)elements;
+    return primitive->slot_cost > 0 && saving > CALL_COST + STORING_COST * (double)stored;
+}
+
+bool prefers_slot(const struct build *build, const struct node *node) {
+    /* A device's slots for these are generated kernels too. */
+    if (build->program->device || node->op.primitive->slot_cost == 0) return false;
+    const ivyc_tensor *output = tensor_of(build, node->first_output);
+    if (fusion_of(node) == FUSE_ELEMENTWISE)
+        return is_float(dtype_of(output)) && !is_scalar(output) &&
+               is_call_cheaper(node->op.primitive, output->view.count,
+                               node->num_inputs * output->view.count);
+    /* A reduction's kernel can share its pass over memory with the input's maker or other readers.
+     */
+    const struct value *input = &build->values[node->inputs[0]];
+    return !input->node && !input->terms && !input->pieces &&
+           is_call_cheaper(node->op.primitive, tensor_of(build, node->inputs[0])->view.count, 0);
 }

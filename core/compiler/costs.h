@@ -4,9 +4,6 @@
 
 #include "core/compiler/build.h"
 
-/* In instructions: for each element that is stored and loaded again, and for each run of a nest. */
-enum { STORING_COST = 3, NEST_COST = 60 };
-
 /* Whether a value is one number known now, which a kernel can hold in its source. */
 bool is_literal_number(const ivyc_tensor *x);
 
@@ -15,5 +12,17 @@ void estimate_costs(struct build *build);
 
 /* For a value whose open terms are all known, and that could be computed in place. */
 bool is_worth_storing(const struct build *build, int value);
+
+/* Whether a node, which may be NULL, makes a value that a kernel can compute in passing. */
+static inline bool is_inlined(const struct node *node) {
+    return node && (fusion_of(node) == FUSE_ELEMENTWISE || fusion_of(node) == FUSE_CAST);
+}
+
+/* Whether a primitive's slot costs less than kernels, for this many elements. `stored` is how many
+ * elements of its inputs would have to be stored only for the slot. */
+bool is_call_cheaper(const struct primitive *primitive, int64_t elements, int64_t stored);
+
+/* The same for an elementwise node or a reduction that fusion has reached. */
+bool prefers_slot(const struct build *build, const struct node *node);
 
 #endif

@@ -5,10 +5,6 @@
 #include "core/compiler/simplify.h"
 #include "core/graph/execute.h"
 
-/* In instructions. A call also keeps the nests around it apart, and their updates from being made
- * in place. */
-enum { CALL_COST = 10 * NEST_COST };
-
 /* With more, the plan would be far past its other limits. */
 enum { MOST_FUSED_NODES = 20000 };
 
@@ -32,18 +28,17 @@ static bool is_computed_in_passing(const ivyc_tensor *x) {
     const struct node *node = maker_of(graph, graph_find(graph, x->id));
     while (node && (fusion_of(node) == FUSE_IDENTITY || fusion_of(node) == FUSE_RESHAPE))
         node = maker_of(graph, node->inputs[0]);
-    return node && (fusion_of(node) == FUSE_ELEMENTWISE || fusion_of(node) == FUSE_CAST);
+    return is_inlined(node);
 }
 
 static bool slot_costs_less(const struct primitive *primitive, const ivyc_tensor *const *inputs,
                             int num_inputs, const ivyc_tensor *output) {
-    double elements = (double)output->view.count, extra = CALL_COST;
+    int64_t elements = output->view.count, stored = 0;
     for (int i = 0; i < num_inputs; i++) {
-        double count = (double)inputs[i]->view.count;
-        if (count > elements) elements = count;
-        if (is_computed_in_passing(inputs[i])) extra += STORING_COST * count;
+        if (inputs[i]->view.count > elements) elements = inputs[i]->view.count;
+        if (is_computed_in_passing(inputs[i])) stored += inputs[i]->view.count;
     }
-    return primitive->cost * elements + extra < primitive->composed_cost * elements;
+    return is_call_cheaper(primitive, elements, stored);
 }
 
 /* A plan has no way back from a slot that declines, so each is tried once here. */

@@ -126,6 +126,14 @@ static bool fuse_call(struct build *build, const struct node *node, enum job_kin
         int value = stores ? node->first_output + i - node->num_inputs : node->inputs[i];
         struct access place = stores ? dense_place(value, shape_of(tensor_of(build, value)))
                                      : locate(build, value, 0);
+        if (!stores && fusion_of(node) == FUSE_ELEMENTWISE) {
+            /* The slot takes operands of the result's shape. These are of its type too. */
+            ivyc_ints loops = as_ints(&call->loops), shape = shape_of(tensor_of(build, value));
+            struct loop_map whole = map_over(loops),
+                            map = map_through_broadcast(&whole, loops.count, shape);
+            place = access_through(&map, shape.count, &place);
+            value = node->first_output;
+        }
         if (!add_operand(build, call, &place, value, stores)) return false;
     }
     return true;
@@ -406,6 +414,7 @@ static bool is_wanted(const struct build *build, const struct node *node) {
 }
 
 static bool fuse_node(struct build *build, const struct node *node) {
+    if (prefers_slot(build, node)) return fuse_call(build, node, JOB_SLOT);
     switch (fusion_of(node)) {
     case FUSE_VIEW:
     case FUSE_RESHAPE: return fuse_view(build, node);

@@ -27,9 +27,20 @@ static bool find_compiler(struct build *build) {
     return program->compiler || give_up(build, "backend '%s' generates no kernels", plugin->name);
 }
 
+/* Kernels would copy what these only point to. */
+static bool makes_only_views(const struct trace *trace) {
+    for (int n = 0; n < trace->graph.num_nodes; n++) {
+        const struct node *node = &trace->graph.nodes[n];
+        if (fusion_of(node) != FUSE_VIEW && fusion_of(node) != FUSE_RESHAPE) return false;
+    }
+    return trace->graph.num_nodes > 0 && trace->num_variables == 0;
+}
+
 static bool run_passes(struct build *build, ivyc_tensor *const *inputs) {
     struct program *program = build->program;
-    if (!find_compiler(build) || !expand(build, inputs)) return false;
+    if (!find_compiler(build)) return false;
+    if ((program->only_views = makes_only_views(program->trace))) return true;
+    if (!expand(build, inputs)) return false;
     build->values = ARENA_NEW(&build->arena, struct value, build->graph->num_values);
     build->outputs = ARENA_NEW(&build->arena, int, program->trace->num_outputs);
     build->lasts = ARENA_NEW(&build->arena, int, program->trace->num_variables);

@@ -94,6 +94,7 @@ struct program {
     size_t undo_bytes;
     struct prologue *prologue;
     int workspace;             /* on a device, the buffer that holds all temporaries */
+    bool only_views;           /* the trace computes nothing, so replaying it is the fastest plan */
     char reason[REASON_BYTES]; /* why the trace must be replayed instead, or "" */
 };
 

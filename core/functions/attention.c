@@ -167,14 +167,14 @@ static COMPOSITION(compose_masked_attention) {
 static const struct primitive attention_primitive = {.name = "attention",
                                                      .slot = SLOT_ATTENTION,
                                                      .compose = compose_attention,
-                                                     .cost = 1,
-                                                     .composed_cost = 1000};
+                                                     .slot_cost = 1,
+                                                     .kernel_cost = 1000};
 
 static const struct primitive masked_attention_primitive = {.name = "masked_attention",
                                                             .slot = SLOT_MASKED_ATTENTION,
                                                             .compose = compose_masked_attention,
-                                                            .cost = 1,
-                                                            .composed_cost = 1000};
+                                                            .slot_cost = 1,
+                                                            .kernel_cost = 1000};
 
 /* The slots take operands of one batch shape. `scores` is the shape [..., L, S]. */
 static const ivyc_tensor *attend(struct attention a, ivyc_ints scores) {

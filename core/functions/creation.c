@@ -53,8 +53,8 @@ static const struct primitive ramp_primitive = {.name = "ramp",
                                                 .slot = SLOT_RAMP,
                                                 .compose = compose_ramp,
                                                 .layout = ALL_DENSE,
-                                                .cost = 1,
-                                                .composed_cost = 4};
+                                                .slot_cost = 1,
+                                                .kernel_cost = 4};
 
 /* From the numbers start, step and last. It is for backends that have the slot, since the composed
  * form would first have to upload them. */
@@ -128,8 +128,7 @@ ivyc_tensor *ivyc_linspace(const ivyc_tensor *start, const ivyc_tensor *stop, in
     return TENSOR_CALL(linspace(start, stop, count, axis, dtype), start, stop);
 }
 
-static const ivyc_tensor *identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype) {
-    if (!check_dtype(dtype) || !check_shape(batch) || !check_shape(IVYC_INTS(n, n))) return NULL;
+static const ivyc_tensor *identity_by_steps(int64_t n, ivyc_ints batch, ivyc_dtype dtype) {
     if (n > 1 && !this_thread.trace) {
         /* Ones go into zeros in place, at every (n + 1)th element of a flattened matrix. */
         ivyc_tensor *zeros = ivyc_zeros(IVYC_INTS(ints_product(batch), n * n), dtype);
@@ -146,6 +145,30 @@ static const ivyc_tensor *identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype)
     }
     const ivyc_tensor *columns = iota(current_backend(), n);
     return copy_as(with_batch(ivyc_equal(ivyc_expand_dims(columns, 1), columns), 2, batch), dtype);
+}
+
+static COMPOSITION(compose_identity) {
+    (void)in;
+    out[0] =
+        identity_by_steps(length_of(out[0], -1),
+                          ints_part(shape_of(out[0]), 0, rank_of(out[0]) - 2), dtype_of(out[0]));
+}
+
+/* As one node, it is still filled in place when it is replayed. */
+static const struct primitive identity_matrix_primitive = {.name = "identity_matrix",
+                                                           .compose = compose_identity};
+
+static const ivyc_tensor *identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype) {
+    enum { LARGEST_FOLDED_SIDE = 32 };
+    if (!check_dtype(dtype) || !check_shape(batch) || !check_shape(IVYC_INTS(n, n))) return NULL;
+    if (n <= LARGEST_FOLDED_SIDE) return identity_by_steps(n, batch, dtype);
+    struct dims shape;
+    dims_set(&shape, batch);
+    dims_extend(&shape, IVYC_INTS(n, n));
+    struct backend *backend = current_backend();
+    return backend ? apply_for(tensor_new(backend, dtype, as_ints(&shape)),
+                               PLAIN_OP(&identity_matrix_primitive), NULL, 0)
+                   : NULL;
 }
 
 ivyc_tensor *ivyc_identity(int64_t n, ivyc_ints batch, ivyc_dtype dtype) {

@@ -25,8 +25,8 @@ static COMPOSITION(compose_skew) { out[0] = reshaped(skew_cells(in[0]), shape_of
 static const struct primitive skew_primitive = {.name = "skew_symmetric",
                                                 .slot = SLOT_SKEW_SYMMETRIC,
                                                 .compose = compose_skew,
-                                                .cost = 1,
-                                                .composed_cost = 1};
+                                                .slot_cost = 1,
+                                                .kernel_cost = 1};
 
 static const ivyc_tensor *skew_symmetric(const ivyc_tensor *vector) {
     if (!check_3_vectors(vector) || !(vector = promoted(vector, NEEDS_NUMBERS))) return NULL;
@@ -54,8 +54,11 @@ static const ivyc_tensor *cross_by_components(const ivyc_tensor *x, const ivyc_t
 
 static COMPOSITION(compose_cross) { out[0] = cross_by_components(in[0], in[1]); }
 
-static const struct primitive cross_primitive = {
-    .name = "cross", .slot = SLOT_CROSS, .compose = compose_cross, .cost = 2, .composed_cost = 2};
+static const struct primitive cross_primitive = {.name = "cross",
+                                                 .slot = SLOT_CROSS,
+                                                 .compose = compose_cross,
+                                                 .slot_cost = 2,
+                                                 .kernel_cost = 2};
 
 static const ivyc_tensor *cross(const ivyc_tensor *a, const ivyc_tensor *b) {
     const ivyc_tensor *xs[] = {a, b};

@@ -56,8 +56,8 @@ static COMPOSITION(compose_resample) {
 static const struct primitive resample_primitive = {.name = "bilinear_resample",
                                                     .slot = SLOT_BILINEAR_RESAMPLE,
                                                     .compose = compose_resample,
-                                                    .cost = 10,
-                                                    .composed_cost = 100};
+                                                    .slot_cost = 10,
+                                                    .kernel_cost = 100};
 
 static const ivyc_tensor *bilinear_resample(const ivyc_tensor *x, const ivyc_tensor *warp) {
     if (!check_image(x)) return NULL;
@@ -183,8 +183,8 @@ static COMPOSITION(compose_resize) {
 static const struct primitive resize_primitive = {.name = "resize",
                                                   .slot = SLOT_RESIZE,
                                                   .compose = compose_resize,
-                                                  .cost = 5,
-                                                  .composed_cost = 50};
+                                                  .slot_cost = 5,
+                                                  .kernel_cost = 50};
 
 static const ivyc_tensor *resize_bilinear(const ivyc_tensor *x, int64_t height, int64_t width) {
     if (!x) return NULL;

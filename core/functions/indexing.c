@@ -140,8 +140,8 @@ static const struct primitive one_hot_primitive = {.name = "one_hot",
                                                    .effects = MAY_FAIL,
                                                    .slot = SLOT_ONE_HOT,
                                                    .compose = compose_one_hot,
-                                                   .cost = 1,
-                                                   .composed_cost = 3};
+                                                   .slot_cost = 1,
+                                                   .kernel_cost = 3};
 
 static const ivyc_tensor *one_hot(const ivyc_tensor *indices, int64_t depth) {
     if (!(indices = as_tensor(indices)) || !(indices = as_indices(indices, indices->backend)))

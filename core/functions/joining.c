@@ -108,6 +108,14 @@ static const ivyc_tensor *pad_in_slabs(const ivyc_tensor *background, const ivyc
     return write_through_map(result, inside, x) == IVYC_OK ? result : NULL;
 }
 
+static COMPOSITION(compose_pad) {
+    out[0] = is_recording() ? set_view(in[0], op->parameters, in[1])
+                            : pad_in_slabs(in[0], in[1], op->parameters);
+}
+
+/* As one node, it is still done in slabs when it is replayed. */
+static const struct primitive pad_primitive = {.name = "pad", .compose = compose_pad};
+
 static const ivyc_tensor *pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc_tensor *value) {
     if (!x || !value || !check_list(widths, 2 * MAX_RANK, "the list of widths")) return NULL;
     if (widths.count != 2 * rank_of(x))
@@ -129,8 +137,9 @@ static const ivyc_tensor *pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc
     }
     enum { WORTH_SLABS = 1 << 14 };
     const ivyc_tensor *background = broadcast(conform(value, x), as_ints(&shape));
-    return x->view.count >= WORTH_SLABS && !is_recording() ? pad_in_slabs(background, x, &inside)
-                                                           : set_view(background, &inside, x);
+    return x->view.count >= WORTH_SLABS
+               ? APPLY(tensor_like(background), OP(&pad_primitive, &inside), background, x)
+               : set_view(background, &inside, x);
 }
 
 ivyc_tensor *ivyc_constant_pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc_tensor *value) {

@@ -37,8 +37,8 @@ static bool mean_gradient(const struct backward_step *step) {
 static const struct primitive mean_primitive = {.name = "mean",
                                                 .slot = SLOT_MEAN,
                                                 .compose = compose_mean,
-                                                .cost = 1,
-                                                .composed_cost = 2,
+                                                .slot_cost = 1,
+                                                .kernel_cost = 2,
                                                 .gradient = mean_gradient};
 
 const ivyc_tensor *mean_of(const ivyc_tensor *x, unsigned mask) {
@@ -63,8 +63,8 @@ static COMPOSITION(compose_moments) {
 static const struct primitive moments_primitive = {.name = "moments",
                                                    .slot = SLOT_MOMENTS,
                                                    .compose = compose_moments,
-                                                   .cost = 2,
-                                                   .composed_cost = 6};
+                                                   .slot_cost = 2,
+                                                   .kernel_cost = 6};
 
 /* The slot takes the elements as [outer, N, inner]. False if the axes are not one run. */
 static bool find_run(const ivyc_tensor *x, unsigned mask, int64_t lengths[3]) {

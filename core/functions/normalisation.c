@@ -138,8 +138,8 @@ static COMPOSITION(compose_layer_norm) {
 static const struct primitive layer_norm_primitive = {.name = "layer_norm",
                                                       .slot = SLOT_LAYER_NORM,
                                                       .compose = compose_layer_norm,
-                                                      .cost = 3,
-                                                      .composed_cost = 10};
+                                                      .slot_cost = 3,
+                                                      .kernel_cost = 10};
 
 static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
@@ -191,8 +191,8 @@ static COMPOSITION(compose_standardise) {
 static const struct primitive standardise_primitive = {.name = "standardise",
                                                        .slot = SLOT_STANDARDISE,
                                                        .compose = compose_standardise,
-                                                       .cost = 3,
-                                                       .composed_cost = 3};
+                                                       .slot_cost = 3,
+                                                       .kernel_cost = 3};
 
 /* x has its channels last, here and below. */
 static const ivyc_tensor *standardised(const ivyc_tensor *x, const ivyc_tensor *mean,

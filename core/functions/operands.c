@@ -88,14 +88,14 @@ static bool conversion_gradient(const struct backward_step *step) {
 const struct primitive copy_primitive = {.name = "copy",
                                          .slot = SLOT_COPY,
                                          .fusion = FUSE_CAST,
-                                         .cost = 1,
+                                         .kernel_cost = 1,
                                          .gradient = conversion_gradient};
 
 static const struct primitive transfer_primitive = {.name = "transfer",
                                                     .effects = MAY_FAIL,
                                                     .execute = execute_transfer,
                                                     .fusion = FUSE_TRANSFER,
-                                                    .cost = 1,
+                                                    .kernel_cost = 1,
                                                     .gradient = conversion_gradient};
 
 ivyc_tensor *copy_as(const ivyc_tensor *x, ivyc_dtype dtype) {

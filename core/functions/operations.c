@@ -150,8 +150,9 @@ static const ivyc_tensor *silu_slope(const ivyc_tensor *x) {
     return ivyc_mul(ivyc_sigmoid(x), one_plus(ivyc_mul(x, sigmoid_complement(x))));
 }
 
-/* In instructions for each element. */
-enum { CHEAP = 1, DIVISION = 4, MATH = 20 };
+/* In instructions for each element. A kernel takes the remainder of floats from the C library,
+ * which has no vector form of it, so there the slot is faster. */
+enum { CHEAP = 1, DIVISION = 4, MATH = 20, REMAINDER = 100 };
 
 /* OPERATION(name, cost, what the tape keeps, the gradient by each operand...). A gradient is an
  * expression in the operands a, b and c, the result y and its cotangent g. It is NULL for an
@@ -180,7 +181,7 @@ OPERATION(add, CHEAP, SHAPES, g, g)
 OPERATION(sub, CHEAP, SHAPES, g, ivyc_neg(g))
 OPERATION(mul, CHEAP, INPUTS, ivyc_mul(g, b), ivyc_mul(g, a))
 OPERATION(div, DIVISION, BOTH, ivyc_div(g, b), ivyc_neg(ivyc_mul(g, ivyc_div(y, b))))
-OPERATION(floormod, MATH, INPUTS, g, ivyc_neg(ivyc_mul(g, ivyc_floor_div(a, b))))
+OPERATION(floormod, REMAINDER, INPUTS, g, ivyc_neg(ivyc_mul(g, ivyc_floor_div(a, b))))
 OPERATION(pow, MATH, BOTH, power_by_base(g, a, b), power_by_exponent(g, a, b, y))
 OPERATION(neg, CHEAP, SHAPES, ivyc_neg(g))
 OPERATION(square, CHEAP, INPUTS, ivyc_mul(g, ivyc_add(a, a)))
@@ -217,7 +218,7 @@ OPERATION(softplus, MATH, INPUTS, ivyc_mul(g, ivyc_sigmoid(a)))
 OPERATION(gelu, MATH, BOTH, ivyc_mul(g, gelu_slope(a, y)))
 OPERATION(silu, MATH, INPUTS, ivyc_mul(g, silu_slope(a)))
 
-STEP_FUNCTION(floor_div, MATH)
+STEP_FUNCTION(floor_div, REMAINDER)
 STEP_FUNCTION(sign, CHEAP)
 STEP_FUNCTION(round, CHEAP)
 STEP_FUNCTION(floor, CHEAP)
@@ -240,7 +241,8 @@ const struct primitive operation_primitives[IVYC_OP_COUNT] = {
     [code] = {.name = #which,                                                                      \
               .slot = SLOT_OF(TYPING_##typing),                                                    \
               .fusion = FUSE_ELEMENTWISE,                                                          \
-              .cost = which##_cost,                                                                \
+              .kernel_cost = which##_cost,                                                         \
+              .slot_cost = (int)which##_cost == REMAINDER ? MATH : 0,                              \
               .gradient = which##_is_step ? zero_gradient : which##_gradient,                      \
               .reads = (enum reads)which##_reads},
 #include <ivyc/operations.h>

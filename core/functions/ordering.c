@@ -84,20 +84,20 @@ static COMPOSITION(compose_top_k) {
 static const struct primitive sort_values_primitive = {.name = "sort_values",
                                                        .slot = SLOT_SORT_VALUES,
                                                        .compose = compose_sort_values,
-                                                       .cost = 20,
-                                                       .composed_cost = 100};
+                                                       .slot_cost = 20,
+                                                       .kernel_cost = 100};
 
 static const struct primitive sort_places_primitive = {.name = "sort_places",
                                                        .slot = SLOT_SORT_PLACES,
                                                        .compose = compose_sort_places,
-                                                       .cost = 50,
-                                                       .composed_cost = 100};
+                                                       .slot_cost = 50,
+                                                       .kernel_cost = 100};
 
 static const struct primitive top_k_primitive = {.name = "top_k",
                                                  .slot = SLOT_TOP_K,
                                                  .compose = compose_top_k,
-                                                 .cost = 5,
-                                                 .composed_cost = 100,
+                                                 .slot_cost = 5,
+                                                 .kernel_cost = 100,
                                                  .gradient = selection_gradient,
                                                  .reads = READS_OUTPUTS};
 

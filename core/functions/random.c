@@ -65,8 +65,8 @@ static const struct primitive box_muller_primitive = {.name = "box_muller",
                                                       .slot = SLOT_BOX_MULLER,
                                                       .compose = compose_box_muller,
                                                       .layout = ALL_DENSE,
-                                                      .cost = 20,
-                                                      .composed_cost = 35};
+                                                      .slot_cost = 20,
+                                                      .kernel_cost = 35};
 
 static const ivyc_tensor *normal(double mean, double deviation, ivyc_ints shape, ivyc_dtype dtype) {
     if (!check_shape(shape) || !check_magnitude(deviation, "the deviation")) return NULL;
@@ -143,8 +143,8 @@ static const struct primitive search_primitive = {.name = "search_sorted",
                                                   .slot = SLOT_SEARCH_SORTED,
                                                   .compose = compose_search,
                                                   .layout = ALL_DENSE,
-                                                  .cost = 20,
-                                                  .composed_cost = 200};
+                                                  .slot_cost = 20,
+                                                  .kernel_cost = 200};
 
 /* For each uniform number, the first class whose running share passes it. */
 static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc_ints shape) {

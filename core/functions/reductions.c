@@ -38,8 +38,12 @@ static bool extremum_gradient(const struct backward_step *step) {
                 ivyc_mul(ivyc_div(step->cotangents[0], sum_to_shape(wins, shape_of(y))), wins));
 }
 
-static const struct primitive sum_primitive = {
-    .name = "reduce", .slot = SLOT_REDUCE, .fusion = FUSE_REDUCE, .gradient = sum_gradient};
+static const struct primitive sum_primitive = {.name = "reduce",
+                                               .slot = SLOT_REDUCE,
+                                               .fusion = FUSE_REDUCE,
+                                               .kernel_cost = 2,
+                                               .slot_cost = 1,
+                                               .gradient = sum_gradient};
 
 static const struct primitive rough_sum_primitive = {
     .name = "reduce", .slot = SLOT_REDUCE, .fusion = FUSE_ROUGH_SUM, .gradient = sum_gradient};
@@ -51,6 +55,8 @@ static const struct primitive product_primitive = {
 static const struct primitive extremum_primitive = {.name = "reduce",
                                                     .slot = SLOT_REDUCE,
                                                     .fusion = FUSE_REDUCE,
+                                                    .kernel_cost = 2,
+                                                    .slot_cost = 1,
                                                     .gradient = extremum_gradient,
                                                     .reads = READS_BOTH};
 

@@ -28,8 +28,8 @@ static bool softmax_gradient(const struct backward_step *step) {
 static const struct primitive softmax_primitive = {.name = "softmax",
                                                    .slot = SLOT_SOFTMAX,
                                                    .compose = compose_softmax,
-                                                   .cost = 10,
-                                                   .composed_cost = 30,
+                                                   .slot_cost = 10,
+                                                   .kernel_cost = 30,
                                                    .gradient = softmax_gradient,
                                                    .reads = READS_OUTPUTS};
 

@@ -18,8 +18,9 @@ struct op {
 
 #define OP(primitive, parameters) (&(struct op){primitive, parameters, sizeof *(parameters)})
 #define PLAIN_OP(primitive) OP(primitive, &no_settings) /* for a slot that needs no settings */
-#define BARE_OP(primitive) (&(struct op){primitive, NULL, 0}) /* for an executor that needs none   \
-                                                               */
+#define BARE_OP(primitive)                                                                         \
+    (&(struct op){primitive, NULL, 0}) /* for an executor that needs none                          \
+                                        */
 extern const ivyc_settings no_settings;
 
 static inline const ivyc_settings *settings_of(const struct op *op) { return op->parameters; }
@@ -95,9 +96,9 @@ struct primitive {
 
     enum fusion fusion;
     enum preferred_layout layout;
-    /* Roughly, in instructions for each element: of the primitive in a kernel or in its optional
-     * slot, and of the kernels that its composed form would make. */
-    int cost, composed_cost;
+    /* Roughly, in instructions for each element: of the primitive or its composed form in generated
+     * kernels, and of its slot. Where the second is 0, a plan never prefers the slot to kernels. */
+    int kernel_cost, slot_cost;
 
     /* A fused primitive with no rule is differentiated through its composed form. For a plain one
      * that gives floats, asking for the gradient is then an error. */

@@ -3,10 +3,13 @@
 
 #include <string.h>
 
+/* In place of a count of uses. */
+enum { STAYS = -1, UNCLAIMED_OUTPUT = -2 };
+
 struct replayer {
     const struct trace *trace;
     ivyc_tensor **values;
-    int *uses_left;         /* of each value that a node made; -1 for one that must stay */
+    int *uses_left;         /* of each value that a node made */
     ivyc_tensor **operands; /* room for any node's inputs, or for the variables and new values */
 };
 
@@ -29,15 +32,17 @@ static bool bind_sources(const struct replayer *run, ivyc_tensor *const *inputs)
 
 static void count_uses(const struct replayer *run) {
     const struct trace *trace = run->trace;
-    memset(run->uses_left, -1, (size_t)trace->graph.num_values * sizeof(int));
+    memset(run->uses_left, STAYS, (size_t)trace->graph.num_values * sizeof(int));
     for (int n = 0; n < trace->graph.num_nodes; n++) {
         const struct node *node = &trace->graph.nodes[n];
         for (int i = 0; i < node->num_inputs; i++)
             if (run->uses_left[node->inputs[i]] >= 0) run->uses_left[node->inputs[i]]++;
         for (int i = 0; i < node->num_outputs; i++) run->uses_left[node->first_output + i] = 0;
     }
-    for (int i = 0; i < trace->num_outputs; i++) run->uses_left[trace->outputs[i]] = -1;
-    for (int i = 0; i < trace->num_variables; i++) run->uses_left[trace->variables[i].last] = -1;
+    for (int i = 0; i < trace->num_outputs; i++)
+        if (run->uses_left[trace->outputs[i]] >= 0)
+            run->uses_left[trace->outputs[i]] = UNCLAIMED_OUTPUT;
+    for (int i = 0; i < trace->num_variables; i++) run->uses_left[trace->variables[i].last] = STAYS;
 }
 
 static bool run_node(const struct replayer *run, const struct node *node) {
@@ -61,10 +66,16 @@ static bool run_node(const struct replayer *run, const struct node *node) {
 static ivyc_status finish(const struct replayer *run, ivyc_tensor *const *inputs,
                           ivyc_tensor **outputs) {
     const struct trace *trace = run->trace;
-    /* Every output gets its own handle now, so that nothing can fail once a variable has changed.
-     */
-    for (int i = 0; i < trace->num_outputs; i++)
-        if (!(outputs[i] = identity_of(run->values[trace->outputs[i]]))) return failure();
+    /* Every output gets its own handle now, so that nothing can fail once a variable has changed. A
+     * handle that a node made serves for the first output that wants it. */
+    for (int i = 0; i < trace->num_outputs; i++) {
+        int value = trace->outputs[i];
+        outputs[i] = run->uses_left[value] == UNCLAIMED_OUTPUT ? run->values[value]
+                                                               : identity_of(run->values[value]);
+        run->uses_left[value] = STAYS;
+        if (!outputs[i]) return failure();
+    }
+    if (trace->num_variables == 0) return IVYC_OK;
     ivyc_tensor **variables = run->operands, **values = run->operands + trace->num_variables;
     int count = 0;
     for (int i = 0; i < trace->num_variables; i++) {
@@ -82,8 +93,8 @@ ivyc_status replay(const struct trace *trace, ivyc_tensor *const *inputs, ivyc_t
     for (int n = 0; n < graph->num_nodes; n++)
         if ((size_t)graph->nodes[n].num_inputs > operands)
             operands = (size_t)graph->nodes[n].num_inputs;
-    ivyc_tensor **memory =
-        scratch_allocate((values + operands) * sizeof(ivyc_tensor *) + values * sizeof(int));
+    size_t bytes = (values + operands) * sizeof(ivyc_tensor *) + values * sizeof(int);
+    ivyc_tensor **memory = scratch_allocate(bytes);
     if (!memory) return failure();
     struct replayer run = {trace, memory, (int *)(memory + values + operands), memory + values};
 

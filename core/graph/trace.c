@@ -132,6 +132,16 @@ ivyc_status note_read(ivyc_status status) {
     return status;
 }
 
+/* A callback that went on to fail for another cause keeps that message too. */
+static ivyc_status report_failed_read(const struct trace *trace, ivyc_status callback_status) {
+    const char *cause =
+        trace->failed_read_message ? trace->failed_read_message : "out of memory for the cause";
+    if (callback_status == IVYC_OK || strcmp(cause, ivyc_last_error()) == 0)
+        return FAIL(trace->failed_read, "the callback failed to read a value: %s", cause);
+    return ivyc_fail(callback_status, "%s (before that, the callback failed to read a value: %s)",
+                     ivyc_last_error(), cause);
+}
+
 static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
                                 const struct input_list *given, ivyc_tensor **handles) {
     ivyc_tensor *const *inputs = given->list;
@@ -144,10 +154,7 @@ static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
     }
     ivyc_tensor **outputs = handles + trace->num_inputs;
     ivyc_status status = run_function(fn, user, handles, outputs, trace->num_outputs);
-    if (trace->failed_read != IVYC_OK)
-        return FAIL(trace->failed_read, "the callback failed to read a value: %s",
-                    trace->failed_read_message ? trace->failed_read_message
-                                               : "out of memory for the cause");
+    if (trace->failed_read != IVYC_OK) return report_failed_read(trace, status);
     for (int i = 0; i < trace->num_outputs && status == IVYC_OK; i++)
         status = status_of((trace->outputs[i] = place_of(outputs[i])) >= 0);
     return status;

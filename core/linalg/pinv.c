@@ -24,8 +24,7 @@ static const ivyc_tensor *perturbed_inverse(const ivyc_tensor *u, const ivyc_ten
                             tilted_inverse(u, u_tilt));
 }
 
-static const ivyc_tensor *pseudo_inverse(const ivyc_tensor *x) {
-    if (!(x = real_matrices(x)) || x->view.count == 0) return transposed(x);
+static const ivyc_tensor *inverse_by_svd(const ivyc_tensor *x) {
     struct svd svd = svd_with_any_signs(without_gradient(x));
     int64_t longer = length_of(x, length_of(x, -2) > length_of(x, -1) ? -2 : -1);
     const ivyc_tensor *largest = part_along(svd.s, rank_of(x) - 2, 0, 1);
@@ -37,6 +36,18 @@ static const ivyc_tensor *pseudo_inverse(const ivyc_tensor *x) {
         return ivyc_matmul(ivyc_mul(v, as_row(reciprocals)), transposed(svd.u));
     return perturbed_inverse(zero_where(as_row(dropped), svd.u), reciprocals,
                              zero_where(as_row(dropped), v), perturbation_of(x));
+}
+
+static COMPOSITION(compose_pinv) { out[0] = inverse_by_svd(in[0]); }
+
+/* As one node, it pays for the perturbation only once a gradient is really taken. */
+static const struct primitive pinv_primitive = {
+    .name = "pinv", .effects = MAY_FAIL, .compose = compose_pinv};
+
+static const ivyc_tensor *pseudo_inverse(const ivyc_tensor *x) {
+    if (!(x = real_matrices(x)) || x->view.count == 0) return transposed(x);
+    return APPLY(new_in_batch_of(x, IVYC_INTS(length_of(x, -1), length_of(x, -2))),
+                 PLAIN_OP(&pinv_primitive), x);
 }
 
 ivyc_tensor *ivyc_pinv(const ivyc_tensor *x) { return TENSOR_CALL(pseudo_inverse(x), x); }
