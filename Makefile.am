@@ -1,5 +1,6 @@
 # Each folder lists what it builds in a Local.am.
 ACLOCAL_AMFLAGS = -I m4
+AUTOMAKE_OPTIONS = -Wno-portability-recursive
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)
 # No contraction into FMA: results must not depend on the instruction set.
@@ -28,6 +29,8 @@ include runtime_analysis/Local.am
 include examples/Local.am
 include bench/Local.am
 include tests/Local.am
+# Tests start in this order, and the longest is in this folder.
+include tests/backends/device/Local.am
 include tests/runtime/Local.am
 include tests/graph/Local.am
 include tests/functions/Local.am
@@ -53,7 +56,6 @@ include tests/compiler/Local.am
 include tests/backends/cuda/Local.am
 include tests/standin/Local.am
 include tests/workloads/Local.am
-include tests/backends/device/Local.am
 include tests/faults/Local.am
 include tests/stored/Local.am
 include tests/threads/Local.am

@@ -15,7 +15,7 @@
 #define BUILD_FOLDER "."
 #endif
 
-enum { TIMEOUT_SECONDS = 120, MOST_TEXTS = 256 };
+enum { TIMEOUT_SECONDS = 120, MOST_TEXTS = 256, EXIT_SKIPPED = 77 };
 
 const char *const test_backends[] = {
     "ref",
@@ -39,6 +39,7 @@ __attribute__((visibility("default"))) const char *
 leak_suppressions(void) __asm__("__lsan_default_suppressions");
 const char *leak_suppressions(void) { return "leak:libomp.so\n"; }
 
+static TCase *wanted_tests;
 static char suite_folder[PATH_MAX];
 static uint64_t generator;
 static char *texts[MOST_TEXTS];
@@ -214,10 +215,17 @@ void write_text(const char *path, const char *text) {
     ck_assert_msg(file && fputs(text, file) >= 0 && fclose(file) == 0, "cannot write %s", path);
 }
 
+bool is_slow_backend(int place) { return strcmp(test_backends[place], "opencl") == 0; }
+
+/* TEST_SET is "quick" or "long" for only those tests. Otherwise a suite runs whole. */
+bool is_wanted(bool is_long) {
+    const char *set = getenv("TEST_SET");
+    return !set || strcmp(set, is_long ? "quick" : "long") != 0;
+}
+
 TCase *test_case(void) {
-    static TCase *only;
-    if (!only) only = tcase_create("all");
-    return only;
+    if (!wanted_tests) wanted_tests = tcase_create("all");
+    return wanted_tests;
 }
 
 void run_test(void (*body)(int row), int iteration, bool on_backends) {
@@ -240,6 +248,7 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 
 int main(int argc, char **argv) {
     (void)argc;
+    if (!wanted_tests) return EXIT_SKIPPED;
     if (&suite_switch && !getenv(suite_switch)) {
         if (setenv(suite_switch, "1", 1) == 0) execv(argv[0], argv);
         perror(argv[0]);
@@ -282,6 +291,10 @@ int num_cpu_levels(void) {
 #endif
 }
 
+bool is_emulated(const char *level) {
+    return strcmp(level, "avx512") == 0 && num_native_levels() < num_cpu_levels();
+}
+
 void use_cpu_level(const char *level) {
 #ifdef HAVE_X86_LOOPS
     setenv("IVYC_CPU", level, 1);
@@ -290,8 +303,9 @@ void use_cpu_level(const char *level) {
 #endif
 #ifdef EMULATING_COMPILER
 #define EMULATED_FOLDER BUILD_FOLDER "/tests/verify/avx512/.libs"
-    if (strcmp(level, "avx512") != 0 || num_native_levels() == COUNT(cpu_levels)) return;
-    ck_assert_int_eq(access(EMULATED_FOLDER "/libivyc_openblas.so", F_OK), 0);
+    if (!is_emulated(level)) return;
+    ck_assert_msg(access(EMULATED_FOLDER "/libivyc_openblas.so", F_OK) == 0,
+                  "this test needs the emulated backend, which make check-all builds");
     setenv("IVYC_BACKEND_PATH", EMULATED_FOLDER, 1);
     setenv("IVYC_CC", EMULATING_COMPILER, 1);
 #endif

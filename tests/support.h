@@ -30,6 +30,9 @@ int num_cpu_levels(void);
  * that it has. */
 void use_cpu_level(const char *level);
 
+/* "make check" does not build the emulation, so a test that uses it must be a LONG_TEST. */
+bool is_emulated(const char *level);
+
 /* The backend of the running BACKEND_TEST. */
 extern const char *test_backend;
 bool is_on_gpu(void);
@@ -40,10 +43,14 @@ extern const char build_folder[], plugin_folder[];
 /* TEST(name) { ... } runs once, and no backend is loaded until it asks for one. BACKEND_TEST runs
  * on each of test_backends. The LOOP forms run for each `row` from 0 to rows - 1. A failure is
  * reported as name:N, where N is row * (number of backends) + the backend's place. */
-#define TEST(name) DEFINE_TEST(name, 1, false)
-#define LOOP_TEST(name, rows) DEFINE_TEST(name, rows, false)
-#define BACKEND_TEST(name) DEFINE_TEST(name, 1, true)
-#define BACKEND_LOOP_TEST(name, rows) DEFINE_TEST(name, rows, true)
+#define TEST(name) LOOP_TEST(name, 1)
+#define LOOP_TEST(name, rows) DEFINE_TEST(name, rows, false, false)
+#define BACKEND_TEST(name) BACKEND_LOOP_TEST(name, 1)
+#define BACKEND_LOOP_TEST(name, rows) DEFINE_TEST(name, rows, true, false)
+
+/* "make check" leaves the long tests to "make check-all". They are every BACKEND_TEST on opencl,
+ * and the rows of a LONG_TEST for which `is_long`, an expression in `row`, is true. */
+#define LONG_TEST(name, rows, is_long) DEFINE_TEST(name, rows, false, is_long)
 
 /* Gives the whole suite VARIABLE=1, for the switches that libivyc reads as it loads. */
 #define SUITE_SWITCH(variable) const char *const suite_switch = (variable)
@@ -104,17 +111,22 @@ void write_text(const char *path, const char *text);
         ck_assert_msg(!found_problem, "[%s] %s", test_backend, found_problem);                     \
     } while (0)
 
-#define DEFINE_TEST(name, rows, on_backends)                                                       \
+#define DEFINE_TEST(name, rows, on_backends, is_long)                                              \
     static void name##_body(int row);                                                              \
     START_TEST(name) { run_test(name##_body, _i, on_backends); }                                   \
     END_TEST                                                                                       \
     __attribute__((constructor)) static void name##_register(void) {                               \
-        tcase_add_loop_test(test_case(), name, 0,                                                  \
-                            (rows) * ((on_backends) ? num_test_backends : 1));                     \
+        int backends = (on_backends) ? num_test_backends : 1;                                      \
+        for (int row = 0; row < (rows); row++)                                                     \
+            for (int place = 0, i = row * backends; place < backends; place++, i++)                \
+                if (is_wanted((is_long) || ((on_backends) && is_slow_backend(place))))             \
+                    tcase_add_loop_test(test_case(), name, i, i + 1);                              \
     }                                                                                              \
     static void name##_body(__attribute__((unused)) int row)
 
 TCase *test_case(void);
+bool is_wanted(bool is_long);
+bool is_slow_backend(int place);
 ivyc_status late_status(ivyc_status status);
 void run_test(void (*body)(int row), int iteration, bool on_backends);
 const char *values_problem(const ivyc_tensor *x, double tolerance, const double *expected,

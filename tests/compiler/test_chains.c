@@ -69,7 +69,7 @@ static int num_seeds(void) {
     return text ? (int)strtol(text, NULL, 10) : 8;
 }
 
-LOOP_TEST(random_chains_match_eager_calls, num_seeds()) {
+LONG_TEST(random_chains_match_eager_calls, num_seeds(), row % 8 == 7) {
     use_openblas();
 #ifdef WITH_OPENCL
     if (row % 8 == 7) ASSERT_OK(ivyc_set_backend("opencl"));

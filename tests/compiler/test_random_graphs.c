@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { QUICK_SEEDS = 3 };
+
 static int setting(const char *variable, int otherwise) {
     const char *text = getenv(variable);
     return text ? (int)strtol(text, NULL, 10) : otherwise;
@@ -14,7 +16,7 @@ static int setting(const char *variable, int otherwise) {
 
 static int seed_of(int row) { return setting("FIRST_GRAPH_SEED", 0) + row; }
 
-LOOP_TEST(small_graphs_match_ref, setting("GRAPH_SEEDS", 10)) {
+LONG_TEST(small_graphs_match_ref, setting("GRAPH_SEEDS", 10), row >= QUICK_SEEDS) {
     uint64_t digest = 0;
     ck_assert_msg(try_seed("openblas", SMALL, seed_of(row), true, &digest), "seed %d failed",
                   seed_of(row));
@@ -43,13 +45,15 @@ static void try_on_threads(enum family family, int seed) {
     munmap(digests, bytes);
 }
 
-LOOP_TEST(stencils_match_ref, setting("GRAPH_SEEDS", 6)) { try_on_threads(STENCIL, seed_of(row)); }
+LONG_TEST(stencils_match_ref, setting("GRAPH_SEEDS", 6), row >= QUICK_SEEDS) {
+    try_on_threads(STENCIL, seed_of(row));
+}
 
-LOOP_TEST(pipelines_match_ref, setting("GRAPH_SEEDS", 8)) {
+LONG_TEST(pipelines_match_ref, setting("GRAPH_SEEDS", 8), row >= QUICK_SEEDS) {
     try_on_threads(PIPELINE, seed_of(row));
 }
 
-LOOP_TEST(each_instruction_set_matches_ref, num_cpu_levels()) {
+LONG_TEST(each_instruction_set_matches_ref, num_cpu_levels(), is_emulated(cpu_levels[row])) {
     use_cpu_level(cpu_levels[row]);
     uint64_t digest = 0;
     ck_assert(try_seed("openblas", SMALL, seed_of(row), true, &digest));
@@ -68,7 +72,7 @@ TEST(clang_matches_ref) {
 }
 
 #ifdef WITH_OPENCL
-LOOP_TEST(graphs_match_ref_on_a_gpu, 3 * setting("GRAPH_SEEDS", 2)) {
+LONG_TEST(graphs_match_ref_on_a_gpu, 3 * setting("GRAPH_SEEDS", 2), true) {
     static const enum family families[] = {SMALL, STENCIL, PIPELINE};
     uint64_t digest = 0;
     ck_assert(try_seed("opencl", families[row % 3], seed_of(row / 3), true, &digest));

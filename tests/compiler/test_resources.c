@@ -127,7 +127,7 @@ static void *run_long_kernel(void *slope) {
     return NULL;
 }
 
-TEST(a_long_kernel_fits_a_small_stack) {
+LONG_TEST(a_long_kernel_fits_a_small_stack, 1, true) {
     pthread_attr_t small;
     pthread_t thread;
     double slope = 0;

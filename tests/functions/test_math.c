@@ -92,7 +92,8 @@ static void check_tails(const struct function *function, ivyc_tensor *a, ivyc_te
 }
 
 /* The last row is ref. */
-LOOP_TEST(within_4_ulp_and_tails_round_as_bodies_do, num_cpu_levels() + 1) {
+LONG_TEST(within_4_ulp_and_tails_round_as_bodies_do, num_cpu_levels() + 1,
+          row < num_cpu_levels() && is_emulated(cpu_levels[row])) {
     if (row < num_cpu_levels())
         use_cpu_level(cpu_levels[row]);
     else
@@ -114,7 +115,7 @@ static ivyc_status apply_all(ivyc_tensor *const *inputs, ivyc_tensor **outputs, 
     return IVYC_OK;
 }
 
-LOOP_TEST(compiled_functions_are_within_4_ulp_too, num_cpu_levels()) {
+LONG_TEST(compiled_functions_are_within_4_ulp_too, num_cpu_levels(), is_emulated(cpu_levels[row])) {
     use_cpu_level(cpu_levels[row]);
     ivyc_compiled *all = ivyc_compile_fn(apply_all, NULL, 2 * COUNT(functions), COUNT(functions));
     for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {

@@ -17,6 +17,8 @@ static bool is_accepted(const char *path) {
 }
 
 int main(void) {
+    const char *set = getenv("TEST_SET");
+    if (set && strcmp(set, "long") == 0) return 77; /* skipped, as these are all quick */
     const char *source = getenv("SOURCE");
     char pattern[PATH_MAX];
     (void)snprintf(pattern, sizeof pattern, "%s/tests/fuzz/inputs/%s/*", source ? source : ".",

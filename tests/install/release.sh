@@ -34,7 +34,7 @@ mkdir unpacked
 tar -xf "$tarball" -C unpacked --strip-components=1
 configure_in unpacked gcc
 # shellcheck disable=SC2086,SC2116 # this puts the list on one line
-expect 0 'ready for distribution' "$MAKE" -C unpacked distcheck \
+expect 0 'ready for distribution' "$MAKE" -C unpacked distcheck TEST_SET=all \
     DISTCHECK_CONFIGURE_FLAGS="$(echo $bare) CFLAGS=-O1"
 grep '^# ' output
 use_after_deleting unpacked

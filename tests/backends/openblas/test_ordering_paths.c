@@ -6,9 +6,12 @@
 
 enum { SETUPS = 4 };
 
+static const char *const setups[SETUPS][2] = {
+    {"baseline", "2"}, {"avx2", "1"}, {"avx2", "5"}, {"avx512", "2"}};
+
+#define SETUP_TEST(name, rows) LONG_TEST(name, (rows)*SETUPS, is_emulated(setups[row % SETUPS][0]))
+
 static void set_up(int row) {
-    static const char *const setups[SETUPS][2] = {
-        {"baseline", "2"}, {"avx2", "1"}, {"avx2", "5"}, {"avx512", "2"}};
     use_cpu_level(setups[row][0]);
     setenv("IVYC_NUM_THREADS", setups[row][1], 1);
     ASSERT_OK(ivyc_set_backend("openblas"));
@@ -66,7 +69,7 @@ static void compare_orders(const ivyc_tensor *x, int axis) {
     }
 }
 
-LOOP_TEST(short_lines_are_ordered_as_by_ref, SETUPS *COUNT(types)) {
+SETUP_TEST(short_lines_are_ordered_as_by_ref, COUNT(types)) {
     set_up(row % SETUPS);
     for (int i = 0; i < COUNT(lengths); i++) {
         for (int pattern = 0; pattern < PATTERNS; pattern++) {
@@ -78,7 +81,7 @@ LOOP_TEST(short_lines_are_ordered_as_by_ref, SETUPS *COUNT(types)) {
     }
 }
 
-LOOP_TEST(long_lines_are_ordered_as_by_ref, SETUPS *COUNT(types)) {
+SETUP_TEST(long_lines_are_ordered_as_by_ref, COUNT(types)) {
     set_up(row % SETUPS);
     compare_orders(patterned(SPREAD, 1, 16384, types[row / SETUPS]), 1);
     for (int pattern = 0; pattern < PATTERNS; pattern++)
@@ -86,7 +89,7 @@ LOOP_TEST(long_lines_are_ordered_as_by_ref, SETUPS *COUNT(types)) {
             patterned(pattern, 1, pattern == CLUSTERED ? 25000 : 16385, types[row / SETUPS]), 1);
 }
 
-LOOP_TEST(many_lines_are_ordered_as_by_ref, SETUPS) {
+SETUP_TEST(many_lines_are_ordered_as_by_ref, 1) {
     set_up(row);
     ivyc_tensor *x =
         ivyc_reshape(patterned(SPECIAL, 1, 61061, IVYC_FLOAT32), IVYC_INTS(77, 13, 61));
@@ -94,7 +97,7 @@ LOOP_TEST(many_lines_are_ordered_as_by_ref, SETUPS) {
     compare_orders(ivyc_broadcast_to(VECTOR(2, 1), IVYC_INTS(300, 2)), 0);
 }
 
-LOOP_TEST(true_places_are_those_of_ref, SETUPS) {
+SETUP_TEST(true_places_are_those_of_ref, 1) {
     static const double shares[] = {0, 0.02, 0.5, 1};
     set_up(row);
     for (int i = 0; i < COUNT(lengths) * COUNT(shares); i++) {
@@ -112,7 +115,7 @@ static ivyc_tensor *indices_into(int64_t length, ivyc_ints shape) {
                      IVYC_INT64);
 }
 
-LOOP_TEST(elements_are_gathered_and_scattered_as_by_ref, SETUPS) {
+SETUP_TEST(elements_are_gathered_and_scattered_as_by_ref, 1) {
     static const int64_t counts[] = {1, 5, 128, 129, 130003};
     set_up(row);
     for (int i = 0; i < COUNT(counts) * COUNT(types); i++) {
@@ -131,7 +134,7 @@ LOOP_TEST(elements_are_gathered_and_scattered_as_by_ref, SETUPS) {
     }
 }
 
-LOOP_TEST(an_index_out_of_range_is_named_by_any_thread, SETUPS) {
+SETUP_TEST(an_index_out_of_range_is_named_by_any_thread, 1) {
     static const int64_t faults[] = {9, -10, INT64_MAX, INT64_MIN};
     enum { MANY = 130000 };
     set_up(row);
@@ -169,7 +172,7 @@ static ivyc_tensor *drawn(const char *backend, int kind, int64_t n) {
     }
 }
 
-LOOP_TEST(draws_are_those_of_ref, SETUPS *DRAWS) {
+SETUP_TEST(draws_are_those_of_ref, DRAWS) {
     static const int64_t counts[] = {1, 3, 12, 13, 24, 25, 48, 49, 96, 97, 193, 384, 385, 130001};
     set_up(row % SETUPS);
     for (int i = 0; i < COUNT(counts); i++)
@@ -177,7 +180,7 @@ LOOP_TEST(draws_are_those_of_ref, SETUPS *DRAWS) {
                          drawn("ref", row / SETUPS, counts[i]));
 }
 
-LOOP_TEST(normal_draws_are_within_rounding_of_ref, SETUPS) {
+SETUP_TEST(normal_draws_are_within_rounding_of_ref, 1) {
     static const int64_t counts[] = {1, 2, 3, 16, 17, 35, 130001};
     set_up(row);
     for (int i = 0; i < COUNT(counts); i++) {
@@ -193,7 +196,7 @@ LOOP_TEST(normal_draws_are_within_rounding_of_ref, SETUPS) {
     }
 }
 
-LOOP_TEST(hot_rows_are_those_of_ref, SETUPS) {
+SETUP_TEST(hot_rows_are_those_of_ref, 1) {
     static const int64_t depths[] = {1, 7, 1000};
     set_up(row);
     for (int i = 0; i < COUNT(depths); i++) {
@@ -205,7 +208,7 @@ LOOP_TEST(hot_rows_are_those_of_ref, SETUPS) {
     }
 }
 
-LOOP_TEST(rows_are_gathered_and_scattered_as_by_ref, SETUPS *COUNT(types)) {
+SETUP_TEST(rows_are_gathered_and_scattered_as_by_ref, COUNT(types)) {
     static const int64_t widths[] = {1, 3, 37};
     set_up(row % SETUPS);
     for (int i = 0; i < 2 * COUNT(widths); i++) {

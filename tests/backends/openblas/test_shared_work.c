@@ -135,13 +135,14 @@ static void compare_with_ref(const ivyc_tensor *x, const ivyc_tensor *y) {
     }
 }
 
-LOOP_TEST(large_operands_give_the_values_of_ref, num_cpu_levels()) {
+LONG_TEST(large_operands_give_the_values_of_ref, num_cpu_levels(), is_emulated(cpu_levels[row])) {
     choose(cpu_levels[row], "3");
     const ivyc_tensor *x = operand();
     compare_with_ref(x, operand());
 }
 
-LOOP_TEST(a_nan_or_an_infinity_reaches_the_results_that_it_does_on_ref, num_cpu_levels()) {
+LONG_TEST(a_nan_or_an_infinity_reaches_the_results_that_it_does_on_ref, num_cpu_levels(),
+          is_emulated(cpu_levels[row])) {
     choose(cpu_levels[row], "2");
     ivyc_tensor *x = operand();
     x = ivyc_set_slice(x, ivyc_scalar(NAN), "0, 17, 5");
@@ -159,7 +160,7 @@ static uint64_t digest_of(const ivyc_tensor *x) {
     return digest;
 }
 
-TEST(results_keep_their_bits_at_any_number_of_threads) {
+LONG_TEST(results_keep_their_bits_at_any_number_of_threads, 1, is_emulated("avx512")) {
     static const char *const counts[] = {"1", "2", "5"};
     uint64_t(*digests)[COUNT(works)] =
         mmap(NULL, COUNT(counts) * sizeof *digests, PROT_READ | PROT_WRITE,
@@ -184,7 +185,7 @@ TEST(results_keep_their_bits_at_any_number_of_threads) {
     }
 }
 
-TEST(a_child_shares_work_after_its_parent_has) {
+LONG_TEST(a_child_shares_work_after_its_parent_has, 1, is_emulated("avx512")) {
     choose("avx512", "2");
     const ivyc_tensor *x = operand();
     uint64_t expected = digest_of(ivyc_exp(x));
@@ -194,7 +195,7 @@ TEST(a_child_shares_work_after_its_parent_has) {
     ck_assert(waitpid(child, &status, 0) == child && status == 0);
 }
 
-TEST(large_padding_puts_each_element_in_its_place) {
+LONG_TEST(large_padding_puts_each_element_in_its_place, 1, is_emulated("avx512")) {
     choose("avx512", "2");
     enum { ROWS = 130, COLUMNS = 170, PADDED_ROWS = 2 + ROWS, PADDED_COLUMNS = 1 + COLUMNS + 3 };
     static double expected[PADDED_ROWS * PADDED_COLUMNS];
@@ -208,7 +209,7 @@ TEST(large_padding_puts_each_element_in_its_place) {
         0, expected, COUNT(expected));
 }
 
-LOOP_TEST(a_result_larger_than_any_cache_is_whole, num_cpu_levels()) {
+LONG_TEST(a_result_larger_than_any_cache_is_whole, num_cpu_levels(), is_emulated(cpu_levels[row])) {
     choose(cpu_levels[row], "3");
     const int64_t count = (1 << 23) + 13;
     const ivyc_tensor *x = ivyc_slice(ivyc_arange(0, (double)count + 1, 1, IVYC_FLOAT64), "1:");
@@ -220,7 +221,7 @@ LOOP_TEST(a_result_larger_than_any_cache_is_whole, num_cpu_levels()) {
 }
 
 /* Householder's Q is orthonormal, and gives back the matrix, to a few roundings for each row. */
-LOOP_TEST(qr_in_blocks_gives_back_its_matrix, 6) {
+LONG_TEST(qr_in_blocks_gives_back_its_matrix, 6, is_emulated("avx512")) {
     static const int64_t shapes[][2] = {{128, 128}, {301, 150}, {131, 270}};
     choose("avx512", "2");
     int64_t m = shapes[row / 2][0], n = shapes[row / 2][1], k = m < n ? m : n;

@@ -147,7 +147,8 @@ static struct layer draw_layer(enum kind kind, int rank) {
     return layer;
 }
 
-LOOP_TEST(random_layers_agree_with_ref, num_cpu_levels() * (AVG_POOL + 1)) {
+LONG_TEST(random_layers_agree_with_ref, num_cpu_levels() * (AVG_POOL + 1),
+          is_emulated(cpu_levels[row % num_cpu_levels()])) {
     enum { LAYERS = 240 };
     use_cpu_level(cpu_levels[row % num_cpu_levels()]);
     for (int i = 0; i < row; i++) random_bits();
