@@ -25,41 +25,42 @@ static void set_lifetime(struct program *program, int buffer, int born, int dead
 }
 
 /* Sets a step's span of time, its tile and its threads. */
-static void pace_step(const struct build *build, struct step *step, const struct task *task) {
+static void pace_step(const struct build *build, struct step *step, const struct draft *draft) {
     double work = 0, row_bytes = 1;
     bool divisible = true;
-    *step = (struct step){.num_jobs = step->num_jobs,
+    *step = (struct step){.num_tasks = step->num_tasks,
                           .start = INT64_MAX,
                           .end = INT64_MIN,
                           .scratch = -1,
                           .first_born = -1,
                           .first_dead = -1};
-    for (int i = 0; i < step->num_jobs; i++, task = task->next) {
-        bool by_rows = step->num_jobs > 1 || task->kind == JOB_KERNEL;
-        int64_t rows = by_rows ? task->loops.values[0] : 1;
-        double points = (double)ints_product(as_ints(&task->loops));
-        if (-task->lead < step->start) step->start = -task->lead;
-        if (rows - task->lead > step->end) step->end = rows - task->lead;
-        if (task->lead - task->lag > step->warm_up) step->warm_up = task->lead - task->lag;
-        divisible &= by_rows && !(task->reduced & 1);
-        work += points * (task->num_terms + task->num_stores);
-        for (const struct use *use = task->uses; use; use = use->next_in_task)
+    for (int i = 0; i < step->num_tasks; i++, draft = draft->next) {
+        bool by_rows = step->num_tasks > 1 || draft->kind == TASK_KERNEL;
+        int64_t rows = by_rows ? draft->loops.values[0] : 1;
+        double points = (double)ints_product(as_ints(&draft->loops));
+        if (-draft->lead < step->start) step->start = -draft->lead;
+        if (rows - draft->lead > step->end) step->end = rows - draft->lead;
+        if (draft->lead - draft->lag > step->warm_up) step->warm_up = draft->lead - draft->lag;
+        divisible &= by_rows && !(draft->reduced & 1);
+        work += points * (draft->num_terms + draft->num_stores);
+        for (const struct use *use = draft->uses; use; use = use->next_in_draft)
             row_bytes +=
                 use->stores ? 2 * points * tensor_of(build, use->access.buffer)->view.item_size : 0;
     }
     int64_t span = step->end - step->start;
     row_bytes /= (double)span;
-    step->tile = step->num_jobs == 1 || row_bytes * (double)span < TILE_BYTES
+    step->tile = step->num_tasks == 1 || row_bytes * (double)span < TILE_BYTES
                      ? span + step->warm_up
                      : (int64_t)(TILE_BYTES / row_bytes) + 1 + step->warm_up / 2;
 
-    /* A lone kernel's loops are yet to be merged, so lowering has the last word on its parts. */
+    /* A lone kernel's loops are yet to be merged, so lowering has the last word on its threads. */
     int64_t most = span / (1 + 4 * step->warm_up);
-    double parts = divisible ? work / WORK_PER_THREAD : 1;
-    if (step->num_jobs > 1 && parts > (double)most) parts = (double)most;
-    step->parts = parts < 1                                   ? 1
-                  : parts > build->program->compiler->threads ? build->program->compiler->threads
-                                                              : (int)parts;
+    double threads = divisible ? work / WORK_PER_THREAD : 1;
+    if (step->num_tasks > 1 && threads > (double)most) threads = (double)most;
+    step->threads = threads < 1 ? 1
+                    : threads > build->program->compiler->threads
+                        ? build->program->compiler->threads
+                        : (int)threads;
 }
 
 /* For a value that one step writes and reads. False if it must be whole all the same. */
@@ -70,14 +71,14 @@ static bool make_window(const struct build *build, int value, struct step *step,
     for (const struct use *use = build->values[value].uses; use; use = use->next_of_buffer) {
         int64_t row = row_of(build, use);
         if (row < 0) return false;
-        if (use->task->lead + row < least) least = use->task->lead + row;
-        if (use->task->lead + row > greatest) greatest = use->task->lead + row;
+        if (use->draft->lead + row < least) least = use->draft->lead + row;
+        if (use->draft->lead + row > greatest) greatest = use->draft->lead + row;
     }
     *window = (struct window){buffer_of(build, value),          least,
                               greatest - least + step->tile,    greatest - least,
-                              bytes_of(x) / (size_t)x->dims[0], step->part_bytes};
+                              bytes_of(x) / (size_t)x->dims[0], step->thread_bytes};
     /* Starting on an odd cache line keeps windows of one size from sharing cache sets. */
-    step->part_bytes += (((size_t)window->rows * window->row_bytes + 63) / 64 | 1) * 64;
+    step->thread_bytes += (((size_t)window->rows * window->row_bytes + 63) / 64 | 1) * 64;
     return true;
 }
 
@@ -88,12 +89,12 @@ static void plan_value(struct build *build, int value) {
     for (const struct value *state = &build->values[value]; state; state = state->successor) {
         last = state;
         for (const struct use *use = state->uses; use; use = use->next_of_buffer) {
-            if (use->task->step < born) born = use->task->step;
-            if (use->task->step > dead) dead = use->task->step;
+            if (use->draft->step < born) born = use->draft->step;
+            if (use->draft->step > dead) dead = use->draft->step;
         }
     }
     struct step *step = &build->program->steps[born];
-    if (born == dead && last == &build->values[value] && !last->is_result && step->num_jobs > 1 &&
+    if (born == dead && last == &build->values[value] && !last->is_result && step->num_tasks > 1 &&
         make_window(build, value, step, &step->windows[step->num_windows]))
         step->num_windows++;
     else
@@ -142,11 +143,11 @@ static bool number_buffers(struct build *build) {
 
 bool plan_buffers(struct build *build) {
     struct program *program = build->program;
-    for (const struct task *task = build->tasks; task;) {
-        struct step *step = &program->steps[task->step];
-        pace_step(build, step, task);
+    for (const struct draft *draft = build->drafts; draft;) {
+        struct step *step = &program->steps[draft->step];
+        pace_step(build, step, draft);
         int stores = 0;
-        for (int i = 0; i < step->num_jobs; i++, task = task->next) stores += task->num_stores;
+        for (int i = 0; i < step->num_tasks; i++, draft = draft->next) stores += draft->num_stores;
         if (!(step->windows = ARENA_NEW(&program->arena, struct window, stores))) return false;
     }
     if (!number_buffers(build)) return false;
@@ -160,11 +161,11 @@ bool plan_buffers(struct build *build) {
     }
     for (int i = 0; i < program->num_steps; i++) {
         struct step *step = &program->steps[i];
-        if (step->num_jobs == 1) continue;
-        /* Each part also has its own table of addresses, since its windows move. */
-        step->part_bytes +=
+        if (step->num_tasks == 1) continue;
+        /* Each thread also has its own table of addresses, since its windows move. */
+        step->thread_bytes +=
             ((size_t)(program->num_buffers + program->num_steps) * sizeof(char *) + 63) / 64 * 64;
-        step->scratch = add_buffer(program, step->part_bytes * (size_t)step->parts);
+        step->scratch = add_buffer(program, step->thread_bytes * (size_t)step->threads);
         set_lifetime(program, step->scratch, i, i);
     }
     /* A call on a device makes all its allocations before the first step anyway. */

@@ -1,4 +1,5 @@
-/* What the passes of program_build hand to each other. docs/compiler.md describes them.
+/* What the passes of program_build hand to each other. docs/compiler.md describes the passes, and
+ * defines draft, nest, term, piece and use.
  *
  * A value that is kept in memory has a dense buffer of its own, known here by the value's place in
  * the graph; only a constant's may have other strides. A pass gives false when memory is out, or
@@ -11,7 +12,7 @@
 
 /* A value as one nest sees it, through one map. */
 struct term {
-    struct task *nest;
+    struct draft *nest;
     struct loop_map map;
     struct term *next;    /* among the value's open terms, and once defined among the nest's */
     struct term *same_as; /* if it turned out to repeat another */
@@ -21,10 +22,10 @@ struct term {
     int number;
 };
 
-/* A task's load from a buffer, or store to one. A call's strides are by the operand's own axes. */
+/* A draft's load from a buffer, or store to one. A call's strides are by the operand's own axes. */
 struct use {
-    struct use *next_in_task, *next_of_buffer;
-    struct task *task;
+    struct use *next_in_draft, *next_of_buffer;
+    struct draft *draft;
     struct access access;
     bool stores;
     struct term *term; /* of a nest: the load, or what is stored */
@@ -35,17 +36,17 @@ struct use {
     bool saved;                 /* a store to a variable that may have to be undone */
 };
 
-/* A loop nest, or a call. */
-struct task {
-    struct task *next;
-    enum job_kind kind;
+/* A task while it is being planned: a loop nest, or a call. */
+struct draft {
+    struct draft *next;
+    enum task_kind kind;
     struct op op;
     struct dims loops;
     unsigned reduced;
     struct term *terms; /* operands before what uses them */
     struct use *uses;   /* a call's are in reverse order */
     int num_terms, num_stores;
-    int level;    /* above that of every task that reads its results */
+    int level;    /* above that of every draft that reads its results */
     int position; /* in program order */
 
     int step;                    /* -1 until scheduled */
@@ -59,7 +60,7 @@ struct value {
     int cost;                /* roughly, in instructions, to compute an element from memory */
     struct term *terms;      /* that ask for it and are not yet defined */
     struct piece *pieces;    /* likewise */
-    int relays;              /* how many nodes in a row have handed it a crowd of those */
+    int views_above;         /* length of the chain of views above it; limits planning time */
     int holder;              /* the first value that has the same elements in the same order */
     bool stored;
     int level; /* the least that its writers may have */
@@ -78,9 +79,9 @@ struct build {
     const struct graph *graph;
     struct arena arena;
     struct value *values;
-    struct task *tasks;       /* in running order, once scheduled */
-    struct task **open_nests; /* those that may have room, in the order that nests.c searches */
-    int num_tasks, num_terms, num_open_nests;
+    struct draft *drafts;      /* in running order, once scheduled */
+    struct draft **open_nests; /* those that may have room, in the order that nests.c searches */
+    int num_drafts, num_terms, num_open_nests;
     int last_call;        /* the last step that has a call, which may fail; or -1 */
     int first_final;      /* the first step that changes a variable for good, or -1 */
     int *outputs, *lasts; /* the values whose buffers hold the outputs and variables' last values */
@@ -102,7 +103,7 @@ static inline int buffer_of(const struct build *build, int value) {
 
 /* The lengths that go with a use's strides. */
 static inline ivyc_ints extent_of(const struct use *use) {
-    return use->operand ? shape_of(use->operand) : as_ints(&use->task->loops);
+    return use->operand ? shape_of(use->operand) : as_ints(&use->draft->loops);
 }
 
 static inline struct term *resolved(struct term *term) {
@@ -120,13 +121,13 @@ static inline bool is_in_prologue(const struct build *build, const struct node *
 /* Replaces each fused primitive by its composed form, unless its slot would cost less. */
 bool expand(struct build *build, ivyc_tensor *const *inputs);
 
-/* Groups the nodes into tasks, and chooses the values to keep in memory. */
+/* Groups the nodes into drafts, and chooses the values to keep in memory. */
 bool fuse(struct build *build);
 
-/* Orders the tasks, and groups them into the program's steps. */
+/* Orders the drafts, and groups them into the program's steps. */
 bool schedule(struct build *build);
 
-/* The row of its buffer that a use starts at, if row i of its task touches only the row i after
+/* The row of its buffer that a use starts at, if row i of its draft touches only the row i after
  * that. Else -1. */
 int64_t row_of(const struct build *build, const struct use *use);
 
@@ -140,7 +141,7 @@ bool plan_buffers(struct build *build);
 /* Changes the planned lifetimes so that nothing is allocated once this step has begun. */
 bool allocate_early(struct build *build, int first_step);
 
-/* Turns the tasks into jobs, and gives the kernels that those run. */
+/* Turns the drafts into tasks, and gives the kernels that those run. */
 bool lower(struct build *build, struct kernel **kernels, int *num_kernels);
 
 /* Lists the prologue, and lays the temporaries out in the workspace. */

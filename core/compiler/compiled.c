@@ -76,8 +76,8 @@ static int count_kernels(const struct plan *plan) {
     }
     for (const struct step *step = plan->program.steps;
          step < plan->program.steps + plan->program.num_steps; step++)
-        count +=
-            step->num_jobs > 0 && (step->jobs->kind == JOB_KERNEL || step->jobs->kind == JOB_SLOT);
+        count += step->num_tasks > 0 &&
+                 (step->tasks->kind == TASK_KERNEL || step->tasks->kind == TASK_SLOT);
     return count;
 }
 

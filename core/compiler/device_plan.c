@@ -24,42 +24,42 @@ static size_t end_of(const struct buffer *buffer) {
 }
 
 /* The temporaries that are in use, in the order of their starts. */
-struct tenants {
+struct live_buffers {
     struct buffer **list;
     int count;
 };
 
-static void move_in(struct tenants *tenants, struct buffer *buffer) {
+static void place_in_first_gap(struct live_buffers *live, struct buffer *buffer) {
     int place = 0;
-    for (; place < tenants->count && end_of(buffer) > tenants->list[place]->start; place++)
-        buffer->start = end_of(tenants->list[place]);
-    memmove(&tenants->list[place + 1], &tenants->list[place],
-            (size_t)(tenants->count++ - place) * sizeof *tenants->list);
-    tenants->list[place] = buffer;
+    for (; place < live->count && end_of(buffer) > live->list[place]->start; place++)
+        buffer->start = end_of(live->list[place]);
+    memmove(&live->list[place + 1], &live->list[place],
+            (size_t)(live->count++ - place) * sizeof *live->list);
+    live->list[place] = buffer;
 }
 
-static void move_out(struct tenants *tenants, const struct buffer *buffer) {
+static void remove_live(struct live_buffers *live, const struct buffer *buffer) {
     int place = 0;
-    while (tenants->list[place] != buffer) place++;
-    memmove(&tenants->list[place], &tenants->list[place + 1],
-            (size_t)(--tenants->count - place) * sizeof *tenants->list);
+    while (live->list[place] != buffer) place++;
+    memmove(&live->list[place], &live->list[place + 1],
+            (size_t)(--live->count - place) * sizeof *live->list);
 }
 
 bool plan_for_device(struct build *build) {
     struct program *program = build->program;
     struct buffer *buffers = program->buffers, *workspace = &buffers[program->workspace];
-    struct tenants tenants = {ARENA_NEW(&build->arena, struct buffer *, program->num_buffers), 0};
-    if (!tenants.list) return false;
+    struct live_buffers live = {ARENA_NEW(&build->arena, struct buffer *, program->num_buffers), 0};
+    if (!live.list) return false;
     for (const struct step *step = program->steps; step < program->steps + program->num_steps;
          step++) {
         for (int born = step->first_born; born >= 0; born = buffers[born].next_born) {
             if (!buffers[born].temporary) continue;
-            move_in(&tenants, &buffers[born]);
+            place_in_first_gap(&live, &buffers[born]);
             if (end_of(&buffers[born]) > workspace->bytes)
                 workspace->bytes = end_of(&buffers[born]);
         }
         for (int dead = step->first_dead; dead >= 0; dead = buffers[dead].next_dead)
-            move_out(&tenants, &buffers[dead]);
+            remove_live(&live, &buffers[dead]);
     }
     workspace->written = workspace->bytes > 0;
     return list_prologue(build);

@@ -1,4 +1,4 @@
-/* Runs a program's steps on a device. Each has one job. */
+/* Runs a program's steps on a device. Each has one task. */
 #include "core/compiler/run.h"
 
 #include <string.h>
@@ -44,14 +44,14 @@ static struct kernel_place place_of(const struct run *run, int buffer, int64_t o
     return (struct kernel_place){run->storage[buffer]->buffer, bytes_skipped(run, buffer) + offset};
 }
 
-static ivyc_status launch(const struct run *run, const struct job *job) {
+static ivyc_status launch(const struct run *run, const struct task *task) {
     const struct program *program = run->program;
     struct kernel_place places[KERNEL_BUFFERS];
-    for (int i = 0; i < job->num_operands; i++)
-        places[i] = place_of(run, job->buffers[i], job->offsets[i]);
-    if (!is_timed()) return program->compiler->launch(&program->library, job->kernel, places);
+    for (int i = 0; i < task->num_operands; i++)
+        places[i] = place_of(run, task->buffers[i], task->offsets[i]);
+    if (!is_timed()) return program->compiler->launch(&program->library, task->kernel, places);
     timing_span_begin(this_thread.timer, SPAN_BACKEND);
-    ivyc_status status = program->compiler->launch(&program->library, job->kernel, places);
+    ivyc_status status = program->compiler->launch(&program->library, task->kernel, places);
     if (status == IVYC_OK) status = program->device->plugin.wait(program->device->plugin.context);
     timing_span_end(this_thread.timer);
     return status;
@@ -62,10 +62,10 @@ static ivyc_status enqueue_steps(void *user) {
     ivyc_status status = IVYC_OK;
     for (int i = 0; i < run->program->num_steps && status == IVYC_OK; i++) {
         const struct step *step = &run->program->steps[i];
-        if (step->num_jobs == 0) continue;
+        if (step->num_tasks == 0) continue;
         step_begin(step);
-        status = step->jobs->kind == JOB_KERNEL ? launch(run, step->jobs)
-                                                : run_call(run, step->jobs, 0, 0);
+        status = step->tasks->kind == TASK_KERNEL ? launch(run, step->tasks)
+                                                  : run_call(run, step->tasks, 0, 0);
         part_end();
     }
     return status;

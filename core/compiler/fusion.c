@@ -9,7 +9,7 @@
 #include "core/functions/views.h"
 #include "core/graph/transfer.h"
 
-enum { MOST_FUSED_PARTS = 32, MOST_PIECES = 64, LONGEST_VIEW_CHAIN = 64, LARGEST_FREE_RELAY = 64 };
+enum { MOST_FUSED_BOXES = 32, MOST_PIECES = 64, LONGEST_VIEW_CHAIN = 64, FEW_WANTS = 64 };
 
 static struct term *take_terms(struct build *build, int value) {
     struct term *terms = build->values[value].terms;
@@ -102,25 +102,25 @@ static struct access locate(const struct build *build, int value, int depth) {
                : dense_place(node->inputs[0], shape_of(x));
 }
 
-static bool add_operand(struct build *build, struct task *call, const struct access *place,
+static bool add_operand(struct build *build, struct draft *call, const struct access *place,
                         int value, bool stores) {
     struct use *use = call ? add_use(build, call, place, stores) : NULL;
     if (use) use->operand = tensor_of(build, value);
     return use != NULL;
 }
 
-static bool fuse_call(struct build *build, const struct node *node, enum job_kind kind) {
+static bool fuse_call(struct build *build, const struct node *node, enum task_kind kind) {
     int level = 0, end = node->first_output + node->num_outputs;
     for (int value = node->first_output; value < end; value++) {
         if (!load_from_own_buffer(build, value)) return false;
         if (build->values[value].level > level) level = build->values[value].level;
     }
-    struct task *call = add_task(build, kind, node->first_output, level);
+    struct draft *call = add_draft(build, kind, node->first_output, level);
     if (!call) return false;
     call->op = node->op;
     dims_set(&call->loops, shape_of(tensor_of(build, node->first_output)));
     /* Draws run before all else, which keeps them in their order. */
-    if (kind == JOB_DRAW) call->position -= 2 * build->graph->num_values;
+    if (kind == TASK_DRAW) call->position -= 2 * build->graph->num_values;
     for (int i = 0; i < node->num_inputs + node->num_outputs; i++) {
         bool stores = i >= node->num_inputs;
         int value = stores ? node->first_output + i - node->num_inputs : node->inputs[i];
@@ -151,16 +151,16 @@ static bool map_to_input(const struct build *build, const struct node *node, str
 
 /* Handing many terms and pieces down a long chain of views or assemblies would cost the product of
  * the two, so such a chain is cut by storing one of its values. */
-static bool ends_relay(struct build *build, const struct node *node) {
+static bool ends_view_chain(struct build *build, const struct node *node) {
     const struct value *state = &build->values[node->first_output];
     int wants = 0;
     for (const struct term *term = state->terms; term; term = term->next) wants++;
     for (const struct piece *piece = state->pieces; piece; piece = piece->next) wants++;
-    if (wants <= LARGEST_FREE_RELAY) return false;
-    if (state->relays == LONGEST_VIEW_CHAIN) return true;
+    if (wants <= FEW_WANTS) return false;
+    if (state->views_above == LONGEST_VIEW_CHAIN) return true;
     for (int i = 0; i < node->num_inputs; i++) {
         struct value *input = &build->values[node->inputs[i]];
-        if (input->relays <= state->relays) input->relays = state->relays + 1;
+        if (input->views_above <= state->views_above) input->views_above = state->views_above + 1;
     }
     return false;
 }
@@ -180,7 +180,7 @@ static bool fuse_view(struct build *build, const struct node *node) {
         whole.access.buffer = value;
         return !(state->stored = stored) || add_piece(build, &whole, source);
     }
-    if (state->stored || ends_relay(build, node) ||
+    if (state->stored || ends_view_chain(build, node) ||
         (fusion_of(node) == FUSE_VIEW && is_worth_storing(build, value)))
         return load_from_own_buffer(build, value) && add_piece(build, &whole, source);
 
@@ -223,7 +223,7 @@ static struct term *take_covering_term(struct build *build, int value) {
         if ((*link)->nest->level > (*first)->nest->level) first = link;
     struct term *term = *first;
     if (!term) return NULL;
-    const struct task *nest = term->nest;
+    const struct draft *nest = term->nest;
     for (const struct term *other = state->terms; other; other = other->next)
         if (other != term && other->nest->level == nest->level) return NULL;
     if (nest->level < state->level || nest->num_terms >= MOST_TERMS ||
@@ -268,31 +268,31 @@ static bool fuse_reduction(struct build *build, const struct node *node) {
     return load_from_own_buffer(build, value) && place_piece(build, piece, node->inputs[0]);
 }
 
-/* A set_view or a concatenation: inputs that fill parts of the result, over any base. */
+/* A set_view or a concatenation: inputs that fill boxes of the result, over any base. */
 struct assembly {
-    int rank, num_parts, base;
+    int rank, num_boxes, base;
     const int *fillers;
-    struct part parts[MOST_FUSED_PARTS];
+    struct box boxes[MOST_FUSED_BOXES];
 };
 
 static void read_assembly(const struct build *build, const struct node *node,
                           struct assembly *assembly) {
     bool joins = fusion_of(node) == FUSE_CONCATENATE;
     assembly->rank = rank_of(tensor_of(build, node->first_output));
-    assembly->num_parts = joins ? node->num_inputs : 1;
+    assembly->num_boxes = joins ? node->num_inputs : 1;
     assembly->base = joins ? -1 : node->inputs[0];
     assembly->fillers = joins ? node->inputs : node->inputs + 1;
     int64_t joined = 0;
-    for (int i = 0; i < assembly->num_parts; i++) {
-        struct part *part = &assembly->parts[i];
-        part->shape = shape_of(tensor_of(build, assembly->fillers[i]));
+    for (int i = 0; i < assembly->num_boxes; i++) {
+        struct box *box = &assembly->boxes[i];
+        box->shape = shape_of(tensor_of(build, assembly->fillers[i]));
         if (joins) {
             int axis = settings_of(&node->op)->axis;
-            map_identity(&part->map, assembly->rank);
-            part->map.start[axis] = joined;
-            joined += part->shape.values[axis];
+            map_identity(&box->map, assembly->rank);
+            box->map.start[axis] = joined;
+            joined += box->shape.values[axis];
         } else {
-            part->map = *(const struct index_map *)node->op.parameters;
+            box->map = *(const struct index_map *)node->op.parameters;
         }
     }
 }
@@ -300,11 +300,11 @@ static void read_assembly(const struct build *build, const struct node *node,
 /* The one input that a map's elements all come from, with the map turned to it; or -1. */
 static int sole_source(const struct assembly *assembly, ivyc_ints loops, struct loop_map *map) {
     int64_t first[MAX_RANK], end[MAX_RANK];
-    for (int i = 0; i < assembly->num_parts; i++) {
-        if (!map_meets_part(map, assembly->rank, loops, &assembly->parts[i], first, end)) continue;
+    for (int i = 0; i < assembly->num_boxes; i++) {
+        if (!map_meets_box(map, assembly->rank, loops, &assembly->boxes[i], first, end)) continue;
         for (int loop = 0; loop < loops.count; loop++)
             if (end[loop] - first[loop] != loops.values[loop]) return -1;
-        *map = map_into_part(map, &assembly->parts[i]);
+        *map = map_into_box(map, &assembly->boxes[i]);
         return assembly->fillers[i];
     }
     return assembly->base;
@@ -315,10 +315,10 @@ static int sole_source(const struct assembly *assembly, ivyc_ints loops, struct 
 static bool distribute(struct build *build, const struct assembly *assembly,
                        const struct piece *piece) {
     int64_t first[MAX_RANK], end[MAX_RANK];
-    for (int i = 0; i < assembly->num_parts; i++) {
+    for (int i = 0; i < assembly->num_boxes; i++) {
         struct piece inside = *piece;
-        if (!map_meets_part(&piece->map, assembly->rank, as_ints(&piece->loops),
-                            &assembly->parts[i], first, end)) {
+        if (!map_meets_box(&piece->map, assembly->rank, as_ints(&piece->loops), &assembly->boxes[i],
+                           first, end)) {
             if (assembly->base >= 0 && !add_piece(build, piece, assembly->base)) return false;
             continue;
         }
@@ -332,7 +332,7 @@ static bool distribute(struct build *build, const struct assembly *assembly,
             }
             piece_narrow(&inside, assembly->rank, loop, first[loop], end[loop]);
         }
-        inside.map = map_into_part(&inside.map, &assembly->parts[i]);
+        inside.map = map_into_box(&inside.map, &assembly->boxes[i]);
         if (!add_piece(build, &inside, assembly->fillers[i])) return false;
     }
     return true;
@@ -346,7 +346,8 @@ static bool fuse_assembly(struct build *build, const struct node *node) {
     int pieces = 0;
     for (const struct piece *piece = build->values[value].pieces; piece; piece = piece->next)
         pieces++;
-    bool stored = build->values[value].stored || pieces > MOST_PIECES || ends_relay(build, node);
+    bool stored =
+        build->values[value].stored || pieces > MOST_PIECES || ends_view_chain(build, node);
     for (const struct term *term = build->values[value].terms; term && !stored; term = term->next) {
         struct loop_map map = term->map;
         stored = sole_source(&assembly, as_ints(&term->nest->loops), &map) < 0;
@@ -367,7 +368,7 @@ static bool fuse_assembly(struct build *build, const struct node *node) {
     return true;
 }
 
-/* What lies around a part with gaps is no set of boxes, so the base is copied and then written
+/* What lies around a slice with gaps is no set of boxes, so the base is copied and then written
  * over. */
 static bool fuse_set_view(struct build *build, const struct node *node) {
     const struct index_map *view = node->op.parameters;
@@ -386,7 +387,7 @@ static bool fuse_set_view(struct build *build, const struct node *node) {
     if (!load_from_own_buffer(build, value)) return false;
     for (int i = 0; i < 2; i++) {
         struct access source = locate(build, node->inputs[i], 0);
-        struct task *copy = add_task(build, JOB_SLOT, value, build->values[value].level);
+        struct draft *copy = add_draft(build, TASK_SLOT, value, build->values[value].level);
         if (!add_operand(build, copy, &source, node->inputs[i], false) ||
             !add_operand(build, copy, &targets[i], node->inputs[i], true))
             return false;
@@ -400,8 +401,9 @@ static bool fuse_conversion(struct build *build, const struct node *node) {
     ivyc_dtype from = dtype_of(tensor_of(build, node->inputs[0])),
                to = dtype_of(tensor_of(build, node->first_output));
     if (from == to) return fuse_view(build, node);
-    if (fusion_of(node) == FUSE_TRANSFER && !is_float(to)) return fuse_call(build, node, JOB_PLACE);
-    return !computes(from) || !computes(to) ? fuse_call(build, node, JOB_SLOT)
+    if (fusion_of(node) == FUSE_TRANSFER && !is_float(to))
+        return fuse_call(build, node, TASK_FIT_SCALAR);
+    return !computes(from) || !computes(to) ? fuse_call(build, node, TASK_SLOT)
                                             : fuse_elementwise(build, node);
 }
 
@@ -414,7 +416,7 @@ static bool is_wanted(const struct build *build, const struct node *node) {
 }
 
 static bool fuse_node(struct build *build, const struct node *node) {
-    if (prefers_slot(build, node)) return fuse_call(build, node, JOB_SLOT);
+    if (prefers_slot(build, node)) return fuse_call(build, node, TASK_SLOT);
     switch (fusion_of(node)) {
     case FUSE_VIEW:
     case FUSE_RESHAPE: return fuse_view(build, node);
@@ -426,10 +428,10 @@ static bool fuse_node(struct build *build, const struct node *node) {
     case FUSE_ROUGH_SUM: return fuse_reduction(build, node);
     case FUSE_SET_VIEW: return fuse_set_view(build, node);
     case FUSE_CONCATENATE:
-        return node->num_inputs <= MOST_FUSED_PARTS ? fuse_assembly(build, node)
-                                                    : fuse_call(build, node, JOB_SLOT);
+        return node->num_inputs <= MOST_FUSED_BOXES ? fuse_assembly(build, node)
+                                                    : fuse_call(build, node, TASK_SLOT);
     default:
-        return fuse_call(build, node, node->op.primitive->effects & DRAWS ? JOB_DRAW : JOB_SLOT);
+        return fuse_call(build, node, node->op.primitive->effects & DRAWS ? TASK_DRAW : TASK_SLOT);
     }
 }
 

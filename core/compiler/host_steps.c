@@ -6,12 +6,12 @@
 
 #include <string.h>
 
-static inline void run_kernel(const struct program *program, const struct job *job,
+static inline void run_kernel(const struct program *program, const struct task *task,
                               char *const *addresses, int64_t first, int64_t end) {
     char *buffers[KERNEL_BUFFERS];
-    for (int i = 0; i < job->num_operands; i++)
-        buffers[i] = addresses[job->buffers[i]] + job->offsets[i];
-    program->library.functions[job->kernel](buffers, first, end);
+    for (int i = 0; i < task->num_operands; i++)
+        buffers[i] = addresses[task->buffers[i]] + task->offsets[i];
+    program->library.functions[task->kernel](buffers, first, end);
 }
 
 /* One step, shared among threads. */
@@ -21,28 +21,28 @@ struct shared_step {
     _Atomic ivyc_status status;
 };
 
-static int64_t part_start(const struct step *step, int part) {
+static int64_t thread_start(const struct step *step, int thread) {
     int64_t span = step->end - step->start;
-    return step->start + span / step->parts * part +
-           (part < span % step->parts ? part : span % step->parts);
+    return step->start + span / step->threads * thread +
+           (thread < span % step->threads ? thread : span % step->threads);
 }
 
-static void run_kernel_part(void *user, int part) {
+static void run_kernel_stretch(void *user, int thread) {
     const struct shared_step *shared = user;
-    run_kernel(shared->run->program, shared->step->jobs, shared->run->addresses,
-               part_start(shared->step, part), part_start(shared->step, part + 1));
+    run_kernel(shared->run->program, shared->step->tasks, shared->run->addresses,
+               thread_start(shared->step, thread), thread_start(shared->step, thread + 1));
 }
 
-static void run_tiled_part(void *user, int part) {
+static void run_tiled_stretch(void *user, int thread) {
     struct shared_step *shared = user;
     const struct program *program = shared->run->program;
     const struct step *step = shared->step;
-    char *scratch = shared->run->addresses[step->scratch] + (size_t)part * step->part_bytes;
+    char *scratch = shared->run->addresses[step->scratch] + (size_t)thread * step->thread_bytes;
     size_t table_bytes = (size_t)program->num_buffers * sizeof(char *);
     char **addresses =
-        memcpy(scratch + step->part_bytes - table_bytes, shared->run->addresses, table_bytes);
-    int64_t start = part_start(step, part), end = part_start(step, part + 1),
-            earliest = part > 0 ? start - step->warm_up : start;
+        memcpy(scratch + step->thread_bytes - table_bytes, shared->run->addresses, table_bytes);
+    int64_t start = thread_start(step, thread), end = thread_start(step, thread + 1),
+            earliest = thread > 0 ? start - step->warm_up : start;
 
     for (int64_t time = earliest; time < end && shared->status == IVYC_OK; time += step->tile) {
         for (const struct window *window = step->windows;
@@ -51,57 +51,57 @@ static void run_tiled_part(void *user, int part) {
             if (time > earliest)
                 memmove(rows, rows + (size_t)step->tile * window->row_bytes,
                         (size_t)window->kept_rows * window->row_bytes);
-            /* Where row 0 would be, so that jobs need not know of the window. */
+            /* Where row 0 would be, so that tasks need not know of the window. */
             addresses[window->buffer] = rows - (time + window->first) * (int64_t)window->row_bytes;
         }
-        for (const struct job *job = step->jobs; job < step->jobs + step->num_jobs; job++) {
-            int64_t first = time + job->lead,
-                    last = (time + step->tile < end ? time + step->tile : end) + job->lead;
-            if (first < start + job->lag) first = start + job->lag;
+        for (const struct task *task = step->tasks; task < step->tasks + step->num_tasks; task++) {
+            int64_t first = time + task->lead,
+                    last = (time + step->tile < end ? time + step->tile : end) + task->lead;
+            if (first < start + task->lag) first = start + task->lag;
             if (first < 0) first = 0;
-            if (last > job->rows) last = job->rows;
+            if (last > task->rows) last = task->rows;
             if (first >= last) continue;
-            if (job->kind == JOB_KERNEL) {
-                run_kernel(program, job, addresses, first, last);
+            if (task->kind == TASK_KERNEL) {
+                run_kernel(program, task, addresses, first, last);
             } else {
                 ivyc_status status =
-                    run_call(&(struct run){program, addresses, NULL, NULL}, job, first, last);
+                    run_call(&(struct run){program, addresses, NULL, NULL}, task, first, last);
                 if (status != IVYC_OK) shared->status = status;
             }
         }
     }
 }
 
-static ivyc_status run_lone_call(const struct run *run, const struct job *job) {
+static ivyc_status run_lone_call(const struct run *run, const struct task *task) {
     char *const *addresses = run->addresses;
-    if (job->kind == JOB_DRAW) {
-        ivyc_random_state state = take_draw(job->op.parameters);
-        if (job->views[0].count > 0) memcpy(addresses[job->buffers[0]], &state, sizeof state);
+    if (task->kind == TASK_DRAW) {
+        ivyc_random_state state = take_draw(task->op.parameters);
+        if (task->views[0].count > 0) memcpy(addresses[task->buffers[0]], &state, sizeof state);
         return IVYC_OK;
     }
-    if (job->kind == JOB_PLACE) {
+    if (task->kind == TASK_FIT_SCALAR) {
         const char *scalar =
-            addresses[job->buffers[0]] + job->views[0].offset * job->views[0].item_size;
-        return convert_scalar(job->views[0].dtype, scalar, job->views[1].dtype,
-                              addresses[job->buffers[1]]);
+            addresses[task->buffers[0]] + task->views[0].offset * task->views[0].item_size;
+        return convert_scalar(task->views[0].dtype, scalar, task->views[1].dtype,
+                              addresses[task->buffers[1]]);
     }
-    return run_call(run, job, 0, 0);
+    return run_call(run, task, 0, 0);
 }
 
 static inline ivyc_status run_step(const struct run *run, const struct step *step) {
 
     bool tiled = step->scratch >= 0;
-    if (!tiled && step->jobs->kind != JOB_KERNEL) return run_lone_call(run, step->jobs);
+    if (!tiled && step->tasks->kind != TASK_KERNEL) return run_lone_call(run, step->tasks);
 
     struct shared_step shared = {run, step, IVYC_OK};
 
-    if (step->parts > 1)
-        run->program->compiler->in_parallel(step->parts, tiled ? run_tiled_part : run_kernel_part,
-                                            &shared);
+    if (step->threads > 1)
+        run->program->compiler->in_parallel(
+            step->threads, tiled ? run_tiled_stretch : run_kernel_stretch, &shared);
     else if (tiled)
-        run_tiled_part(&shared, 0);
+        run_tiled_stretch(&shared, 0);
     else
-        run_kernel(run->program, step->jobs, run->addresses, 0, step->end);
+        run_kernel(run->program, step->tasks, run->addresses, 0, step->end);
 
     /* The cause may have been recorded on another thread. */
     ivyc_status status = shared.status;
@@ -134,7 +134,7 @@ static bool run_in_buffers(const struct run *run, const struct step *step) {
     const struct buffer *buffers = run->program->buffers;
     for (int buffer = step->first_born; buffer >= 0; buffer = buffers[buffer].next_born)
         if (!allocate_buffer(run, buffer)) return false;
-    if (step->num_jobs > 0 &&
+    if (step->num_tasks > 0 &&
         (is_timed() ? run_timed_step(run, step) : run_step(run, step)) != IVYC_OK)
         return false;
     for (int buffer = step->first_dead; buffer >= 0; buffer = buffers[buffer].next_dead) {

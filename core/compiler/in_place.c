@@ -33,10 +33,10 @@ static bool are_disjoint(const struct use *a, const struct use *b) {
 /* Whether a load and a store only carry elements over to the same place in another buffer. */
 static bool are_a_carry(const struct use *load, const struct use *store) {
     if (load->stores || !store->stores || store->fold != NO_FOLD) return false;
-    const struct task *task = load->task;
-    if (task->kind == JOB_KERNEL)
+    const struct draft *draft = load->draft;
+    if (draft->kind == TASK_KERNEL)
         return load->term == resolved(store->term) && same_elements(&load->access, &store->access);
-    if (task->kind != JOB_SLOT || task->op.primitive->fusion != FUSE_CAST) return false;
+    if (draft->kind != TASK_SLOT || draft->op.primitive->fusion != FUSE_CAST) return false;
     for (int axis = 0; axis < rank_of(load->operand); axis++)
         if (load->operand->dims[axis] > 1 &&
             load->access.strides[axis] != store->access.strides[axis])
@@ -46,20 +46,20 @@ static bool are_a_carry(const struct use *load, const struct use *store) {
 
 /* Whether a use is half of such a pair, the other half being on this buffer. */
 static bool carries_over(const struct use *use, int buffer) {
-    for (const struct use *other = use->task->uses; other; other = other->next_in_task)
+    for (const struct use *other = use->draft->uses; other; other = other->next_in_draft)
         if (other->access.buffer == buffer && (are_a_carry(use, other) || are_a_carry(other, use)))
             return true;
     return false;
 }
 
 static bool can_overwrite(const struct build *build, const struct use *store, int first) {
-    const struct task *task = store->task;
-    if (task->lead != task->lag) return false; /* some rows would be updated twice */
+    const struct draft *draft = store->draft;
+    if (draft->lead != draft->lag) return false; /* some rows would be updated twice */
     for (const struct use *load = build->values[first].uses; load; load = load->next_of_buffer) {
-        if (load->task->step < task->step) continue;
+        if (load->draft->step < draft->step) continue;
         /* What a nest carries over is not overwritten, and a call that carries over is dropped. */
         if (carries_over(load, store->access.buffer)) continue;
-        bool same_point = load->task == task && task->kind == JOB_KERNEL &&
+        bool same_point = load->draft == draft && draft->kind == TASK_KERNEL &&
                           store->fold == NO_FOLD && same_elements(&load->access, &store->access);
         if (!same_point && !are_disjoint(load, store)) return false;
     }
@@ -78,14 +78,14 @@ static bool try_in_place(struct build *build, int first, int last) {
         build->program->device ? 0 : tensor_of(build, first)->view.count / UNDONE_SHARE;
     for (const struct use *use = new->uses; use; use = use->next_of_buffer) {
         if (!use->stores || carries_over(use, first)) continue;
-        if (use->task->step <= build->last_call) savable -= ints_product(extent_of(use));
+        if (use->draft->step <= build->last_call) savable -= ints_product(extent_of(use));
         if (savable < 0 || !can_overwrite(build, use, first)) return false;
     }
     for (struct use *use = new->uses; use; use = use->next_of_buffer) {
         if (!use->stores) continue;
         use->dropped = carries_over(use, first);
-        use->saved = !use->dropped && use->task->step <= build->last_call;
-        use->task->in_place |= !use->dropped;
+        use->saved = !use->dropped && use->draft->step <= build->last_call;
+        use->draft->in_place |= !use->dropped;
     }
     return true;
 }
@@ -95,8 +95,8 @@ static int base_of(const struct build *build, int value) {
     const ivyc_tensor *x = tensor_of(build, value);
     for (const struct use *store = build->values[value].uses; store;
          store = store->next_of_buffer) {
-        for (const struct use *load = store->task->uses; load && store->stores;
-             load = load->next_in_task) {
+        for (const struct use *load = store->draft->uses; load && store->stores;
+             load = load->next_in_draft) {
             int base = load->access.buffer;
             const struct value *state = &build->values[base];
             if (are_a_carry(load, store) && state->node && !state->is_result && !state->successor &&
@@ -116,19 +116,20 @@ static void try_over_base(struct build *build, int value) {
     struct value *old = &build->values[base], *new = &build->values[value];
     int complete = old->settled, last_use = old->settled;
     for (const struct use *use = old->uses; use; use = use->next_of_buffer) {
-        if (use->stores && use->task->step > complete) complete = use->task->step;
-        if (use->task->step > last_use) last_use = use->task->step;
+        if (use->stores && use->draft->step > complete) complete = use->draft->step;
+        if (use->draft->step > last_use) last_use = use->draft->step;
     }
     int64_t writable = tensor_of(build, value)->view.count / UPDATED_SHARE;
     for (const struct use *use = new->uses; use; use = use->next_of_buffer) {
         if (!use->stores || carries_over(use, base)) continue;
         writable -= ints_product(extent_of(use));
-        if (writable < 0 || use->task->step <= complete || !can_overwrite(build, use, base)) return;
+        if (writable < 0 || use->draft->step <= complete || !can_overwrite(build, use, base))
+            return;
     }
     for (struct use *use = new->uses; use; use = use->next_of_buffer) {
         if (!use->stores) continue;
         use->dropped = carries_over(use, base);
-        use->task->in_place |= !use->dropped;
+        use->draft->in_place |= !use->dropped;
     }
     old->successor = new;
     new->overwrites = old;
@@ -137,8 +138,8 @@ static void try_over_base(struct build *build, int value) {
 
 void update_in_place(struct build *build) {
     build->last_call = build->first_final = -1;
-    for (const struct task *task = build->tasks; task; task = task->next)
-        if (task->kind != JOB_KERNEL) build->last_call = task->step;
+    for (const struct draft *draft = build->drafts; draft; draft = draft->next)
+        if (draft->kind != TASK_KERNEL) build->last_call = draft->step;
     const struct trace *trace = build->program->trace;
     for (int i = 0; i < trace->num_variables; i++) {
         int first = trace->variables[i].first, last = build->lasts[i];
@@ -147,8 +148,9 @@ void update_in_place(struct build *build) {
         build->values[last].overwrites = &build->values[first];
         build->values[first].stored = true;
     }
-    for (const struct task *task = build->tasks; task && build->first_final < 0; task = task->next)
-        if (task->in_place && task->step > build->last_call) build->first_final = task->step;
+    for (const struct draft *draft = build->drafts; draft && build->first_final < 0;
+         draft = draft->next)
+        if (draft->in_place && draft->step > build->last_call) build->first_final = draft->step;
 
     for (int value = 0; value < build->graph->num_values; value++) {
         const struct value *state = &build->values[value];

@@ -1,4 +1,4 @@
-/* Turns tasks into the program's jobs, and nests into kernels for the backend. */
+/* Turns drafts into the program's tasks, and nests into kernels for the backend. */
 #include "core/compiler/build.h"
 
 #include <string.h>
@@ -8,8 +8,8 @@ enum {
     LONG_STRETCH = 256 /* the least that a thread takes of many rows, so they can be vectorised */
 };
 
-static void mark_live(struct task *nest) {
-    for (const struct use *use = nest->uses; use; use = use->next_in_task)
+static void mark_live(struct draft *nest) {
+    for (const struct use *use = nest->uses; use; use = use->next_in_draft)
         if (use->stores && !use->dropped) resolved(use->term)->live = true;
     /* The list is turned round and back, since liveness flows from the last term to the first. */
     for (int turn = 0; turn < 2; turn++) {
@@ -26,18 +26,18 @@ static void mark_live(struct task *nest) {
     }
 }
 
-/* Renumbers an access's buffer among the job's. The offset of the first access to each goes to the
- * job, so that nests which differ only in where they work have the same code. */
-static void bind_access(const struct build *build, struct job *job, struct access *access) {
+/* Renumbers an access's buffer among the task's. The offset of the first access to each goes to the
+ * task, so that nests which differ only in where they work have the same code. */
+static void bind_access(const struct build *build, struct task *task, struct access *access) {
     int buffer = buffer_of(build, access->buffer),
         size = tensor_of(build, access->buffer)->view.item_size, place = 0;
-    while (place < job->num_operands && job->buffers[place] != buffer) place++;
-    if (place == job->num_operands) {
-        job->buffers[job->num_operands] = buffer;
-        job->offsets[job->num_operands++] = access->offset * size;
+    while (place < task->num_operands && task->buffers[place] != buffer) place++;
+    if (place == task->num_operands) {
+        task->buffers[task->num_operands] = buffer;
+        task->offsets[task->num_operands++] = access->offset * size;
     }
     access->buffer = place;
-    access->offset -= job->offsets[place] / size;
+    access->offset -= task->offsets[place] / size;
 }
 
 /* Joins neighbouring loops that every access runs through as one. */
@@ -60,19 +60,19 @@ static void merge_loops(struct kernel *kernel, struct access **accesses, int cou
     }
 }
 
-static bool lower_nest(struct build *build, struct task *nest, struct job *job,
+static bool lower_nest(struct build *build, struct draft *nest, struct task *task,
                        struct kernel *kernel) {
     struct arena *kept = &build->program->arena;
     int most = nest->num_terms + nest->num_stores, num_accesses = 0;
     struct kernel_term *terms = ARENA_NEW(&build->arena, struct kernel_term, nest->num_terms);
     struct kernel_store *stores = ARENA_NEW(&build->arena, struct kernel_store, nest->num_stores);
     struct access **accesses = ARENA_NEW(&build->arena, struct access *, most);
-    job->buffers = ARENA_NEW(kept, int, most);
-    job->offsets = ARENA_NEW(kept, int64_t, most);
+    task->buffers = ARENA_NEW(kept, int, most);
+    task->offsets = ARENA_NEW(kept, int64_t, most);
     int64_t *loops = ARENA_NEW(kept, int64_t, nest->loops.count);
-    if (!terms || !stores || !accesses || !job->buffers || !job->offsets || !loops) return false;
+    if (!terms || !stores || !accesses || !task->buffers || !task->offsets || !loops) return false;
     memcpy(loops, nest->loops.values, (size_t)nest->loops.count * sizeof *loops);
-    job->loops = (ivyc_ints){loops, nest->loops.count};
+    task->loops = (ivyc_ints){loops, nest->loops.count};
     *kernel = (struct kernel){.rank = nest->loops.count,
                               .reduced = nest->reduced,
                               .in_place = nest->in_place,
@@ -81,7 +81,7 @@ static bool lower_nest(struct build *build, struct task *nest, struct job *job,
     memcpy(kernel->shape, nest->loops.values, sizeof kernel->shape);
 
     mark_live(nest);
-    for (const struct use *use = nest->uses; use; use = use->next_in_task)
+    for (const struct use *use = nest->uses; use; use = use->next_in_draft)
         if (!use->stores) use->term->definition.access = use->access;
     for (struct term *term = nest->terms; term; term = term->next) {
         if (!term->live) continue;
@@ -89,11 +89,11 @@ static bool lower_nest(struct build *build, struct task *nest, struct job *job,
         *lowered = term->definition;
         for (int i = 0; i < lowered->num_operands; i++)
             lowered->operands[i] = resolved(term->operands[i])->number;
-        if (lowered->kind == TERM_LOAD) bind_access(build, job, &lowered->access);
+        if (lowered->kind == TERM_LOAD) bind_access(build, task, &lowered->access);
         if (lowered->kind == TERM_LOAD || lowered->kind == TERM_INDEX)
             accesses[num_accesses++] = &lowered->access;
     }
-    for (const struct use *use = nest->uses; use; use = use->next_in_task) {
+    for (const struct use *use = nest->uses; use; use = use->next_in_draft) {
         if (!use->stores || use->dropped) continue;
         struct kernel_store *store = &stores[kernel->num_stores++];
         *store = (struct kernel_store){.term = resolved(use->term)->number,
@@ -101,30 +101,30 @@ static bool lower_nest(struct build *build, struct task *nest, struct job *job,
                                        .dtype = dtype_of(tensor_of(build, use->access.buffer)),
                                        .access = use->access,
                                        .rough = use->rough};
-        bind_access(build, job, accesses[num_accesses++] = &store->access);
+        bind_access(build, task, accesses[num_accesses++] = &store->access);
     }
-    kernel->num_buffers = job->num_operands;
-    merge_loops(kernel, accesses, num_accesses, build->program->steps[nest->step].num_jobs > 1);
+    kernel->num_buffers = task->num_operands;
+    merge_loops(kernel, accesses, num_accesses, build->program->steps[nest->step].num_tasks > 1);
     return true;
 }
 
-static bool lower_call(struct build *build, const struct task *call, struct job *job) {
+static bool lower_call(struct build *build, const struct draft *call, struct task *task) {
     struct arena *kept = &build->program->arena;
-    for (const struct use *use = call->uses; use; use = use->next_in_task) job->num_operands++;
-    job->num_inputs = job->num_operands - call->num_stores;
-    job->buffers = ARENA_NEW(kept, int, job->num_operands);
-    job->views = ARENA_NEW(kept, ivyc_view, job->num_operands);
-    if (!job->buffers || !job->views) return false;
-    int place = job->num_operands;
-    for (const struct use *use = call->uses; use; use = use->next_in_task) {
-        ivyc_view *view = &job->views[--place];
+    for (const struct use *use = call->uses; use; use = use->next_in_draft) task->num_operands++;
+    task->num_inputs = task->num_operands - call->num_stores;
+    task->buffers = ARENA_NEW(kept, int, task->num_operands);
+    task->views = ARENA_NEW(kept, ivyc_view, task->num_operands);
+    if (!task->buffers || !task->views) return false;
+    int place = task->num_operands;
+    for (const struct use *use = call->uses; use; use = use->next_in_draft) {
+        ivyc_view *view = &task->views[--place];
         int64_t *strides = ARENA_NEW(kept, int64_t, rank_of(use->operand));
         if (!strides) return false;
         *view = use->operand->view;
         view->offset = use->access.offset;
         view->strides = memcpy(strides, use->access.strides, (size_t)view->rank * sizeof *strides);
         view_update_dense(view);
-        job->buffers[place] = buffer_of(build, use->access.buffer);
+        task->buffers[place] = buffer_of(build, use->access.buffer);
     }
     return true;
 }
@@ -145,7 +145,7 @@ static struct undo *undo_for(struct build *build, const struct use *store) {
                       shape,        places[0].strides,    extent.count,
                       whole->dtype, whole->item_size,     false};
     *undo =
-        (struct undo){NULL, store->task->step, buffer_of(build, store->access.buffer), part, part};
+        (struct undo){NULL, store->draft->step, buffer_of(build, store->access.buffer), part, part};
     undo->copy.offset = (int64_t)program->undo_bytes / part.item_size;
     undo->copy.strides = places[1].strides;
     program->undo_bytes += ((size_t)(part.count * part.item_size) + 7) / 8 * 8;
@@ -154,8 +154,8 @@ static struct undo *undo_for(struct build *build, const struct use *store) {
 
 static bool list_undos(struct build *build) {
     struct undo **end = &build->program->undos;
-    for (const struct task *task = build->tasks; task; task = task->next) {
-        for (const struct use *use = task->uses; use; use = use->next_in_task) {
+    for (const struct draft *draft = build->drafts; draft; draft = draft->next) {
+        for (const struct use *use = draft->uses; use; use = use->next_in_draft) {
             if (!use->saved) continue;
             if (!(*end = undo_for(build, use))) return false;
             end = &(*end)->next;
@@ -164,53 +164,53 @@ static bool list_undos(struct build *build) {
     return true;
 }
 
-static bool has_effect(const struct task *task) {
-    for (const struct use *use = task->uses; use; use = use->next_in_task)
+static bool has_effect(const struct draft *draft) {
+    for (const struct use *use = draft->uses; use; use = use->next_in_draft)
         if (use->stores && !use->dropped) return true;
     return false;
 }
 
 /* A lone kernel has no one to keep pace with, so its time is simply its first loop, as merged. */
-static void pace_alone(struct step *step, struct job *job, struct kernel *kernel) {
-    job->lead = job->lag = step->start = 0;
-    job->rows = step->end = step->tile = kernel->shape[0];
+static void pace_alone(struct step *step, struct task *task, struct kernel *kernel) {
+    task->lead = task->lag = step->start = 0;
+    task->rows = step->end = step->tile = kernel->shape[0];
 
     /* The source must not depend on the number of threads, or the results' bits might. */
     bool may_be_shared =
         !(kernel->reduced & 1) &&
         ints_product((ivyc_ints){kernel->shape, kernel->rank}) >= LEAST_SHARED_POINTS;
-    kernel->least_rows = !may_be_shared                           ? job->rows
-                         : job->rows >= 2 * (int64_t)LONG_STRETCH ? LONG_STRETCH
-                                                                  : 1;
-    while (step->parts > 1 && step->parts * kernel->least_rows > job->rows) step->parts--;
+    kernel->least_rows = !may_be_shared                            ? task->rows
+                         : task->rows >= 2 * (int64_t)LONG_STRETCH ? LONG_STRETCH
+                                                                   : 1;
+    while (step->threads > 1 && step->threads * kernel->least_rows > task->rows) step->threads--;
 }
 
 bool lower(struct build *build, struct kernel **kernels, int *num_kernels) {
     struct program *program = build->program;
-    if (!(*kernels = ARENA_NEW(&build->arena, struct kernel, build->num_tasks))) return false;
+    if (!(*kernels = ARENA_NEW(&build->arena, struct kernel, build->num_drafts))) return false;
     *num_kernels = 0;
-    for (struct task *task = build->tasks; task;) {
-        struct step *step = &program->steps[task->step];
-        if (!(step->jobs = ARENA_NEW(&program->arena, struct job, step->num_jobs))) return false;
+    for (struct draft *draft = build->drafts; draft;) {
+        struct step *step = &program->steps[draft->step];
+        if (!(step->tasks = ARENA_NEW(&program->arena, struct task, step->num_tasks))) return false;
         int count = 0;
-        for (int i = 0; i < step->num_jobs; i++, task = task->next) {
-            if (!has_effect(task)) continue;
-            struct job *job = &step->jobs[count++];
-            *job = (struct job){.kind = task->kind,
-                                .op = task->op,
-                                .rows = task->loops.values[0],
-                                .lead = task->lead,
-                                .lag = task->lag};
-            if (task->kind != JOB_KERNEL) {
-                if (!lower_call(build, task, job)) return false;
+        for (int i = 0; i < step->num_tasks; i++, draft = draft->next) {
+            if (!has_effect(draft)) continue;
+            struct task *task = &step->tasks[count++];
+            *task = (struct task){.kind = draft->kind,
+                                  .op = draft->op,
+                                  .rows = draft->loops.values[0],
+                                  .lead = draft->lead,
+                                  .lag = draft->lag};
+            if (draft->kind != TASK_KERNEL) {
+                if (!lower_call(build, draft, task)) return false;
                 continue;
             }
-            struct kernel *kernel = &(*kernels)[job->kernel = (*num_kernels)++];
-            if (!lower_nest(build, task, job, kernel)) return false;
+            struct kernel *kernel = &(*kernels)[task->kernel = (*num_kernels)++];
+            if (!lower_nest(build, draft, task, kernel)) return false;
             kernel->least_rows = 1;
-            if (step->num_jobs == 1) pace_alone(step, job, kernel);
+            if (step->num_tasks == 1) pace_alone(step, task, kernel);
         }
-        step->num_jobs = count;
+        step->num_tasks = count;
     }
     return list_undos(build);
 }

@@ -60,14 +60,14 @@ static int64_t ceiling_of(int64_t dividend, int64_t divisor) {
     return dividend / divisor + (dividend % divisor > 0);
 }
 
-bool map_meets_part(const struct loop_map *map, int rank, ivyc_ints loops, const struct part *part,
-                    int64_t *first, int64_t *end) {
+bool map_meets_box(const struct loop_map *map, int rank, ivyc_ints loops, const struct box *box,
+                   int64_t *first, int64_t *end) {
     int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
-    for (int axis = 0; axis < rank; axis++) low[axis] = high[axis] = part->map.start[axis];
-    for (int axis = 0; axis < part->shape.count; axis++)
-        if (part->shape.values[axis] > 1)
-            (part->map.step[axis] > 0 ? high : low)[part->map.source[axis]] +=
-                part->map.step[axis] * (part->shape.values[axis] - 1);
+    for (int axis = 0; axis < rank; axis++) low[axis] = high[axis] = box->map.start[axis];
+    for (int axis = 0; axis < box->shape.count; axis++)
+        if (box->shape.values[axis] > 1)
+            (box->map.step[axis] > 0 ? high : low)[box->map.source[axis]] +=
+                box->map.step[axis] * (box->shape.values[axis] - 1);
     for (int loop = 0; loop < loops.count; loop++) {
         first[loop] = 0;
         end[loop] = loops.values[loop];
@@ -88,16 +88,16 @@ bool map_meets_part(const struct loop_map *map, int rank, ivyc_ints loops, const
     return true;
 }
 
-struct loop_map map_into_part(const struct loop_map *map, const struct part *part) {
+struct loop_map map_into_box(const struct loop_map *map, const struct box *box) {
     struct loop_map result = {0};
-    for (int axis = 0; axis < part->shape.count; axis++) {
-        int source = (int)part->map.source[axis];
-        int64_t direction = part->map.step[axis];
-        if (part->shape.values[axis] == 1)
+    for (int axis = 0; axis < box->shape.count; axis++) {
+        int source = (int)box->map.source[axis];
+        int64_t direction = box->map.step[axis];
+        if (box->shape.values[axis] == 1)
             set_axis(&result, axis, -1, 0, 0);
         else
             set_axis(&result, axis, map->loop[source],
-                     (map->start[source] - part->map.start[source]) * direction,
+                     (map->start[source] - box->map.start[source]) * direction,
                      map->step[source] * direction);
     }
     return result;

@@ -23,19 +23,20 @@ struct loop_map map_through_broadcast(const struct loop_map *map, int rank, ivyc
 /* The same for a reshape. False unless it only adds or drops axes of length 1. */
 bool map_through_reshape(struct loop_map *map, ivyc_ints shape, ivyc_ints source);
 
-/* A part of a tensor, as a set_view or a concatenation fills it. Its steps are 1 or -1. */
-struct part {
+/* A block of a tensor with no gaps, as a set_view or a concatenation fills it. Its steps are 1 or
+ * -1. */
+struct box {
     struct index_map map;
     ivyc_ints shape;
 };
 
-/* Sets the stretch of each loop in which the map of a tensor of this rank falls within the part.
+/* Sets the stretch of each loop in which the map of a tensor of this rank falls within the box.
  * False if it never does. */
-bool map_meets_part(const struct loop_map *map, int rank, ivyc_ints loops, const struct part *part,
-                    int64_t *first, int64_t *end);
+bool map_meets_box(const struct loop_map *map, int rank, ivyc_ints loops, const struct box *box,
+                   int64_t *first, int64_t *end);
 
-/* For a map that always falls within the part: the map of the value that fills it. */
-struct loop_map map_into_part(const struct loop_map *map, const struct part *part);
+/* For a map that always falls within the box: the map of the value that fills it. */
+struct loop_map map_into_box(const struct loop_map *map, const struct box *box);
 
 /* Whether the loops reach each element of the shape exactly once. */
 bool map_covers(const struct loop_map *map, ivyc_ints shape, ivyc_ints loops);

@@ -3,10 +3,10 @@
 #include <string.h>
 
 /* Past these, the C compiler would take minutes. */
-enum { MOST_TASKS = 4000, MOST_TERMS_IN_ALL = 60000 };
+enum { MOST_DRAFTS = 4000, MOST_TERMS_IN_ALL = 60000 };
 enum { MOST_SEARCHED = 128 };
 
-static struct term *open_term(const struct build *build, int value, const struct task *nest,
+static struct term *open_term(const struct build *build, int value, const struct draft *nest,
                               const struct loop_map *map) {
     /* Missing an older twin only repeats a load, and keeps thousands of views from being quadratic.
      */
@@ -23,7 +23,7 @@ void redirect(struct build *build, struct term *term, int value) {
     build->values[value].terms = term;
 }
 
-struct term *request(struct build *build, int value, struct task *nest,
+struct term *request(struct build *build, int value, struct draft *nest,
                      const struct loop_map *map) {
     struct term *term = open_term(build, value, nest, map);
     if (term) return term;
@@ -46,16 +46,16 @@ struct kernel_term *define(struct term *term, enum term_kind kind, ivyc_dtype dt
     return &term->definition;
 }
 
-struct use *add_use(struct build *build, struct task *task, const struct access *access,
+struct use *add_use(struct build *build, struct draft *draft, const struct access *access,
                     bool stores) {
     struct value *buffer = &build->values[access->buffer];
     struct use *use = ARENA_NEW(&build->arena, struct use, 1);
     if (!use) return NULL;
-    *use = (struct use){task->uses, buffer->uses, task, *access, stores, .fold = NO_FOLD};
-    task->uses = buffer->uses = use;
-    task->num_stores += stores;
+    *use = (struct use){draft->uses, buffer->uses, draft, *access, stores, .fold = NO_FOLD};
+    draft->uses = buffer->uses = use;
+    draft->num_stores += stores;
     buffer->stored = true;
-    if (!stores && buffer->level <= task->level) buffer->level = task->level + 1;
+    if (!stores && buffer->level <= draft->level) buffer->level = draft->level + 1;
     return use;
 }
 
@@ -76,19 +76,19 @@ bool add_store(struct build *build, struct term *term, const struct access *acce
     return true;
 }
 
-struct task *add_task(struct build *build, enum job_kind kind, int value, int level) {
-    if (++build->num_tasks > MOST_TASKS &&
-        !give_up(build, "it would have more than %d kernels and calls", MOST_TASKS))
+struct draft *add_draft(struct build *build, enum task_kind kind, int value, int level) {
+    if (++build->num_drafts > MOST_DRAFTS &&
+        !give_up(build, "it would have more than %d kernels and calls", MOST_DRAFTS))
         return NULL;
-    struct task *task = ARENA_NEW(&build->arena, struct task, 1);
-    if (!task) return NULL;
-    *task = (struct task){
-        .next = build->tasks, .kind = kind, .level = level, .position = 2 * value, .step = -1};
-    return build->tasks = task;
+    struct draft *draft = ARENA_NEW(&build->arena, struct draft, 1);
+    if (!draft) return NULL;
+    *draft = (struct draft){
+        .next = build->drafts, .kind = kind, .level = level, .position = 2 * value, .step = -1};
+    return build->drafts = draft;
 }
 
 /* Any total order will do. 0 if the nest has the piece's loops. */
-static int compare_loops(const struct task *nest, const struct piece *piece) {
+static int compare_loops(const struct draft *nest, const struct piece *piece) {
     if (nest->reduced != piece->reduced) return nest->reduced < piece->reduced ? -1 : 1;
     if (nest->loops.count != piece->loops.count) return nest->loops.count - piece->loops.count;
     return memcmp(nest->loops.values, piece->loops.values,
@@ -110,18 +110,18 @@ static int search_open_nests(const struct build *build, const struct piece *piec
 
 /* Nests of one shape become one, to share their terms and their trips to memory. A level high
  * enough shows that the nest does not depend on the piece, and the lowest such is taken. */
-static struct task *nest_for(struct build *build, const struct piece *piece) {
+static struct draft *nest_for(struct build *build, const struct piece *piece) {
     if (!build->open_nests &&
-        !(build->open_nests = ARENA_NEW(&build->arena, struct task *, MOST_TASKS)))
+        !(build->open_nests = ARENA_NEW(&build->arena, struct draft *, MOST_DRAFTS)))
         return NULL;
     int level = build->values[piece->access.buffer].level;
     int place = search_open_nests(build, piece, level);
-    struct task **open = &build->open_nests[place];
+    struct draft **open = &build->open_nests[place];
     while (place < build->num_open_nests && compare_loops(*open, piece) == 0) {
         if ((*open)->num_terms < MOST_TERMS / 2 && (*open)->num_stores < MOST_STORES) return *open;
         memmove(open, open + 1, (size_t)(--build->num_open_nests - place) * sizeof *open);
     }
-    struct task *nest = add_task(build, JOB_KERNEL, piece->access.buffer, level);
+    struct draft *nest = add_draft(build, TASK_KERNEL, piece->access.buffer, level);
     if (!nest) return NULL;
     nest->loops = piece->loops;
     nest->reduced = piece->reduced;
@@ -131,7 +131,7 @@ static struct task *nest_for(struct build *build, const struct piece *piece) {
 
 bool place_piece(struct build *build, struct piece piece, int value) {
     piece_squeeze(&piece, rank_of(tensor_of(build, value)));
-    struct task *nest = nest_for(build, &piece);
+    struct draft *nest = nest_for(build, &piece);
     if (!nest ||
         !add_store(build, request(build, value, nest, &piece.map), &piece.access, piece.fold))
         return false;

@@ -1,4 +1,4 @@
-/* Adding terms, uses and tasks, for the fusion pass. Each gives NULL or false as a pass does. */
+/* Adding terms, uses and drafts, for the fusion pass. Each gives NULL or false as a pass does. */
 #ifndef CORE_NESTS_H
 #define CORE_NESTS_H
 
@@ -11,7 +11,8 @@ _Static_assert(MOST_TERMS + 4 * MOST_STORES <= KERNEL_TERMS &&
                "a full nest fits in a kernel");
 
 /* A new open term for a value, or the one that the nest already has for this map. */
-struct term *request(struct build *build, int value, struct task *nest, const struct loop_map *map);
+struct term *request(struct build *build, int value, struct draft *nest,
+                     const struct loop_map *map);
 
 /* Makes an open term, now with another map, stand for another value. */
 void redirect(struct build *build, struct term *term, int value);
@@ -22,13 +23,13 @@ struct kernel_term *define(struct term *term, enum term_kind kind, ivyc_dtype dt
 /* Closes an open term of a value that lies at `place`. */
 bool define_load(struct build *build, struct term *term, int value, const struct access *place);
 
-struct use *add_use(struct build *build, struct task *task, const struct access *access,
+struct use *add_use(struct build *build, struct draft *draft, const struct access *access,
                     bool stores);
 
 bool add_store(struct build *build, struct term *term, const struct access *access, int fold);
 
-/* A task that runs where the node that makes `value` stood. */
-struct task *add_task(struct build *build, enum job_kind kind, int value, int level);
+/* A draft that runs where the node that makes `value` stood. */
+struct draft *add_draft(struct build *build, enum task_kind kind, int value, int level);
 
 /* Puts a piece of `value` in a nest of its shape, a new one if need be. */
 bool place_piece(struct build *build, struct piece piece, int value);

@@ -5,15 +5,16 @@
 #include "core/graph/trace.h"
 #include "include/private/kernel.h"
 
-enum job_kind {
-    JOB_KERNEL,
-    JOB_SLOT, /* a library call */
-    JOB_DRAW, /* reads and moves the random stream */
-    JOB_PLACE /* gives a scalar an integer type, which it must fit */
+enum task_kind {
+    TASK_KERNEL,
+    TASK_SLOT,      /* a library call */
+    TASK_DRAW,      /* reads and moves the random stream */
+    TASK_FIT_SCALAR /* gives a scalar an integer type, which it must fit */
 };
 
-struct job {
-    enum job_kind kind;
+/* One run of a kernel, or one call. */
+struct task {
+    enum task_kind kind;
     int kernel;
     ivyc_ints loops; /* the lengths of a kernel's loops before any were merged, for profiles */
     struct op op;
@@ -23,8 +24,8 @@ struct job {
     int *buffers;
     int64_t *offsets;
     ivyc_view *views;
-    /* At time t of its step the job has run axis 0 up to t + lead. A thread that starts at time t
-     * must run it from t + lag, to supply the jobs after it. */
+    /* At time t of its step the task has run axis 0 up to t + lead. A thread that starts at time t
+     * must run it from t + lag, to supply the tasks after it. */
     int64_t rows, lead, lag;
 };
 
@@ -35,16 +36,16 @@ struct window {
     size_t row_bytes, start;        /* where it lies in a thread's scratch memory */
 };
 
-/* Jobs that advance together along their axis 0, a tile at a time, so that what passes between
+/* Tasks that advance together along their axis 0, a tile at a time, so that what passes between
  * them stays in the cache. Threads take equal stretches of time. */
 struct step {
-    struct job *jobs;
+    struct task *tasks;
     struct window *windows;
-    int num_jobs, num_windows;
+    int num_tasks, num_windows;
     int64_t start, end, tile, warm_up;
-    int parts;
-    int scratch; /* the buffer that holds each part's windows, or -1 */
-    size_t part_bytes;
+    int threads;
+    int scratch; /* the buffer that holds each thread's windows, or -1 */
+    size_t thread_bytes;
     int first_born, first_dead; /* lists of the buffers to allocate before it and release after */
 };
 

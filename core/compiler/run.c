@@ -8,9 +8,9 @@
 enum { FEW_BUFFERS = 32, FEW_OPERANDS = 8 };
 enum { STEPS_FOR_A_COPY = 4 }; /* a graph of this many saves more than one more launch costs */
 
-ivyc_status run_call(const struct run *run, const struct job *job, int64_t first, int64_t end) {
+ivyc_status run_call(const struct run *run, const struct task *task, int64_t first, int64_t end) {
     const struct program *program = run->program;
-    size_t count = (size_t)job->num_operands;
+    size_t count = (size_t)task->num_operands;
     ivyc_view few_views[FEW_OPERANDS],
         *views = count <= FEW_OPERANDS
                      ? few_views
@@ -21,11 +21,11 @@ ivyc_status run_call(const struct run *run, const struct job *job, int64_t first
     int64_t shape[MAX_RANK];
     for (size_t i = 0; i < count; i++) {
         ivyc_view *view = &views[i];
-        *view = job->views[i];
-        view->buffer = run->addresses[job->buffers[i]];
+        *view = task->views[i];
+        view->buffer = run->addresses[task->buffers[i]];
         if (program->device) {
-            view->buffer = run->storage[job->buffers[i]]->buffer;
-            view->offset += bytes_skipped(run, job->buffers[i]) / view->item_size;
+            view->buffer = run->storage[task->buffers[i]]->buffer;
+            view->offset += bytes_skipped(run, task->buffers[i]) / view->item_size;
         }
         pointers[i] = view;
         if (end == 0) continue;
@@ -37,9 +37,9 @@ ivyc_status run_call(const struct run *run, const struct job *job, int64_t first
     }
     ivyc_status status =
         run_slot(program->backend,
-                 &(struct slot_call){job->op.primitive->slot, pointers, pointers + job->num_inputs,
-                                     job->num_inputs, job->num_operands - job->num_inputs,
-                                     job->op.parameters});
+                 &(struct slot_call){task->op.primitive->slot, pointers,
+                                     pointers + task->num_inputs, task->num_inputs,
+                                     task->num_operands - task->num_inputs, task->op.parameters});
     if (views != few_views) scratch_release(views);
     return status;
 }

@@ -30,7 +30,7 @@ static inline int64_t bytes_skipped(const struct run *run, int buffer) {
 }
 
 static inline bool runs_kernels(const struct step *step) {
-    return step->num_jobs > 1 || step->jobs->kind == JOB_KERNEL;
+    return step->num_tasks > 1 || step->tasks->kind == TASK_KERNEL;
 }
 
 _Static_assert((int)STEP_RANK >= (int)MAX_RANK, "a step's name must have room for any shape");
@@ -39,19 +39,19 @@ _Static_assert((int)STEP_RANK >= (int)MAX_RANK, "a step's name must have room fo
  * its first operands, and a kernel by its loops. Tiled kernels go by the last of them. */
 static inline void step_begin(const struct step *step) {
     if (!is_timed()) return;
-    const struct job *job = &step->jobs[step->num_jobs - 1];
-    ivyc_ints shapes[STEP_SHAPES] = {job->loops};
-    int count = job->kind == JOB_KERNEL;
-    for (; job->kind != JOB_KERNEL && count < STEP_SHAPES && count < job->num_operands; count++)
-        shapes[count] = (ivyc_ints){job->views[count].shape, job->views[count].rank};
-    const char *what = step->num_jobs > 1        ? "tiled_kernels"
-                       : job->kind == JOB_KERNEL ? "kernel"
-                                                 : job->op.primitive->name;
+    const struct task *task = &step->tasks[step->num_tasks - 1];
+    ivyc_ints shapes[STEP_SHAPES] = {task->loops};
+    int count = task->kind == TASK_KERNEL;
+    for (; task->kind != TASK_KERNEL && count < STEP_SHAPES && count < task->num_operands; count++)
+        shapes[count] = (ivyc_ints){task->views[count].shape, task->views[count].rank};
+    const char *what = step->num_tasks > 1         ? "tiled_kernels"
+                       : task->kind == TASK_KERNEL ? "kernel"
+                                                   : task->op.primitive->name;
     timing_step_begin(this_thread.timer, what, shapes, count);
 }
 
-/* Runs a job's slot, on rows `first` to `end` - 1 if `end` is not 0. */
-ivyc_status run_call(const struct run *run, const struct job *job, int64_t first, int64_t end);
+/* Runs a task's slot, on rows `first` to `end` - 1 if `end` is not 0. */
+ivyc_status run_call(const struct run *run, const struct task *task, int64_t first, int64_t end);
 
 bool run_on_host(const struct run *run);
 bool run_on_device(const struct run *run, ivyc_tensor *const *inputs);

@@ -1,4 +1,4 @@
-/* Orders the tasks, from the last back, and gathers into one step those that can advance together
+/* Orders the drafts, from the last back, and gathers into one step those that can advance together
  * along their first axis. */
 #include "core/compiler/build.h"
 
@@ -14,7 +14,7 @@ enum {
 
 int64_t row_of(const struct build *build, const struct use *use) {
     const ivyc_tensor *buffer = tensor_of(build, use->access.buffer);
-    ivyc_ints loops = as_ints(&use->task->loops);
+    ivyc_ints loops = as_ints(&use->draft->loops);
     if (rank_of(buffer) == 0) return -1;
     int64_t row_size = buffer->view.count / buffer->dims[0], least, greatest;
     access_range(&use->access, loops, 1, &least, &greatest);
@@ -22,15 +22,16 @@ int64_t row_of(const struct build *build, const struct use *use) {
     return in_step && least / row_size == greatest / row_size ? least / row_size : -1;
 }
 
-/* The number of rows of the buffers that a task fills, if it can fill them a stretch at a time.
+/* The number of rows of the buffers that a draft fills, if it can fill them a stretch at a time.
  * Else 0. */
-static int64_t rows_filled(const struct build *build, const struct task *task) {
-    bool by_rows = task->kind == JOB_KERNEL ? !(task->reduced & 1)
-                                            : task->kind == JOB_SLOT &&
-                                                  task->op.primitive->fusion == FUSE_CALL_BY_ROWS &&
-                                                  task->loops.count > 1;
+static int64_t rows_filled(const struct build *build, const struct draft *draft) {
+    bool by_rows = draft->kind == TASK_KERNEL
+                       ? !(draft->reduced & 1)
+                       : draft->kind == TASK_SLOT &&
+                             draft->op.primitive->fusion == FUSE_CALL_BY_ROWS &&
+                             draft->loops.count > 1;
     int64_t rows = 0;
-    for (const struct use *use = task->uses; use && by_rows; use = use->next_in_task) {
+    for (const struct use *use = draft->uses; use && by_rows; use = use->next_in_draft) {
         if (!use->stores) continue;
         if (row_of(build, use) < 0) return 0;
         rows = tensor_of(build, use->access.buffer)->dims[0];
@@ -38,19 +39,19 @@ static int64_t rows_filled(const struct build *build, const struct task *task) {
     return rows;
 }
 
-static bool is_worth_tiling(const struct build *build, const struct task *task) {
-    if (build->program->device || rows_filled(build, task) == 0) return false;
-    int64_t points = ints_product(as_ints(&task->loops)), rows = task->loops.values[0];
+static bool is_worth_tiling(const struct build *build, const struct draft *draft) {
+    if (build->program->device || rows_filled(build, draft) == 0) return false;
+    int64_t points = ints_product(as_ints(&draft->loops)), rows = draft->loops.values[0];
     return points >= LEAST_TILED_POINTS && rows >= LEAST_TILED_ROWS &&
            points / rows >= LEAST_ROW_POINTS;
 }
 
-/* Sets how far ahead of a step's time the task must run to supply its readers there. False if they
+/* Sets how far ahead of a step's time the draft must run to supply its readers there. False if they
  * do not read it row by row. */
-static bool keep_ahead(const struct build *build, struct task *task, int step) {
+static bool keep_ahead(const struct build *build, struct draft *draft, int step) {
     int64_t lead = INT64_MIN, lag = INT64_MAX, natural = 0;
     bool leaves_step = false;
-    for (const struct use *store = task->uses; store; store = store->next_in_task) {
+    for (const struct use *store = draft->uses; store; store = store->next_in_draft) {
         if (!store->stores) continue;
         int64_t written = row_of(build, store);
         natural = -written;
@@ -58,26 +59,27 @@ static bool keep_ahead(const struct build *build, struct task *task, int step) {
         for (const struct use *load = build->values[store->access.buffer].uses; load;
              load = load->next_of_buffer) {
             if (load->stores) continue;
-            leaves_step |= load->task->step != step;
-            if (load->task->step != step) continue;
+            leaves_step |= load->draft->step != step;
+            if (load->draft->step != step) continue;
             int64_t read = row_of(build, load);
             if (read < 0) return false;
-            if (load->task->lead + read - written > lead) lead = load->task->lead + read - written;
-            if (load->task->lag + read - written < lag) lag = load->task->lag + read - written;
+            if (load->draft->lead + read - written > lead)
+                lead = load->draft->lead + read - written;
+            if (load->draft->lag + read - written < lag) lag = load->draft->lag + read - written;
         }
     }
     if (lag > lead) lead = lag = natural;
     /* Two threads both compute the rows between lag and lead. A kernel writes only final values, so
      * they may share its buffer, but a slot might use its output for scratch work. */
-    if (lead - lag > (task->kind == JOB_SLOT && leaves_step ? 0 : WIDEST_HALO)) return false;
-    task->lead = lead;
-    task->lag = lag;
+    if (lead - lag > (draft->kind == TASK_SLOT && leaves_step ? 0 : WIDEST_HALO)) return false;
+    draft->lead = lead;
+    draft->lag = lag;
     return true;
 }
 
-/* A task that is ready once all that read its results have been scheduled. */
+/* A draft that is ready once all that read its results have been scheduled. */
 struct candidate {
-    struct task *task;
+    struct draft *draft;
     int64_t rows;
     bool worth_tiling;
     int blocked_stores;
@@ -97,7 +99,7 @@ static int by_rank(const void *first, const void *second) {
     const struct candidate *a = *(struct candidate *const *)first,
                            *b = *(struct candidate *const *)second;
     if (a->worth_tiling != b->worth_tiling) return b->worth_tiling - a->worth_tiling;
-    if (a->task->position != b->task->position) return b->task->position - a->task->position;
+    if (a->draft->position != b->draft->position) return b->draft->position - a->draft->position;
     return (a > b) - (a < b);
 }
 
@@ -111,28 +113,28 @@ static int next_set(const bool *flags, int start, int count) {
     return found ? (int)(found - flags) : -1;
 }
 
-/* Takes all the tasks off the build's list. */
+/* Takes all the drafts off the build's list. */
 static bool fill_queue(struct build *build, struct queue *queue) {
-    int count = build->num_tasks;
+    int count = build->num_drafts;
     *queue = (struct queue){ARENA_NEW(&build->arena, struct candidate, count),
                             ARENA_NEW(&build->arena, struct candidate *, count),
                             ARENA_NEW(&build->arena, bool, count),
                             ARENA_NEW(&build->arena, bool, count), count};
     if (!queue->candidates || !queue->ranked || !queue->ready || !queue->ranked_ready) return false;
-    for (int i = count - 1; i >= 0; i--, build->tasks = build->tasks->next) {
-        struct task *task = build->tasks;
-        queue->ranked[i] = task->candidate = &queue->candidates[i];
-        *task->candidate = (struct candidate){.task = task,
-                                              .rows = rows_filled(build, task),
-                                              .worth_tiling = is_worth_tiling(build, task)};
-        for (const struct use *use = task->uses; use; use = use->next_in_task)
+    for (int i = count - 1; i >= 0; i--, build->drafts = build->drafts->next) {
+        struct draft *draft = build->drafts;
+        queue->ranked[i] = draft->candidate = &queue->candidates[i];
+        *draft->candidate = (struct candidate){.draft = draft,
+                                               .rows = rows_filled(build, draft),
+                                               .worth_tiling = is_worth_tiling(build, draft)};
+        for (const struct use *use = draft->uses; use; use = use->next_in_draft)
             build->values[use->access.buffer].waiting_readers += !use->stores;
     }
     qsort(queue->ranked, (size_t)count, sizeof(struct candidate *), by_rank);
     for (int rank = 0; rank < count; rank++) {
         struct candidate *candidate = queue->ranked[rank];
         candidate->rank = rank;
-        for (const struct use *use = candidate->task->uses; use; use = use->next_in_task)
+        for (const struct use *use = candidate->draft->uses; use; use = use->next_in_draft)
             candidate->blocked_stores +=
                 use->stores && build->values[use->access.buffer].waiting_readers > 0;
         set_ready(queue, candidate, candidate->blocked_stores == 0);
@@ -140,18 +142,18 @@ static bool fill_queue(struct build *build, struct queue *queue) {
     return true;
 }
 
-/* Moves a task from the queue to the front of the running order. */
-static void commit(struct build *build, const struct queue *queue, struct task *task, int step) {
-    set_ready(queue, task->candidate, false);
-    task->next = build->tasks;
-    task->step = step;
-    build->tasks = task;
-    for (const struct use *load = task->uses; load; load = load->next_in_task) {
+/* Moves a draft from the queue to the front of the running order. */
+static void commit(struct build *build, const struct queue *queue, struct draft *draft, int step) {
+    set_ready(queue, draft->candidate, false);
+    draft->next = build->drafts;
+    draft->step = step;
+    build->drafts = draft;
+    for (const struct use *load = draft->uses; load; load = load->next_in_draft) {
         struct value *buffer = &build->values[load->access.buffer];
         if (load->stores || --buffer->waiting_readers > 0) continue;
         for (const struct use *use = buffer->uses; use; use = use->next_of_buffer)
-            if (use->stores && --use->task->candidate->blocked_stores == 0)
-                set_ready(queue, use->task->candidate, true);
+            if (use->stores && --use->draft->candidate->blocked_stores == 0)
+                set_ready(queue, use->draft->candidate, true);
     }
 }
 
@@ -162,8 +164,8 @@ static void gather_step(struct build *build, const struct queue *queue, int step
             const struct candidate *candidate = &queue->candidates[i];
             bool joins = candidate->rows > 0 &&
                          llabs(candidate->rows - rows) <= WIDEST_HALO + rows / 8 &&
-                         keep_ahead(build, candidate->task, step);
-            if (joins) commit(build, queue, candidate->task, step);
+                         keep_ahead(build, candidate->draft, step);
+            if (joins) commit(build, queue, candidate->draft, step);
             grew |= joins;
         }
     }
@@ -175,17 +177,17 @@ bool schedule(struct build *build) {
     int steps = 0;
     for (int rank; (rank = next_set(queue.ranked_ready, 0, queue.count)) >= 0; steps++) {
         const struct candidate *last = queue.ranked[rank];
-        bool tiled = last->worth_tiling && keep_ahead(build, last->task, steps);
-        commit(build, &queue, last->task, steps);
+        bool tiled = last->worth_tiling && keep_ahead(build, last->draft, steps);
+        commit(build, &queue, last->draft, steps);
         if (tiled) gather_step(build, &queue, steps, last->rows);
     }
 
     struct program *program = build->program;
     if (!(program->steps = ARENA_NEW(&program->arena, struct step, steps))) return false;
     program->num_steps = steps;
-    for (struct task *task = build->tasks; task; task = task->next) {
-        task->step = steps - 1 - task->step;
-        program->steps[task->step].num_jobs++;
+    for (struct draft *draft = build->drafts; draft; draft = draft->next) {
+        draft->step = steps - 1 - draft->step;
+        program->steps[draft->step].num_tasks++;
         queue.count--;
     }
     return queue.count == 0 || give_up(build, "its kernels would wait for each other");
