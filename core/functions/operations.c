@@ -65,6 +65,25 @@ static const ivyc_tensor *is_smaller(const ivyc_tensor *x, double size) {
     return ivyc_less(ivyc_abs(x), ivyc_scalar(size));
 }
 
+/* Gives the gradient by x from the result y and its cotangent g. Some such formulas have a cheaper
+ * form for when they will not be differentiated themselves. */
+typedef const ivyc_tensor *formula(const ivyc_tensor *g, const ivyc_tensor *x,
+                                   const ivyc_tensor *y);
+
+static COMPOSITION(compose_formula) {
+    out[0] = (*(formula *const *)op->parameters)(in[0], in[1], in[2]);
+}
+
+static const struct primitive formula_primitive = {.name = "slope", .compose = compose_formula};
+
+/* A trace cannot tell yet whether it will be differentiated, so it records the formula as one node.
+ */
+static const ivyc_tensor *through(formula *form, const ivyc_tensor *g, const ivyc_tensor *x,
+                                  const ivyc_tensor *y) {
+    return this_thread.trace ? APPLY(tensor_like(g), OP(&formula_primitive, &form), g, x, y)
+                             : form(g, x, y);
+}
+
 /* 1 - x^2. That cancels near 1, and the derivative of (1 - x) (1 + x) cancels near 0. */
 static const ivyc_tensor *one_minus_square(const ivyc_tensor *x) {
     const ivyc_tensor *factored = ivyc_mul(one_minus(x), one_plus(x));
@@ -86,7 +105,9 @@ static const ivyc_tensor *asinh_slope(const ivyc_tensor *x) {
     return ivyc_div(scale, ivyc_sqrt(rest));
 }
 
-static const ivyc_tensor *through_atan(const ivyc_tensor *g, const ivyc_tensor *x) {
+static const ivyc_tensor *atan_formula(const ivyc_tensor *g, const ivyc_tensor *x,
+                                       const ivyc_tensor *y) {
+    (void)y;
     if (!may_be_differentiated()) return ivyc_div(g, one_plus(ivyc_square(x)));
     const ivyc_tensor *scale, *rest;
     split_one_plus_square(x, &scale, &rest);
@@ -101,7 +122,7 @@ static const ivyc_tensor *acosh_root(const ivyc_tensor *x) {
 
 /* The slope is 1 - y^2, which cancels as y nears 1. The form with cosh takes the fewest calls, but
  * its own derivative passes through cosh^-3, which vanishes too soon. */
-static const ivyc_tensor *through_tanh(const ivyc_tensor *g, const ivyc_tensor *x,
+static const ivyc_tensor *tanh_formula(const ivyc_tensor *g, const ivyc_tensor *x,
                                        const ivyc_tensor *y) {
     if (!may_be_differentiated()) {
         const ivyc_tensor *cosh = ivyc_cosh(x);
@@ -114,9 +135,17 @@ static const ivyc_tensor *through_tanh(const ivyc_tensor *g, const ivyc_tensor *
                     ivyc_where(ivyc_less(size, ivyc_scalar(0.5)), one_minus(ivyc_square(y)), tail));
 }
 
-/* 1 - sigmoid(x), which does not cancel. */
-static const ivyc_tensor *sigmoid_complement(const ivyc_tensor *x) {
-    return ivyc_sigmoid(ivyc_neg(x));
+/* 1 - y for y = sigmoid(x), in a form that does not cancel. A kernel that also computes y has the
+ * exponential already. */
+static const ivyc_tensor *sigmoid_complement(const ivyc_tensor *x, const ivyc_tensor *y) {
+    if (!this_thread.trace || may_be_differentiated()) return ivyc_sigmoid(ivyc_neg(x));
+    return ivyc_where(ivyc_less(x, ivyc_scalar(-40)), ivyc_scalar(1),
+                      ivyc_mul(ivyc_exp(ivyc_neg(x)), y));
+}
+
+static const ivyc_tensor *sigmoid_formula(const ivyc_tensor *g, const ivyc_tensor *x,
+                                          const ivyc_tensor *y) {
+    return ivyc_mul(g, ivyc_mul(y, sigmoid_complement(x, y)));
 }
 
 /* x, or 40 where exp(-x^2 / 2) is 0 even in float64, so that products with x stay finite. */
@@ -139,15 +168,19 @@ static const ivyc_tensor *normal_share(const ivyc_tensor *x, const ivyc_tensor *
     return ivyc_where(direct, by_erf, ivyc_div(y, ivyc_where(direct, ivyc_scalar(1), x)));
 }
 
-static const ivyc_tensor *gelu_slope(const ivyc_tensor *x, const ivyc_tensor *y) {
+static const ivyc_tensor *gelu_formula(const ivyc_tensor *g, const ivyc_tensor *x,
+                                       const ivyc_tensor *y) {
     const ivyc_tensor *held = may_be_differentiated() ? within_bell(x) : x;
     const ivyc_tensor *density =
         scaled(ivyc_exp(scaled(ivyc_square(held), -0.5)), M_2_SQRTPI * M_SQRT1_2 / 2);
-    return ivyc_add(normal_share(x, y), ivyc_mul(held, density));
+    return ivyc_mul(g, ivyc_add(normal_share(x, y), ivyc_mul(held, density)));
 }
 
-static const ivyc_tensor *silu_slope(const ivyc_tensor *x) {
-    return ivyc_mul(ivyc_sigmoid(x), one_plus(ivyc_mul(x, sigmoid_complement(x))));
+static const ivyc_tensor *silu_formula(const ivyc_tensor *g, const ivyc_tensor *x,
+                                       const ivyc_tensor *y) {
+    (void)y;
+    const ivyc_tensor *gate = ivyc_sigmoid(x);
+    return ivyc_mul(g, ivyc_mul(gate, one_plus(ivyc_mul(x, sigmoid_complement(x, gate)))));
 }
 
 /* In instructions for each element. A kernel takes the remainder of floats from the C library,
@@ -196,11 +229,11 @@ OPERATION(cos, MATH, INPUTS, ivyc_neg(ivyc_mul(g, ivyc_sin(a))))
 OPERATION(tan, MATH, OUTPUTS, ivyc_mul(g, one_plus(ivyc_square(y))))
 OPERATION(asin, MATH, INPUTS, ivyc_div(g, ivyc_sqrt(one_minus_square(a))))
 OPERATION(acos, MATH, INPUTS, ivyc_neg(ivyc_div(g, ivyc_sqrt(one_minus_square(a)))))
-OPERATION(atan, MATH, INPUTS, through_atan(g, a))
+OPERATION(atan, MATH, INPUTS, through(atan_formula, g, a, y))
 OPERATION(atan2, MATH, INPUTS, angle_by(g, b, a), ivyc_neg(angle_by(g, a, b)))
 OPERATION(sinh, MATH, INPUTS, ivyc_mul(g, ivyc_cosh(a)))
 OPERATION(cosh, MATH, INPUTS, ivyc_mul(g, ivyc_sinh(a)))
-OPERATION(tanh, MATH, BOTH, through_tanh(g, a, y))
+OPERATION(tanh, MATH, BOTH, through(tanh_formula, g, a, y))
 OPERATION(asinh, MATH, INPUTS, ivyc_mul(g, asinh_slope(a)))
 OPERATION(acosh, MATH, INPUTS, ivyc_div(g, acosh_root(a)))
 OPERATION(atanh, MATH, INPUTS, ivyc_div(g, one_minus_square(a)))
@@ -213,10 +246,10 @@ OPERATION(where, CHEAP, INDICES, NULL, only_where(a, g), zero_where(a, g))
 OPERATION(relu, CHEAP, OUTPUTS, zero_where(ivyc_less_equal(y, ivyc_scalar(0)), g))
 OPERATION(leaky_relu, CHEAP, INPUTS, ivyc_where(ivyc_greater(a, ivyc_scalar(0)), g, ivyc_mul(g, b)),
           NULL)
-OPERATION(sigmoid, MATH, BOTH, ivyc_mul(g, ivyc_mul(y, sigmoid_complement(a))))
+OPERATION(sigmoid, MATH, BOTH, through(sigmoid_formula, g, a, y))
 OPERATION(softplus, MATH, INPUTS, ivyc_mul(g, ivyc_sigmoid(a)))
-OPERATION(gelu, MATH, BOTH, ivyc_mul(g, gelu_slope(a, y)))
-OPERATION(silu, MATH, INPUTS, ivyc_mul(g, silu_slope(a)))
+OPERATION(gelu, MATH, BOTH, through(gelu_formula, g, a, y))
+OPERATION(silu, MATH, INPUTS, through(silu_formula, g, a, y))
 
 STEP_FUNCTION(floor_div, REMAINDER)
 STEP_FUNCTION(sign, CHEAP)

@@ -49,8 +49,9 @@ static bool run_fused(const struct op *op, const ivyc_tensor *const *inputs, int
     return done;
 }
 
-static bool apply_fused(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
-                        ivyc_tensor **outputs, int num_outputs) {
+__attribute__((noinline)) static bool apply_fused(const struct op *op,
+                                                  const ivyc_tensor *const *inputs, int num_inputs,
+                                                  ivyc_tensor **outputs, int num_outputs) {
     const struct trace *trace = this_thread.trace;
     bool whole = !needs_steps(op, inputs, num_inputs, outputs[0]);
     if (whole && trace && trace->choose &&
@@ -77,8 +78,10 @@ bool apply(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs
     return !this_thread.tape || tapes_record(op, inputs, num_inputs, outputs, num_outputs);
 }
 
-ivyc_tensor *apply_for(ivyc_tensor *output, const struct op *op, const ivyc_tensor *const *inputs,
-                       int num_inputs) {
+/* Flattened, so that a plain primitive with one result runs as straight-line code. That takes about
+ * 3% off a loop of small calls. */
+__attribute__((flatten)) ivyc_tensor *apply_for(ivyc_tensor *output, const struct op *op,
+                                                const ivyc_tensor *const *inputs, int num_inputs) {
     return apply(op, inputs, num_inputs, &output, 1) ? output : NULL;
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/graph/trace.h"
 
-static bool tracks_any(const struct tape *tape, const ivyc_tensor *const *xs, int count) {
+static inline bool tracks_any(const struct tape *tape, const ivyc_tensor *const *xs, int count) {
     for (int i = 0; i < count; i++) {
         const ivyc_tensor *value = present_value(xs[i]);
         int place = value ? graph_find(&tape->graph, value->id) : -1;

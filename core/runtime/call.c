@@ -16,13 +16,6 @@ bool call_begin(const char *function) {
     return true;
 }
 
-ivyc_status call_end(ivyc_status status) {
-    scope_close(this_thread.scope_depth);
-    this_thread.call_depth--;
-    if (is_timed()) timing_call_end(this_thread.timer);
-    return status;
-}
-
 __attribute__((noinline)) void note_tensor(const ivyc_tensor *x, bool is_result) {
     timing_note_tensor(this_thread.timer, x->view.count,
                        x->backend ? x->backend->plugin.name : NULL, is_result);

@@ -30,7 +30,12 @@ static inline void call_enter(const char *function) {
     this_thread.scope_depth++;
 }
 
-ivyc_status call_end(ivyc_status status);
+static inline ivyc_status call_end(ivyc_status status) {
+    scope_close(this_thread.scope_depth);
+    this_thread.call_depth--;
+    if (is_timed()) timing_call_end(this_thread.timer);
+    return status;
+}
 
 /* For a thread that has a timer. check_operands and the ends of a call do this for theirs. */
 void note_tensor(const ivyc_tensor *x, bool is_result);
