@@ -42,9 +42,9 @@ static ivyc_dtype operand_dtype(const struct kernel *kernel, const struct kernel
 }
 
 ivyc_dtype fold_dtype(const struct kernel_store *store, bool has_float64) {
-    /* gcc has no vector minimum or maximum of bools. */
-    if (store->dtype == IVYC_BOOL) return IVYC_UINT8;
     bool accumulates = store->fold == IVYC_OP_ADD || store->fold == IVYC_OP_MUL;
+    /* gcc has no vector minimum or maximum of bools. A sum of bools must stay a logical or. */
+    if (store->dtype == IVYC_BOOL && !accumulates) return IVYC_UINT8;
     return has_float64 && accumulates && is_float(store->dtype)
                ? dtype_facts[store->dtype].accumulator
                : store->dtype;
