@@ -84,6 +84,20 @@ static const ivyc_tensor *through(formula *form, const ivyc_tensor *g, const ivy
                              : form(g, x, y);
 }
 
+/* The gradient of y = a / b by b. Sharing g / b with the gradient by a saves a division. But in a
+ * second derivative g is itself a quotient by b, and 1 / b^2 may vanish where the result does not.
+ */
+static const ivyc_tensor *careful_divisor_formula(const ivyc_tensor *g, const ivyc_tensor *b,
+                                                  const ivyc_tensor *y) {
+    return ivyc_neg(ivyc_mul(g, ivyc_div(y, b)));
+}
+
+static const ivyc_tensor *divisor_formula(const ivyc_tensor *g, const ivyc_tensor *b,
+                                          const ivyc_tensor *y) {
+    return may_be_differentiated() ? careful_divisor_formula(g, b, y)
+                                   : ivyc_neg(ivyc_mul(ivyc_div(g, b), y));
+}
+
 /* 1 - x^2. That cancels near 1, and the derivative of (1 - x) (1 + x) cancels near 0. */
 static const ivyc_tensor *one_minus_square(const ivyc_tensor *x) {
     const ivyc_tensor *factored = ivyc_mul(one_minus(x), one_plus(x));
@@ -213,7 +227,8 @@ enum { CHEAP = 1, DIVISION = 4, MATH = 20, REMAINDER = 100 };
 OPERATION(add, CHEAP, SHAPES, g, g)
 OPERATION(sub, CHEAP, SHAPES, g, ivyc_neg(g))
 OPERATION(mul, CHEAP, INPUTS, ivyc_mul(g, b), ivyc_mul(g, a))
-OPERATION(div, DIVISION, BOTH, ivyc_div(g, b), ivyc_neg(ivyc_mul(g, ivyc_div(y, b))))
+OPERATION(div, DIVISION, BOTH, ivyc_div(g, b),
+          through(step->is_higher_order ? careful_divisor_formula : divisor_formula, g, b, y))
 OPERATION(floormod, REMAINDER, INPUTS, g, ivyc_neg(ivyc_mul(g, ivyc_floor_div(a, b))))
 OPERATION(pow, MATH, BOTH, power_by_base(g, a, b), power_by_exponent(g, a, b, y))
 OPERATION(neg, CHEAP, SHAPES, ivyc_neg(g))

@@ -24,10 +24,11 @@ static bool run_rule(const struct backward_step *step) {
 }
 
 /* `group` is NULL unless the node is one of a group of gathers. */
-static bool step_back(struct graph *graph, const struct node *node, struct gathers *group,
+static bool step_back(struct tape *tape, const struct node *node, struct gathers *group,
                       ivyc_tensor **grads) {
-    struct backward_step step = {node, graph->values, &grads[node->first_output], grads,
-                                 add_gradient};
+    struct graph *graph = &tape->graph;
+    struct backward_step step = {node,  graph->values,        &grads[node->first_output],
+                                 grads, tape->holds_gradient, add_gradient};
     if (!(group ? gather_in_group(group, &step) : run_rule(&step))) return false;
     for (int place = node->first_output; place < node->first_output + node->num_outputs; place++) {
         ivyc_free(grads[place]);
@@ -44,6 +45,7 @@ static ivyc_status walk_back(struct tape *tape, const ivyc_tensor *loss, ivyc_te
     if (!grads) return failure();
     memset(grads, 0, bytes);
 
+    note_gradient();
     struct gathers **groups = NULL;
     bool going = group_reads(graph, &groups);
     int place = graph_find(graph, loss->id);
@@ -51,7 +53,7 @@ static ivyc_status walk_back(struct tape *tape, const ivyc_tensor *loss, ivyc_te
         going = (grads[place] = ivyc_ones_like(loss)) != NULL;
     for (int n = graph->num_nodes - 1; n >= 0 && going; n--) {
         if (is_timed()) part_begin(PART_BACKWARD, graph->nodes[n].op.primitive->name);
-        going = step_back(graph, &graph->nodes[n], groups ? groups[n] : NULL, grads);
+        going = step_back(tape, &graph->nodes[n], groups ? groups[n] : NULL, grads);
         part_end();
     }
     for (int i = 0; i < tape->num_sources && going; i++)

@@ -1,3 +1,4 @@
+#include "core/graph/tape.h"
 #include "core/graph/trace.h"
 #include "core/graph/variable.h"
 
@@ -98,6 +99,7 @@ ivyc_status replay(const struct trace *trace, ivyc_tensor *const *inputs, ivyc_t
     if (!memory) return failure();
     struct replayer run = {trace, memory, (int *)(memory + values + operands), memory + values};
 
+    if (trace->holds_gradient) note_gradient();
     count_uses(&run);
     bool going = values == 0 || bind_sources(&run, inputs);
     for (int n = 0; n < graph->num_nodes && going; n++) going = run_node(&run, &graph->nodes[n]);

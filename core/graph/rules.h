@@ -12,7 +12,8 @@ struct backward_step {
     ivyc_tensor *const *values; /* of the tape; they hold data only as the record's `reads` says */
     /* By output; NULL for one that the loss does not use. They are freed after the step. */
     ivyc_tensor *const *cotangents;
-    ivyc_tensor **sums; /* by value of the tape: its gradient so far, or NULL */
+    ivyc_tensor **sums;   /* by value of the tape: its gradient so far, or NULL */
+    bool is_higher_order; /* the loss was itself computed with a gradient */
     /* Adds to an input's sum. The gradient may have a shape that the input broadcasts to. */
     bool (*add)(const struct backward_step *step, int input, const ivyc_tensor *gradient);
 };

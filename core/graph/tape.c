@@ -49,6 +49,12 @@ bool tapes_record(const struct op *op, const ivyc_tensor *const *inputs, int num
     return true;
 }
 
+void note_gradient(void) {
+    for (struct tape *tape = this_thread.tape; tape; tape = tape->outer)
+        tape->holds_gradient = true;
+    if (this_thread.trace) this_thread.trace->holds_gradient = true;
+}
+
 bool tapes_watch(const ivyc_tensor *value) {
     for (const struct tape *tape = this_thread.tape; tape; tape = tape->outer) {
         int place = graph_find(&tape->graph, value->id);

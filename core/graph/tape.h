@@ -9,6 +9,7 @@ struct tape {
     struct tape *outer;
     struct graph graph; /* its first values are the sources */
     int num_sources;
+    bool holds_gradient; /* a gradient was taken while it was recording */
 };
 
 /* Adds a primitive that has just been applied to each open tape that tracks one of its inputs. */
@@ -17,6 +18,9 @@ bool tapes_record(const struct op *op, const ivyc_tensor *const *inputs, int num
 
 /* Whether a gradient can flow through any of these tensors, on any open tape. */
 bool tapes_track(const ivyc_tensor *const *xs, int count);
+
+/* Tells the open tapes, and the running trace, that a gradient is being computed. */
+void note_gradient(void);
 
 /* Whether an open tape has this value as a source. */
 bool tapes_watch(const ivyc_tensor *value);

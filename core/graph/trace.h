@@ -39,6 +39,7 @@ struct trace {
     /* The thread's settings when the trace began. They are part of a plan's key. */
     const struct backend *chosen_backend;
     ivyc_dtype default_float;
+    bool holds_gradient; /* the callback took one */
     struct traced_input *inputs;
     int *outputs;
     int num_inputs, num_outputs;
