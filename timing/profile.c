@@ -16,7 +16,7 @@
 enum { FLUSH_SHARE = 100 };
 
 atomic_bool timing_profiles;
-struct run run = {.lock = PTHREAD_MUTEX_INITIALIZER};
+struct profiled_run run = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool has_clock;
 

@@ -65,7 +65,7 @@ struct lane {
     } latest_compiled;
 };
 
-struct run {
+struct profiled_run {
     pthread_mutex_t lock;
     char root[PATH_MAX], folder[PATH_MAX]; /* DIR/runs, and the run's own once it is made */
     bool warned;
@@ -84,7 +84,7 @@ struct run {
     atomic_long raw_stamps;
     atomic_bool out_of_memory;
 };
-extern struct run run;
+extern struct profiled_run run;
 
 /* lanes.c. The thread's lane, or NULL if memory is out. */
 struct lane *own_lane(void);

@@ -7,6 +7,7 @@
 #include "core/functions/operands.h"
 #include "core/functions/ranges.h"
 #include "core/functions/views.h"
+#include "core/graph/tape.h"
 
 struct attention {
     const ivyc_tensor *query, *key, *value; /* of one type; the query is already scaled */
@@ -176,14 +177,18 @@ static const struct primitive masked_attention_primitive = {.name = "masked_atte
                                                             .slot_cost = 1,
                                                             .kernel_cost = 1000};
 
-/* The slots take operands of one batch shape. `scores` is the shape [..., L, S]. */
+/* `scores` is the shape [..., L, S], with the batch axes of all three operands. The slots take
+ * operands of that batch shape. A gradient is cheaper if they are not broadcast to it. */
 static const ivyc_tensor *attend(struct attention a, ivyc_ints scores) {
     const struct primitive *primitive =
         is_none(a.mask) ? &attention_primitive : &masked_attention_primitive;
-    ivyc_ints batch = leading_axes(a.query);
-    if (!has_slot(a.query->backend, primitive) || !same_ints(batch, leading_axes(a.key)) ||
-        !same_ints(batch, leading_axes(a.value)))
+    if (!has_slot(a.query->backend, primitive) || tapes_track(TENSORS(a.query, a.key, a.value), 3))
         return attend_by_steps(a);
+    ivyc_ints batch = ints_part(scores, 0, scores.count - 2);
+    a.query = with_batch(a.query, 2, batch);
+    a.key = with_batch(a.key, 2, batch);
+    a.value = with_batch(a.value, 2, batch);
+    if (!a.query || !a.key || !a.value) return NULL;
     struct attention_parameters parameters = {
         {.op = a.causal ? IVYC_ATTEND_CAUSAL : IVYC_ATTEND_ALL}, 0};
     for (int back = 1; back <= scores.count && !is_none(a.mask); back++)
@@ -215,7 +220,11 @@ static const ivyc_tensor *attention(const ivyc_tensor *query, const ivyc_tensor 
         a.mask = convert(mask, a.key->backend, dtype_of(is_float(dtype_of(mask)) ? a.key : mask));
     a.query = scaled(a.query,
                      isnan(options.scale) ? 1 / sqrt((double)length_of(query, -1)) : options.scale);
-    return a.query && a.mask ? attend(a, as_ints(&scores)) : NULL;
+    struct dims batch;
+    dims_set(&batch, ints_part(as_ints(&scores), 0, scores.count - 2));
+    if (!a.query || !a.mask || !broadcast_with(&batch, leading_axes(a.value))) return NULL;
+    dims_extend(&batch, ints_part(as_ints(&scores), scores.count - 2, scores.count));
+    return attend(a, as_ints(&batch));
 }
 
 ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query, const ivyc_tensor *key,

@@ -165,8 +165,8 @@ static COMPOSITION(compose_second_moment) {
         x);
 }
 
-/* The distances from the mean are halved, so that none overflows, and the second mean takes out
- * what rounding left of the first. */
+/* x is halved, so that no distance from its mean overflows. The second mean takes out what rounding
+ * left of the first. */
 static bool second_moment_gradient(const struct backward_step *step) {
     const struct second_moment *moment = step->node->op.parameters;
     const ivyc_tensor *half = scaled(input_of(step, 0), 0.5), *g = step->cotangents[0];

@@ -2,7 +2,8 @@
  *
  * A second derivative is the gradient of one of these formulas. So a formula must be accurate over
  * the whole range, and so must each step of its own way back: none may cancel, overflow or vanish
- * where the result does not. Where a formula chooses between two forms, both stay finite. */
+ * where the result does not. Where a formula chooses between two forms, both stay finite. That
+ * holds for a cotangent of ordinary size. */
 #include "core/functions/operations.h"
 
 #include "core/functions/operands.h"

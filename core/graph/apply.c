@@ -26,7 +26,7 @@ static bool needs_steps(const struct op *op, const ivyc_tensor *const *inputs, i
                         const ivyc_tensor *output) {
     for (int i = 0; i < num_inputs; i++)
         if (inputs[i]->view.count == 0) return true;
-    return output->view.count == 0 ||
+    return output->view.count == 0 || is_constant_scalar_work(inputs, num_inputs, output) ||
            (this_thread.tape && !op->primitive->gradient && is_float(dtype_of(output)) &&
             tapes_track(inputs, num_inputs));
 }

@@ -25,7 +25,8 @@ extern const ivyc_settings no_settings;
 
 static inline const ivyc_settings *settings_of(const struct op *op) { return op->parameters; }
 
-/* What a primitive does besides giving its outputs, as bits. */
+/* What a primitive does besides giving its outputs, as bits. No pass reads MAY_FAIL yet, since any
+ * call can run out of memory. It is for transforms that must keep work not taken from failing. */
 enum effect {
     MAY_FAIL = 1 << 0, /* it refuses some values, such as a bad index or a singular matrix */
     DRAWS = 1 << 1,    /* it moves the random stream, so it is never dropped, merged or reordered */

@@ -126,3 +126,23 @@ BACKEND_TEST(a_failed_print_and_a_read_of_a_constant_are_harmless) {
     ASSERT_VALUES(y, 60, 80);
     ivyc_compiled_free(fn);
 }
+
+static ivyc_tensor *reciprocal(ivyc_tensor *const *xs, void *user) {
+    (void)user;
+    return ivyc_div(ivyc_scalar(1), xs[0]);
+}
+
+static ivyc_status scale_by_a_slope(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    ivyc_tensor *two = ivyc_scalar(2), *slope;
+    ivyc_status status = ivyc_execute_with_gradients(reciprocal, user, &two, 1, NULL, &slope);
+    out[0] = ivyc_mul(in[0], ivyc_scalar(ivyc_item(slope)));
+    return status;
+}
+
+BACKEND_TEST(arithmetic_on_the_callbacks_own_scalars_stays_readable) {
+    ivyc_tensor *x = VECTOR(4, 8), *y;
+    ivyc_compiled *fn = ivyc_compile_fn(scale_by_a_slope, NULL, 1, 1);
+    ASSERT_OK(ivyc_call(fn, &x, &y));
+    ASSERT_VALUES(y, -1, -2);
+    ivyc_compiled_free(fn);
+}

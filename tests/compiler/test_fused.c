@@ -13,6 +13,13 @@ CALLBACK(attends_with_a_mask) {
     out[0] = ivyc_scaled_dot_product_attention(in[0], in[0], in[0], mask, NULL);
 }
 
+/* Four heads share one key and value. */
+CALLBACK(attends_in_a_group) {
+    ivyc_tensor *heads = ivyc_reshape(in[0], IVYC_INTS(4, -1, 64));
+    out[0] = ivyc_scaled_dot_product_attention(heads, in[0], in[0], IVYC_NONE,
+                                               IVYC_ATTENTION(.causal = 1));
+}
+
 CALLBACK(takes_the_top) { ASSERT_OK(ivyc_top_k(in[0], 3, -1, &out[0], NULL)); }
 CALLBACK(sorts) { out[0] = ivyc_sort(in[0], -1); }
 CALLBACK(shares_out) { out[0] = ivyc_softmax(in[0], -1); }
@@ -24,9 +31,15 @@ static const struct {
     ivyc_fn callback;
     int kernels;    /* for float32, with the scaling of a query and the making of a mask */
     bool generates; /* whether any of those is generated code */
-} functions[] = {{attends, 2, true},   {attends_with_a_mask, 2, true}, {takes_the_top, 1, false},
-                 {sorts, 1, false},    {shares_out, 1, false},         {normalises, 1, false},
-                 {averages, 1, false}, {averages_squares, 2, true}};
+} functions[] = {{attends, 2, true},
+                 {attends_in_a_group, 2, true},
+                 {attends_with_a_mask, 2, true},
+                 {takes_the_top, 1, false},
+                 {sorts, 1, false},
+                 {shares_out, 1, false},
+                 {normalises, 1, false},
+                 {averages, 1, false},
+                 {averages_squares, 2, true}};
 
 static void assert_as_eager(ivyc_compiled *fn, ivyc_tensor *x) {
     ivyc_tensor *eager, *compiled;

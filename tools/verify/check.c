@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* So that comparing needs nothing of the backend. */
-static ivyc_status bring_to_ref(struct run *run) {
+static ivyc_status bring_to_ref(struct check_run *run) {
     for (int i = 0; i < run->num_results; i++) {
         ivyc_tensor *x = run->results[i];
         if (x && !is_scalar(x)) run->results[i] = ivyc_to_backend(x, "ref");
@@ -26,14 +26,14 @@ static ivyc_status bring_to_ref(struct run *run) {
 }
 
 /* A GPU records a graph at the second call, and replays it at the third. */
-static int compiled_calls(const struct run *run) {
+static int compiled_calls(const struct check_run *run) {
     for (int i = 0; i < run->num_tensors; i++)
         if (run->is_variable[i]) return 1;
     return run->check->refusal == IVYC_OK ? 3 : 1;
 }
 
 /* `reference` is ref's finished run, or NULL for that run itself, which is never compiled. */
-static ivyc_status execute(struct run *run, const struct run *reference) {
+static ivyc_status execute(struct check_run *run, const struct check_run *reference) {
     ivyc_status status = build_arguments(run);
     if (status == IVYC_OK) {
         if (run->check->form == GRADIENTS)
@@ -63,7 +63,7 @@ static const char *unexpected_status(const struct check *check, ivyc_status stat
                  ivyc_last_error());
 }
 
-static const char *runs_difference(const struct run *run, const struct run *reference) {
+static const char *runs_difference(const struct check_run *run, const struct check_run *reference) {
     const struct check *check = run->check;
     bool on_cpu = strcmp(ivyc_private_backend(GUARDED_BACKEND)->device, "cpu") == 0;
     struct tolerance unchanged = {.same_bits = true};
@@ -87,8 +87,8 @@ static const char *runs_difference(const struct run *run, const struct run *refe
 }
 
 enum verdict run_check(const struct check *check, const char **cause) {
-    struct run reference = {.check = check, .backend = "ref"};
-    struct run run = {.check = check, .backend = GUARDED_BACKEND};
+    struct check_run reference = {.check = check, .backend = "ref"};
+    struct check_run run = {.check = check, .backend = GUARDED_BACKEND};
     ivyc_scope scope = ivyc_scope_begin();
     *cause = unexpected_status(check, execute(&reference, NULL), "ref");
     if (!*cause && !reference.has_no_gradient) {

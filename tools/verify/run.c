@@ -11,18 +11,18 @@ static bool is_differentiable(const ivyc_tensor *x) {
 }
 
 /* Variables are reached from outside a callback, and an absent tensor is no value. */
-static bool is_input(const struct run *run, int place) {
+static bool is_input(const struct check_run *run, int place) {
     return run->arguments.tensors[place] != IVYC_NONE && !run->is_variable[place];
 }
 
-ivyc_status run_eagerly(struct run *run) {
+ivyc_status run_eagerly(struct check_run *run) {
     ivyc_seed(SEED);
     run->num_results = run->check->function->run(&run->arguments, run->results);
     return run->num_results < 0 ? ivyc_last_status() : IVYC_OK;
 }
 
 /* The weights differ for each element, so that no two gradients can swap or cancel unseen. */
-static ivyc_tensor *weighted_sum(const struct run *run, const ivyc_tensor *x, int series) {
+static ivyc_tensor *weighted_sum(const struct check_run *run, const ivyc_tensor *x, int series) {
     size_t count = (size_t)ivyc_size(x);
     float *values = calloc(count + 1, sizeof *values);
     if (!values) {
@@ -40,7 +40,7 @@ static ivyc_tensor *weighted_sum(const struct run *run, const ivyc_tensor *x, in
 
 static ivyc_tensor *loss(ivyc_tensor *const *xs, void *user) {
     (void)xs;
-    struct run *run = user;
+    struct check_run *run = user;
     ivyc_tensor *results[MOST_RESULTS], *total = ivyc_zeros(IVYC_RANK0, run->check->dtype);
     int count = run->check->function->run(&run->arguments, results);
     if (count < 0) return NULL;
@@ -53,7 +53,7 @@ static ivyc_tensor *loss(ivyc_tensor *const *xs, void *user) {
     return total;
 }
 
-ivyc_status run_gradients(struct run *run) {
+ivyc_status run_gradients(struct check_run *run) {
     ivyc_tensor *xs[MOST_TENSORS];
     ivyc_seed(SEED);
     run->num_results = 0;
@@ -66,7 +66,7 @@ ivyc_status run_gradients(struct run *run) {
 }
 
 static ivyc_status traced(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
-    struct run *run = user;
+    struct check_run *run = user;
     ivyc_tensor *stand_ins[MOST_TENSORS], *results[MOST_RESULTS], **real = run->arguments.tensors;
     for (int i = 0; i < run->num_tensors; i++)
         stand_ins[i] = is_input(run, i) ? *inputs++ : real[i];
@@ -81,7 +81,7 @@ static ivyc_status traced(ivyc_tensor *const *inputs, ivyc_tensor **outputs, voi
     return IVYC_OK;
 }
 
-ivyc_status run_compiled(struct run *run, int num_results, int calls) {
+ivyc_status run_compiled(struct check_run *run, int num_results, int calls) {
     ivyc_tensor *inputs[MOST_TENSORS];
     int num_inputs = 0;
     for (int i = 0; i < run->num_tensors; i++)
@@ -98,7 +98,7 @@ ivyc_status run_compiled(struct run *run, int num_results, int calls) {
     return status;
 }
 
-ivyc_status build_arguments(struct run *run) {
+ivyc_status build_arguments(struct check_run *run) {
     const struct check *check = run->check;
     ivyc_status status = ivyc_set_backend(run->backend);
     if (status == IVYC_OK)

@@ -7,7 +7,7 @@
 enum { MOST_TENSORS = 64 };
 
 /* Its results belong to the scope around it. */
-struct run {
+struct check_run {
     const struct check *check;
     const char *backend;
     struct arguments arguments;
@@ -25,11 +25,11 @@ static inline bool is_scalar(const ivyc_tensor *x) { return *ivyc_get_backend(x)
 static inline bool is_variable(ivyc_tensor *x) { return ivyc_assign(x, x) == IVYC_OK; }
 
 /* Moves the thread to the run's backend. The arguments must be freed even after a failure. */
-ivyc_status build_arguments(struct run *run);
+ivyc_status build_arguments(struct check_run *run);
 
 /* Each of these seeds the thread, and fills the results. */
-ivyc_status run_eagerly(struct run *run);
-ivyc_status run_gradients(struct run *run);
-ivyc_status run_compiled(struct run *run, int num_results, int calls);
+ivyc_status run_eagerly(struct check_run *run);
+ivyc_status run_gradients(struct check_run *run);
+ivyc_status run_compiled(struct check_run *run, int num_results, int calls);
 
 #endif
