@@ -23,7 +23,7 @@ static uint16_t to_16_bits(double value, int fraction) {
     int top = (1 << (15 - fraction)) - 1, bias = top / 2, infinity = top << fraction,
         bits = infinity;
     if (isnan(value)) {
-        bits |= 1 << (fraction - 1);
+        bits |= (1 << fraction) / 2;
     } else if (isfinite(value)) {
         int exponent = value == 0 || ilogb(value) < 1 - bias ? 1 - bias : ilogb(value);
         /* The leading digit, and any carry from rounding, add into the exponent's field. */

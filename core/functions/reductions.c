@@ -92,7 +92,7 @@ const ivyc_tensor *fold_axes(ivyc_operation op, const ivyc_tensor *x, unsigned m
                          SHAPE_TEXT(x));
     ivyc_dtype dtype = dtype_of(x);
     if (accumulates && !is_float(dtype)) dtype = dtype_facts[dtype].accumulator;
-    ivyc_settings settings = {.op = empty ? IVYC_OP_ADD : op};
+    ivyc_settings settings = {.op = (int)(empty ? IVYC_OP_ADD : op)};
     const struct primitive *primitive = settings.op == IVYC_OP_ADD ? &sum_primitive
                                         : accumulates              ? &product_primitive
                                                                    : &extremum_primitive;

@@ -28,7 +28,7 @@ static double of_an_outside_tensor(ivyc_tensor *x, ivyc_tensor *outside) {
     (void)x;
     float values[2] = {0, 0};
     ivyc_status status = ivyc_to_host(outside, values, sizeof values, IVYC_FLOAT32);
-    return status == IVYC_OK ? hypot(values[0], values[1]) : 0;
+    return status == IVYC_OK ? hypotf(values[0], values[1]) : 0;
 }
 
 static double of_a_refused_result(ivyc_tensor *x, ivyc_tensor *outside) {
