@@ -9,13 +9,13 @@
 
 struct attempt {
     const struct check *check;
-    struct run run;
+    struct check_run run;
     bool has_variables;
     int num_results;
 };
 
 static void build(struct attempt *attempt) {
-    attempt->run = (struct run){.check = attempt->check, .backend = test_backend};
+    attempt->run = (struct check_run){.check = attempt->check, .backend = test_backend};
     if (build_arguments(&attempt->run) != IVYC_OK) ck_abort_msg("%s", ivyc_last_error());
 }
 
@@ -35,7 +35,7 @@ static ivyc_status act(void *user) {
 }
 
 static void observe(void *user, bool acted) {
-    const struct run *run = &((struct attempt *)user)->run;
+    const struct check_run *run = &((struct attempt *)user)->run;
     for (int i = 0; i < run->num_tensors; i++)
         if (run->is_variable[i]) see(run->arguments.tensors[i]);
     for (int i = 0; acted && i < run->num_results; i++) {
