@@ -91,6 +91,18 @@ IVYC_API ivyc_tensor *ivyc_slice(const ivyc_tensor *x, const char *index, ...) I
 IVYC_API ivyc_tensor *ivyc_set_slice(const ivyc_tensor *x, const ivyc_tensor *value,
                                      const char *index, ...) IVYC_PRINTF(3, 4);
 
+/* `length` entries of an axis, from an offset that is a tensor, and so may differ at each step of a
+ * loop or call of a compiled function. The offset is one integer. A negative one counts from the
+ * end. It is an index error for any of the entries to lie outside the axis. */
+IVYC_API ivyc_tensor *ivyc_dynamic_slice(const ivyc_tensor *x, const ivyc_tensor *offset,
+                                         int64_t length, int axis);
+
+/* A copy of x that holds `value` from an offset along an axis, as in ivyc_dynamic_slice. The part
+ * is as long as `value` is along that axis, with their last axes aligned, or 1 if `value` lacks it.
+ * The value is broadcast to the part, and cast to x's type. */
+IVYC_API ivyc_tensor *ivyc_set_dynamic_slice(const ivyc_tensor *x, const ivyc_tensor *value,
+                                             const ivyc_tensor *offset, int axis);
+
 /* Joins `count` tensors along an axis that they have. */
 IVYC_API ivyc_tensor *ivyc_concatenate(ivyc_tensor *const *xs, int count, int axis);
 

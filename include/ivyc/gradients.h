@@ -22,6 +22,12 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_assign_slice(ivyc_tensor *variable,
                                                      const ivyc_tensor *value, const char *index,
                                                      ...) IVYC_PRINTF(3, 4);
 
+/* Assigns to the part of a variable that ivyc_set_dynamic_slice would replace. As with
+ * ivyc_assign_slice, only that part is written. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_assign_dynamic_slice(ivyc_tensor *variable,
+                                                             const ivyc_tensor *value,
+                                                             const ivyc_tensor *offset, int axis);
+
 /* The values of x as a constant: no gradient passes back to x. */
 IVYC_API ivyc_tensor *ivyc_stop_gradient(const ivyc_tensor *x);
 

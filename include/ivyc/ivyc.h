@@ -35,6 +35,7 @@
 #include <ivyc/tensor.h>
 #include <ivyc/timing.h>
 #include <ivyc/training.h>
+#include <ivyc/transforms.h>
 #include <ivyc/types.h>
 #include <ivyc/version.h>
 
