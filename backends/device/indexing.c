@@ -39,7 +39,10 @@ DEVICE_SLOT(device_gather) {
                   p);
 }
 
-DEVICE_SLOT(device_scatter) {
+/* `amends` keeps the output's values, and else it starts as zeros. */
+static ivyc_status scatter(struct device *device, const ivyc_view *const *in,
+                           const ivyc_view *const *out, const ivyc_settings *settings,
+                           bool amends) {
     const ivyc_view *indices = in[1], *y = out[0];
     struct own_view updates, cells, sorted, places;
     TRY(dense_view(device, &updates, in[0]));
@@ -58,10 +61,19 @@ DEVICE_SLOT(device_scatter) {
                     (const ivyc_view *[]){&sorted.view, &places.view},
                     &(ivyc_settings){.op = IVYC_OP_MINIMUM}));
 
-    TRY(fill_with_zeros(device, y));
-    struct scattering p = {lines, y->count / (lines.outer * lines.inner), settings->op,
-                           updates.view.offset, y->offset};
-    return LAUNCH(device, indexing_kernels, combine_updates, y->dtype, updates.view.count,
-                  BUFFERS(updates.view.buffer, sorted.view.buffer, places.view.buffer, y->buffer),
-                  p);
+    if (!amends) TRY(fill_with_zeros(device, y));
+    struct scattering p = {lines,        y->count / (lines.outer * lines.inner),
+                           settings->op, updates.view.offset,
+                           y->offset,    amends};
+    struct buffer *const *buffers =
+        (struct buffer *[]){updates.view.buffer, sorted.view.buffer, places.view.buffer, y->buffer};
+    struct named_kernel kernel = {indexing_kernels, "combine_updates", y->dtype};
+    if (settings->op == IVYC_REPLACE)
+        kernel =
+            (struct named_kernel){indexing_kernels, "replace_cells", dtype_of_size(y->item_size)};
+    return launch(device, kernel, updates.view.count, buffers, 4, &p, sizeof p);
 }
+
+DEVICE_SLOT(device_scatter) { return scatter(device, in, out, settings, false); }
+
+DEVICE_SLOT(device_scatter_into) { return scatter(device, in, out, settings, true); }

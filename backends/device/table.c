@@ -18,7 +18,7 @@ static ivyc_status run_slot(struct device *device, enum slot slot, device_slot *
                             const ivyc_view *const *in, const ivyc_view *const *out,
                             const ivyc_settings *settings) {
     int inputs = slot_inputs(slot, settings);
-    if (slot_facts[slot].work != WORK_MOVES) TRY(check_types(device, in, inputs));
+    if (!takes_any_type(slot)) TRY(check_types(device, in, inputs));
     TRY(device_lock(device));
     ivyc_status status = run(device, in, out, settings);
     device->shared->scratch_used = 0;

@@ -45,6 +45,7 @@ ROW_WORK(fetch_2, uint16_t, *entry = *cell)
 ROW_WORK(fetch_4, uint32_t, *entry = *cell)
 ROW_WORK(fetch_8, uint64_t, *entry = *cell)
 ROW_WORK(replace_1, uint8_t, *cell = *entry)
+ROW_WORK(replace_2, uint16_t, *cell = *entry)
 ROW_WORK(replace_4, uint32_t, *cell = *entry)
 ROW_WORK(replace_8, uint64_t, *cell = *entry)
 ROW_WORK(add_u8, uint8_t, *cell += *entry)
@@ -161,8 +162,21 @@ SLOT(openblas_gather) {
     return IVYC_OK;
 }
 
+static row_work *const replacing[] = {
+    [1] = replace_1, [2] = replace_2, [4] = replace_4, [8] = replace_8};
+
+SLOT(openblas_scatter_into) {
+    row_work *adding = out[0]->dtype == IVYC_FLOAT32 ? add_f32 : add_f64;
+    struct indexing all = {settings->op == IVYC_SUM ? adding : replacing[out[0]->item_size], out[0],
+                           in[0], settings->axis, NULL};
+    ivyc_status status = index_offsets(in[1], out[0], all.axis, &all.offsets);
+    if (status != IVYC_OK) return status;
+    work_on_rows(&all, 0, in[1]->shape[0]);
+    host->release(all.offsets);
+    return IVYC_OK;
+}
+
 SLOT(openblas_scatter) {
-    static row_work *const replacing[] = {[1] = replace_1, [4] = replace_4, [8] = replace_8};
     static row_work *const combining[][DTYPE_LIMIT] = {
         [IVYC_SUM] = BY_DTYPE(raise_u8, add_u8, add_i32, add_i64, add_f32, add_f64),
         [IVYC_MIN] = BY_DTYPE(lower_u8, lower_u8, lower_i32, lower_i64, lower_f32, lower_f64),

@@ -19,6 +19,27 @@ SLOT(openblas_uniform) {
 
 SLOT(openblas_integers) { return openblas_uniform(context, in, out, settings); }
 
+struct rows {
+    const ivyc_view *states, *range, *out;
+    int64_t length;
+};
+
+static ivyc_status draw_some_rows(void *user, int64_t first, int64_t end) {
+    const struct rows *all = user;
+    for (int64_t i = first; i < end; i++)
+        loops.uniform(all->out->dtype, 0, all->length,
+                      element_at(all->out, all->out->offset + i * all->length),
+                      element_at(all->states, all->states->offset + 3 * i),
+                      ivyc_view_data(all->range));
+    return IVYC_OK;
+}
+
+SLOT(openblas_draw_rows) {
+    int64_t rows = in[0]->count / 3;
+    struct rows all = {in[0], in[1], out[0], out[0]->count / rows};
+    return share(rows, 20 + 2 * (double)all.length, 1, draw_some_rows, &all);
+}
+
 struct pairs {
     const float *u, *v, *moments;
     float *first, *second;

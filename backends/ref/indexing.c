@@ -75,4 +75,14 @@ SLOT(ref_scatter) {
     return IVYC_OK;
 }
 
+SLOT(ref_scatter_into) {
+    int64_t *offsets;
+    ivyc_status status = index_offsets(in[1], out[0], settings->axis, &offsets);
+    if (status != IVYC_OK) return status;
+    visit_pairs((struct pair){.indexed = out[0], .listed = in[0], .combine = settings->op}, offsets,
+                settings->axis, settings->op == IVYC_REPLACE ? replace : combine);
+    host->release(offsets);
+    return IVYC_OK;
+}
+
 SLOT(ref_iota) { return cpu_iota(context, in, out, settings); }

@@ -33,3 +33,13 @@ SLOT(ref_integers) {
     }
     return IVYC_OK;
 }
+
+SLOT(ref_draw_rows) {
+    ivyc_view state = *in[0], row = *out[0];
+    int64_t rows = state.count / 3;
+    row.count /= rows;
+    ivyc_slot draw = is_real(out[0]) ? ref_uniform : ref_integers;
+    for (int64_t i = 0; i < rows; i++, state.offset += 3, row.offset += row.count)
+        draw(context, (const ivyc_view *[]){&state, in[1]}, (const ivyc_view *[]){&row}, settings);
+    return IVYC_OK;
+}

@@ -1,6 +1,6 @@
 /* Compiled functions: the public API, and the path of a call. */
 #include "core/compiler/plans.h"
-#include "core/compiler/simplify.h"
+#include "core/graph/simplify.h"
 #include "core/runtime/text_set.h"
 
 #include <pthread.h>

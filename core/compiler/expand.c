@@ -2,7 +2,7 @@
  * replayed into a second trace, in which `apply` asks about each fused primitive, also about those
  * inside another's composed form. */
 #include "core/compiler/costs.h"
-#include "core/compiler/simplify.h"
+#include "core/graph/simplify.h"
 #include "core/graph/execute.h"
 
 /* With more, the plan would be far past its other limits. */

@@ -8,6 +8,7 @@
 #include "core/functions/ranges.h"
 #include "core/functions/views.h"
 #include "core/graph/tape.h"
+#include "core/functions/batching.h"
 
 struct attention {
     const ivyc_tensor *query, *key, *value; /* of one type; the query is already scaled */
@@ -165,17 +166,24 @@ static COMPOSITION(compose_masked_attention) {
         mask ? attend_by_steps((struct attention){in[0], in[1], in[2], mask, is_causal(op)}) : NULL;
 }
 
+static bool batch_masked_attention(const struct batching_step *step) {
+    struct attention_parameters parameters =
+        *(const struct attention_parameters *)step->op->parameters;
+    parameters.repeating_axes = parameters.repeating_axes << 1 | !step->batched[3];
+    return apply_over_batch(step, OP(step->op->primitive, &parameters));
+}
+
 static const struct primitive attention_primitive = {.name = "attention",
                                                      .slot = SLOT_ATTENTION,
                                                      .compose = compose_attention,
                                                      .slot_cost = 1,
-                                                     .kernel_cost = 1000};
+                                                     .kernel_cost = 1000, .batch = batch_leading};
 
 static const struct primitive masked_attention_primitive = {.name = "masked_attention",
                                                             .slot = SLOT_MASKED_ATTENTION,
                                                             .compose = compose_masked_attention,
                                                             .slot_cost = 1,
-                                                            .kernel_cost = 1000};
+                                                            .kernel_cost = 1000, .batch = batch_masked_attention};
 
 /* `scores` is the shape [..., L, S], with the batch axes of all three operands. The slots take
  * operands of that batch shape. A gradient is cheaper if they are not broadcast to it. */

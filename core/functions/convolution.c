@@ -3,16 +3,18 @@
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
+#include "core/functions/batching.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 static gradient_rule conv_gradient, conv_input_gradient, conv_filters_gradient;
+static batching_rule batch_convolution;
 
 #define RECORD_OF(which, slot_code)                                                                \
     {                                                                                              \
         .name = #which, .slot = (slot_code), .layout = ALL_DENSE, .gradient = which##_gradient,    \
-        .reads = READS_INPUTS                                                                      \
+        .reads = READS_INPUTS, .batch = batch_convolution \
     }
 const struct primitive conv_primitive = RECORD_OF(conv, SLOT_CONV);
 static const struct primitive conv_input_primitive = RECORD_OF(conv_input, SLOT_CONV_INPUT);
@@ -49,6 +51,25 @@ static bool conv_filters_gradient(const struct backward_step *step) {
     const ivyc_tensor *x = input_of(step, 0), *y = input_of(step, 1), *g = step->cotangents[0];
     return give_convolved(step, 0, &conv_input_primitive, y, g) &&
            give_convolved(step, 1, &conv_primitive, x, g);
+}
+
+/* With shared filters, the examples join the images' own batch. Otherwise each example's channels
+ * become groups of their own. */
+static bool batch_convolution(const struct batching_step *step) {
+    const struct primitive *which = step->op->primitive;
+    bool shares_filters = which != &conv_filters_primitive && !step->batched[1];
+    int axis = shares_filters ? 0 : 4;
+    int64_t size = step->batch->size;
+    ivyc_settings window = *settings_of(step->op);
+    if (!shares_filters) window.groups *= size;
+    struct dims shape;
+    dims_set(&shape, shape_of(example_output(step, 0)));
+    shape.values[axis] *= size;
+    const ivyc_tensor *second =
+        shares_filters ? step->inputs[1] : merged_into(batched_input(step, 1), axis);
+    const ivyc_tensor *merged = convolve(which, merged_into(batched_input(step, 0), axis), second,
+                                         as_ints(&shape), &window);
+    return (step->outputs[0] = split_from(merged, axis, size));
 }
 
 /* x with axes of length 1 put in at `place`, up to rank 5. */

@@ -55,7 +55,7 @@ static inline bool takes_as_it_is(enum typing typing, ivyc_dtype dtype) {
 /* The common cases go straight to the slot. Anything else, a failure too, is left to the bracketed
  * call. */
 static inline bool may_go_direct(const ivyc_tensor *a, const ivyc_tensor *b) {
-    return a && b && !is_recording() &&
+    return a && b && !is_recording() && !switches.check_nan &&
            !((a->flags | b->flags) & ~(unsigned)(TENSOR_VARIABLE | TENSOR_CONSTANT));
 }
 

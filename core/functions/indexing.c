@@ -4,6 +4,8 @@
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
 #include "core/graph/trace.h"
+#include "core/functions/batching.h"
+#include "core/functions/scatter_into.h"
 
 #include <inttypes.h>
 
@@ -55,16 +57,30 @@ static ivyc_ints spliced(struct dims *room, ivyc_ints shape, int axis, int count
 }
 
 static bool gather_gradient(const struct backward_step *step) {
-    return GIVE(step, 0,
-                scatter_at(step->cotangents[0], input_of(step, 1), step_settings(step)->axis,
-                           shape_of(input_of(step, 0)), IVYC_SUM));
+    return give_gathered(step, step->cotangents[0], input_of(step, 1));
+}
+
+const ivyc_tensor *with_example_numbers(const ivyc_tensor *indices) {
+    const ivyc_tensor *columns[] = {
+        broadcast(positions_along(indices, 0), IVYC_INTS(indices->dims[0], indices->dims[1], 1)),
+        indices};
+    return merged_into(ivyc_concatenate((ivyc_tensor *const *)columns, 2, 2), 0);
+}
+
+static bool batch_gather(const struct batching_step *step) {
+    const ivyc_tensor *x = step->inputs[0], *indices = step->inputs[1];
+    int axis = settings_of(step->op)->axis;
+    if (!step->batched[1]) return (step->outputs[0] = gather_at(x, indices, axis + 1));
+    x = step->batched[0] ? gather_at(moved_axis(x, 0, axis), with_example_numbers(indices), axis)
+                         : gather_at(x, merged_into(indices, 0), axis);
+    return (step->outputs[0] = split_from(x, axis, step->batch->size));
 }
 
 const struct primitive gather_primitive = {.name = "gather",
                                            .effects = MAY_FAIL,
                                            .slot = SLOT_GATHER,
                                            .gradient = gather_gradient,
-                                           .reads = READS_INDICES};
+                                           .reads = READS_INDICES, .is_linear = true, .batch = batch_gather};
 
 const ivyc_tensor *gather_at(const ivyc_tensor *x, const ivyc_tensor *indices, int axis) {
     if (!x || !indices || !check_not_into_nothing(shape_of(x), axis, indices)) return NULL;
@@ -99,11 +115,26 @@ static bool scatter_gradient(const struct backward_step *step) {
     return GIVE(step, 0, by_updates(step));
 }
 
+static bool batch_scatter(const struct batching_step *step) {
+    const ivyc_tensor *updates = batched_input(step, 0), *indices = step->inputs[1];
+    int axis = settings_of(step->op)->axis;
+    ivyc_combine combine = (ivyc_combine)settings_of(step->op)->op;
+    struct dims room;
+    if (!step->batched[1])
+        return (step->outputs[0] =
+                    scatter_at(updates, indices, axis + 1, batched_shape(&room, step, 0), combine));
+    ivyc_ints shape =
+        spliced(&room, shape_of(example_output(step, 0)), axis, 0, IVYC_INTS(step->batch->size));
+    const ivyc_tensor *cells =
+        scatter_at(merged_into(updates, axis), with_example_numbers(indices), axis, shape, combine);
+    return (step->outputs[0] = moved_axis(cells, axis, 0));
+}
+
 static const struct primitive scatter_primitive = {.name = "scatter",
                                                    .effects = MAY_FAIL,
                                                    .slot = SLOT_SCATTER,
                                                    .gradient = scatter_gradient,
-                                                   .reads = READS_BOTH};
+                                                   .reads = READS_BOTH, .batch = batch_scatter};
 
 const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
                               ivyc_ints shape, ivyc_combine combine) {
@@ -141,7 +172,7 @@ static const struct primitive one_hot_primitive = {.name = "one_hot",
                                                    .slot = SLOT_ONE_HOT,
                                                    .compose = compose_one_hot,
                                                    .slot_cost = 1,
-                                                   .kernel_cost = 3};
+                                                   .kernel_cost = 3, .batch = batch_leading};
 
 static const ivyc_tensor *one_hot(const ivyc_tensor *indices, int64_t depth) {
     if (!(indices = as_tensor(indices)) || !(indices = as_indices(indices, indices->backend)))

@@ -22,6 +22,9 @@ const ivyc_tensor *gather_at(const ivyc_tensor *x, const ivyc_tensor *indices, i
 const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
                               ivyc_ints shape, ivyc_combine combine);
 
+/* From a batch of indices [B, M, K] to indices [B * M, 1 + K], whose first column is the example. */
+const ivyc_tensor *with_example_numbers(const ivyc_tensor *indices);
+
 /* Sends each element of g back to the row-major place in x that it was taken from. */
 const ivyc_tensor *sent_back(const ivyc_tensor *g, const ivyc_tensor *places, const ivyc_tensor *x,
                              ivyc_combine combine);

@@ -5,6 +5,7 @@
 #include "core/functions/reductions.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
+#include "core/functions/batching.h"
 
 #include <math.h>
 
@@ -39,7 +40,7 @@ static const struct primitive mean_primitive = {.name = "mean",
                                                 .compose = compose_mean,
                                                 .slot_cost = 1,
                                                 .kernel_cost = 2,
-                                                .gradient = mean_gradient};
+                                                .gradient = mean_gradient, .is_linear = true, .batch = batch_leading};
 
 const ivyc_tensor *mean_of(const ivyc_tensor *x, unsigned mask) {
     struct dims room;
@@ -178,10 +179,16 @@ static bool second_moment_gradient(const struct backward_step *step) {
                                            : ivyc_mul(half, scaled(g, 2)));
 }
 
+static bool batch_second_moment(const struct batching_step *step) {
+    struct second_moment moment = *(const struct second_moment *)step->op->parameters;
+    moment.mask <<= 1;
+    return apply_over_batch(step, OP(step->op->primitive, &moment));
+}
+
 static const struct primitive second_moment_primitive = {.name = "variance",
                                                          .compose = compose_second_moment,
                                                          .gradient = second_moment_gradient,
-                                                         .reads = READS_BOTH};
+                                                         .reads = READS_BOTH, .batch = batch_second_moment};
 
 static const ivyc_tensor *moment(enum moment which, const ivyc_tensor *x, ivyc_ints axes,
                                  bool keepdims, int correction) {

@@ -5,6 +5,7 @@
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
 #include "core/graph/variable.h"
+#include "core/functions/batching.h"
 
 static const ivyc_tensor *inverse_deviation(const ivyc_tensor *variance,
                                             const ivyc_tensor *epsilon) {
@@ -72,11 +73,17 @@ static bool normalise_gradient(const struct backward_step *step) {
                 ivyc_mul(ivyc_sub(ivyc_sub(g, mean_of(g, mask)), ivyc_mul(y, along_y)), factor));
 }
 
+static bool batch_normalise(const struct batching_step *step) {
+    unsigned mask = axes_of(step->op) << 1;
+    return step->batched[1] ||
+           apply_to_batch(step, OP(step->op->primitive, &mask), as_operands(step->inputs));
+}
+
 /* x, epsilon -> (x - mean) / sqrt(variance + epsilon) and the rest, over the axes of a mask. */
 static const struct primitive normalise_primitive = {.name = "normalise",
                                                      .compose = compose_normalise,
                                                      .gradient = normalise_gradient,
-                                                     .reads = READS_OUTPUTS};
+                                                     .reads = READS_OUTPUTS, .batch = batch_normalise};
 
 static bool normalise(const ivyc_tensor *x, unsigned mask, const ivyc_tensor *epsilon,
                       ivyc_tensor *out[NORMALISE_OUTPUTS]) {
@@ -139,7 +146,7 @@ static const struct primitive layer_norm_primitive = {.name = "layer_norm",
                                                       .slot = SLOT_LAYER_NORM,
                                                       .compose = compose_layer_norm,
                                                       .slot_cost = 3,
-                                                      .kernel_cost = 10};
+                                                      .kernel_cost = 10, .batch = batch_first_input};
 
 static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
@@ -192,7 +199,7 @@ static const struct primitive standardise_primitive = {.name = "standardise",
                                                        .slot = SLOT_STANDARDISE,
                                                        .compose = compose_standardise,
                                                        .slot_cost = 3,
-                                                       .kernel_cost = 3};
+                                                       .kernel_cost = 3, .batch = batch_first_input};
 
 /* x has its channels last, here and below. */
 static const ivyc_tensor *standardised(const ivyc_tensor *x, const ivyc_tensor *mean,

@@ -2,6 +2,7 @@
 
 #include "core/graph/rules.h"
 #include "core/graph/transfer.h"
+#include "core/functions/batching.h"
 
 #include <string.h>
 
@@ -89,14 +90,19 @@ const struct primitive copy_primitive = {.name = "copy",
                                          .slot = SLOT_COPY,
                                          .fusion = FUSE_CAST,
                                          .kernel_cost = 1,
-                                         .gradient = conversion_gradient};
+                                         .gradient = conversion_gradient, .is_linear = true, .batch = batch_leading};
+
+static bool batch_transfer(const struct batching_step *step) {
+    const ivyc_tensor *model = example_output(step, 0);
+    return (step->outputs[0] = conform(transfer_to(step->inputs[0], model->backend), model));
+}
 
 static const struct primitive transfer_primitive = {.name = "transfer",
                                                     .effects = MAY_FAIL,
                                                     .execute = execute_transfer,
                                                     .fusion = FUSE_TRANSFER,
                                                     .kernel_cost = 1,
-                                                    .gradient = conversion_gradient};
+                                                    .gradient = conversion_gradient, .batch = batch_transfer};
 
 ivyc_tensor *copy_as(const ivyc_tensor *x, ivyc_dtype dtype) {
     return x ? APPLY(tensor_new(x->backend, dtype, shape_of(x)), PLAIN_OP(&copy_primitive), x)

@@ -8,6 +8,7 @@
 
 #include "core/functions/operands.h"
 #include "core/graph/rules.h"
+#include "core/functions/batching.h"
 
 #include <math.h>
 
@@ -75,7 +76,7 @@ static COMPOSITION(compose_formula) {
     out[0] = (*(formula *const *)op->parameters)(in[0], in[1], in[2]);
 }
 
-static const struct primitive formula_primitive = {.name = "slope", .compose = compose_formula};
+static const struct primitive formula_primitive = {.name = "slope", .compose = compose_formula, .batch = batch_leading};
 
 /* A trace cannot tell yet whether it will be differentiated, so it records the formula as one node.
  */
@@ -293,6 +294,6 @@ const struct primitive operation_primitives[IVYC_OP_COUNT] = {
               .kernel_cost = which##_cost,                                                         \
               .slot_cost = (int)which##_cost == REMAINDER ? MATH : 0,                              \
               .gradient = which##_is_step ? zero_gradient : which##_gradient,                      \
-              .reads = (enum reads)which##_reads},
+              .reads = (enum reads)which##_reads, .batch = batch_elementwise},
 #include <ivyc/operations.h>
 };

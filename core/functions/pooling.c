@@ -3,6 +3,7 @@
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
+#include "core/functions/batching.h"
 
 struct pool {
     const ivyc_tensor *x; /* in the slots' form */
@@ -82,10 +83,18 @@ static bool max_pool_gradient(const struct backward_step *step) {
                 sent_back(step->cotangents[0], output_of(step, 1), input_of(step, 0), combine));
 }
 
+/* The places are then counted from the start of each example. */
+static bool batch_max_pool(const struct batching_step *step) {
+    if (!batch_by_merging(step)) return false;
+    const ivyc_tensor *starts = ivyc_mul(positions_along(step->outputs[1], 0),
+                                         ivyc_scalar_int(example_input(step, 0)->view.count));
+    return (step->outputs[1] = ivyc_sub(step->outputs[1], starts));
+}
+
 static const struct primitive max_pool_primitive = {.name = "max_pool",
                                                     .slot = SLOT_MAX_POOL,
                                                     .gradient = max_pool_gradient,
-                                                    .reads = READS_OUTPUTS};
+                                                    .reads = READS_OUTPUTS, .batch = batch_max_pool};
 
 static const ivyc_tensor *max_pool(const ivyc_tensor *x, ivyc_ints window,
                                    const ivyc_pool_options *options) {

@@ -2,6 +2,7 @@
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
+#include "core/functions/batching.h"
 
 static bool matmul_gradient(const struct backward_step *step) {
     const ivyc_tensor *a = input_of(step, 0), *b = input_of(step, 1), *g = step->cotangents[0];
@@ -9,11 +10,20 @@ static bool matmul_gradient(const struct backward_step *step) {
            GIVE(step, 1, ivyc_matmul(ivyc_swapaxes(a, -1, -2), g));
 }
 
+/* A shared matrix times a batch of columns is one product, with the columns as its rows. */
+static bool batch_matmul(const struct batching_step *step) {
+    const ivyc_tensor *a = step->inputs[0], *b = step->inputs[1];
+    if (step->batched[0] || rank_of(a) > 2 || length_of(b, -1) > 1)
+        return (step->outputs[0] = ivyc_matmul(a, b));
+    return (step->outputs[0] =
+                ivyc_expand_dims(ivyc_matmul(entry_along(b, -1, 0), moved_axis(a, 0, 1)), -1));
+}
+
 static const struct primitive matmul_primitive = {.name = "matmul",
                                                   .slot = SLOT_MATMUL,
                                                   .layout = ROW_MAJOR_MATRICES,
                                                   .gradient = matmul_gradient,
-                                                  .reads = READS_INPUTS};
+                                                  .reads = READS_INPUTS, .batch = batch_matmul};
 
 /* Both have rank 2 or more, one type, and a matching inner axis. */
 static const ivyc_tensor *multiply_matrices(const ivyc_tensor *a, const ivyc_tensor *b) {

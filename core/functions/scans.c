@@ -3,6 +3,7 @@
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
+#include "core/functions/batching.h"
 
 /* x moved one place on along an axis, with `first` in the gap. */
 static const ivyc_tensor *delayed(const ivyc_tensor *x, int axis, double first) {
@@ -27,7 +28,7 @@ static gradient_rule recurrence_gradient;
 static const struct primitive recurrence_primitive = {.name = "recurrence",
                                                       .slot = SLOT_RECURRENCE,
                                                       .gradient = recurrence_gradient,
-                                                      .reads = READS_BOTH};
+                                                      .reads = READS_BOTH, .batch = batch_along_axis};
 
 /* r, where r[i] = g[i] + a[i + 1] * r[i + 1]. */
 static const ivyc_tensor *carried_back(const ivyc_tensor *a, const ivyc_tensor *g, int axis) {
@@ -58,10 +59,10 @@ static bool cumprod_gradient(const struct backward_step *step) {
 }
 
 static const struct primitive cumsum_primitive = {
-    .name = "scan", .slot = SLOT_SCAN, .gradient = cumsum_gradient};
+    .name = "scan", .slot = SLOT_SCAN, .gradient = cumsum_gradient, .is_linear = true, .batch = batch_along_axis};
 
 static const struct primitive cumprod_primitive = {
-    .name = "scan", .slot = SLOT_SCAN, .gradient = cumprod_gradient, .reads = READS_BOTH};
+    .name = "scan", .slot = SLOT_SCAN, .gradient = cumprod_gradient, .reads = READS_BOTH, .batch = batch_along_axis};
 
 static const ivyc_tensor *scan(ivyc_operation op, const ivyc_tensor *x, int axis) {
     if (!(x = promoted(x, NEEDS_COMPUTING))) return NULL;

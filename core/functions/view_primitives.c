@@ -3,6 +3,7 @@
 #include "core/functions/reductions.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
+#include "core/functions/batching.h"
 
 /* Undoes a map that reaches every element of its source once. */
 static const ivyc_tensor *inverse_view(const ivyc_tensor *g, const struct index_map *map,
@@ -46,8 +47,27 @@ static bool view_gradient(const struct backward_step *step) {
     return replace_sum(step, 0, with_view_gradient(step, sum_so_far(step, 0)));
 }
 
+/* A map's last axes go unused, unless the rank is too high for a batch, which is refused anyway. */
+static struct index_map batched_map(const struct batching_step *step, int rank) {
+    const struct index_map *map = step->op->parameters;
+    struct index_map batched;
+    map_identity(&batched, 1);
+    for (int axis = 1; axis < MAX_RANK; axis++) batched.start[axis] = map->start[axis - 1];
+    for (int axis = 1; axis < MAX_RANK && axis <= rank; axis++) {
+        batched.step[axis] = map->step[axis - 1];
+        batched.source[axis] = (int8_t)(map->source[axis - 1] < 0 ? -1 : map->source[axis - 1] + 1);
+    }
+    return batched;
+}
+
+static bool batch_view(const struct batching_step *step) {
+    struct index_map map = batched_map(step, rank_of(example_output(step, 0)));
+    struct dims room;
+    return (step->outputs[0] = view_of(step->inputs[0], &map, batched_shape(&room, step, 0)));
+}
+
 static const struct primitive view_primitive = {
-    .name = "view", .execute = execute_view, .fusion = FUSE_VIEW, .gradient = view_gradient};
+    .name = "view", .execute = execute_view, .fusion = FUSE_VIEW, .gradient = view_gradient, .is_linear = true, .batch = batch_view};
 
 ivyc_tensor *view_of(const ivyc_tensor *x, const struct index_map *map, ivyc_ints shape) {
     if (!(x = as_tensor(x))) return NULL;
@@ -70,11 +90,16 @@ static bool set_view_gradient(const struct backward_step *step) {
     return GIVE(step, 0, set_view(g, map, filled_like(value, 0)));
 }
 
+static bool batch_set_view(const struct batching_step *step) {
+    struct index_map map = batched_map(step, rank_of(example_input(step, 1)));
+    return (step->outputs[0] = set_view(batched_input(step, 0), &map, batched_input(step, 1)));
+}
+
 static const struct primitive set_view_primitive = {.name = "set_view",
                                                     .effects = WRITES,
                                                     .execute = execute_set_view,
                                                     .fusion = FUSE_SET_VIEW,
-                                                    .gradient = set_view_gradient};
+                                                    .gradient = set_view_gradient, .is_linear = true, .batch = batch_set_view};
 
 ivyc_tensor *set_view(const ivyc_tensor *x, const struct index_map *map, const ivyc_tensor *value) {
     return APPLY(tensor_like(x), OP(&set_view_primitive, map), x, value);
@@ -87,7 +112,7 @@ static bool reshape_gradient(const struct backward_step *step) {
 static const struct primitive reshape_primitive = {.name = "reshape",
                                                    .execute = execute_reshape,
                                                    .fusion = FUSE_RESHAPE,
-                                                   .gradient = reshape_gradient};
+                                                   .gradient = reshape_gradient, .is_linear = true, .batch = batch_leading};
 
 const ivyc_tensor *reshaped(const ivyc_tensor *x, ivyc_ints shape) {
     if (!(x = as_tensor(x)) || same_ints(shape_of(x), shape)) return x;

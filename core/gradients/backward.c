@@ -1,8 +1,9 @@
-/* Reverse mode: run the loss under a tape, then walk the tape backward. */
+/* Reverse mode: run a function under a tape, then walk the tape backward. */
+#include "core/gradients/backward.h"
+
 #include "core/functions/operands.h"
 #include "core/functions/reductions.h"
 #include "core/gradients/reads.h"
-#include "core/graph/tape.h"
 #include "core/graph/trace.h"
 
 #include <string.h>
@@ -20,7 +21,11 @@ static bool run_rule(const struct backward_step *step) {
     if (!reached) return true;
     if (!primitive->gradient)
         return FAIL_FALSE(IVYC_ERROR_UNSUPPORTED, "%s has no gradient", primitive->name);
-    return STATUS_CALL0(status_of(primitive->gradient(step))) == IVYC_OK;
+    struct blame outer = blame_node(step->node);
+    this_thread.blame.is_gradient = true;
+    bool done = STATUS_CALL0(status_of(primitive->gradient(step))) == IVYC_OK;
+    this_thread.blame = outer;
+    return done;
 }
 
 /* `group` is NULL unless the node is one of a group of gathers. */
@@ -38,32 +43,45 @@ static bool step_back(struct tape *tape, const struct node *node, struct gathers
     return true;
 }
 
-static ivyc_status walk_back(struct tape *tape, const ivyc_tensor *loss, ivyc_tensor **results) {
+/* Takes over a handle, and adds it to the cotangent of a value if the tape tracks that. */
+static bool seed(const struct graph *graph, ivyc_tensor **grads, const ivyc_tensor *value,
+                 ivyc_tensor *cotangent) {
+    int place = cotangent ? graph_find(graph, value->id) : -1;
+    if (place < 0 || !(graph->values[place]->flags & TENSOR_TRACKED)) return true;
+    return (grads[place] = grads[place] ? ivyc_add(grads[place], cotangent) : cotangent);
+}
+
+bool walk_back(struct tape *tape, ivyc_tensor *const *outputs, ivyc_tensor *const *cotangents,
+               int count, ivyc_tensor **sums) {
     struct graph *graph = &tape->graph;
     size_t bytes = (size_t)graph->num_values * sizeof(ivyc_tensor *);
     ivyc_tensor **grads = scratch_allocate(bytes);
-    if (!grads) return failure();
+    if (!grads) return false;
     memset(grads, 0, bytes);
+    for (int i = 0; i < tape->num_sources; i++) grads[i] = sums[i];
 
     note_gradient();
     struct gathers **groups = NULL;
     bool going = group_reads(graph, &groups);
-    int place = graph_find(graph, loss->id);
-    if (going && place >= 0 && graph->values[place]->flags & TENSOR_TRACKED)
-        going = (grads[place] = ivyc_ones_like(loss)) != NULL;
+    for (int i = 0; i < count && going; i++) going = seed(graph, grads, outputs[i], cotangents[i]);
     for (int n = graph->num_nodes - 1; n >= 0 && going; n--) {
         if (is_timed()) part_begin(PART_BACKWARD, graph->nodes[n].op.primitive->name);
         going = step_back(tape, &graph->nodes[n], groups ? groups[n] : NULL, grads);
         part_end();
     }
-    for (int i = 0; i < tape->num_sources && going; i++)
-        going = (results[i] = grads[i] ? grads[i] : ivyc_zeros_like(graph->values[i])) != NULL;
+    for (int i = 0; i < tape->num_sources; i++) sums[i] = grads[i];
     scratch_release(grads);
-    return status_of(going);
+    return going;
 }
 
-static bool watch_sources(struct tape *tape, ivyc_tensor *const *xs) {
-    for (int i = 0; i < tape->num_sources; i++) {
+bool tape_watch(struct tape *tape, const ivyc_tensor *x) {
+    if (!x || graph_add_value(&tape->graph, x, false) < 0) return false;
+    tape->graph.values[tape->num_sources++]->flags |= TENSOR_TRACKED;
+    return true;
+}
+
+static bool watch_sources(struct tape *tape, ivyc_tensor *const *xs, int count) {
+    for (int i = 0; i < count; i++) {
         const ivyc_tensor *x = present_value(xs[i]);
         if (!x || !check_computes(dtype_of(x))) return false;
         if (!is_float(dtype_of(x)))
@@ -73,13 +91,12 @@ static bool watch_sources(struct tape *tape, ivyc_tensor *const *xs) {
         if (earlier >= 0)
             return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "xs[%d] and xs[%d] are the same tensor", earlier,
                               i);
-        if (graph_add_value(&tape->graph, x, false) < 0) return false;
-        tape->graph.values[i]->flags |= TENSOR_TRACKED;
+        if (!tape_watch(tape, x)) return false;
     }
     return true;
 }
 
-static const ivyc_tensor *record_loss(struct tape *tape, ivyc_loss_fn fn, void *user,
+static ivyc_tensor *record_loss(struct tape *tape, ivyc_loss_fn fn, void *user,
                                       ivyc_tensor *const *xs) {
     if (!graph_open()) return NULL;
     this_thread.tape = tape;
@@ -112,12 +129,15 @@ static ivyc_status differentiate(ivyc_loss_fn fn, void *user, ivyc_tensor *const
                                  ivyc_tensor **results) {
     if (!fn) return FAIL(IVYC_ERROR_ARGUMENT, "the callback is NULL");
     if (!check_operand_list(xs, count, 0)) return failure();
-    struct tape tape = {.outer = this_thread.tape, .num_sources = count};
-    const ivyc_tensor *loss = watch_sources(&tape, xs) ? record_loss(&tape, fn, user, xs) : NULL;
-    results[count] = identity_of(loss);
-    ivyc_status status = loss && results[count] ? walk_back(&tape, loss, results) : failure();
+    struct tape tape = {.outer = this_thread.tape};
+    ivyc_tensor *loss = watch_sources(&tape, xs, count) ? record_loss(&tape, fn, user, xs) : NULL;
+    memset(results, 0, (size_t)count * sizeof(ivyc_tensor *));
+    ivyc_tensor *one = (results[count] = identity_of(loss)) ? ivyc_ones_like(loss) : NULL;
+    bool going = one && walk_back(&tape, &loss, &one, 1, results);
+    for (int i = 0; i < count && going; i++)
+        going = results[i] || (results[i] = ivyc_zeros_like(tape.graph.values[i]));
     graph_free(&tape.graph);
-    return status;
+    return status_of(going);
 }
 
 ivyc_status ivyc_execute_with_gradients(ivyc_loss_fn fn, void *user, ivyc_tensor *const *xs,

@@ -2,6 +2,7 @@
 
 #include "core/functions/indexing.h"
 #include "core/functions/views.h"
+#include "core/functions/scatter_into.h"
 
 #include <string.h>
 
@@ -166,15 +167,14 @@ static const ivyc_tensor *joined(ivyc_tensor *const *parts, int count, int axis)
 static bool scatter_held(struct gathers *group, const struct backward_step *step) {
     int axis = step_settings(step)->axis;
     const ivyc_tensor *updates = joined(group->grads, group->held, axis),
-                      *indices = updates ? joined(group->indices, group->held, 0) : NULL,
-                      *gradient =
-                          scatter_at(updates, indices, axis, shape_of(input_of(step, 0)), IVYC_SUM);
+                      *indices = updates ? joined(group->indices, group->held, 0) : NULL;
+    bool given = give_gathered(step, updates, indices);
     for (; group->held > 0; group->held--) {
         ivyc_free(group->grads[group->held - 1]);
         ivyc_free(group->indices[group->held - 1]);
     }
     group->elements = 0;
-    return GIVE(step, 0, gradient);
+    return given;
 }
 
 bool gather_in_group(struct gathers *group, const struct backward_step *step) {

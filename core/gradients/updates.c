@@ -106,7 +106,7 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
         targets[total - 1] = counter.variable;
         values[total - 1] = counter.next;
     }
-    bool in_place = !this_thread.trace;
+    bool in_place = !this_thread.trace && !switches.check_nan;
     for (int i = 0; i < count; i++) {
         in_place = in_place && has_slot_for(updates[i].targets[0]->backend, optimiser->slot,
                                             dtype_of(updates[i].targets[0]));

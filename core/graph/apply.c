@@ -1,4 +1,6 @@
+#include "core/graph/body.h"
 #include "core/graph/execute.h"
+#include "core/graph/nan_check.h"
 #include "core/graph/rules.h"
 #include "core/graph/tape.h"
 #include "core/graph/trace.h"
@@ -36,7 +38,9 @@ static bool run_fused(const struct op *op, const ivyc_tensor *const *inputs, int
                       ivyc_tensor **outputs, int num_outputs) {
     if (has_slot(outputs[0]->backend, op->primitive)) {
         ivyc_status status = execute(op, inputs, num_inputs, outputs, num_outputs);
-        if (status != IVYC_ERROR_UNSUPPORTED) return status == IVYC_OK;
+        if (status != IVYC_ERROR_UNSUPPORTED)
+            return status == IVYC_OK &&
+                   (!switches.check_nan || note_nans(inputs, num_inputs, outputs, num_outputs));
         for (int i = 0; i < num_outputs; i++) {
             storage_release(outputs[i]->storage);
             outputs[i]->storage = NULL;
@@ -63,6 +67,48 @@ __attribute__((noinline)) static bool apply_fused(const struct op *op,
            (!this_thread.tape || tapes_record(op, inputs, num_inputs, outputs, num_outputs));
 }
 
+ivyc_tensor *taken(ivyc_tensor *x) {
+    ivyc_tensor *own = tensor_like(x);
+    if (!own) return NULL;
+    tensor_alias(own, x);
+    if (x->flags & TENSOR_EXPENDABLE) {
+        storage_release(x->storage);
+        x->storage = NULL;
+    }
+    return own;
+}
+
+/* The tapes do not see its steps, and need its inputs afterwards. */
+static bool run_control(const struct op *op, ivyc_tensor *const *inputs, int num_inputs,
+                        ivyc_tensor **outputs, int num_outputs) {
+    struct tape *tape = this_thread.tape;
+    for (int i = 0; i < num_inputs && tape; i++)
+        if (inputs[i]->flags & TENSOR_EXPENDABLE) inputs[i]->flags ^= TENSOR_EXPENDABLE;
+    this_thread.tape = NULL;
+    call_begin(__func__);
+    ivyc_tensor **results = SCOPE_NEW(ivyc_tensor *, num_outputs);
+    bool done = results &&
+                op->primitive->control->run(op, inputs, num_inputs, outputs, num_outputs, results);
+    for (int i = 0; i < num_outputs && done; i++) tensor_alias(outputs[i], results[i]);
+    call_end(IVYC_OK);
+    this_thread.tape = tape;
+    return done;
+}
+
+__attribute__((noinline)) static bool apply_control(const struct op *op,
+                                                    const ivyc_tensor *const *inputs, int num_inputs,
+                                                    ivyc_tensor **outputs, int num_outputs) {
+    const struct trace *trace = this_thread.trace;
+    ivyc_tensor *const *operands = (ivyc_tensor *const *)inputs;
+    for (int i = 0; i < 2 && body_of(op, i); i++)
+        if (body_of(op, i)->trace.holds_gradient) note_gradient();
+    if (trace && trace->choose && op->primitive->control->is_inlined)
+        return replay(&body_of(op, 0)->trace, operands, outputs) == IVYC_OK;
+    return (trace ? trace_record(op, inputs, num_inputs, outputs, num_outputs)
+                  : run_control(op, operands, num_inputs, outputs, num_outputs)) &&
+           (!this_thread.tape || tapes_record(op, inputs, num_inputs, outputs, num_outputs));
+}
+
 bool apply(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
            ivyc_tensor **outputs, int num_outputs) {
     for (int i = 0; i < num_inputs; i++)
@@ -70,9 +116,13 @@ bool apply(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs
     for (int i = 0; i < num_outputs; i++)
         if (!outputs[i]) return false;
     if (op->primitive->compose) return apply_fused(op, inputs, num_inputs, outputs, num_outputs);
+    if (UNLIKELY(op->primitive->control))
+        return apply_control(op, inputs, num_inputs, outputs, num_outputs);
     if (this_thread.trace && !is_constant_scalar_work(inputs, num_inputs, outputs[0])) {
         if (!trace_record(op, inputs, num_inputs, outputs, num_outputs)) return false;
-    } else if (execute(op, inputs, num_inputs, outputs, num_outputs) != IVYC_OK) {
+    } else if (execute(op, inputs, num_inputs, outputs, num_outputs) != IVYC_OK ||
+               (UNLIKELY(switches.check_nan) && !op->primitive->execute &&
+                !note_nans(inputs, num_inputs, outputs, num_outputs))) {
         return false;
     }
     return !this_thread.tape || tapes_record(op, inputs, num_inputs, outputs, num_outputs);
@@ -101,15 +151,20 @@ bool zero_gradient(const struct backward_step *step) {
     return true;
 }
 
+/* The examples need no telling apart, so the primitive is applied to the batch as it is. */
+static bool batch_alias(const struct batching_step *step) {
+    return (step->outputs[0] = APPLY(tensor_like(step->inputs[0]), step->op, step->inputs[0]));
+}
+
 static const struct primitive identity_primitive = {.name = "identity",
                                                     .execute = execute_alias,
                                                     .fusion = FUSE_IDENTITY,
-                                                    .gradient = identity_gradient};
+                                                    .gradient = identity_gradient, .is_linear = true, .batch = batch_alias};
 
 static const struct primitive stop_gradient_primitive = {.name = "stop_gradient",
                                                          .execute = execute_alias,
                                                          .fusion = FUSE_RESHAPE,
-                                                         .gradient = zero_gradient};
+                                                         .gradient = zero_gradient, .batch = batch_alias};
 
 ivyc_tensor *identity_of(const ivyc_tensor *x) {
     return APPLY(tensor_like(x), BARE_OP(&identity_primitive), x);

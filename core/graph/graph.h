@@ -11,6 +11,7 @@ struct node {
     int *inputs; /* places in graph.values */
     int num_inputs;
     int first_output, num_outputs;
+    struct blame blame; /* only under IVYC_CHECK_NAN */
 };
 
 struct graph {
@@ -18,6 +19,9 @@ struct graph {
     int num_values, value_capacity;
     struct node *nodes;
     int num_nodes, node_capacity;
+
+    struct storage **bodies; /* a reference to each body of its nodes */
+    int num_bodies, body_capacity;
 
     struct id_index index; /* of the values */
     struct arena arena;    /* holds the nodes' inputs and parameters */
@@ -28,6 +32,13 @@ bool graph_open(void);
 static inline void graph_close(void) {
     this_thread.open_graphs--;
     nesting_leave();
+}
+
+/* Makes what is applied next count as a node's own work. Gives the blame to restore afterwards. */
+static inline struct blame blame_node(const struct node *node) {
+    struct blame outer = this_thread.blame;
+    if (UNLIKELY(node->blame.function)) this_thread.blame = node->blame;
+    return outer;
 }
 
 /* The place of the value with this id, or -1. */

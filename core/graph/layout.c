@@ -38,16 +38,18 @@ ivyc_status write_through_map(const ivyc_tensor *x, const struct index_map *map,
     return copy_view(x->backend, &value->view, &part);
 }
 
+ivyc_status take_or_copy(ivyc_tensor *out, const ivyc_tensor *x, const ivyc_tensor *update) {
+    if (!(x->flags & TENSOR_EXPENDABLE) || x == update || !x->view.dense ||
+        storage_is_shared(x->storage))
+        return copy_into_new(out, x);
+    tensor_alias(out, x);
+    return IVYC_OK;
+}
+
 ivyc_status execute_set_view(const struct op *op, const ivyc_tensor *const *inputs,
                              ivyc_tensor *out) {
-    const ivyc_tensor *x = inputs[0], *value = inputs[1];
-    ivyc_status status = IVYC_OK;
-    if (x->flags & TENSOR_EXPENDABLE && x != value && x->view.dense &&
-        !storage_is_shared(x->storage))
-        tensor_alias(out, x);
-    else
-        status = copy_into_new(out, x);
-    return status == IVYC_OK ? write_through_map(out, op->parameters, value) : status;
+    ivyc_status status = take_or_copy(out, inputs[0], inputs[1]);
+    return status == IVYC_OK ? write_through_map(out, op->parameters, inputs[1]) : status;
 }
 
 bool strides_for_reshape(const ivyc_view *x, ivyc_ints shape, int64_t *strides) {

@@ -21,6 +21,10 @@ ivyc_status copy_view(const struct backend *backend, const ivyc_view *from, cons
 /* Gives a new handle a dense copy of x, cast to its own type. */
 ivyc_status copy_into_new(ivyc_tensor *copy, const ivyc_tensor *x);
 
+/* Gives a new handle x's values in storage that `update` may be written into. That is x's own if x
+ * is expendable and nothing shares it. */
+ivyc_status take_or_copy(ivyc_tensor *out, const ivyc_tensor *x, const ivyc_tensor *update);
+
 /* Overwrites the part of x's storage that the map selects with `value`, which does not share it. */
 ivyc_status write_through_map(const ivyc_tensor *x, const struct index_map *map,
                               const ivyc_tensor *value);

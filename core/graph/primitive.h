@@ -25,12 +25,12 @@ extern const ivyc_settings no_settings;
 
 static inline const ivyc_settings *settings_of(const struct op *op) { return op->parameters; }
 
-/* What a primitive does besides giving its outputs, as bits. No pass reads MAY_FAIL yet, since any
- * call can run out of memory. It is for transforms that must keep work not taken from failing. */
+/* What a primitive does besides giving its outputs, as bits. */
 enum effect {
     MAY_FAIL = 1 << 0, /* it refuses some values, such as a bad index or a singular matrix */
     DRAWS = 1 << 1,    /* it moves the random stream, so it is never dropped, merged or reordered */
-    WRITES = 1 << 2    /* it may build its output over its first input, if that is not used again */
+    WRITES = 1 << 2,   /* it may build its output over its first input, if that is not used again */
+    CALLS_OUT = 1 << 3 /* it runs a user's code, so it too is never dropped, merged or reordered */
 };
 
 /* How the compiler treats a primitive. */
@@ -41,6 +41,7 @@ enum fusion {
     FUSE_RESHAPE,      /* the output has the input's elements, in the same order */
     FUSE_VIEW,         /* the output is the part of the input that an index_map selects */
     FUSE_SET_VIEW,     /* the output is the first input, with the second in such a part */
+    FUSE_SCATTER_INTO, /* the output is the first input, once the slot has updated it in place */
     FUSE_CONCATENATE,
     FUSE_CAST,
     FUSE_TRANSFER, /* a cast of a scalar, which must fit if the new type is an integer */
@@ -81,7 +82,7 @@ typedef bool gradient_rule(const struct backward_step *step);
 /* The rule of a step function, or of anything else through which no gradient flows. */
 gradient_rule zero_gradient;
 
-/* Applies a primitive to inputs of which some have a batch on axis 0. No transform uses it yet. */
+/* Applies a primitive to a batch of examples. core/graph/rules.h has the details. */
 struct batching_step;
 typedef bool batching_rule(const struct batching_step *step);
 
@@ -90,10 +91,12 @@ struct primitive {
     unsigned effects;
 
     /* A plain primitive has a slot or an executor. A fused one has a composed form, and may have an
-     * optional slot, which is tried first. */
+     * optional slot, which is tried first. A control primitive, such as a loop, has none of these.
+     * It may own graphs, and have any number of outputs. core/graph/body.h has the details. */
     enum slot slot;
     executor *execute;
     composition *compose;
+    const struct control *control;
 
     enum fusion fusion;
     enum preferred_layout layout;
@@ -105,6 +108,9 @@ struct primitive {
      * that gives floats, asking for the gradient is then an error. */
     gradient_rule *gradient;
     enum reads reads;
+    bool is_linear; /* in all its float inputs together, so it is its own forward derivative */
+
+    /* A fused primitive with no rule is batched through its composed form. */
     batching_rule *batch;
 };
 
@@ -125,6 +131,9 @@ static inline bool is_recording(void) { return this_thread.trace || this_thread.
 static inline bool has_slot(const struct backend *backend, const struct primitive *primitive) {
     return backend && backend->plain[primitive->slot].run;
 }
+
+/* A new handle to x's value, which is not recorded. If x is expendable, it gives up its storage. */
+ivyc_tensor *taken(ivyc_tensor *x);
 
 /* x's value under a new id. Gradients flow through the first, and not through the second. */
 ivyc_tensor *identity_of(const ivyc_tensor *x);

@@ -1,11 +1,12 @@
 #include "core/graph/results.h"
 
+#include "core/graph/nan_check.h"
 #include "core/graph/primitive.h"
 
 inline ivyc_tensor *hand_over(const ivyc_tensor *x) {
     ivyc_tensor *result =
         x && owner_here(x) != this_thread.scope_depth ? identity_of(x) : (ivyc_tensor *)x;
-    if (!result) return NULL;
+    if (!result || (UNLIKELY(this_thread.nans.origin.function) && this_thread.call_depth == 1 && !refuse_if_nan(result))) return NULL;
     if (is_timed()) note_tensor(result, true);
     result->owner--;
     return result;
@@ -43,4 +44,10 @@ ivyc_status call_end_with_wanted(ivyc_status status, const ivyc_tensor *const *r
     for (int i = 0, next = 0; i < count; i++)
         if (places[i]) *places[i] = wanted[next++];
     return status;
+}
+
+void clear_results(ivyc_tensor **places, int count, ivyc_tensor *const *inputs, int num_inputs) {
+    size_t input_bytes = inputs && num_inputs > 0 ? (size_t)num_inputs * sizeof(ivyc_tensor *) : 0;
+    for (int i = 0; places && i < count; i++)
+        if ((uintptr_t)&places[i] - (uintptr_t)inputs >= input_bytes) places[i] = NULL;
 }

@@ -29,6 +29,9 @@ enum { MOST_WANTED = 3 };
 ivyc_status call_end_with_wanted(ivyc_status status, const ivyc_tensor *const *results,
                                  ivyc_tensor **const *places, int count);
 
+/* After a failure: sets a caller's places to NULL, except those that are among its inputs. */
+void clear_results(ivyc_tensor **places, int count, ivyc_tensor *const *inputs, int num_inputs);
+
 static inline ivyc_status call_end_with_pair(ivyc_status status, ivyc_tensor *results[2],
                                              ivyc_tensor **first, ivyc_tensor **second) {
     ivyc_tensor **const places[] = {first, second};

@@ -1,4 +1,4 @@
-/* What a gradient rule works with. A cotangent is the gradient of the loss by a node's output, and
+/* What gradient rules and batching rules work with. A cotangent is the gradient of the loss by a node's output, and
  * a rule turns the cotangents into gradients by the node's inputs. Rules are written in ordinary
  * functions, so they work on every backend, nest and can be traced. */
 #ifndef CORE_RULES_H
@@ -53,6 +53,37 @@ static inline bool replace_sum(const struct backward_step *step, int input,
     }
     *sum = kept;
     return true;
+}
+
+/* The examples of one ivyc_vmap. */
+struct batch {
+    int64_t size;            /* at least 1 */
+    struct backend *backend; /* where a batch of scalars lies, as a tensor of their type */
+    /* [size] bools, at least one of them true: the examples whose external calls are made. The
+     * others are copies of one of those. NULL for all. */
+    const ivyc_tensor *active;
+    bool each_calls_out; /* an external call is made for each example, even if they all agree */
+};
+
+/* One node of a function of one example, to be applied to the batch. Rules run inside a trace. */
+struct batching_step {
+    const struct op *op;
+    const struct batch *batch;
+    const struct graph *graph;
+    const struct node *node;
+    ivyc_tensor *const *inputs;
+    const bool *batched; /* by input: whether it has the batch on axis 0, or is shared */
+    const ivyc_tensor **outputs;
+    bool *outputs_batched; /* all true, unless the rule says otherwise */
+};
+
+/* Handles with the shapes and types that one example has. */
+static inline const ivyc_tensor *example_input(const struct batching_step *step, int i) {
+    return step->graph->values[step->node->inputs[i]];
+}
+
+static inline const ivyc_tensor *example_output(const struct batching_step *step, int i) {
+    return step->graph->values[step->node->first_output + i];
 }
 
 #endif

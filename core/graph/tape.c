@@ -1,6 +1,6 @@
 #include "core/graph/tape.h"
 
-#include "core/graph/trace.h"
+#include "core/graph/dependence.h"
 
 static inline bool tracks_any(const struct tape *tape, const ivyc_tensor *const *xs, int count) {
     for (int i = 0; i < count; i++) {
@@ -11,8 +11,8 @@ static inline bool tracks_any(const struct tape *tape, const ivyc_tensor *const 
     return false;
 }
 
-bool tapes_track(const ivyc_tensor *const *xs, int count) {
-    for (const struct tape *tape = this_thread.tape; tape; tape = tape->outer)
+bool tapes_from_track(const struct tape *innermost, const ivyc_tensor *const *xs, int count) {
+    for (const struct tape *tape = innermost; tape; tape = tape->outer)
         if (tracks_any(tape, xs, count)) return true;
     return false;
 }
@@ -25,10 +25,23 @@ static int place_input(struct graph *graph, const ivyc_tensor *value, bool with_
     return place;
 }
 
+/* For the newest node, which owns bodies. */
+static bool reaches_output(const struct graph *graph, int output) {
+    const struct node *node = &graph->nodes[graph->num_nodes - 1];
+    for (int i = 0; i < node->num_inputs; i++)
+        if (graph->values[node->inputs[i]]->flags & TENSOR_TRACKED &&
+            node_dependence(graph, node, output, i) & BY_GRADIENT)
+            return true;
+    return false;
+}
+
 bool tapes_record(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
                   ivyc_tensor *const *outputs, int num_outputs) {
     enum reads reads = op->primitive->reads;
-    if (op->primitive->gradient == zero_gradient || !is_float(dtype_of(outputs[0]))) return true;
+    bool is_control = op->primitive->control;
+    if (op->primitive->gradient == zero_gradient ||
+        (!is_control && !is_float(dtype_of(outputs[0]))))
+        return true;
     for (struct tape *tape = this_thread.tape; tape; tape = tape->outer) {
         if (!tracks_any(tape, inputs, num_inputs)) continue;
 
@@ -43,8 +56,10 @@ bool tapes_record(const struct op *op, const ivyc_tensor *const *inputs, int num
         if (!graph_add_node(graph, op, places, num_inputs, outputs, num_outputs,
                             reads & READS_OUTPUTS))
             return false;
-        for (int i = graph->num_values - num_outputs; i < graph->num_values; i++)
-            if (is_float(dtype_of(graph->values[i]))) graph->values[i]->flags |= TENSOR_TRACKED;
+        ivyc_tensor *const *results = graph->values + graph->num_values - num_outputs;
+        for (int i = 0; i < num_outputs; i++)
+            if (is_control ? reaches_output(graph, i) : is_float(dtype_of(results[i])))
+                results[i]->flags |= TENSOR_TRACKED;
     }
     return true;
 }

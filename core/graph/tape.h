@@ -17,7 +17,10 @@ bool tapes_record(const struct op *op, const ivyc_tensor *const *inputs, int num
                   ivyc_tensor *const *outputs, int num_outputs);
 
 /* Whether a gradient can flow through any of these tensors, on any open tape. */
-bool tapes_track(const ivyc_tensor *const *xs, int count);
+bool tapes_from_track(const struct tape *innermost, const ivyc_tensor *const *xs, int count);
+static inline bool tapes_track(const ivyc_tensor *const *xs, int count) {
+    return tapes_from_track(this_thread.tape, xs, count);
+}
 
 /* Tells the open tapes, and the running trace, that a gradient is being computed. */
 void note_gradient(void);

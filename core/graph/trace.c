@@ -1,5 +1,7 @@
 #include "core/graph/trace.h"
 
+#include "core/graph/tape.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +13,29 @@ static int add_source(struct trace *trace, const ivyc_tensor *x) {
     int value = graph_add_value(&trace->graph, source, false);
     tensor_free(source);
     return value;
+}
+
+bool list_as_input(struct trace *trace, int value, enum role role) {
+    if (value < 0 || !GROW(trace->inputs, trace->num_inputs, trace->input_capacity)) return false;
+    trace->inputs[trace->num_inputs] =
+        (struct traced_input){.value = value, .same_as = trace->num_inputs, .role = role};
+    trace->num_inputs++;
+    return true;
+}
+
+bool list_as_output(struct trace *trace, int value) {
+    if (value < 0 || !GROW(trace->outputs, trace->num_outputs, trace->output_capacity))
+        return false;
+    trace->outputs[trace->num_outputs++] = value;
+    return true;
+}
+
+ivyc_tensor *trace_input(const ivyc_tensor *model, enum role role) {
+    struct trace *trace = this_thread.trace;
+    int value = model ? add_source(trace, model) : -1;
+    return list_as_input(trace, value, role)
+               ? scope_adopt(tensor_snapshot(trace->graph.values[value], false))
+               : NULL;
 }
 
 static struct traced_variable *add_variable(struct trace *trace, ivyc_tensor *variable, int input) {
@@ -36,7 +61,7 @@ static struct traced_variable *entry_for(const ivyc_tensor *handle) {
     int place = id_index_find(&trace->met_index, trace->met, handle->id);
     struct traced_variable *entry = place < 0 ? NULL : &trace->variables[place];
     if (entry && entry->stand_in == handle) return entry;
-    if (handle->flags & TENSOR_TRACED) return refuse_foreign_value();
+    if (handle->flags & TENSOR_TRACED && !trace->captures) return refuse_foreign_value();
     if (!entry) entry = add_variable(trace, (ivyc_tensor *)handle, -1);
     if (entry && !entry->outside) {
         entry->outside = true;
@@ -51,12 +76,35 @@ const ivyc_tensor *traced_value_of(const ivyc_tensor *variable) {
     return entry ? this_thread.trace->graph.values[entry->last] : NULL;
 }
 
+/* Whether x is a constant that no gradient is being taken by, in any trace that this one hides. */
+static bool is_fixed(const struct trace *trace, const ivyc_tensor *x) {
+    if (!(x->flags & TENSOR_LITERAL)) return false;
+    for (; trace; trace = trace->outer)
+        if (tapes_from_track(trace->outer_tape, &x, 1)) return false;
+    return true;
+}
+
+/* The new input has x's id, so that later uses find it. */
+static int capture(struct trace *trace, const ivyc_tensor *x) {
+    if (!grow_items(&trace->captured, trace->num_captured, &trace->captured_capacity,
+                    sizeof(ivyc_tensor *)) ||
+        !(trace->captured[trace->num_captured] = tensor_snapshot(x, true)))
+        return -1;
+    trace->num_captured++;
+    int value = graph_add_value(&trace->graph, x, false);
+    if (!list_as_input(trace, value, SHARED)) return -1;
+    trace->graph.values[value]->flags = TENSOR_TRACED;
+    return value;
+}
+
 /* The place of x's value in the running trace, or -1 on failure. */
 static int place_of(const ivyc_tensor *x) {
     struct graph *graph = &this_thread.trace->graph;
     if (!(x = present_value(x))) return -1;
     int value = graph_find(graph, x->id);
     if (value >= 0) return value;
+    if (this_thread.trace->captures && !is_fixed(this_thread.trace, x))
+        return capture(this_thread.trace, x);
     if (x->flags & TENSOR_CONSTANT) return graph_add_value(graph, x, true);
     if (x->flags & TENSOR_TRACED)
         refuse_foreign_value();
@@ -68,6 +116,8 @@ static int place_of(const ivyc_tensor *x) {
             SHAPE_TEXT(x));
     return -1;
 }
+
+bool trace_output(const ivyc_tensor *x) { return list_as_output(this_thread.trace, place_of(x)); }
 
 bool trace_record(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,
                   ivyc_tensor *const *outputs, int num_outputs) {
@@ -142,55 +192,66 @@ static ivyc_status report_failed_read(const struct trace *trace, ivyc_status cal
                      ivyc_last_error(), cause);
 }
 
+ivyc_status run_traced(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
+                       int num_outputs) {
+    ivyc_status status = run_function(fn, user, inputs, outputs, num_outputs);
+    return this_thread.trace->failed_read == IVYC_OK ? status
+                                                     : report_failed_read(this_thread.trace, status);
+}
+
 static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
-                                const struct input_list *given, ivyc_tensor **handles) {
+                                const struct input_list *given, ivyc_tensor **handles,
+                                int num_outputs) {
     ivyc_tensor *const *inputs = given->list;
-    for (int i = 0; i < trace->num_inputs; i++) {
+    for (int i = 0; i < given->index.count; i++) {
         int first = first_same_input(given, inputs[i]);
-        trace->inputs[i] = (struct traced_input){trace->inputs[first].value, first,
-                                                 inputs[i]->flags & TENSOR_VARIABLE};
+        if (!list_as_input(trace, first < i ? trace->inputs[first].value : 0, SHARED))
+            return failure();
+        trace->inputs[i].same_as = first;
+        trace->inputs[i].is_variable = inputs[i]->flags & TENSOR_VARIABLE;
         handles[i] = first < i ? handles[first] : make_stand_in(trace, inputs, i);
         if (!handles[i]) return failure();
     }
     ivyc_tensor **outputs = handles + trace->num_inputs;
-    ivyc_status status = run_function(fn, user, handles, outputs, trace->num_outputs);
-    if (trace->failed_read != IVYC_OK) return report_failed_read(trace, status);
-    for (int i = 0; i < trace->num_outputs && status == IVYC_OK; i++)
-        status = status_of((trace->outputs[i] = place_of(outputs[i])) >= 0);
+    ivyc_status status = run_traced(fn, user, handles, outputs, num_outputs);
+    for (int i = 0; i < num_outputs && status == IVYC_OK; i++)
+        status = status_of(trace_output(outputs[i]));
     return status;
+}
+
+void trace_begin(struct trace *trace) {
+    trace->chosen_backend = this_thread.backend;
+    trace->default_float = default_float();
+    trace->outer = this_thread.trace;
+    trace->outer_tape = this_thread.tape;
+    this_thread.tape = NULL;
+    this_thread.trace = trace;
+}
+
+void trace_end(struct trace *trace) {
+    this_thread.tape = trace->outer_tape;
+    this_thread.trace = trace->outer;
+    for (int i = 0; i < trace->num_variables; i++) {
+        ivyc_free(trace->variables[i].stand_in);
+        trace->variables[i].stand_in = NULL;
+    }
+    for (int i = 0; i < trace->num_captured; i++) tensor_free(trace->captured[i]);
+    id_index_free(&trace->met_index);
+    free(trace->captured);
+    free(trace->met);
+    free(trace->failed_read_message);
 }
 
 ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
                            const struct input_list *inputs, int num_outputs) {
     if (!graph_open()) return failure();
-    int num_inputs = inputs->index.count;
-    trace->chosen_backend = this_thread.backend;
-    trace->default_float = default_float();
-    trace->num_inputs = num_inputs;
-    trace->num_outputs = num_outputs;
-    trace->inputs = allocate_items((size_t)num_inputs, sizeof *trace->inputs);
-    trace->outputs = allocate_items((size_t)num_outputs, sizeof *trace->outputs);
     ivyc_tensor **handles =
-        allocate_items((size_t)num_inputs + (size_t)num_outputs, sizeof(ivyc_tensor *));
-    ivyc_status status = status_of(trace->inputs && trace->outputs && handles);
-
-    /* Outer gradients and traces see the replay, not the tracing. */
-    struct tape *outer_tape = this_thread.tape;
-    struct trace *outer_trace = this_thread.trace;
-    this_thread.tape = NULL;
-    this_thread.trace = trace;
-    if (status == IVYC_OK) status = run_callback(trace, fn, user, inputs, handles);
-    this_thread.tape = outer_tape;
-    this_thread.trace = outer_trace;
+        allocate_items((size_t)inputs->index.count + (size_t)num_outputs, sizeof(ivyc_tensor *));
+    trace_begin(trace);
+    ivyc_status status =
+        handles ? run_callback(trace, fn, user, inputs, handles, num_outputs) : failure();
+    trace_end(trace);
     graph_close();
-
-    for (int i = 0; i < trace->num_variables; i++) {
-        ivyc_free(trace->variables[i].stand_in);
-        trace->variables[i].stand_in = NULL;
-    }
-    id_index_free(&trace->met_index);
-    free(trace->met);
-    free(trace->failed_read_message);
     free(handles);
     return status;
 }

@@ -10,10 +10,22 @@ struct input_list {
     struct id_index index;
 };
 
+/* What an input of a loop's body is at each step. Any other input counts as shared. */
+enum role {
+    SHARED,
+    SLICED,          /* the step's entry of axis 0 */
+    CARRIED_FORWARD, /* what the step before gave */
+    CARRIED_BACKWARD /* what the step after gave, as a cotangent is */
+};
+
+static inline bool is_carried(enum role role) { return role >= CARRIED_FORWARD; }
+
 struct traced_input {
     int value;   /* its place in the graph */
     int same_as; /* the first input that was the same tensor, which may be itself */
     bool is_variable;
+    bool is_overwritten; /* of a body: the output in the same place is best written over it */
+    enum role role;
 };
 
 /* A variable that the callback used. It is read when a call starts and written when it ends. */
@@ -40,11 +52,20 @@ struct trace {
     const struct backend *chosen_backend;
     ivyc_dtype default_float;
     bool holds_gradient; /* the callback took one */
+    bool may_not_run;    /* so nothing that could fail is worked out ahead of time */
     struct traced_input *inputs;
     int *outputs;
-    int num_inputs, num_outputs;
+    int num_inputs, num_outputs, input_capacity, output_capacity;
     struct traced_variable *variables;
     int num_variables, variable_capacity;
+    /* Only while tracing: what it hides. */
+    struct trace *outer;
+    struct tape *outer_tape;
+    /* A transform's callback may use any outside tensor. Each becomes one more input, and is
+     * listed here while tracing. */
+    bool captures;
+    ivyc_tensor **captured;
+    int num_captured, captured_capacity;
     /* Only while tracing: the variables as they were first met, by which an entry is found. */
     ivyc_tensor **met;
     int met_capacity;
@@ -57,6 +78,22 @@ struct trace {
 /* Calls fn as a callback, and checks that it gave every output. The running call owns them. */
 ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
                          int num_outputs);
+
+/* Around recording into a zeroed trace. Outer gradients and traces see none of it. */
+void trace_begin(struct trace *trace);
+void trace_end(struct trace *trace);
+
+/* Add an input like the model, or an output, to the running trace. */
+ivyc_tensor *trace_input(const ivyc_tensor *model, enum role role);
+bool trace_output(const ivyc_tensor *x);
+
+/* The same for a value that a trace has already. */
+bool list_as_input(struct trace *trace, int value, enum role role);
+bool list_as_output(struct trace *trace, int value);
+
+/* As run_function, inside the running trace. It fails if fn tried to read a traced value. */
+ivyc_status run_traced(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
+                       int num_outputs);
 
 /* Fills a zeroed trace by calling fn on stand-ins for the inputs. Free it even on failure. */
 ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
@@ -97,7 +134,8 @@ static inline bool may_be_differentiated(void) {
     return this_thread.tape || (this_thread.trace && !this_thread.trace->choose);
 }
 
-/* Applies a trace's primitives one by one, so it works inside a gradient or another trace. */
+/* Applies a trace's primitives one by one, so it works inside a gradient or another trace. When
+ * nothing is recording, it takes the inputs that are expendable. */
 ivyc_status replay(const struct trace *trace, ivyc_tensor *const *inputs, ivyc_tensor **outputs);
 
 #endif

@@ -1,6 +1,7 @@
 #include "core/graph/variable.h"
 
 #include "core/graph/layout.h"
+#include "core/graph/nan_check.h"
 #include "core/graph/tape.h"
 #include "core/graph/trace.h"
 
@@ -9,6 +10,11 @@ bool check_assignable(const ivyc_tensor *variable) {
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
                           "the tensor of shape %s is not a variable; make one with ivyc_variable",
                           SHAPE_TEXT(variable));
+    if (this_thread.no_assignments)
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
+                          "the variable of shape %s cannot be assigned to inside %s; give the "
+                          "value as an output, and assign it afterwards",
+                          SHAPE_TEXT(variable), this_thread.no_assignments);
     const ivyc_tensor *value = present_value(variable);
     if (value && tapes_watch(value))
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
@@ -43,7 +49,7 @@ bool variable_unshare(ivyc_tensor *variable) {
 
 ivyc_status assign_all(ivyc_tensor *const *variables, ivyc_tensor **values, int count) {
     for (int i = 0; i < count; i++) {
-        if (!values[i] || !check_assignable(variables[i])) return failure();
+        if (!values[i] || !check_assignable(variables[i]) || !check_no_new_nan(values[i])) return failure();
         values[i] = this_thread.trace ? without_gradient(values[i]) : fit_for_variable(values[i]);
         if (!values[i]) return failure();
     }

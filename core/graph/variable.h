@@ -4,7 +4,8 @@
 
 #include "core/graph/primitive.h"
 
-/* Refuses what is not a variable, and one that a gradient is being taken by. */
+/* Refuses what is not a variable, one that a gradient is being taken by, and any inside a
+ * callback that may not assign. */
 bool check_assignable(const ivyc_tensor *variable);
 
 /* A handle to x's values in the form that a variable keeps: dense, and not a small part of a large

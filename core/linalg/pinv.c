@@ -2,6 +2,7 @@
  * singular values repeat, as at the identity. */
 #include "core/linalg/factorisations.h"
 #include "core/linalg/matrices.h"
+#include "core/functions/batching.h"
 
 /* The pseudo-inverse of basis + tilt, from the normal equations. Each column of the basis is either
  * orthonormal to the rest, or zero in both. */
@@ -42,7 +43,7 @@ static COMPOSITION(compose_pinv) { out[0] = inverse_by_svd(in[0]); }
 
 /* As one node, it pays for the perturbation only once a gradient is really taken. */
 static const struct primitive pinv_primitive = {
-    .name = "pinv", .effects = MAY_FAIL, .compose = compose_pinv};
+    .name = "pinv", .effects = MAY_FAIL, .compose = compose_pinv, .batch = batch_leading};
 
 static const ivyc_tensor *pseudo_inverse(const ivyc_tensor *x) {
     if (!(x = real_matrices(x)) || x->view.count == 0) return transposed(x);

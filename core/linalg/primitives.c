@@ -5,6 +5,7 @@
 #include "core/graph/rules.h"
 #include "core/linalg/cofactors.h"
 #include "core/linalg/matrices.h"
+#include "core/functions/batching.h"
 
 #include <math.h>
 
@@ -146,38 +147,43 @@ static bool tridiagonal_gradient(const struct backward_step *step) {
            GIVE(step, RHS, by_rhs);
 }
 
+/* A matrix that the examples share is factored once. */
+static bool batch_solve(const struct batching_step *step) {
+    return (step->outputs[0] = ivyc_solve(step->inputs[0], step->inputs[1]));
+}
+
 const struct primitive svd_primitive = {.name = "svd",
                                         .effects = MAY_FAIL,
                                         .slot = SLOT_SVD,
                                         .gradient = svd_gradient,
-                                        .reads = READS_OUTPUTS};
+                                        .reads = READS_OUTPUTS, .batch = batch_leading};
 
 const struct primitive eigh_primitive = {.name = "eigh",
                                          .effects = MAY_FAIL,
                                          .slot = SLOT_EIGH,
                                          .gradient = eigh_gradient,
-                                         .reads = READS_OUTPUTS};
+                                         .reads = READS_OUTPUTS, .batch = batch_leading};
 
 const struct primitive qr_primitive = {
-    .name = "qr", .slot = SLOT_QR, .gradient = qr_gradient, .reads = READS_OUTPUTS};
+    .name = "qr", .slot = SLOT_QR, .gradient = qr_gradient, .reads = READS_OUTPUTS, .batch = batch_leading};
 
 const struct primitive cholesky_primitive = {.name = "cholesky",
                                              .effects = MAY_FAIL,
                                              .slot = SLOT_CHOLESKY,
                                              .gradient = cholesky_gradient,
-                                             .reads = READS_OUTPUTS};
+                                             .reads = READS_OUTPUTS, .batch = batch_leading};
 
 const struct primitive solve_primitive = {.name = "solve",
                                           .effects = MAY_FAIL,
                                           .slot = SLOT_SOLVE,
                                           .gradient = solve_gradient,
-                                          .reads = READS_BOTH};
+                                          .reads = READS_BOTH, .batch = batch_solve};
 
 const struct primitive det_primitive = {
-    .name = "det", .slot = SLOT_DET, .gradient = det_gradient, .reads = READS_BOTH};
+    .name = "det", .slot = SLOT_DET, .gradient = det_gradient, .reads = READS_BOTH, .batch = batch_leading};
 
 const struct primitive tridiagonal_primitive = {.name = "solve_tridiagonal",
                                                 .slot = SLOT_SOLVE_TRIDIAGONAL,
                                                 .fusion = FUSE_CALL_BY_ROWS,
                                                 .gradient = tridiagonal_gradient,
-                                                .reads = READS_BOTH};
+                                                .reads = READS_BOTH, .batch = batch_leading};

@@ -80,7 +80,8 @@ bool read_options(void *defaults, size_t size, const void *options) {
 struct callback callback_begin(void) {
     struct callback callback = {this_thread.function,    this_thread.call_depth,
                                 this_thread.scope_floor, this_thread.scope_around_call,
-                                this_thread.scope_depth, this_thread.failures};
+                                this_thread.scope_depth, this_thread.failures, this_thread.blame, this_thread.nans};
+    this_thread.blame = (struct blame){0};
     this_thread.scope_around_call = this_thread.scope_depth - this_thread.call_depth;
     this_thread.scope_floor = ivyc_scope_begin().depth;
     this_thread.call_depth = 0;
@@ -99,6 +100,8 @@ ivyc_status callback_end(const struct callback *callback, ivyc_status status) {
     this_thread.scope_around_call = callback->scope_around_call;
     this_thread.call_depth = callback->call_depth;
     this_thread.function = callback->function;
+    this_thread.blame = callback->blame;
+    this_thread.nans = callback->nans;
     if (status != IVYC_OK && this_thread.failures == callback->failures &&
         this_thread.status != status)
         record_error(status, "the callback failed without giving a cause through ivyc_fail");

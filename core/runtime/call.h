@@ -26,7 +26,10 @@ bool call_begin(const char *function);
 
 /* The part of call_begin that follows telling the timer. */
 static inline void call_enter(const char *function) {
-    if (this_thread.call_depth++ == 0) this_thread.function = function;
+    if (this_thread.call_depth++ == 0) {
+        this_thread.function = function;
+        if (UNLIKELY(switches.check_nan)) this_thread.nans = (struct nans){0};
+    }
     this_thread.scope_depth++;
 }
 
@@ -70,6 +73,8 @@ struct callback {
     const char *function;
     int call_depth, scope_floor, scope_around_call, scope_depth;
     unsigned failures;
+    struct blame blame;
+    struct nans nans;
 };
 struct callback callback_begin(void);
 

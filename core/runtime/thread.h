@@ -10,6 +10,18 @@
 
 enum { SMALL_CLASSES = 7, CHECKED_SCOPES = 32, THREAD_CACHE_BYTES = 1 << 20 };
 
+/* The public function whose work a primitive is, for IVYC_CHECK_NAN. */
+struct blame {
+    const char *function;
+    bool is_gradient;
+};
+
+/* What IVYC_CHECK_NAN has seen during the outermost call. */
+struct nans {
+    struct blame origin; /* of the first NaN; its function is NULL if there was none */
+    bool overflowed;
+};
+
 /* Keep this small: it must fit the static TLS that glibc spares for a dlopened library. */
 struct thread {
     struct tape *tape;   /* the innermost gradient being recorded */
@@ -24,6 +36,12 @@ struct thread {
     int call_depth;
     int open_graphs;      /* tapes and traces, with those that a trace hides */
     const char *function; /* the public function that errors are reported under */
+
+    const struct runner *runner; /* of the compiled function whose loops are running */
+    const char *no_assignments;  /* names the callback that may not assign, or is NULL */
+    bool runs_callbacks;         /* loops and branches do, under ivyc_compiled_set_eager */
+    struct blame blame;          /* set while a node is replayed or differentiated */
+    struct nans nans;
 
     uint64_t next_id;
     ivyc_tensor *spare_handles;
@@ -52,6 +70,7 @@ static inline ivyc_dtype default_float(void) {
 struct switches {
     bool debug;   /* IVYC_DEBUG */
     bool strict;  /* IVYC_STRICT */
+    bool check_nan; /* IVYC_CHECK_NAN */
     bool pooling; /* off under IVYC_DEBUG and sanitizers, which reuse would blind */
 };
 extern struct switches switches;

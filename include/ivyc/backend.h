@@ -124,6 +124,10 @@ typedef struct {
     /* Optional. Floats x -> its mean over the axes where the output, of x's rank, has length 1. A
      * float32 sum stays in float64 until it has been divided. */
     ivyc_slot mean;
+    /* As scatter, but the output holds values already, and those that no index selects stay. op is
+     * IVYC_REPLACE, for any type, or IVYC_SUM, which adds floats to what is there. On the host, an
+     * index out of range must leave the whole output as it was. */
+    ivyc_slot scatter_into;
 } ivyc_general_slots;
 
 /* Floats, with the same batch axes before the shapes shown, and K = min(M, N). The core fixes the
@@ -216,6 +220,9 @@ typedef struct {
      * values mean + r cos(2 pi v), then as many of mean + r sin(2 pi v) as fill the output, where
      * r = deviation * sqrt(-2 log(1 - u)). */
     ivyc_slot box_muller;
+    /* States [batch..., 3], and a range -> [batch..., any...]: for each state, what uniform gives if
+     * the output is of floats, and else what integers gives. */
+    ivyc_slot draw_rows;
 } ivyc_random_slots;
 
 #define IVYC_DTYPE_BIT(dtype) (UINT64_C(1) << (dtype))
@@ -267,7 +274,7 @@ typedef struct {
     /* The types that it computes in, as IVYC_DTYPE_BIT(IVYC_FLOAT32) | ... 0 means bool, uint8,
      * int32, int64, float32 and float64. A call with any other type among its inputs or outputs,
      * even as indices or a mask, falls back as if the slot were NULL. The slots that only move
-     * elements (copy, concatenate and gather) still get every type. */
+     * elements (copy, concatenate, gather and scatter_into) still get every type. */
     uint64_t compute_dtypes;
 } ivyc_backend;
 

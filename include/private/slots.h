@@ -7,7 +7,8 @@
 
 /* X(group, member, NAME, inputs, outputs, work, need)
  *
- * work: a slot that MOVES elements takes any type. One that COMPUTES takes only the types that its
+ * work: a slot that MOVES elements takes any type. So does one that AMENDS, which writes only
+ * part of its output. One that COMPUTES takes only the types that its
  * backend computes in. One that UPDATES also computes, and its outputs are its first inputs.
  *
  * need: ref and the device backends fail to link without a REQUIRED slot. The core composes an
@@ -35,6 +36,7 @@
     X(general, moments, MOMENTS, 1, 1, COMPUTES, OPTIONAL)                                         \
     X(general, cross, CROSS, 2, 1, COMPUTES, OPTIONAL)                                             \
     X(general, mean, MEAN, 1, 1, COMPUTES, OPTIONAL)                                               \
+    X(general, scatter_into, SCATTER_INTO, 2, 1, AMENDS, REQUIRED) \
     X(linalg, skew_symmetric, SKEW_SYMMETRIC, 1, 1, COMPUTES, OPTIONAL)                            \
     X(linalg, svd, SVD, 1, 3, COMPUTES, REQUIRED)                                                  \
     X(linalg, eigh, EIGH, 1, 2, COMPUTES, REQUIRED)                                                \
@@ -59,7 +61,8 @@
     X(gradients, adam, ADAM, 5, 3, UPDATES, OPTIONAL)                                              \
     X(random, uniform, UNIFORM, 2, 1, COMPUTES, REQUIRED)                                          \
     X(random, integers, INTEGERS, 2, 1, COMPUTES, REQUIRED)                                        \
-    X(random, box_muller, BOX_MULLER, 2, 1, COMPUTES, OPTIONAL)
+    X(random, box_muller, BOX_MULLER, 2, 1, COMPUTES, OPTIONAL) \
+    X(random, draw_rows, DRAW_ROWS, 2, 1, COMPUTES, REQUIRED)
 
 /* For the slots whose number of inputs varies. slot_inputs gives the number in one call. */
 enum { INPUTS_OF_OPERATION = -1, INPUTS_IN_SETTINGS = -2 };
@@ -70,7 +73,7 @@ enum slot {
     EACH_SLOT(CODE_OF_SLOT) SLOT_COUNT
 };
 
-enum slot_work { WORK_MOVES, WORK_COMPUTES, WORK_UPDATES };
+enum slot_work { WORK_MOVES, WORK_AMENDS, WORK_COMPUTES, WORK_UPDATES };
 enum slot_need { NEED_REQUIRED, NEED_OPTIONAL };
 
 static const struct slot_facts {
@@ -82,6 +85,10 @@ static const struct slot_facts {
 #define FACTS_OF_SLOT(group, member, NAME, inputs, outputs, work, need)                            \
     [SLOT_##NAME] = {#group "." #member, inputs, outputs, WORK_##work, NEED_##need},
     EACH_SLOT(FACTS_OF_SLOT)};
+
+static inline bool takes_any_type(enum slot slot) {
+    return slot_facts[slot].work == WORK_MOVES || slot_facts[slot].work == WORK_AMENDS;
+}
 
 static inline int inputs_of_operation(ivyc_operation op) {
     static const int counts[] = {

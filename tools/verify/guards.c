@@ -126,10 +126,10 @@ static ivyc_status place(struct arena *arena, const ivyc_view *real) {
     return read_buffer(real->buffer, arena->real_start, arena->span, arena->span_bytes);
 }
 
-static ivyc_status fill(struct arena *arena, bool in_place, int poison) {
+static ivyc_status fill(struct arena *arena, bool keeps_values, int poison) {
     if (plugin->recycle) plugin->recycle(plugin->context, arena->buffer);
     memset(arena->before, GUARD, arena->bytes);
-    if (in_place)
+    if (keeps_values)
         memcpy(arena->before + arena->start, arena->span, arena->span_bytes);
     else
         for (size_t at = arena->start; at < arena->start + arena->span_bytes; at += arena->item)
@@ -172,13 +172,18 @@ static void check_writes(const struct guarded_slot *slot, int output, ivyc_statu
         record_fault("%s declined after writing to output %d", slot->count->name, output);
 }
 
+/* Whether a slot's outputs hold values before it runs. */
+static bool keeps_values(const struct guarded_slot *slot) {
+    return slot->facts->work == WORK_UPDATES || slot->facts->work == WORK_AMENDS;
+}
+
 static ivyc_status run_in_arenas(const struct guarded_slot *slot, const ivyc_view *const *in,
                                  const ivyc_settings *settings, int poison) {
     bool in_place = slot->facts->work == WORK_UPDATES;
     const ivyc_view *out[MOST_OUTPUTS], *moved_in[MOST_IN_PLACE_INPUTS];
     for (int i = 0; in_place && i < slot->facts->inputs; i++) moved_in[i] = in[i];
     for (int i = 0; i < slot->facts->outputs; i++) {
-        ivyc_status status = fill(&arenas[i], in_place, poison);
+        ivyc_status status = fill(&arenas[i], keeps_values(slot), poison);
         if (status != IVYC_OK) return status;
         out[i] = moved_in[i] = &arenas[i].view;
     }
@@ -227,7 +232,7 @@ static ivyc_status run_guarded(void *context, const ivyc_view *const *in,
     if (status == IVYC_OK) status = run_in_arenas(slot, in, settings, POISON);
     slot->count->calls++;
     slot->count->declined += status == IVYC_ERROR_UNSUPPORTED;
-    for (int i = 0; i < outputs && status == IVYC_OK && slot->facts->work != WORK_UPDATES; i++)
+    for (int i = 0; i < outputs && status == IVYC_OK && !keeps_values(slot); i++)
         status = check_all_written(slot, in, settings, i);
     for (int i = 0; i < outputs && status == IVYC_OK; i++) status = copy_back(&arenas[i]);
     return status;

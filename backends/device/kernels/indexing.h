@@ -9,7 +9,7 @@ struct selection {
 /* Dense updates [outer, length, inner] go to a dense output [outer, cells, inner]. */
 struct scattering {
     struct lines lines;
-    i64 cells, combine, from, to;
+    i64 cells, combine, from, to, amends;
 };
 
 #ifdef ON_DEVICE
@@ -47,17 +47,29 @@ KERNEL find_cells(GLOBAL const i64 *indices, GLOBAL i64 *cells, GLOBAL struct fa
     cells[THREAD] = select_cell(&p, indices, at, records + p.record, FAULT_SCATTER) ? at[0] : -1;
 }
 
+/* With the updates sorted by cell, the thread of each cell's last writes it. */
+KERNEL replace_cells(GLOBAL const T *updates, GLOBAL const i64 *cells, GLOBAL const i64 *places,
+                     GLOBAL T *y, PARAMETERS(struct scattering)) {
+    if (THREAD >= p.lines.outer * p.lines.length * p.lines.inner) return;
+    i64 outer = THREAD, inner = take_digit(&outer, p.lines.inner),
+        last = take_digit(&outer, p.lines.length), cell = cells[last];
+    if (cell < 0 || (last + 1 < p.lines.length && cells[last + 1] == cell)) return;
+    y[p.to + (outer * p.cells + cell) * p.lines.inner + inner] =
+        updates[p.from + (outer * p.lines.length + places[last]) * p.lines.inner + inner];
+}
+
 #ifdef add
 /* With the updates sorted by cell, the thread of each cell's first combines them all, in order. */
 KERNEL combine_updates(GLOBAL const T *updates, GLOBAL const i64 *cells, GLOBAL const i64 *places,
                        GLOBAL T *y, PARAMETERS(struct scattering)) {
-    enum { SUM, MIN, MAX, REPLACE };
+    enum { SUM, MIN, MAX };
     if (THREAD >= p.lines.outer * p.lines.length * p.lines.inner) return;
     i64 outer = THREAD, inner = take_digit(&outer, p.lines.inner),
         first = take_digit(&outer, p.lines.length), cell = cells[first];
     if (cell < 0 || (first > 0 && cells[first - 1] == cell)) return;
     GLOBAL const T *line = updates + p.from + outer * p.lines.length * p.lines.inner + inner;
-    W value = p.combine == SUM ? (W)0 : (W)line[places[first] * p.lines.inner], lost = 0;
+    y += p.to + (outer * p.cells + cell) * p.lines.inner + inner;
+    W value = p.combine != SUM ? (W)line[places[first] * p.lines.inner] : p.amends ? (W)*y : (W)0, lost = 0;
     for (i64 i = first; i < p.lines.length && cells[i] == cell; i++) {
         const W update = line[places[i] * p.lines.inner];
         if (p.combine == SUM && REAL && sizeof(W) == sizeof(float))
@@ -65,10 +77,9 @@ KERNEL combine_updates(GLOBAL const T *updates, GLOBAL const i64 *cells, GLOBAL 
         else
             value = p.combine == SUM   ? add(value, update)
                     : p.combine == MIN ? minimum(value, update)
-                    : p.combine == MAX ? maximum(value, update)
-                                       : update;
+                    : maximum(value, update);
     }
-    y[p.to + (outer * p.cells + cell) * p.lines.inner + inner] = (T)WITH_LOST(value, lost);
+    *y = (T)WITH_LOST(value, lost);
 }
 #endif
 

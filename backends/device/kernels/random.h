@@ -1,6 +1,6 @@
-/* A thread makes one Philox4x32-10 block. */
+/* A thread makes one Philox4x32-10 block. Each row has a state, `count` values and `blocks`. */
 struct drawing {
-    i64 count, state, range, to;
+    i64 rows, count, blocks, state, range, to;
 };
 
 #ifdef ON_DEVICE
@@ -27,24 +27,27 @@ INLINE u64 word_pair(const u32 *words) { return (u64)words[1] << 32 | words[0]; 
 KERNEL draw(GLOBAL const u64 *state, GLOBAL const T *range, GLOBAL T *y,
             PARAMETERS(struct drawing)) {
     const int per_block = 16 / sizeof(T);
-    if (THREAD * per_block >= p.count) return;
+    i64 row = THREAD, block = take_digit(&row, p.blocks);
+    if (row >= p.rows) return;
     u32 words[4];
-    philox(state + p.state, THREAD, words);
+    philox(state + p.state + 3 * row, block, words);
     range += p.range;
-    for (int i = 0; i < per_block && THREAD * per_block + i < p.count; i++) {
+    y += p.to + row * p.count;
+    for (int i = 0; i < per_block && block * per_block + i < p.count; i++) {
         T unit = per_block == 4
                      ? (T)(i32)(words[i] >> 8) * ((T)1 / (T)(1 << 24))
                      : (T)(i64)(word_pair(words + 2 * i) >> 11) * ((T)1 / (T)((i64)1 << 53));
         T value = range[0] + unit * range[1];
-        y[p.to + THREAD * per_block + i] = value < range[2] ? value : range[2];
+        y[block * per_block + i] = value < range[2] ? value : range[2];
     }
 }
 #else
 KERNEL draw(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u64 *y,
             PARAMETERS(struct drawing)) {
-    if (THREAD >= p.count) return;
+    i64 row = THREAD, block = take_digit(&row, p.blocks);
+    if (row >= p.rows) return;
     u32 words[4];
-    philox(state + p.state, THREAD, words);
+    philox(state + p.state + 3 * row, block, words);
     u64 span = range[p.range + 1], high = word_pair(words + 2),
         carried = MULTIPLY_HIGH(word_pair(words), span);
     y[p.to + THREAD] =
@@ -53,11 +56,13 @@ KERNEL draw(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u64 *y,
 
 KERNEL draw_narrow(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u32 *y,
                    PARAMETERS(struct drawing)) {
-    if (THREAD * 2 >= p.count) return;
+    i64 row = THREAD, block = take_digit(&row, p.blocks);
+    if (row >= p.rows) return;
     u32 words[4];
-    philox(state + p.state, THREAD, words);
-    for (int i = 0; i < 2 && THREAD * 2 + i < p.count; i++)
-        y[p.to + THREAD * 2 + i] =
+    philox(state + p.state + 3 * row, block, words);
+    y += p.to + row * p.count;
+    for (int i = 0; i < 2 && block * 2 + i < p.count; i++)
+        y[block * 2 + i] =
             (u32)(range[p.range] + MULTIPLY_HIGH(word_pair(words + 2 * i), range[p.range + 1]));
 }
 #endif

@@ -1,5 +1,6 @@
-#include "core/compiler/simplify.h"
+#include "core/graph/simplify.h"
 
+#include "core/graph/body.h"
 #include "core/graph/execute.h"
 #include "core/graph/transfer.h"
 
@@ -15,6 +16,7 @@ struct simplifier {
     int *nodes, *scalars; /* hash tables: 1 + the place of a node, or of a literal scalar */
     uint64_t *bits;       /* of each literal scalar in that table */
     size_t mask;
+    bool may_not_run;
 };
 
 static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
@@ -78,8 +80,12 @@ static bool fold_to_zeros(const struct simplifier *s, const struct node *node) {
     return true;
 }
 
-static bool can_fold(const struct graph *graph, const struct node *node) {
+static bool can_fold(const struct simplifier *s, const struct node *node) {
+    const struct graph *graph = s->graph;
     const struct primitive *primitive = node->op.primitive;
+    if (primitive->control || (switches.check_nan && !primitive->execute) ||
+        (s->may_not_run && primitive->effects & MAY_FAIL && primitive->fusion != FUSE_TRANSFER))
+        return false;
     const ivyc_tensor *output = graph->values[node->first_output];
     /* These two take no memory of their own, however large. */
     bool shares = primitive->fusion == FUSE_VIEW || (primitive->fusion == FUSE_RESHAPE &&
@@ -111,14 +117,15 @@ static bool simplify_node(const struct simplifier *s, int *kept) {
         node->inputs[i] = s->same[node->inputs[i]];
         empty_input |= graph->values[node->inputs[i]]->view.count == 0;
     }
-    if (primitive->fusion == FUSE_IDENTITY || (primitive->fusion == FUSE_SET_VIEW && empty_input)) {
+    if (primitive->fusion == FUSE_IDENTITY || (primitive->effects & WRITES && empty_input)) {
         s->same[node->first_output] = node->inputs[0];
         return true;
     }
-    if (!(primitive->effects & DRAWS)) {
-        if (empty_input || graph->values[node->first_output]->view.count == 0)
+    if (!must_run(node)) {
+        if (!primitive->control &&
+            (empty_input || graph->values[node->first_output]->view.count == 0))
             return fold_to_zeros(s, node);
-        if (can_fold(graph, node)) return fold(s, node);
+        if (can_fold(s, node)) return fold(s, node);
         const struct node *first = first_equal_node(s, *kept);
         for (int i = 0; i < node->num_outputs; i++)
             s->same[node->first_output + i] = first->first_output + i;
@@ -128,7 +135,7 @@ static bool simplify_node(const struct simplifier *s, int *kept) {
     return true;
 }
 
-/* Draws stay, since they move the stream. `needed` has room for a flag on each value. */
+/* Draws and external calls stay. `needed` has room for a flag on each value. */
 static void remove_dead_code(struct trace *trace, int *needed) {
     struct graph *graph = &trace->graph;
     memset(needed, 0, (size_t)graph->num_values * sizeof *needed);
@@ -137,7 +144,7 @@ static void remove_dead_code(struct trace *trace, int *needed) {
     int first_kept = graph->num_nodes;
     for (int n = graph->num_nodes - 1; n >= 0; n--) {
         const struct node *node = &graph->nodes[n];
-        bool live = node->op.primitive->effects & DRAWS;
+        bool live = must_run(node);
         for (int i = 0; i < node->num_outputs; i++) live |= needed[node->first_output + i];
         for (int i = 0; i < node->num_inputs && live; i++) needed[node->inputs[i]] = true;
         if (live) graph->nodes[--first_kept] = *node;
@@ -162,7 +169,7 @@ bool simplify(struct trace *trace) {
     int *memory = (int *)(bits + values);
     remove_dead_code(trace, memory); /* first too, so that folding never fails on unused work */
     struct simplifier s = {graph, memory,      memory + values, memory + values + capacity,
-                           bits,  capacity - 1};
+                           bits,  capacity - 1, trace->may_not_run};
     for (int value = 0; value < graph->num_values; value++)
         s.same[value] = first_equal_scalar(&s, value);
 
