@@ -55,3 +55,17 @@ struct job *new_function_job(struct job_function function, ivyc_tensor *const *i
     free_job(&self->job);
     return NULL;
 }
+
+struct job *prepare_function_job(const void *definition, const struct job_settings *settings) {
+    const struct function_workload *workload = definition;
+    int count = workload->function.num_inputs;
+    ivyc_tensor *inputs[MOST_JOB_ARRAYS] = {0};
+    ivyc_seed(INPUT_SEED);
+    if (!settings->inputs)
+        workload->draw(inputs, settings->size);
+    else if (load_arrays(settings->inputs, workload->input_names, inputs, count) != IVYC_OK)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        if (!inputs[i]) return NULL;
+    return new_function_job(workload->function, inputs, settings->compiled);
+}

@@ -6,6 +6,8 @@
 
 enum { MOST_JOB_ARRAYS = 24, INPUT_SEED = 17 };
 
+#define NAMES(...) ((const char *const[]){__VA_ARGS__})
+
 struct job_function {
     ivyc_fn fn; /* takes no user data */
     const char *const *output_names;
@@ -15,5 +17,13 @@ struct job_function {
 /* Waits until the inputs are ready, so that making them is never timed. NULL on failure. */
 struct job *new_function_job(struct job_function function, ivyc_tensor *const *inputs,
                              bool compiled);
+
+/* A function, and where its inputs come from. */
+struct function_workload {
+    struct job_function function;
+    const char *const *input_names;
+    /* Makes the inputs for a size. They start as NULL, and on failure one is left so. */
+    void (*draw)(ivyc_tensor **inputs, int64_t size);
+};
 
 #endif

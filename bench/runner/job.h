@@ -36,9 +36,12 @@ extern const struct workload workloads[];
 /* `prepare` for a definition that is a struct ocean_kernel. */
 struct job *prepare_ocean_job(const void *definition, const struct job_settings *settings);
 
-/* These take no definition. The size is the side of the matrices, and the batch of images. */
-struct job *prepare_matmul_job(const void *definition, const struct job_settings *settings);
-struct job *prepare_conv2d_job(const void *definition, const struct job_settings *settings);
+/* `prepare` for a definition that is one of these. */
+struct job *prepare_function_job(const void *definition, const struct job_settings *settings);
+extern const struct function_workload matmul_workload, conv2d_workload, linearise_workload,
+    riccati_workload, mppi_workload, mppi_drawn_workload, arm_workload, wave_workload;
+
+/* This takes no definition. The size is the batch of images. */
 struct job *prepare_cnn_job(const void *definition, const struct job_settings *settings);
 
 /* Nor do these. The size is the number of problems, the rows of a batch, and the number of steps.

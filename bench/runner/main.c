@@ -49,10 +49,14 @@ static ivyc_status run_timings(const struct options *options) {
     return status;
 }
 
-static bool await_line(void) {
-    for (int c; (c = getchar()) != EOF;)
-        if (c == '\n') return true;
-    return false;
+/* Reads a line, which may give the seconds to go on calling for. False if there is none. */
+static bool await_request(double *duration) {
+    char *line = NULL;
+    size_t capacity = 0;
+    bool found = getline(&line, &capacity, stdin) > 0;
+    if (found) *duration = strtod(line, NULL);
+    free(line);
+    return found;
 }
 
 static ivyc_status run_on_file(const struct options *options) {
@@ -65,8 +69,9 @@ static ivyc_status run_on_file(const struct options *options) {
     while (status == IVYC_OK && options->serve) {
         printf("%.9f\n", seconds);
         fflush(stdout);
-        if (!await_line()) break;
-        status = time_call(job, NULL, &seconds);
+        double duration;
+        if (!await_request(&duration)) break;
+        status = time_burst(job, duration, &seconds);
     }
     job->free(job);
     return status;

@@ -48,6 +48,18 @@ ivyc_status time_call(struct job *job, const char *outputs_path, double *seconds
     return status;
 }
 
+ivyc_status time_burst(struct job *job, double duration, double *seconds) {
+    ivyc_status status;
+    double total = 0;
+    int calls = 0;
+    do {
+        status = time_call(job, NULL, seconds);
+        total += *seconds;
+    } while (++calls < MOST_CALLS && total < duration && status == IVYC_OK);
+    *seconds = total / calls;
+    return status;
+}
+
 static int ascending(const void *first, const void *second) {
     double a = *(const double *)first, b = *(const double *)second;
     return (a > b) - (a < b);

@@ -20,6 +20,9 @@ struct measurement {
  * is NULL, and frees them. */
 ivyc_status time_call(struct job *job, const char *outputs_path, double *seconds);
 
+/* The mean of calls in a row: one, and more until they have taken `duration` or are MOST_CALLS. */
+ivyc_status time_burst(struct job *job, double duration, double *seconds);
+
 /* Makes a first call and then `calls` more, or with 0 as many as take about a second. */
 ivyc_status measure(struct job *job, bool compiled, int calls, struct measurement *result);
 

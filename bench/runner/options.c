@@ -28,7 +28,8 @@ void print_help(void) {
          "  --json         print a JSON list, with peak memory, in place of the table\n"
          "  --inputs IN    run once on the arrays of this safetensors file...\n"
          "  --outputs OUT  ...and save the results in this one\n"
-         "  --serve        then print that call's seconds, and time another for each line read\n\n"
+         "  --serve        then print that call's seconds, and time another for each line read;\n"
+         "                 a line with a number gets the mean of that many seconds of calls\n\n"
          "IN or OUT may also be an existing folder, with a NAME.npy for each array.\n"
          "Compile time is the first call less the median of the others.\n\n"
          "Workloads:");

@@ -37,7 +37,9 @@ static void print_line(const struct report *report, const char *backend, int64_t
     const double times[] = {
         measured->mean,   measured->stdev,          measured->min, measured->lower_quartile,
         measured->median, measured->upper_quartile, measured->max};
-    for (size_t i = 0; i < sizeof times / sizeof *times; i++) printf(" %9.3f", 1e3 * times[i]);
+    int decimals = measured->median < 1e-4 ? 5 : 3;
+    for (size_t i = 0; i < sizeof times / sizeof *times; i++)
+        printf(" %9.*f", decimals, 1e3 * times[i]);
     printf(" %8.2f %9.1f", speedup, 1e3 * measured->compile);
     if (measured->examples_per_second > 0)
         printf("  %.3g M examples a second", 1e-6 * measured->examples_per_second);

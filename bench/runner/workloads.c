@@ -1,10 +1,12 @@
 /* The table of workloads. */
-#include "bench/runner/job.h"
+#include "bench/runner/function_job.h"
 #include "bench/workloads/ocean.h"
 
 static const int64_t ocean_sizes[] = {4096, 16384, 65536, 262144, 1048576, 4194304, 0};
 static const int64_t matrix_sides[] = {256, 1024, 4096, 0}, batches[] = {1, 16, 256, 0};
 static const int64_t problems[] = {10, 0}, rows[] = {64, 0}, steps[] = {2000, 0};
+static const int64_t knots[] = {1, 50, 0}, horizon[] = {50, 0}, rollouts[] = {1024, 0};
+static const int64_t poses[] = {1, 1000, 0}, wave_steps[] = {1000, 0};
 
 const struct workload workloads[] = {
     {"minimise", "100 Adam steps on a scalar; the size is the number of problems", problems,
@@ -18,9 +20,22 @@ const struct workload workloads[] = {
      &isoneutral_kernel},
     {"tke", "a step of turbulent kinetic energy", ocean_sizes, prepare_ocean_job, &tke_kernel},
     {"matmul", "a product of square matrices; the size is their side", matrix_sides,
-     prepare_matmul_job, NULL},
-    {"conv2d", "ResNet-18's 3x3 layers; the size is the batch", batches, prepare_conv2d_job, NULL},
+     prepare_function_job, &matmul_workload},
+    {"conv2d", "ResNet-18's 3x3 layers; the size is the batch", batches, prepare_function_job,
+     &conv2d_workload},
     {"cnn", "a training step of the Fashion-MNIST network; the size is the batch", rows,
      prepare_cnn_job, NULL},
+    {"linearise", "the Jacobians of a quadrotor's step; the size is the number of knots", knots,
+     prepare_function_job, &linearise_workload},
+    {"riccati", "the backward pass of iLQR; the size is the number of knots", horizon,
+     prepare_function_job, &riccati_workload},
+    {"mppi", "50 steps of a quadrotor under noise; the size is the number of rollouts", rollouts,
+     prepare_function_job, &mppi_workload},
+    {"mppi-drawn", "the same, with the noise drawn in the call", rollouts, prepare_function_job,
+     &mppi_drawn_workload},
+    {"arm", "a Gauss-Newton step for seven joints; the size is the number of poses", poses,
+     prepare_function_job, &arm_workload},
+    {"wave", "a gradient through a wave on 128 x 128 cells; the size is the number of steps",
+     wave_steps, prepare_function_job, &wave_workload},
     {0},
 };

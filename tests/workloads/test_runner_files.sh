@@ -14,7 +14,7 @@ for backend in $BACKENDS; do
     done
 done
 
-printf '\n\n' >requests
+printf '\n0.001\n' >requests
 expect 0 '' "$bench" eos --inputs "$ocean/eos.in.safetensors" --outputs out --serve <requests
 cp output answers
 expect 0 3 grep -c '^[0-9]*\.[0-9]*$' answers
