@@ -1,17 +1,21 @@
 """Compares one workload at one size, in one mode."""
 
+import functools
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
+from typing import Optional, Union
 
 from . import CompareError
 from .arrays import Arrays, Reference, load_arrays, save_arrays
 from .catalogue import Workload
+from .control.drawn import OwnNoise
 from .memory import Peaks
 from .peers import Peer, note, source_of
 from .runner import Runner, serving
-from .turns import Side, take_turns
+from .turns import Side, fastest_of, take_turns
+
+Judge = Union[Reference, OwnNoise]
 
 
 @dataclass
@@ -46,24 +50,26 @@ class Case:
                 # Left there, they would be written to disk during the timing.
                 for file in Path(scratch).glob("*/*.npy"):
                     file.unlink()
-                ours = Side("libivyc", runner.time_call)
+                burst = functools.partial(runner.time_call, self.workload.family.burst_seconds)
+                ours = Side("libivyc", burst)
                 take_turns(ours, peers)
-                peaks = self._peaks(runner, inputs)
+                peaks = self._peaks(runner, fastest_of(peers), inputs)
         extra = max(0, runner.first_call_seconds - ours.median)
         return Outcome(ours, peers, extra if self.mode == "compiled" else 0, error, array, peaks)
 
-    def _peaks(self, runner: Runner, inputs: Arrays) -> Optional[Peaks]:
-        """Only on the host, and for a workload whose module has a peer_peaks."""
-        peer_peaks = getattr(source_of(self.workload), "peer_peaks", None)
-        if self.on_gpu or not peer_peaks:
+    def _peaks(self, runner: Runner, peer: Side, inputs: Arrays) -> Optional[Peaks]:
+        """Only on the host."""
+        if self.on_gpu or not self.workload.weighed:
             return None
-        return Peaks(runner.peak_bytes(), *peer_peaks(self.workload, inputs))
+        peer_peaks = source_of(self.workload).peer_peaks(self.workload, peer.name, inputs)
+        return Peaks(runner.peak_bytes(), *peer_peaks)
 
-    def _warm_peers(self, inputs: Arrays) -> tuple[list[Side], Reference]:
-        """The peers that work, ready to be timed, and the first one's results."""
+    def _warm_peers(self, inputs: Arrays) -> tuple[list[Side], Judge]:
+        """The peers that work, ready to be timed, and what results are held to: the first one's,
+        unless the workload draws."""
         title = f"{self.workload.name} at {self.size}"
         sides: list[Side] = []
-        reference: Optional[Reference] = None
+        reference: Optional[Judge] = OwnNoise(inputs) if self.workload.draws else None
         for name in self.peer_names:
             try:
                 peer: Peer = source_of(self.workload).Peer(self.workload, name, inputs, self.on_gpu)
@@ -71,13 +77,15 @@ class Case:
             except RuntimeError as failure:  # how JAX and PyTorch report their devices' troubles
                 note(f"{title}: {name} failed: {failure}")
                 continue
-            sides.append(Side(name, peer.time_call))
+            first_call = getattr(peer, "first_call_seconds", None)
+            sides.append(Side(name, peer.time_call, first_call_seconds=first_call))
             if reference is None:
                 reference = Reference(results)
                 continue
             error, array = reference.worst_error(results)
             if error > self.workload.family.tolerance:
-                note(f"{title}: {name}'s {array} is {error:.1e} from {sides[0].name}'s")
-        if reference is None:
+                judge = "numpy" if self.workload.draws else sides[0].name
+                note(f"{title}: {name}'s {array} is {error:.1e} from {judge}'s")
+        if reference is None or not sides:
             raise CompareError(f"{title}: every peer failed")
         return sides, reference

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Optional
 
-PEERS = ("numpy", "jax", "numba", "pytorch")
-GPU_PEERS = ("jax", "pytorch")
+PEERS = ("numpy", "jax", "jax-ckpt", "numba", "pytorch", "casadi")
+GPU_PEERS = ("jax", "jax-ckpt", "pytorch")
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,9 @@ class Family:
     gpu_sizes: tuple[int, ...]
     smallest_size: int = 1
     stepwise: bool = False  # a loop of small steps, timed eager as well as compiled
+    # A timing is the mean of calls in a row that take this long, or else of one call. The first
+    # after a switch of process is slower by microseconds, and some calls take no more than that.
+    burst_seconds: float = 0
 
     def contests(self, peers: list[str]) -> dict[str, list[str]]:
         """Each of libivyc's modes that is timed, and those of the peers that it is set against."""
@@ -28,7 +31,7 @@ class Family:
 GRIDS = (4096, 16384, 65536, 262144, 1048576, 4194304)
 # Random inputs are ill-conditioned: the peers differ among themselves by up to 5e-7. Below the
 # smallest size, the grid has one level.
-OCEAN = Family(PEERS, 1e-5, GRIDS, GRIDS, smallest_size=65)
+OCEAN = Family(("numpy", "jax", "numba", "pytorch"), 1e-5, GRIDS, GRIDS, smallest_size=65)
 # These leave room for another order of summation, and for Winograd's method, but not for TF32.
 MATRICES = Family(("pytorch",), 1e-4, (256, 1024), (1024, 4096, 8192))
 IMAGES = Family(("pytorch",), 5e-4, (1, 8), (32, 256))
@@ -41,6 +44,10 @@ ADAM_STEPS = 100
 BURN_IN_BATCHES, BATCHES, EPOCHS = 10, 200, 10
 
 
+def control_family(*sizes: int, peers: tuple[str, ...] = ("jax", "casadi")) -> Family:
+    return Family(peers, 1e-9, sizes, sizes, burst_seconds=0.001)
+
+
 @dataclass(frozen=True)
 class Workload:
     """Its arrays have ivyc-bench's names, in the order that the peers use."""
@@ -51,6 +58,26 @@ class Workload:
     outputs: str
     package: Optional[str] = None  # in pyhpc-benchmarks
     batches: int = 0  # that a call trains on, where the size is the batch
+    draws: bool = False  # random numbers in the call, which differ from side to side
+    weighed: bool = False  # its peak memory is compared too
+
+
+CONTROL = (
+    Workload("linearise", control_family(1, 50), inputs="x u", outputs="A B"),
+    Workload("riccati", control_family(50), inputs="A B lx lu", outputs="feedback feedforward"),
+    Workload("mppi", control_family(1024), inputs="noise", outputs="thrusts"),
+    Workload(
+        "mppi-drawn", control_family(1024), inputs="like", outputs="thrusts noise", draws=True
+    ),
+    Workload("arm", control_family(1, 1000), inputs="angles", outputs="J step"),
+    Workload(
+        "wave",
+        control_family(1000, peers=("jax", "jax-ckpt")),
+        inputs="c source pulse",
+        outputs="gradient",
+        weighed=True,
+    ),
+)
 
 
 WORKLOADS = {
@@ -83,6 +110,9 @@ WORKLOADS = {
             inputs="x0 x1 x2 x3 w0 w1 w2 w3 w4 w5 w6",
             outputs="y0 y1 y2 y3 y4 y5 y6",
         ),
-        Workload("cnn", TRAINING, inputs="images labels dropout", outputs="loss logits"),
+        Workload(
+            "cnn", TRAINING, inputs="images labels dropout", outputs="loss logits", weighed=True
+        ),
+        *CONTROL,
     )
 }

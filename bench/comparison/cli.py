@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 
 from . import CompareError, NoPeerError
-from .catalogue import PEERS, WORKLOADS, Workload
+from .catalogue import CONTROL, PEERS, WORKLOADS, Workload
 from .machine import is_cuda, share_card, share_cores
 
 EXIT_NO_PEER = 3
-FUNCTIONS = "functions"
+FUNCTIONS, ALL_CONTROL = "functions", "control"
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -19,6 +19,8 @@ def make_parser() -> argparse.ArgumentParser:
         description="Times libivyc and its peers in turns, on the same inputs and hardware, and"
         " checks that their results agree. Run it with a Python that has the peers installed.",
         epilog=f"'{FUNCTIONS}', given alone, compares every function, at sizes that are DIMs."
+        f" '{ALL_CONTROL}' stands for the workloads from {CONTROL[0].name} on. Their peers are JAX,"
+        " JAX with a checkpointed scan (jax-ckpt), and CasADi's C, which $CC or cc builds."
         f" The exit status is {EXIT_NO_PEER} if a workload has no peer that can run.",
     )
     add = parser.add_argument
@@ -26,7 +28,8 @@ def make_parser() -> argparse.ArgumentParser:
         "workloads",
         nargs="*",
         metavar="WORKLOAD",
-        help=f"{', '.join(WORKLOADS)} (default: the first three with --pyhpc, else the others)",
+        help=f"{', '.join(WORKLOADS)} (default: the first three with --pyhpc, else the others"
+        f" before {CONTROL[0].name})",
     )
     add("--pyhpc", type=Path, metavar="DIR", help="a checkout of pyhpc-benchmarks")
     add(
@@ -58,11 +61,16 @@ def read_arguments() -> argparse.Namespace:
         if arguments.size and min(arguments.size) < 1:
             parser.error("--size must be at least 1")
         return arguments
+    named: list[Workload] = []
     for name in arguments.workloads:
-        if name not in WORKLOADS:
+        if name not in (*WORKLOADS, ALL_CONTROL):
             parser.error(f"there is no workload '{name}'; choose from {', '.join(WORKLOADS)}")
-    usual = [each for each in WORKLOADS.values() if bool(each.package) == bool(arguments.pyhpc)]
-    arguments.workloads = [WORKLOADS[name] for name in arguments.workloads] or usual
+        named += CONTROL if name == ALL_CONTROL else [WORKLOADS[name]]
+    arguments.workloads = named or [
+        each
+        for each in WORKLOADS.values()
+        if bool(each.package) == bool(arguments.pyhpc) and each not in CONTROL
+    ]
     first = arguments.workloads[0]
     for workload in arguments.workloads:
         if workload.package and not arguments.pyhpc:

@@ -1,17 +1,15 @@
 """PyTorch's side of cnn: a step of AdamW on the network of examples/fashion_mnist/model.c."""
 
 import math
-import multiprocessing
 import os
 import time
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from .arrays import Arrays
 from .catalogue import Workload
-from .memory import peak_bytes
+from .memory import in_fresh_process, peak_bytes
 from .products import FORMAT_TRIALS, load_peer
 
 WEIGHT_SHAPES = {
@@ -119,8 +117,7 @@ def train_for_peak(workload: Workload, inputs: Arrays, layout: str) -> tuple[int
     return peak_bytes(os.getpid()), imports
 
 
-def peer_peaks(workload: Workload, inputs: Arrays) -> tuple[int, int]:
+def peer_peaks(workload: Workload, name: str, inputs: Arrays) -> tuple[int, int]:
     """A fresh process's peak after some steps on the CPU, and after its imports alone."""
-    layout = faster_layout(load_peer(workload, "pytorch"), inputs, "cpu")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(train_for_peak, workload, inputs, layout).result()
+    layout = faster_layout(load_peer(workload, name), inputs, "cpu")
+    return in_fresh_process(train_for_peak, workload, inputs, layout)

@@ -7,7 +7,8 @@ from typing import Optional, Protocol
 
 from . import CompareError, NoPeerError, cnn, products, pyhpc, steps
 from .arrays import Arrays
-from .catalogue import GPU_PEERS, Workload
+from .catalogue import CONTROL, GPU_PEERS, Workload
+from .control import sides as control
 
 
 class Peer(Protocol):
@@ -23,7 +24,10 @@ def note(text: str) -> None:
 
 
 def source_of(workload: Workload) -> ModuleType:
-    """The module with the workload's make_inputs, load_peer and Peer."""
+    """The module with the workload's make_inputs, load_peer and Peer, and its peer_peaks if it is
+    weighed."""
+    if workload in CONTROL:
+        return control
     if workload.name == "cnn":
         return cnn
     if workload.family.stepwise:

@@ -18,10 +18,10 @@ class Runner:
     def peak_bytes(self) -> int:
         return peak_bytes(self._child.pid)
 
-    def time_call(self) -> float:
+    def time_call(self, burst_seconds: float) -> float:
         # A child that has gone is reported by the read.
         with contextlib.suppress(BrokenPipeError):
-            self._requests.write(b"\n")
+            self._requests.write(b"%g\n" % burst_seconds)
         return self._read_seconds()
 
     def _read_seconds(self) -> float:

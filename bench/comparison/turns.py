@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Optional
 
 TURN_SECONDS = 0.02
 MOST_CALLS_A_TURN = 50
@@ -17,10 +18,16 @@ class Side:
     time_call: Callable[[], float]
     seconds: list[float] = field(default_factory=list)
     retired: bool = False
+    first_call_seconds: Optional[float] = None  # where it includes all the compiling
 
     @property
     def median(self) -> float:
         return statistics.median(self.seconds)
+
+    @property
+    def compile_seconds(self) -> Optional[float]:
+        first = self.first_call_seconds
+        return None if first is None else max(0, first - self.median)
 
     def take_turn(self) -> float:
         """Short calls are repeated, since the first finds the caches full of another's data."""
@@ -31,11 +38,15 @@ class Side:
         return sum(turn)
 
 
+def fastest_of(sides: list[Side]) -> Side:
+    return min(sides, key=lambda side: side.median)
+
+
 def take_turns(ours: Side, peers: list[Side]) -> None:
     """A peer far behind the best one after the first round is retired."""
     for side in (ours, *peers):
         side.take_turn()
-    best = min(peer.median for peer in peers)
+    best = fastest_of(peers).median
     for peer in peers:
         peer.retired = peer.median > HOPELESS_RATIO * best
     rounds, spent = 1, 0.0
