@@ -18,6 +18,16 @@ for mode in eager compiled; do
     expect 0 "ordering, $mode" "$bench" ordering --calls 2 --mode $mode
     expect 0 'M examples a second' "$bench" regression --calls 1 --mode $mode
 done
+# io_bytes WORKLOAD NUMBERS: at size 2, its inputs and outputs hold that many.
+io_bytes() {
+    expect 0 "\"io_bytes\": $((8 * $2))}" "$bench" "$1" --size 2 --calls 1 --mode eager --json
+}
+io_bytes linearise $((2 * 14 * 17))
+io_bytes riccati $((2 * (14 * 17 + 4 * 14) + 13))
+io_bytes mppi $((3 * 50 * 4))
+io_bytes mppi-drawn $((5 * 50 * 4))
+io_bytes arm $((2 * 14 * 7))
+io_bytes wave $((3 * 128 * 128 + 2))
 expect 0 '"examples_per_s"' "$bench" regression --size 4 --calls 1 --json
 if [ "${BACKENDS##* }" != ref ]; then # which takes seconds for each call
     expect 0 '"io_bytes": 22439936}' "$bench" conv2d --size 1 --calls 1 --json
