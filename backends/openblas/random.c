@@ -29,7 +29,7 @@ static ivyc_status draw_some_rows(void *user, int64_t first, int64_t end) {
     for (int64_t i = first; i < end; i++)
         loops.uniform(all->out->dtype, 0, all->length,
                       element_at(all->out, all->out->offset + i * all->length),
-                      element_at(all->states, all->states->offset + 3 * i),
+                      (const void *)element_at(all->states, all->states->offset + 3 * i),
                       ivyc_view_data(all->range));
     return IVYC_OK;
 }

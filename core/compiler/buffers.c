@@ -123,7 +123,7 @@ static bool connect_ends(struct build *build) {
 
 static bool number_buffers(struct build *build) {
     struct program *program = build->program;
-    int count = program->num_steps + 1;
+    int count = program->num_steps + 2;
     for (int value = 0; value < build->graph->num_values; value++)
         count += build->values[value].stored;
     if (!(program->buffers = ARENA_NEW(&program->arena, struct buffer, count))) return false;
@@ -159,6 +159,9 @@ bool plan_buffers(struct build *build) {
         if (!state->node && tensor_of(build, value)->storage && !hold_constant(build, value))
             return false;
     }
+    if (build->saves)
+        set_lifetime(program, program->undo_buffer = add_buffer(program, 0), 0,
+                     program->num_steps - 1);
     for (int i = 0; i < program->num_steps; i++) {
         struct step *step = &program->steps[i];
         if (step->num_tasks == 1) continue;

@@ -69,13 +69,14 @@ struct value {
     bool is_result;           /* of the function: an output or a variable's last value */
     bool keeps_strides;       /* a constant that is read where it lies, though it is not dense */
     struct value *overwrites; /* the earlier value whose buffer it takes over, or NULL */
-    struct value *successor;  /* the later value that takes over a temporary's buffer, or NULL */
+    struct value *successor;  /* the later value that takes over its buffer, or NULL */
     int settled; /* the last step that uses the values which had its buffer before it, or 0 */
     int buffer;  /* 1 + its number in the program, or 0 */
 };
 
 struct build {
     struct program *program;
+    const struct body *body; /* whose trace it is, or NULL */
     const struct graph *graph;
     struct arena arena;
     struct value *values;
@@ -84,6 +85,7 @@ struct build {
     int num_drafts, num_terms, num_open_nests;
     int last_call;        /* the last step that has a call, which may fail; or -1 */
     int first_final;      /* the first step that changes a variable for good, or -1 */
+    bool saves;           /* some store may have to be undone */
     int *outputs, *lasts; /* the values whose buffers hold the outputs and variables' last values */
 };
 
@@ -106,6 +108,11 @@ static inline ivyc_ints extent_of(const struct use *use) {
     return use->operand ? shape_of(use->operand) : as_ints(&use->draft->loops);
 }
 
+/* Whether a draft updates its output in place, at positions that only a run knows. */
+static inline bool is_scatter_into(const struct draft *draft) {
+    return draft->kind == TASK_SLOT && draft->op.primitive->fusion == FUSE_SCATTER_INTO;
+}
+
 static inline struct term *resolved(struct term *term) {
     while (term->same_as) term = term->same_as;
     return term;
@@ -121,6 +128,9 @@ static inline bool is_in_prologue(const struct build *build, const struct node *
 /* Replaces each fused primitive by its composed form, unless its slot would cost less. */
 bool expand(struct build *build, ivyc_tensor *const *inputs);
 
+/* If the expanded trace has control primitives, moves them and what they need to the head. */
+bool split_off_head(struct build *build);
+
 /* Groups the nodes into drafts, and chooses the values to keep in memory. */
 bool fuse(struct build *build);
 
@@ -131,8 +141,8 @@ bool schedule(struct build *build);
  * that. Else -1. */
 int64_t row_of(const struct build *build, const struct use *use);
 
-/* Lets variables' last values overwrite their first, and slice updates their bases, where that is
- * safe. */
+/* Lets variables' last values overwrite their first, a body's outputs its inputs, and slice updates
+ * their bases, where that is safe. */
 void update_in_place(struct build *build);
 
 /* Numbers the buffers, and says when each is allocated and released, or is only a window. */
@@ -143,6 +153,9 @@ bool allocate_early(struct build *build, int first_step);
 
 /* Turns the drafts into tasks, and gives the kernels that those run. */
 bool lower(struct build *build, struct kernel **kernels, int *num_kernels);
+
+/* Lists what must be saved before it is overwritten, once the tasks are there. */
+bool list_undos(struct build *build);
 
 /* Lists the prologue, and lays the temporaries out in the workspace. */
 bool plan_for_device(struct build *build);

@@ -1,6 +1,8 @@
 /* Compiled functions: the public API, and the path of a call. */
+#include "core/compiler/body_programs.h"
 #include "core/compiler/plans.h"
 #include "core/graph/simplify.h"
+#include "core/graph/variable.h"
 #include "core/runtime/text_set.h"
 
 #include <pthread.h>
@@ -56,28 +58,49 @@ void ivyc_compiled_set_eager(ivyc_compiled *fn, bool eager) {
 
 int ivyc_compiled_traces(const ivyc_compiled *fn) { return fn ? fn->traces : -1; }
 
-static const char *fallback_of(const struct plan *plan) {
-    if (!plan->built) return "it has only been called inside a gradient or another trace";
-    return plan->program.reason[0] ? plan->program.reason : NULL;
+static const struct program *program_of(const struct plan *plan) {
+    return plan->built ? &plan->program : plan->differentiated;
 }
 
-static const char *source_of(const struct plan *plan) {
-    return plan->built ? plan->program.library.source : NULL;
+static int count_parts(const struct program *program) {
+    return 1 + (program->bodies ? program->bodies->count : 0);
+}
+
+/* The program itself, and then those of its bodies. */
+static const struct program *part_of(const struct program *program, int i) {
+    return i == 0 ? program : &program->bodies->list[i - 1]->program;
+}
+
+static const char *fallback_of(const struct plan *plan) {
+    const struct program *program = program_of(plan);
+    if (!program) return "it has only been called inside a gradient or another trace";
+    for (int i = 0; i < count_parts(program); i++)
+        if (part_of(program, i)->reason[0]) return part_of(program, i)->reason;
+    return NULL;
+}
+
+static int count_calls(const struct graph *graph) {
+    int count = 0;
+    for (int n = 0; n < graph->num_nodes; n++) {
+        const struct primitive *primitive = graph->nodes[n].op.primitive;
+        count += !primitive->execute || primitive->effects & WRITES;
+    }
+    return count;
 }
 
 static int count_kernels(const struct plan *plan) {
+    const struct program *program = program_of(plan);
+    if (!program || program->reason[0]) return count_calls(&plan->trace.graph);
     int count = 0;
-    if (fallback_of(plan)) {
-        for (int n = 0; n < plan->trace.graph.num_nodes; n++) {
-            const struct primitive *primitive = plan->trace.graph.nodes[n].op.primitive;
-            count += !primitive->execute || primitive->effects & WRITES;
+    for (int i = 0; i < count_parts(program); i++) {
+        const struct program *part = part_of(program, i);
+        if (part->reason[0]) count += count_calls(&part->trace->graph);
+        for (int step = 0; step < part->num_steps && !part->reason[0]; step++) {
+            const struct task *tasks = part->steps[step].tasks;
+            count += part->steps[step].num_tasks > 0 &&
+                     (tasks->kind == TASK_KERNEL || tasks->kind == TASK_SLOT);
         }
-        return count;
     }
-    for (const struct step *step = plan->program.steps;
-         step < plan->program.steps + plan->program.num_steps; step++)
-        count += step->num_tasks > 0 &&
-                 (step->tasks->kind == TASK_KERNEL || step->tasks->kind == TASK_SLOT);
     return count;
 }
 
@@ -90,12 +113,14 @@ int ivyc_compiled_kernels(const ivyc_compiled *fn) {
     return count;
 }
 
+#define NO_MEMORY_FOR_TEXT "(out of memory for this text)"
+
 /* Equal texts share one copy. Without memory for it, a note of that stands in. */
 static const char *lasting_copy(ivyc_compiled *fn, const char *text) {
     char *copy = text_set_find(&fn->texts, text);
     if (copy || ((copy = strdup(text)) && text_set_add(&fn->texts, copy))) return copy;
     free(copy);
-    return "(out of memory for this text)";
+    return NO_MEMORY_FOR_TEXT;
 }
 
 void ivyc_compiled_set_name(ivyc_compiled *fn, const char *name) {
@@ -105,22 +130,43 @@ void ivyc_compiled_set_name(ivyc_compiled *fn, const char *name) {
     pthread_mutex_unlock(&fn->tracing);
 }
 
-static const char *describe(ivyc_compiled *fn, const char *(*text_of)(const struct plan *)) {
+const char *ivyc_compiled_fallback(const ivyc_compiled *compiled) {
+    ivyc_compiled *fn = (ivyc_compiled *)compiled;
     if (!fn) return NULL;
     pthread_mutex_lock(&fn->tracing);
     const struct plan *plan = fn->plans.latest;
-    const char *text = plan ? text_of(plan) : NULL;
+    const char *text = plan ? fallback_of(plan) : NULL;
     if (text) text = lasting_copy(fn, text);
     pthread_mutex_unlock(&fn->tracing);
     return text;
 }
 
-const char *ivyc_compiled_fallback(const ivyc_compiled *fn) {
-    return describe((ivyc_compiled *)fn, fallback_of);
+/* On a device, each body's program has a source of its own. */
+static const char *joined_sources(ivyc_compiled *fn, const struct program *program) {
+    size_t length = 0;
+    for (int i = 0; i < count_parts(program); i++)
+        if (part_of(program, i)->library.source)
+            length += strlen(part_of(program, i)->library.source);
+    if (length == 0) return NULL;
+    char *joined = malloc(length + 1), *end = joined;
+    if (!joined) return NO_MEMORY_FOR_TEXT;
+    for (int i = 0; i < count_parts(program); i++)
+        if (part_of(program, i)->library.source)
+            end = stpcpy(end, part_of(program, i)->library.source);
+    const char *text = lasting_copy(fn, joined);
+    free(joined);
+    return text;
 }
 
-const char *ivyc_compiled_source(const ivyc_compiled *fn) {
-    return describe((ivyc_compiled *)fn, source_of);
+const char *ivyc_compiled_source(const ivyc_compiled *compiled) {
+    ivyc_compiled *fn = (ivyc_compiled *)compiled;
+    if (!fn) return NULL;
+    pthread_mutex_lock(&fn->tracing);
+    const struct plan *plan = fn->plans.latest;
+    const struct program *program = plan ? program_of(plan) : NULL;
+    const char *text = program ? joined_sources(fn, program) : NULL;
+    pthread_mutex_unlock(&fn->tracing);
+    return text;
 }
 
 static struct plan *add_plan(ivyc_compiled *fn, const struct input_list *inputs) {
@@ -177,14 +223,56 @@ __attribute__((noinline)) static void note_plan(const ivyc_compiled *fn, const s
         note_tensor(variable_in_call(&plan->trace.variables[i], inputs), false);
 }
 
-static ivyc_status run_plan(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *const *inputs,
-                            ivyc_tensor **outputs) {
-    if (is_recording()) return replay_plan(plan, inputs, outputs);
+static ivyc_status run_program(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *const *inputs,
+                               ivyc_tensor **outputs) {
     if (!plan->built && !build_program(fn, plan, inputs)) return failure();
     if (plan->program.only_views) return replay(&plan->trace, inputs, outputs);
     if (!plan->program.reason[0]) return program_run(&plan->program, inputs, outputs);
     if (is_timed()) timing_note_replay(this_thread.timer, plan->program.reason);
     return replay_plan(plan, inputs, outputs);
+}
+
+static bool close_plan(ivyc_compiled *fn, struct plan *plan) {
+    pthread_mutex_lock(&fn->tracing);
+    if (!plan->closed && close_trace(&plan->closure, &plan->trace))
+        plan->closed = body_hold(plan->closure.body);
+    pthread_mutex_unlock(&fn->tracing);
+    return plan->closed;
+}
+
+static ivyc_status run_inside_gradient(ivyc_compiled *fn, struct plan *plan,
+                                       ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
+    if (!is_differentiated(&plan->trace, inputs)) {
+        struct tape *tape = this_thread.tape;
+        this_thread.tape = NULL;
+        ivyc_status status = run_program(fn, plan, inputs, outputs);
+        this_thread.tape = tape;
+        return status;
+    }
+    if (!can_fuse_gradient(&plan->trace)) return replay_plan(plan, inputs, outputs);
+    if (!plan->closed && !close_plan(fn, plan)) return failure();
+    const struct program *forward = NULL;
+    ivyc_status status =
+        call_differentiated(plan->closure, &plan->trace, inputs, outputs, &forward);
+    if (forward) plan->differentiated = forward;
+    return status;
+}
+
+static bool check_assignments(const struct trace *trace, ivyc_tensor *const *inputs) {
+    for (int i = 0; i < trace->num_variables; i++) {
+        const struct traced_variable *entry = &trace->variables[i];
+        if (entry->last != entry->first && !check_assignable(variable_in_call(entry, inputs)))
+            return false;
+    }
+    return true;
+}
+
+static ivyc_status run_plan(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *const *inputs,
+                            ivyc_tensor **outputs) {
+    if (this_thread.trace) return replay_plan(plan, inputs, outputs);
+    if (UNLIKELY(this_thread.no_assignments) && !check_assignments(&plan->trace, inputs))
+        return failure();
+    return (this_thread.tape ? run_inside_gradient : run_program)(fn, plan, inputs, outputs);
 }
 
 /* As in a trace, the callback gets handles of its own, which it may free. */
@@ -193,11 +281,13 @@ static ivyc_status call_eagerly(const ivyc_compiled *fn, ivyc_tensor *const *inp
     if (is_timed()) note_plan(fn, NULL, inputs);
     if (!nesting_enter()) return failure();
     ivyc_tensor **own = scratch_allocate((size_t)fn->num_inputs * sizeof(ivyc_tensor *));
-    bool made = own != NULL;
+    bool made = own != NULL, ran_callbacks = this_thread.runs_callbacks;
     for (int i = 0; i < fn->num_inputs && made; i++)
         made = (own[i] = inputs[i]->flags & TENSOR_VARIABLE ? inputs[i] : identity_of(inputs[i]));
+    this_thread.runs_callbacks = true;
     ivyc_status status =
         made ? run_function(fn->fn, fn->user, own, outputs, fn->num_outputs) : failure();
+    this_thread.runs_callbacks = ran_callbacks;
     scratch_release(own);
     nesting_leave();
     return status;
@@ -214,10 +304,6 @@ static ivyc_status call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tens
     return status;
 }
 
-static bool is_among(ivyc_tensor *const *place, ivyc_tensor *const *list, int count) {
-    return list && (uintptr_t)place - (uintptr_t)list < (size_t)count * sizeof(ivyc_tensor *);
-}
-
 ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
     call_begin(__func__);
     if (!fn)
@@ -229,12 +315,8 @@ ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor
     ivyc_tensor **results = scratch_allocate((size_t)fn->num_outputs * sizeof(ivyc_tensor *));
     ivyc_status status = call_end_with_all(results ? call(fn, inputs, results) : failure(), results,
                                            fn->num_outputs);
-    for (int i = 0; i < fn->num_outputs; i++) {
-        if (results && results[i])
-            outputs[i] = results[i];
-        else if (!is_among(&outputs[i], inputs, fn->num_inputs))
-            outputs[i] = NULL;
-    }
+    for (int i = 0; i < fn->num_outputs && status == IVYC_OK; i++) outputs[i] = results[i];
+    if (status != IVYC_OK) clear_results(outputs, fn->num_outputs, inputs, fn->num_inputs);
     scratch_release(results);
     return status;
 }

@@ -59,15 +59,17 @@ static ivyc_status launch(const struct run *run, const struct task *task) {
 
 static ivyc_status enqueue_steps(void *user) {
     const struct run *run = user;
+    const struct undo *last_saved = NULL;
     ivyc_status status = IVYC_OK;
     for (int i = 0; i < run->program->num_steps && status == IVYC_OK; i++) {
         const struct step *step = &run->program->steps[i];
-        if (step->num_tasks == 0) continue;
+        if (step->num_tasks == 0 || (status = save_parts(run, i, &last_saved)) != IVYC_OK) continue;
         step_begin(step);
         status = step->tasks->kind == TASK_KERNEL ? launch(run, step->tasks)
                                                   : run_call(run, step->tasks, 0, 0);
         part_end();
     }
+    if (status != IVYC_OK) restore_parts(run, last_saved);
     return status;
 }
 

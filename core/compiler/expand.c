@@ -1,9 +1,9 @@
 /* Chooses between each fused primitive's slot and its composed form. The callback's trace is
  * replayed into a second trace, in which `apply` asks about each fused primitive, also about those
- * inside another's composed form. */
+ * inside another's composed form. It also inlines the calls that need not stay apart. */
 #include "core/compiler/costs.h"
-#include "core/graph/simplify.h"
 #include "core/graph/execute.h"
+#include "core/graph/simplify.h"
 
 /* With more, the plan would be far past its other limits. */
 enum { MOST_FUSED_NODES = 20000 };
@@ -65,14 +65,18 @@ bool expand(struct build *build, ivyc_tensor *const *inputs) {
     struct program *program = build->program;
     const struct trace *trace = program->trace;
     int fused = 0;
-    for (int n = 0; n < trace->graph.num_nodes; n++)
+    bool has_control = false;
+    for (int n = 0; n < trace->graph.num_nodes; n++) {
         fused += trace->graph.nodes[n].op.primitive->compose != NULL;
-    if (fused == 0) return true;
+        has_control |= trace->graph.nodes[n].op.primitive->control != NULL;
+    }
+    if (fused == 0 && !has_control) return true;
     if (fused > MOST_FUSED_NODES)
         return give_up(build, "it has more than %d fused functions", MOST_FUSED_NODES);
 
     struct input_list list = {.list = inputs};
     program->expanded.choose = choose;
+    program->expanded.may_not_run = trace->may_not_run;
     bool done = id_index_cover(&list.index, inputs, trace->num_inputs) &&
                 trace_function(&program->expanded, replay_as_callback, (void *)trace, &list,
                                trace->num_outputs) == IVYC_OK &&

@@ -368,6 +368,34 @@ static bool fuse_assembly(struct build *build, const struct node *node) {
     return true;
 }
 
+/* Adds a call that copies one value into a place of another's buffer. */
+static struct draft *add_copy(struct build *build, int source, const struct access *target) {
+    struct access place = locate(build, source, 0);
+    struct draft *copy =
+        add_draft(build, TASK_SLOT, target->buffer, build->values[target->buffer].level);
+    if (!add_operand(build, copy, &place, source, false) ||
+        !add_operand(build, copy, target, source, true))
+        return NULL;
+    copy->op = *PLAIN_OP(&copy_primitive);
+    return copy;
+}
+
+/* The base is copied, and the slot then updates that. The copy is dropped if it can be in place. */
+static bool fuse_scatter_into(struct build *build, const struct node *node) {
+    int value = node->first_output;
+    struct access whole = dense_place(value, shape_of(tensor_of(build, value)));
+    if (!load_from_own_buffer(build, value) || !add_copy(build, node->inputs[0], &whole))
+        return false;
+    struct draft *call = add_draft(build, TASK_SLOT, value, build->values[value].level);
+    for (int i = 1; i < node->num_inputs; i++) {
+        struct access place = locate(build, node->inputs[i], 0);
+        if (!add_operand(build, call, &place, node->inputs[i], false)) return false;
+    }
+    call->op = node->op;
+    call->position++;
+    return add_operand(build, call, &whole, value, true);
+}
+
 /* What lies around a slice with gaps is no set of boxes, so the base is copied and then written
  * over. */
 static bool fuse_set_view(struct build *build, const struct node *node) {
@@ -382,19 +410,12 @@ static bool fuse_set_view(struct build *build, const struct node *node) {
     struct piece whole = whole_piece(build, value);
     struct loop_map over = map_over(shape_of(filler)),
                     map = map_through_view(&over, view, rank_of(filler), whole.loops.count);
-    struct access targets[] = {whole.access,
-                               access_through(&map, whole.loops.count, &whole.access)};
-    if (!load_from_own_buffer(build, value)) return false;
-    for (int i = 0; i < 2; i++) {
-        struct access source = locate(build, node->inputs[i], 0);
-        struct draft *copy = add_draft(build, TASK_SLOT, value, build->values[value].level);
-        if (!add_operand(build, copy, &source, node->inputs[i], false) ||
-            !add_operand(build, copy, &targets[i], node->inputs[i], true))
-            return false;
-        copy->op = *PLAIN_OP(&copy_primitive);
-        copy->position += i;
-    }
-    return true;
+    struct access part = access_through(&map, whole.loops.count, &whole.access);
+    if (!load_from_own_buffer(build, value) || !add_copy(build, node->inputs[0], &whole.access))
+        return false;
+    struct draft *update = add_copy(build, node->inputs[1], &part);
+    if (update) update->position++;
+    return update != NULL;
 }
 
 static bool fuse_conversion(struct build *build, const struct node *node) {
@@ -427,6 +448,7 @@ static bool fuse_node(struct build *build, const struct node *node) {
     case FUSE_REDUCE:
     case FUSE_ROUGH_SUM: return fuse_reduction(build, node);
     case FUSE_SET_VIEW: return fuse_set_view(build, node);
+    case FUSE_SCATTER_INTO: return fuse_scatter_into(build, node);
     case FUSE_CONCATENATE:
         return node->num_inputs <= MOST_FUSED_BOXES ? fuse_assembly(build, node)
                                                     : fuse_call(build, node, TASK_SLOT);

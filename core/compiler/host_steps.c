@@ -1,6 +1,5 @@
 /* Runs a program's steps on the host. */
 #include "core/compiler/run.h"
-#include "core/graph/layout.h"
 #include "core/graph/stream.h"
 #include "core/graph/transfer.h"
 
@@ -121,19 +120,13 @@ __attribute__((noinline)) static ivyc_status run_timed_step(const struct run *ru
     return status;
 }
 
-/* Copies a part of a variable aside, or back. A copy on the host cannot fail. */
-static void copy_part(const struct run *run, const struct undo *undo, void *saved, bool back) {
-    ivyc_view part = undo->part, copy = undo->copy;
-    part.buffer = run->addresses[undo->buffer];
-    copy.buffer = saved;
-    const ivyc_view *from = back ? &copy : &part, *to = back ? &part : &copy;
-    copy_view(run->program->backend, from, to);
-}
-
-static bool run_in_buffers(const struct run *run, const struct step *step) {
-    const struct buffer *buffers = run->program->buffers;
+static bool run_in_buffers(const struct run *run, int number, const struct undo **last_saved) {
+    const struct program *program = run->program;
+    const struct step *step = &program->steps[number];
+    const struct buffer *buffers = program->buffers;
     for (int buffer = step->first_born; buffer >= 0; buffer = buffers[buffer].next_born)
         if (!allocate_buffer(run, buffer)) return false;
+    if (program->undos && save_parts(run, number, last_saved) != IVYC_OK) return false;
     if (step->num_tasks > 0 &&
         (is_timed() ? run_timed_step(run, step) : run_step(run, step)) != IVYC_OK)
         return false;
@@ -145,19 +138,10 @@ static bool run_in_buffers(const struct run *run, const struct step *step) {
 }
 
 bool run_on_host(const struct run *run) {
-    const struct program *program = run->program;
-    const struct undo *unsaved = program->undos;
-    void *saved = unsaved ? scratch_allocate(program->undo_bytes) : NULL;
-    bool going = saved || !unsaved;
-    for (int step = 0; step < program->num_steps && going; step++) {
-        for (; unsaved && unsaved->step == step; unsaved = unsaved->next)
-            copy_part(run, unsaved, saved, false);
-        going = run_in_buffers(run, &program->steps[step]);
-    }
-    /* No element is overwritten twice, so the order of undoing does not matter. */
-    for (const struct undo *undo = program->undos; undo && undo != unsaved && !going;
-         undo = undo->next)
-        copy_part(run, undo, saved, true);
-    if (saved) scratch_release(saved);
+    const struct undo *last_saved = NULL;
+    bool going = true;
+    for (int step = 0; step < run->program->num_steps && going; step++)
+        going = run_in_buffers(run, step, &last_saved);
+    if (!going) restore_parts(run, last_saved);
     return going;
 }

@@ -1,4 +1,5 @@
-/* Lets a variable's last value be written over its first, and a slice update over its base. */
+/* Lets a variable's last value be written over its first, a body's output over an input that is
+ * given up, and a slice update over its base. */
 #include "core/compiler/build.h"
 
 #include <stdlib.h>
@@ -9,6 +10,9 @@ enum { UNDONE_SHARE = 2 };
 
 /* An update of more than this share of a temporary has too little left to copy to matter. */
 enum { UPDATED_SHARE = 2 };
+
+/* Of stored slice updates that all go into a variable's or an input's own buffer. */
+enum { LONGEST_CHAIN = 1024 };
 
 static bool same_elements(const struct access *a, const struct access *b) {
     return a->offset == b->offset && memcmp(a->strides, b->strides, sizeof a->strides) == 0;
@@ -66,74 +70,141 @@ static bool can_overwrite(const struct build *build, const struct use *store, in
     return true;
 }
 
-/* Variables change all or none, and a call may fail. So what is overwritten before the last call
- * ends must be saved. */
-static bool try_in_place(struct build *build, int first, int last) {
-    struct value *old = &build->values[first], *new = &build->values[last];
-    if (!new->node || old->is_result) return false;
-    /* A device cannot undo. And there a late error stays with a buffer, which a variable that is
-     * assigned afresh must leave behind. */
-    if (build->program->device && !old->uses) return false;
-    int64_t savable =
-        build->program->device ? 0 : tensor_of(build, first)->view.count / UNDONE_SHARE;
-    for (const struct use *use = new->uses; use; use = use->next_of_buffer) {
-        if (!use->stores || carries_over(use, first)) continue;
-        if (use->draft->step <= build->last_call) savable -= ints_product(extent_of(use));
-        if (savable < 0 || !can_overwrite(build, use, first)) return false;
-    }
-    for (struct use *use = new->uses; use; use = use->next_of_buffer) {
-        if (!use->stores) continue;
-        use->dropped = carries_over(use, first);
-        use->saved = !use->dropped && use->draft->step <= build->last_call;
-        use->draft->in_place |= !use->dropped;
-    }
-    return true;
-}
-
-/* The temporary that a slice update carries elements over from, or -1. */
+/* The value that a slice update carries elements over from, or -1. */
 static int base_of(const struct build *build, int value) {
-    const ivyc_tensor *x = tensor_of(build, value);
-    for (const struct use *store = build->values[value].uses; store;
-         store = store->next_of_buffer) {
+    const struct value *state = &build->values[value];
+    if (!state->node || !(state->node->op.primitive->effects & WRITES)) return -1;
+    for (const struct use *store = state->uses; store; store = store->next_of_buffer) {
         for (const struct use *load = store->draft->uses; load && store->stores;
              load = load->next_in_draft) {
-            int base = load->access.buffer;
-            const struct value *state = &build->values[base];
-            if (are_a_carry(load, store) && state->node && !state->is_result && !state->successor &&
-                dtype_of(tensor_of(build, base)) == dtype_of(x) &&
-                same_ints(shape_of(tensor_of(build, base)), shape_of(x)))
-                return base;
+            const ivyc_tensor *base = tensor_of(build, load->access.buffer),
+                              *x = tensor_of(build, value);
+            if (are_a_carry(load, store) && dtype_of(base) == dtype_of(x) &&
+                base->view.count == x->view.count && !base->storage)
+                return load->access.buffer;
         }
     }
     return -1;
 }
 
-/* A long chain of slice updates is stored every so often. Writing each stored value over the one
- * before keeps the chain from copying the whole tensor each time. */
-static void try_over_base(struct build *build, int value) {
-    int base = base_of(build, value);
-    if (base < 0) return;
-    struct value *old = &build->values[base], *new = &build->values[value];
-    int complete = old->settled, last_use = old->settled;
+static int64_t elements_written(const struct use *store) {
+    if (!is_scatter_into(store->draft)) return ints_product(extent_of(store));
+    const struct use *updates = store->draft->uses;
+    while (updates->next_in_draft) updates = updates->next_in_draft;
+    return updates->operand->view.count;
+}
+
+/* Variables change all or none, and a call may fail. So what is overwritten before the last call
+ * ends must be saved. A scatter that fails has written nothing. */
+static bool may_be_undone(const struct build *build, const struct use *store) {
+    return store->draft->step <= build->last_call - is_scatter_into(store->draft);
+}
+
+/* Whether a value can be written over another, and then how much that writes, or saves. */
+struct overwriting {
+    bool is_safe;
+    int64_t written, saved;
+    int last_use; /* the last step that uses the old value, or one that had its buffer before it */
+};
+
+static struct overwriting consider(const struct build *build, int base, int value, int settled) {
+    const struct value *old = &build->values[base], *new = &build->values[value];
+    struct overwriting result = {
+        new->node && !new->overwrites && !old->is_result && !old->successor, 0, 0, settled};
+    int complete = settled;
     for (const struct use *use = old->uses; use; use = use->next_of_buffer) {
         if (use->stores && use->draft->step > complete) complete = use->draft->step;
-        if (use->draft->step > last_use) last_use = use->draft->step;
+        if (use->draft->step > result.last_use) result.last_use = use->draft->step;
     }
-    int64_t writable = tensor_of(build, value)->view.count / UPDATED_SHARE;
-    for (const struct use *use = new->uses; use; use = use->next_of_buffer) {
+    for (const struct use *use = new->uses; use &&result.is_safe; use = use->next_of_buffer) {
         if (!use->stores || carries_over(use, base)) continue;
-        writable -= ints_product(extent_of(use));
-        if (writable < 0 || use->draft->step <= complete || !can_overwrite(build, use, base))
-            return;
+        result.written += elements_written(use);
+        result.saved += may_be_undone(build, use) ? elements_written(use) : 0;
+        result.is_safe =
+            (!old->node || use->draft->step > complete) && can_overwrite(build, use, base);
     }
+    return result;
+}
+
+static void overwrite(struct build *build, int base, int value, bool is_variable) {
+    struct value *old = &build->values[base], *new = &build->values[value];
+    new->settled = consider(build, base, value, old->settled).last_use;
     for (struct use *use = new->uses; use; use = use->next_of_buffer) {
         if (!use->stores) continue;
         use->dropped = carries_over(use, base);
         use->draft->in_place |= !use->dropped;
+        if (use->dropped || !is_variable) continue;
+        build->saves |= use->saved = may_be_undone(build, use);
+        if (!use->saved && (build->first_final < 0 || use->draft->step < build->first_final))
+            build->first_final = use->draft->step;
     }
     old->successor = new;
+    old->stored = true;
     new->overwrites = old;
-    new->settled = last_use;
+}
+
+/* `chain` lists values that are each to be written over the next, and the last over `first`. */
+static bool try_chain(struct build *build, int first, const int *chain, int count,
+                      bool is_variable) {
+    int64_t savable = tensor_of(build, first)->view.count / UNDONE_SHARE;
+    for (int i = count - 1, base = first, settled = 0; i >= 0; base = chain[i--]) {
+        struct overwriting link = consider(build, base, chain[i], settled);
+        settled = link.last_use;
+        savable -= link.saved;
+        if (!link.is_safe || (is_variable && savable < 0)) return false;
+    }
+    for (int i = count - 1, base = first; i >= 0; base = chain[i--])
+        overwrite(build, base, chain[i], is_variable);
+    return true;
+}
+
+/* Writes a result over a variable's first value or an input, with any slice updates between. */
+static void try_over_source(struct build *build, int first, int last, bool is_variable) {
+    /* On a device a late error stays with a buffer, which a value that is made afresh must leave.
+     */
+    if (first == last || ((build->program->device || !is_variable) && !build->values[first].uses))
+        return;
+    int chain[LONGEST_CHAIN], count = 0, value = last;
+    for (; value >= 0 && value != first && count < LONGEST_CHAIN; value = base_of(build, value))
+        chain[count++] = value;
+    if (value != first || !try_chain(build, first, chain, count, is_variable))
+        try_chain(build, first, &last, 1, is_variable);
+}
+
+/* Whether a run may find the input of this value expendable: a body's is, and so is the head's. */
+static bool may_be_given_up(const struct build *build, int value) {
+    const struct program *program = build->program;
+    const struct trace *trace = program->trace;
+    int first = build->body
+                    ? 0
+                    : trace->num_inputs - (program->head ? program->head->trace.num_outputs : 0);
+    for (int i = first; i < trace->num_inputs; i++)
+        if (trace->inputs[i].value == value) return true;
+    return false;
+}
+
+/* An output goes over the input that its loop asks for, or the one that its slice updates start
+ * from.
+ */
+static void try_over_input(struct build *build, int output) {
+    const struct body *body = build->body;
+    int last = build->outputs[output], first = last;
+    if (body && output < body->trace.num_inputs && body->trace.inputs[output].is_overwritten)
+        first = build->program->trace->inputs[output].value;
+    else
+        for (int base; (base = base_of(build, first)) >= 0;) first = base;
+    if (may_be_given_up(build, first) && !is_scalar(tensor_of(build, first)))
+        try_over_source(build, first, last, false);
+}
+
+/* A long chain of slice updates is stored every so often. Writing each stored value over the one
+ * before keeps the chain from copying the whole tensor each time. */
+static void try_over_temporary(struct build *build, int value) {
+    int base = base_of(build, value);
+    if (base < 0 || !build->values[base].node) return;
+    struct overwriting link = consider(build, base, value, build->values[base].settled);
+    if (link.is_safe && link.written <= tensor_of(build, value)->view.count / UPDATED_SHARE)
+        overwrite(build, base, value, false);
 }
 
 void update_in_place(struct build *build) {
@@ -141,20 +212,9 @@ void update_in_place(struct build *build) {
     for (const struct draft *draft = build->drafts; draft; draft = draft->next)
         if (draft->kind != TASK_KERNEL) build->last_call = draft->step;
     const struct trace *trace = build->program->trace;
-    for (int i = 0; i < trace->num_variables; i++) {
-        int first = trace->variables[i].first, last = build->lasts[i];
-        if (last < 0 || build->values[last].overwrites || !try_in_place(build, first, last))
-            continue;
-        build->values[last].overwrites = &build->values[first];
-        build->values[first].stored = true;
-    }
-    for (const struct draft *draft = build->drafts; draft && build->first_final < 0;
-         draft = draft->next)
-        if (draft->in_place && draft->step > build->last_call) build->first_final = draft->step;
-
-    for (int value = 0; value < build->graph->num_values; value++) {
-        const struct value *state = &build->values[value];
-        if (state->node && state->node->op.primitive->effects & WRITES && !state->overwrites)
-            try_over_base(build, value);
-    }
+    for (int i = 0; i < trace->num_variables; i++)
+        if (build->lasts[i] >= 0)
+            try_over_source(build, trace->variables[i].first, build->lasts[i], true);
+    for (int o = 0; o < trace->num_outputs; o++) try_over_input(build, o);
+    for (int value = 0; value < build->graph->num_values; value++) try_over_temporary(build, value);
 }

@@ -129,41 +129,6 @@ static bool lower_call(struct build *build, const struct draft *call, struct tas
     return true;
 }
 
-static struct undo *undo_for(struct build *build, const struct use *store) {
-    struct program *program = build->program;
-    ivyc_ints extent = extent_of(store);
-    struct undo *undo = ARENA_NEW(&program->arena, struct undo, 1);
-    int64_t *shape = ARENA_NEW(&program->arena, int64_t, extent.count);
-    struct access *places = ARENA_NEW(&program->arena, struct access, 2);
-    if (!undo || !shape || !places) return NULL;
-    extent.values = memcpy(shape, extent.values, (size_t)extent.count * sizeof *shape);
-    places[0] = store->access;
-    places[1] = dense_place(0, extent);
-
-    const ivyc_view *whole = &tensor_of(build, store->access.buffer)->view;
-    ivyc_view part = {NULL,         store->access.offset, ints_product(extent),
-                      shape,        places[0].strides,    extent.count,
-                      whole->dtype, whole->item_size,     false};
-    *undo =
-        (struct undo){NULL, store->draft->step, buffer_of(build, store->access.buffer), part, part};
-    undo->copy.offset = (int64_t)program->undo_bytes / part.item_size;
-    undo->copy.strides = places[1].strides;
-    program->undo_bytes += ((size_t)(part.count * part.item_size) + 7) / 8 * 8;
-    return undo;
-}
-
-static bool list_undos(struct build *build) {
-    struct undo **end = &build->program->undos;
-    for (const struct draft *draft = build->drafts; draft; draft = draft->next) {
-        for (const struct use *use = draft->uses; use; use = use->next_in_draft) {
-            if (!use->saved) continue;
-            if (!(*end = undo_for(build, use))) return false;
-            end = &(*end)->next;
-        }
-    }
-    return true;
-}
-
 static bool has_effect(const struct draft *draft) {
     for (const struct use *use = draft->uses; use; use = use->next_in_draft)
         if (use->stores && !use->dropped) return true;
@@ -212,5 +177,5 @@ bool lower(struct build *build, struct kernel **kernels, int *num_kernels) {
         }
         step->num_tasks = count;
     }
-    return list_undos(build);
+    return true;
 }

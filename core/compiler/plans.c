@@ -35,6 +35,9 @@ struct plan *plans_find(struct plans *plans, const struct input_list *inputs) {
 
 static void empty_plan(struct plan *plan) {
     plan->built = false;
+    if (plan->closed) body_release(plan->closure.body);
+    plan->closed = false;
+    plan->differentiated = NULL;
     program_free(&plan->program);
     trace_free(&plan->trace);
 }

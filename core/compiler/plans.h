@@ -2,7 +2,7 @@
 #ifndef CORE_PLANS_H
 #define CORE_PLANS_H
 
-#include "core/compiler/program.h"
+#include "core/compiler/differentiated.h"
 
 enum { MOST_PLANS = 256 };
 
@@ -13,9 +13,13 @@ struct plan {
     _Atomic uint64_t last_use;
     atomic_int holders; /* negative while its trace is being replaced */
     struct trace trace;
-    /* Built at the first call that is neither traced nor differentiated. Those others replay. */
+    /* Built at the first call that is neither traced nor differentiated. */
     struct program program;
     atomic_bool built;
+    /* Made at the first call that is differentiated. It holds its body. */
+    struct closure closure;
+    atomic_bool closed;
+    const struct program *_Atomic differentiated; /* the forward program of the latest such call */
 };
 
 struct plans {

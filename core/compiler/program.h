@@ -2,7 +2,7 @@
 #ifndef CORE_PROGRAM_H
 #define CORE_PROGRAM_H
 
-#include "core/graph/trace.h"
+#include "core/graph/body.h"
 #include "include/private/kernel.h"
 
 enum task_kind {
@@ -67,9 +67,14 @@ struct prologue {
 
 /* A part of a variable that a step overwrites while the run may yet fail. */
 struct undo {
-    struct undo *next; /* in the order of their steps */
+    struct undo *next, *previous; /* in the order of their steps */
     int step, buffer;
-    ivyc_view part, copy; /* both lack only their `buffer`; the copies lie in one, end to end */
+    /* These lack only their `buffer`. The copies lie in the program's buffer for them. */
+    ivyc_view part, copy;
+    /* If indices select what is overwritten: the task that does it, and a copy of its indices. The
+     * part is then the whole variable. */
+    const struct task *scatter;
+    ivyc_view indices;
 };
 
 /* A variable's buffers: the one that is read from it, and the one that it ends with. Each is -1 if
@@ -80,7 +85,11 @@ struct variable_buffers {
 
 struct program {
     struct arena arena;
-    const struct trace *trace; /* the callback's, or `expanded` */
+    /* If the trace has loops, branches or external calls, the head runs them first. It takes the
+     * inputs and the variables. The rest of the trace then has its outputs as more inputs. */
+    const struct body *head;
+    struct body_programs *bodies; /* for all that the head runs; NULL in one of those programs */
+    const struct trace *trace;    /* the callback's or the body's, or `expanded` */
     struct trace expanded;
     struct backend *backend;
     const struct backend *device; /* the same, or NULL on the host */
@@ -92,19 +101,29 @@ struct program {
     int *inputs, *outputs; /* their buffers; -1 for an input that is not read */
     struct variable_buffers *variables;
     struct undo *undos;
-    size_t undo_bytes;
+    int undo_buffer;
     struct prologue *prologue;
-    int workspace;             /* on a device, the buffer that holds all temporaries */
-    bool only_views;           /* the trace computes nothing, so replaying it is the fastest plan */
+    int workspace;   /* on a device, the buffer that holds all temporaries */
+    bool only_views; /* the trace computes no tensor, so replaying it is the fastest plan */
     char reason[REASON_BYTES]; /* why the trace must be replayed instead, or "" */
 };
 
 /* Fills a zeroed program from a simplified trace and the inputs of a call that matches it, or gives
  * it a reason. False only when memory is out. It must be freed either way. */
 bool program_build(struct program *program, const struct trace *trace, ivyc_tensor *const *inputs);
+bool program_build_for_body(struct program *program, const struct body *body);
 void program_free(struct program *program);
 
-/* For a thread that is neither tracing nor taking a gradient. */
+/* Whether the trace is on one backend, which makes kernels. If not, a program would only replay. */
+bool has_kernels(const struct trace *trace);
+
+/* Whether to replay the trace, and not to run the program. */
+static inline bool program_replays(const struct program *program) {
+    return program->reason[0] || program->only_views;
+}
+
+/* For a thread that is neither tracing nor taking a gradient. It may overwrite an expendable input.
+ */
 ivyc_status program_run(const struct program *program, ivyc_tensor *const *inputs,
                         ivyc_tensor **outputs);
 

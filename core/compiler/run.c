@@ -1,5 +1,6 @@
 /* Connects a program's buffers to a call's inputs, outputs and variables. */
 #include "core/compiler/run.h"
+#include "core/compiler/body_programs.h"
 #include "core/functions/operands.h"
 #include "core/graph/variable.h"
 
@@ -21,12 +22,7 @@ ivyc_status run_call(const struct run *run, const struct task *task, int64_t fir
     int64_t shape[MAX_RANK];
     for (size_t i = 0; i < count; i++) {
         ivyc_view *view = &views[i];
-        *view = task->views[i];
-        view->buffer = run->addresses[task->buffers[i]];
-        if (program->device) {
-            view->buffer = run->storage[task->buffers[i]]->buffer;
-            view->offset += bytes_skipped(run, task->buffers[i]) / view->item_size;
-        }
+        *view = view_in(run, task->buffers[i], &task->views[i]);
         pointers[i] = view;
         if (end == 0) continue;
         /* Only a slot whose operands all have one shape is run in stretches. */
@@ -65,8 +61,11 @@ static bool bind_sources(const struct run *run, ivyc_tensor *const *inputs) {
     for (int i = 0; i < trace->num_inputs; i++) {
         if (program->inputs[i] < 0) continue;
         const ivyc_tensor *input = inputs[i];
-        if (UNLIKELY(!input->view.dense || is_worth_staging(program, input)))
-            input = adapted_copy(input);
+        bool needs_copy =
+            program->buffers[program->inputs[i]].written
+                ? !(input->flags & TENSOR_EXPENDABLE) || storage_is_shared(input->storage)
+                : is_worth_staging(program, input);
+        if (UNLIKELY(needs_copy || !input->view.dense)) input = adapted_copy(input);
         if (!input) return false;
         borrow(run, program->inputs[i], input);
     }
@@ -110,8 +109,8 @@ static void copy_small_outputs(const struct program *program, ivyc_tensor **outp
     }
 }
 
-ivyc_status program_run(const struct program *program, ivyc_tensor *const *inputs,
-                        ivyc_tensor **outputs) {
+static ivyc_status run_steps(const struct program *program, ivyc_tensor *const *inputs,
+                             ivyc_tensor **outputs) {
     const struct trace *trace = program->trace;
     /* The handles come first, so that nothing can fail once a variable has changed. */
     for (int i = 0; i < trace->num_outputs; i++)
@@ -141,4 +140,29 @@ ivyc_status program_run(const struct program *program, ivyc_tensor *const *input
     if (memory != few) scratch_release(memory);
     if (done && program->device) copy_small_outputs(program, outputs);
     return status_of(done);
+}
+
+/* Gives the inputs and then the head's outputs, or NULL on failure. */
+static ivyc_tensor **run_head(const struct program *program, ivyc_tensor *const *inputs) {
+    const struct trace *trace = program->trace, *head = &program->head->trace;
+    int own = trace->num_inputs - head->num_outputs;
+    ivyc_tensor **extended = SCOPE_NEW(ivyc_tensor *, trace->num_inputs + head->num_inputs);
+    if (!extended) return NULL;
+    ivyc_tensor **operands = extended + trace->num_inputs;
+    for (int i = 0; i < own; i++) extended[i] = operands[i] = inputs[i];
+    for (int i = 0; i < trace->num_variables; i++)
+        operands[own + i] = variable_in_call(&trace->variables[i], inputs);
+    const struct runner *outer = this_thread.runner;
+    if (program->bodies) this_thread.runner = &program->bodies->runner;
+    ivyc_status status = replay(head, operands, extended + own);
+    this_thread.runner = outer;
+    for (int i = own; i < trace->num_inputs && status == IVYC_OK; i++)
+        extended[i]->flags |= TENSOR_EXPENDABLE;
+    return status == IVYC_OK ? extended : NULL;
+}
+
+ivyc_status program_run(const struct program *program, ivyc_tensor *const *inputs,
+                        ivyc_tensor **outputs) {
+    if (UNLIKELY(program->head) && !(inputs = run_head(program, inputs))) return failure();
+    return run_steps(program, inputs, outputs);
 }

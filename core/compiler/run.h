@@ -29,6 +29,17 @@ static inline int64_t bytes_skipped(const struct run *run, int buffer) {
     return run->addresses[buffer] - (char *)run->storage[buffer]->buffer;
 }
 
+/* A view that lacks only its buffer, as it lies in this run. */
+static inline ivyc_view view_in(const struct run *run, int buffer, const ivyc_view *planned) {
+    ivyc_view view = *planned;
+    view.buffer = run->addresses[buffer];
+    if (run->program->device) {
+        view.buffer = run->storage[buffer]->buffer;
+        view.offset += bytes_skipped(run, buffer) / view.item_size;
+    }
+    return view;
+}
+
 static inline bool runs_kernels(const struct step *step) {
     return step->num_tasks > 1 || step->tasks->kind == TASK_KERNEL;
 }
@@ -52,6 +63,12 @@ static inline void step_begin(const struct step *step) {
 
 /* Runs a task's slot, on rows `first` to `end` - 1 if `end` is not 0. */
 ivyc_status run_call(const struct run *run, const struct task *task, int64_t first, int64_t end);
+
+/* Saves what a step is about to overwrite of variables. *last_saved starts as NULL. */
+ivyc_status save_parts(const struct run *run, int step, const struct undo **last_saved);
+
+/* Puts all of that back, after a failure. */
+void restore_parts(const struct run *run, const struct undo *last_saved);
 
 bool run_on_host(const struct run *run);
 bool run_on_device(const struct run *run, ivyc_tensor *const *inputs);

@@ -3,12 +3,12 @@
  * What a mask hides must reach neither the result nor a gradient, even if it is NaN or infinite, as
  * the unfilled part of a cache may be. A weight of 0 is not enough, since 0 times NaN is NaN. So
  * such entries are taken out before the products, and put back for the queries that see them. */
+#include "core/functions/batching.h"
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/ranges.h"
 #include "core/functions/views.h"
 #include "core/graph/tape.h"
-#include "core/functions/batching.h"
 
 struct attention {
     const ivyc_tensor *query, *key, *value; /* of one type; the query is already scaled */
@@ -177,13 +177,15 @@ static const struct primitive attention_primitive = {.name = "attention",
                                                      .slot = SLOT_ATTENTION,
                                                      .compose = compose_attention,
                                                      .slot_cost = 1,
-                                                     .kernel_cost = 1000, .batch = batch_leading};
+                                                     .kernel_cost = 1000,
+                                                     .batch = batch_leading};
 
 static const struct primitive masked_attention_primitive = {.name = "masked_attention",
                                                             .slot = SLOT_MASKED_ATTENTION,
                                                             .compose = compose_masked_attention,
                                                             .slot_cost = 1,
-                                                            .kernel_cost = 1000, .batch = batch_masked_attention};
+                                                            .kernel_cost = 1000,
+                                                            .batch = batch_masked_attention};
 
 /* `scores` is the shape [..., L, S], with the batch axes of all three operands. The slots take
  * operands of that batch shape. A gradient is cheaper if they are not broadcast to it. */

@@ -17,18 +17,16 @@ static bool apply_for_shapes(const struct batching_step *step, const struct op *
     ivyc_tensor *outputs[MOST_OUTPUTS];
     for (int o = 0; o < step->node->num_outputs; o++) {
         const ivyc_tensor *example = example_output(step, o);
-        struct dims room;
-        ivyc_ints shape = batched_shape(&room, step, o);
-        if (merges) {
-            room.values[1] *= room.values[0];
-            shape = ints_part(shape, 1, shape.count);
-        }
+        struct dims shape = {1, {step->batch->size}};
+        if (merges) shape.values[0] *= example->dims[0];
+        dims_extend(&shape, ints_part(shape_of(example), merges, rank_of(example)));
         outputs[o] = tensor_new(is_scalar(example) ? step->batch->backend : example->backend,
-                                dtype_of(example), shape);
+                                dtype_of(example), as_ints(&shape));
     }
     if (!apply(op, inputs, step->node->num_inputs, outputs, step->node->num_outputs)) return false;
     for (int o = 0; o < step->node->num_outputs; o++)
-        if (!(step->outputs[o] = merges ? split_from(outputs[o], 0, step->batch->size) : outputs[o]))
+        if (!(step->outputs[o] =
+                  merges ? split_from(outputs[o], 0, step->batch->size) : outputs[o]))
             return false;
     return true;
 }

@@ -1,9 +1,9 @@
 #include "core/functions/convolution.h"
 
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@ static batching_rule batch_convolution;
 #define RECORD_OF(which, slot_code)                                                                \
     {                                                                                              \
         .name = #which, .slot = (slot_code), .layout = ALL_DENSE, .gradient = which##_gradient,    \
-        .reads = READS_INPUTS, .batch = batch_convolution \
+        .reads = READS_INPUTS, .batch = batch_convolution                                          \
     }
 const struct primitive conv_primitive = RECORD_OF(conv, SLOT_CONV);
 static const struct primitive conv_input_primitive = RECORD_OF(conv_input, SLOT_CONV_INPUT);

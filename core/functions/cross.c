@@ -1,7 +1,7 @@
 /* The cross product of 3-vectors, and its matrix. */
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
-#include "core/functions/batching.h"
 
 static bool check_3_vectors(const ivyc_tensor *x) {
     return (rank_of(x) > 0 && length_of(x, -1) == 3) ||
@@ -27,7 +27,8 @@ static const struct primitive skew_primitive = {.name = "skew_symmetric",
                                                 .slot = SLOT_SKEW_SYMMETRIC,
                                                 .compose = compose_skew,
                                                 .slot_cost = 1,
-                                                .kernel_cost = 1, .batch = batch_leading};
+                                                .kernel_cost = 1,
+                                                .batch = batch_leading};
 
 static const ivyc_tensor *skew_symmetric(const ivyc_tensor *vector) {
     if (!check_3_vectors(vector) || !(vector = promoted(vector, NEEDS_NUMBERS))) return NULL;
@@ -59,7 +60,8 @@ static const struct primitive cross_primitive = {.name = "cross",
                                                  .slot = SLOT_CROSS,
                                                  .compose = compose_cross,
                                                  .slot_cost = 2,
-                                                 .kernel_cost = 2, .batch = batch_leading};
+                                                 .kernel_cost = 2,
+                                                 .batch = batch_leading};
 
 static const ivyc_tensor *cross(const ivyc_tensor *a, const ivyc_tensor *b) {
     const ivyc_tensor *xs[] = {a, b};

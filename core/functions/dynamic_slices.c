@@ -1,11 +1,11 @@
 /* Slices at an offset that is a tensor. Each is a gather or a scatter of neighbouring entries. */
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
+#include "core/functions/ranges.h"
 #include "core/functions/scatter_into.h"
 #include "core/functions/slices.h"
 #include "core/functions/views.h"
 #include "core/graph/variable.h"
-#include "core/functions/ranges.h"
 
 #include <inttypes.h>
 
@@ -49,8 +49,9 @@ static const ivyc_tensor *slice_indices(const ivyc_tensor *x, const ivyc_tensor 
 
 static const ivyc_tensor *dynamic_slice(const ivyc_tensor *x, const ivyc_tensor *offset,
                                         int64_t length, int axis) {
-    return check_axis(&axis, rank_of(x)) ? gather_at(x, slice_indices(x, offset, length, axis), axis)
-                                         : NULL;
+    return check_axis(&axis, rank_of(x))
+               ? gather_at(x, slice_indices(x, offset, length, axis), axis)
+               : NULL;
 }
 
 ivyc_tensor *ivyc_dynamic_slice(const ivyc_tensor *x, const ivyc_tensor *offset, int64_t length,
@@ -108,5 +109,6 @@ static ivyc_status assign_dynamic_slice(ivyc_tensor *variable, const ivyc_tensor
 
 ivyc_status ivyc_assign_dynamic_slice(ivyc_tensor *variable, const ivyc_tensor *value,
                                       const ivyc_tensor *offset, int axis) {
-    return STATUS_CALL(assign_dynamic_slice(variable, value, offset, axis), variable, value, offset);
+    return STATUS_CALL(assign_dynamic_slice(variable, value, offset, axis), variable, value,
+                       offset);
 }

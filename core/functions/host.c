@@ -87,11 +87,13 @@ bool check_readable(const ivyc_tensor *x) {
     if (x->flags & (TENSOR_TRACED | TENSOR_VARIABLE))
         return FAIL_FALSE(
             IVYC_ERROR_ARGUMENT,
-            "a traced value cannot be read inside a compiled function, since it is not computed "
-            "until the plan runs; return it as an output, or choose with ivyc_where");
+            "a traced value cannot be read inside a compiled function or a transform's callback, "
+            "since it is not computed until later; return it as an output, choose with "
+            "ivyc_where or ivyc_cond, or read it in ivyc_external");
     return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
-                      "reading an outside tensor inside a compiled function would fix its values "
-                      "for ever; mark it with ivyc_constant if that is meant");
+                      "reading an outside tensor inside a compiled function or a transform's "
+                      "callback would fix its values for ever; mark it with ivyc_constant if that "
+                      "is meant");
 }
 
 static ivyc_status to_host(const ivyc_tensor *x, void *out, size_t bytes, ivyc_dtype dtype) {

@@ -1,7 +1,7 @@
+#include "core/functions/batching.h"
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
-#include "core/functions/batching.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -58,7 +58,8 @@ static const struct primitive resample_primitive = {.name = "bilinear_resample",
                                                     .slot = SLOT_BILINEAR_RESAMPLE,
                                                     .compose = compose_resample,
                                                     .slot_cost = 10,
-                                                    .kernel_cost = 100, .batch = batch_by_merging};
+                                                    .kernel_cost = 100,
+                                                    .batch = batch_by_merging};
 
 static const ivyc_tensor *bilinear_resample(const ivyc_tensor *x, const ivyc_tensor *warp) {
     if (!check_image(x)) return NULL;
@@ -185,7 +186,8 @@ static const struct primitive resize_primitive = {.name = "resize",
                                                   .slot = SLOT_RESIZE,
                                                   .compose = compose_resize,
                                                   .slot_cost = 5,
-                                                  .kernel_cost = 50, .batch = batch_by_merging};
+                                                  .kernel_cost = 50,
+                                                  .batch = batch_by_merging};
 
 static const ivyc_tensor *resize_bilinear(const ivyc_tensor *x, int64_t height, int64_t width) {
     if (!x) return NULL;

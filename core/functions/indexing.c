@@ -1,11 +1,11 @@
 #include "core/functions/indexing.h"
 
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
+#include "core/functions/scatter_into.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
 #include "core/graph/trace.h"
-#include "core/functions/batching.h"
-#include "core/functions/scatter_into.h"
 
 #include <inttypes.h>
 
@@ -80,7 +80,9 @@ const struct primitive gather_primitive = {.name = "gather",
                                            .effects = MAY_FAIL,
                                            .slot = SLOT_GATHER,
                                            .gradient = gather_gradient,
-                                           .reads = READS_INDICES, .is_linear = true, .batch = batch_gather};
+                                           .reads = READS_INDICES,
+                                           .is_linear = true,
+                                           .batch = batch_gather};
 
 const ivyc_tensor *gather_at(const ivyc_tensor *x, const ivyc_tensor *indices, int axis) {
     if (!x || !indices || !check_not_into_nothing(shape_of(x), axis, indices)) return NULL;
@@ -134,7 +136,8 @@ static const struct primitive scatter_primitive = {.name = "scatter",
                                                    .effects = MAY_FAIL,
                                                    .slot = SLOT_SCATTER,
                                                    .gradient = scatter_gradient,
-                                                   .reads = READS_BOTH, .batch = batch_scatter};
+                                                   .reads = READS_BOTH,
+                                                   .batch = batch_scatter};
 
 const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
                               ivyc_ints shape, ivyc_combine combine) {
@@ -172,7 +175,8 @@ static const struct primitive one_hot_primitive = {.name = "one_hot",
                                                    .slot = SLOT_ONE_HOT,
                                                    .compose = compose_one_hot,
                                                    .slot_cost = 1,
-                                                   .kernel_cost = 3, .batch = batch_leading};
+                                                   .kernel_cost = 3,
+                                                   .batch = batch_leading};
 
 static const ivyc_tensor *one_hot(const ivyc_tensor *indices, int64_t depth) {
     if (!(indices = as_tensor(indices)) || !(indices = as_indices(indices, indices->backend)))

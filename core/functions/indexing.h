@@ -22,7 +22,8 @@ const ivyc_tensor *gather_at(const ivyc_tensor *x, const ivyc_tensor *indices, i
 const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
                               ivyc_ints shape, ivyc_combine combine);
 
-/* From a batch of indices [B, M, K] to indices [B * M, 1 + K], whose first column is the example. */
+/* From a batch of indices [B, M, K] to indices [B * M, 1 + K], whose first column is the example.
+ */
 const ivyc_tensor *with_example_numbers(const ivyc_tensor *indices);
 
 /* Sends each element of g back to the row-major place in x that it was taken from. */

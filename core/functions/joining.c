@@ -1,10 +1,10 @@
 /* Tensors put together from others. */
+#include "core/functions/batching.h"
 #include "core/functions/host.h"
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 static bool concatenate_gradient(const struct backward_step *step) {
     int axis = step_settings(step)->axis;
@@ -20,7 +20,9 @@ static bool concatenate_gradient(const struct backward_step *step) {
 static const struct primitive concatenate_primitive = {.name = "concatenate",
                                                        .slot = SLOT_CONCATENATE,
                                                        .fusion = FUSE_CONCATENATE,
-                                                       .gradient = concatenate_gradient, .is_linear = true, .batch = batch_along_axis};
+                                                       .gradient = concatenate_gradient,
+                                                       .is_linear = true,
+                                                       .batch = batch_along_axis};
 
 /* Overwrites the list. */
 static const ivyc_tensor *concatenate(const ivyc_tensor **pieces, int count, int axis) {

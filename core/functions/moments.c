@@ -1,11 +1,11 @@
 #include "core/functions/moments.h"
 
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
 #include "core/functions/ranges.h"
 #include "core/functions/reductions.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 #include <math.h>
 
@@ -40,7 +40,9 @@ static const struct primitive mean_primitive = {.name = "mean",
                                                 .compose = compose_mean,
                                                 .slot_cost = 1,
                                                 .kernel_cost = 2,
-                                                .gradient = mean_gradient, .is_linear = true, .batch = batch_leading};
+                                                .gradient = mean_gradient,
+                                                .is_linear = true,
+                                                .batch = batch_leading};
 
 const ivyc_tensor *mean_of(const ivyc_tensor *x, unsigned mask) {
     struct dims room;
@@ -188,7 +190,8 @@ static bool batch_second_moment(const struct batching_step *step) {
 static const struct primitive second_moment_primitive = {.name = "variance",
                                                          .compose = compose_second_moment,
                                                          .gradient = second_moment_gradient,
-                                                         .reads = READS_BOTH, .batch = batch_second_moment};
+                                                         .reads = READS_BOTH,
+                                                         .batch = batch_second_moment};
 
 static const ivyc_tensor *moment(enum moment which, const ivyc_tensor *x, ivyc_ints axes,
                                  bool keepdims, int correction) {

@@ -1,3 +1,4 @@
+#include "core/functions/batching.h"
 #include "core/functions/moments.h"
 #include "core/functions/operands.h"
 #include "core/functions/ranges.h"
@@ -5,7 +6,6 @@
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
 #include "core/graph/variable.h"
-#include "core/functions/batching.h"
 
 static const ivyc_tensor *inverse_deviation(const ivyc_tensor *variance,
                                             const ivyc_tensor *epsilon) {
@@ -83,7 +83,8 @@ static bool batch_normalise(const struct batching_step *step) {
 static const struct primitive normalise_primitive = {.name = "normalise",
                                                      .compose = compose_normalise,
                                                      .gradient = normalise_gradient,
-                                                     .reads = READS_OUTPUTS, .batch = batch_normalise};
+                                                     .reads = READS_OUTPUTS,
+                                                     .batch = batch_normalise};
 
 static bool normalise(const ivyc_tensor *x, unsigned mask, const ivyc_tensor *epsilon,
                       ivyc_tensor *out[NORMALISE_OUTPUTS]) {
@@ -146,7 +147,8 @@ static const struct primitive layer_norm_primitive = {.name = "layer_norm",
                                                       .slot = SLOT_LAYER_NORM,
                                                       .compose = compose_layer_norm,
                                                       .slot_cost = 3,
-                                                      .kernel_cost = 10, .batch = batch_first_input};
+                                                      .kernel_cost = 10,
+                                                      .batch = batch_first_input};
 
 static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
@@ -199,7 +201,8 @@ static const struct primitive standardise_primitive = {.name = "standardise",
                                                        .slot = SLOT_STANDARDISE,
                                                        .compose = compose_standardise,
                                                        .slot_cost = 3,
-                                                       .kernel_cost = 3, .batch = batch_first_input};
+                                                       .kernel_cost = 3,
+                                                       .batch = batch_first_input};
 
 /* x has its channels last, here and below. */
 static const ivyc_tensor *standardised(const ivyc_tensor *x, const ivyc_tensor *mean,

@@ -1,8 +1,8 @@
 #include "core/functions/operands.h"
 
+#include "core/functions/batching.h"
 #include "core/graph/rules.h"
 #include "core/graph/transfer.h"
-#include "core/functions/batching.h"
 
 #include <string.h>
 
@@ -90,7 +90,9 @@ const struct primitive copy_primitive = {.name = "copy",
                                          .slot = SLOT_COPY,
                                          .fusion = FUSE_CAST,
                                          .kernel_cost = 1,
-                                         .gradient = conversion_gradient, .is_linear = true, .batch = batch_leading};
+                                         .gradient = conversion_gradient,
+                                         .is_linear = true,
+                                         .batch = batch_leading};
 
 static bool batch_transfer(const struct batching_step *step) {
     const ivyc_tensor *model = example_output(step, 0);
@@ -102,7 +104,8 @@ static const struct primitive transfer_primitive = {.name = "transfer",
                                                     .execute = execute_transfer,
                                                     .fusion = FUSE_TRANSFER,
                                                     .kernel_cost = 1,
-                                                    .gradient = conversion_gradient, .batch = batch_transfer};
+                                                    .gradient = conversion_gradient,
+                                                    .batch = batch_transfer};
 
 ivyc_tensor *copy_as(const ivyc_tensor *x, ivyc_dtype dtype) {
     return x ? APPLY(tensor_new(x->backend, dtype, shape_of(x)), PLAIN_OP(&copy_primitive), x)

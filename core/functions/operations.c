@@ -6,9 +6,9 @@
  * holds for a cotangent of ordinary size. */
 #include "core/functions/operations.h"
 
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 #include <math.h>
 
@@ -76,7 +76,8 @@ static COMPOSITION(compose_formula) {
     out[0] = (*(formula *const *)op->parameters)(in[0], in[1], in[2]);
 }
 
-static const struct primitive formula_primitive = {.name = "slope", .compose = compose_formula, .batch = batch_leading};
+static const struct primitive formula_primitive = {
+    .name = "slope", .compose = compose_formula, .batch = batch_leading};
 
 /* A trace cannot tell yet whether it will be differentiated, so it records the formula as one node.
  */
@@ -294,6 +295,7 @@ const struct primitive operation_primitives[IVYC_OP_COUNT] = {
               .kernel_cost = which##_cost,                                                         \
               .slot_cost = (int)which##_cost == REMAINDER ? MATH : 0,                              \
               .gradient = which##_is_step ? zero_gradient : which##_gradient,                      \
-              .reads = (enum reads)which##_reads, .batch = batch_elementwise},
+              .reads = (enum reads)which##_reads,                                                  \
+              .batch = batch_elementwise},
 #include <ivyc/operations.h>
 };

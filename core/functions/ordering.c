@@ -1,9 +1,9 @@
 /* Sorting, and finding the extremes. */
+#include "core/functions/batching.h"
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 #include <inttypes.h>
 
@@ -14,8 +14,8 @@ static const ivyc_tensor *with_axis(const ivyc_tensor *x, int *axis) {
     return x && check_axis(axis, rank_of(x)) ? x : NULL;
 }
 
-static const struct primitive arg_reduce_primitive = {.name = "arg_reduce",
-                                                      .slot = SLOT_ARG_REDUCE, .batch = batch_along_axis};
+static const struct primitive arg_reduce_primitive = {
+    .name = "arg_reduce", .slot = SLOT_ARG_REDUCE, .batch = batch_along_axis};
 
 static const ivyc_tensor *arg_reduce(ivyc_operation op, const ivyc_tensor *x, int axis) {
     if (!(x = with_axis(x, &axis))) return NULL;
@@ -51,8 +51,11 @@ static bool selection_gradient(const struct backward_step *step) {
     return GIVE(step, 0, sent_back(step->cotangents[VALUES], places, x, IVYC_SUM));
 }
 
-static const struct primitive sort_primitive = {
-    .name = "sort", .slot = SLOT_SORT, .gradient = selection_gradient, .reads = READS_OUTPUTS, .batch = batch_along_axis};
+static const struct primitive sort_primitive = {.name = "sort",
+                                                .slot = SLOT_SORT,
+                                                .gradient = selection_gradient,
+                                                .reads = READS_OUTPUTS,
+                                                .batch = batch_along_axis};
 
 /* The values of a whole sort, and through the pointer their indices. */
 static const ivyc_tensor *sorted(const ivyc_tensor *x, ivyc_operation first, int axis,
@@ -86,13 +89,15 @@ static const struct primitive sort_values_primitive = {.name = "sort_values",
                                                        .slot = SLOT_SORT_VALUES,
                                                        .compose = compose_sort_values,
                                                        .slot_cost = 20,
-                                                       .kernel_cost = 100, .batch = batch_along_axis};
+                                                       .kernel_cost = 100,
+                                                       .batch = batch_along_axis};
 
 static const struct primitive sort_places_primitive = {.name = "sort_places",
                                                        .slot = SLOT_SORT_PLACES,
                                                        .compose = compose_sort_places,
                                                        .slot_cost = 50,
-                                                       .kernel_cost = 100, .batch = batch_along_axis};
+                                                       .kernel_cost = 100,
+                                                       .batch = batch_along_axis};
 
 static const struct primitive top_k_primitive = {.name = "top_k",
                                                  .slot = SLOT_TOP_K,
@@ -100,7 +105,8 @@ static const struct primitive top_k_primitive = {.name = "top_k",
                                                  .slot_cost = 5,
                                                  .kernel_cost = 100,
                                                  .gradient = selection_gradient,
-                                                 .reads = READS_OUTPUTS, .batch = batch_along_axis};
+                                                 .reads = READS_OUTPUTS,
+                                                 .batch = batch_along_axis};
 
 static const ivyc_tensor *sort(const ivyc_tensor *x, int axis, int wanted) {
     const ivyc_tensor *lines = with_axis(x, &axis);

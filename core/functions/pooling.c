@@ -1,9 +1,9 @@
+#include "core/functions/batching.h"
 #include "core/functions/convolution.h"
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 struct pool {
     const ivyc_tensor *x; /* in the slots' form */
@@ -94,7 +94,8 @@ static bool batch_max_pool(const struct batching_step *step) {
 static const struct primitive max_pool_primitive = {.name = "max_pool",
                                                     .slot = SLOT_MAX_POOL,
                                                     .gradient = max_pool_gradient,
-                                                    .reads = READS_OUTPUTS, .batch = batch_max_pool};
+                                                    .reads = READS_OUTPUTS,
+                                                    .batch = batch_max_pool};
 
 static const ivyc_tensor *max_pool(const ivyc_tensor *x, ivyc_ints window,
                                    const ivyc_pool_options *options) {

@@ -1,8 +1,8 @@
 /* Matrix products. */
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 static bool matmul_gradient(const struct backward_step *step) {
     const ivyc_tensor *a = input_of(step, 0), *b = input_of(step, 1), *g = step->cotangents[0];
@@ -23,7 +23,8 @@ static const struct primitive matmul_primitive = {.name = "matmul",
                                                   .slot = SLOT_MATMUL,
                                                   .layout = ROW_MAJOR_MATRICES,
                                                   .gradient = matmul_gradient,
-                                                  .reads = READS_INPUTS, .batch = batch_matmul};
+                                                  .reads = READS_INPUTS,
+                                                  .batch = batch_matmul};
 
 /* Both have rank 2 or more, one type, and a matching inner axis. */
 static const ivyc_tensor *multiply_matrices(const ivyc_tensor *a, const ivyc_tensor *b) {

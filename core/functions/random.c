@@ -1,9 +1,9 @@
+#include "core/functions/batching.h"
 #include "core/functions/host.h"
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/stream.h"
-#include "core/functions/batching.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,7 +13,8 @@ static batching_rule batch_draw;
 /* Each turns a place in the stream into numbers. Its other input is a constant. */
 static const struct primitive uniform_primitive = {
     .name = "uniform", .slot = SLOT_UNIFORM, .gradient = zero_gradient, .batch = batch_draw};
-static const struct primitive integers_primitive = {.name = "integers", .slot = SLOT_INTEGERS, .batch = batch_draw};
+static const struct primitive integers_primitive = {
+    .name = "integers", .slot = SLOT_INTEGERS, .batch = batch_draw};
 
 /* Either of those for each of several places in the stream. */
 static const struct primitive draw_rows_primitive = {
@@ -78,8 +79,9 @@ static bool batch_box_muller(const struct batching_step *step) {
     const ivyc_tensor *pairs = merged_into(step->inputs[0], 1);
     pairs = APPLY(tensor_like(pairs), step->op, pairs ? copy_as(pairs, dtype_of(pairs)) : NULL,
                   step->inputs[1]);
-    const ivyc_tensor *rows = reshaped(split_from(pairs, 1, step->batch->size),
-                                       IVYC_INTS(step->batch->size, example_input(step, 0)->view.count));
+    const ivyc_tensor *rows =
+        reshaped(split_from(pairs, 1, step->batch->size),
+                 IVYC_INTS(step->batch->size, example_input(step, 0)->view.count));
     struct dims room;
     return (step->outputs[0] = reshaped(part_along(rows, 1, 0, example_output(step, 0)->view.count),
                                         batched_shape(&room, step, 0)));
@@ -90,7 +92,8 @@ static const struct primitive box_muller_primitive = {.name = "box_muller",
                                                       .compose = compose_box_muller,
                                                       .layout = ALL_DENSE,
                                                       .slot_cost = 20,
-                                                      .kernel_cost = 35, .batch = batch_box_muller};
+                                                      .kernel_cost = 35,
+                                                      .batch = batch_box_muller};
 
 static const ivyc_tensor *normal(double mean, double deviation, ivyc_ints shape, ivyc_dtype dtype) {
     if (!check_shape(shape) || !check_magnitude(deviation, "the deviation")) return NULL;
@@ -168,7 +171,8 @@ static const struct primitive search_primitive = {.name = "search_sorted",
                                                   .compose = compose_search,
                                                   .layout = ALL_DENSE,
                                                   .slot_cost = 20,
-                                                  .kernel_cost = 200, .batch = batch_leading};
+                                                  .kernel_cost = 200,
+                                                  .batch = batch_leading};
 
 /* For each uniform number, the first class whose running share passes it. */
 static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc_ints shape) {

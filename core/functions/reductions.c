@@ -1,10 +1,10 @@
 #include "core/functions/reductions.h"
 
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
 #include "core/functions/scans.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 static bool sum_gradient(const struct backward_step *step) {
     return GIVE(step, 0, broadcast(step->cotangents[0], shape_of(input_of(step, 0))));
@@ -44,14 +44,23 @@ static const struct primitive sum_primitive = {.name = "reduce",
                                                .fusion = FUSE_REDUCE,
                                                .kernel_cost = 2,
                                                .slot_cost = 1,
-                                               .gradient = sum_gradient, .is_linear = true, .batch = batch_leading};
+                                               .gradient = sum_gradient,
+                                               .is_linear = true,
+                                               .batch = batch_leading};
 
-static const struct primitive rough_sum_primitive = {
-    .name = "reduce", .slot = SLOT_REDUCE, .fusion = FUSE_ROUGH_SUM, .gradient = sum_gradient, .is_linear = true, .batch = batch_leading};
+static const struct primitive rough_sum_primitive = {.name = "reduce",
+                                                     .slot = SLOT_REDUCE,
+                                                     .fusion = FUSE_ROUGH_SUM,
+                                                     .gradient = sum_gradient,
+                                                     .is_linear = true,
+                                                     .batch = batch_leading};
 
 /* It stays a call, since a kernel's lanes could overflow where the running product does not. */
-static const struct primitive product_primitive = {
-    .name = "reduce", .slot = SLOT_REDUCE, .gradient = product_gradient, .reads = READS_INPUTS, .batch = batch_leading};
+static const struct primitive product_primitive = {.name = "reduce",
+                                                   .slot = SLOT_REDUCE,
+                                                   .gradient = product_gradient,
+                                                   .reads = READS_INPUTS,
+                                                   .batch = batch_leading};
 
 static const struct primitive extremum_primitive = {.name = "reduce",
                                                     .slot = SLOT_REDUCE,
@@ -59,7 +68,8 @@ static const struct primitive extremum_primitive = {.name = "reduce",
                                                     .kernel_cost = 2,
                                                     .slot_cost = 1,
                                                     .gradient = extremum_gradient,
-                                                    .reads = READS_BOTH, .batch = batch_leading};
+                                                    .reads = READS_BOTH,
+                                                    .batch = batch_leading};
 
 ivyc_ints folded_shape(struct dims *room, const ivyc_tensor *x, unsigned mask, bool keepdims) {
     room->count = 0;

@@ -1,9 +1,9 @@
 #include "core/functions/scans.h"
 
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 /* x moved one place on along an axis, with `first` in the gap. */
 static const ivyc_tensor *delayed(const ivyc_tensor *x, int axis, double first) {
@@ -28,7 +28,8 @@ static gradient_rule recurrence_gradient;
 static const struct primitive recurrence_primitive = {.name = "recurrence",
                                                       .slot = SLOT_RECURRENCE,
                                                       .gradient = recurrence_gradient,
-                                                      .reads = READS_BOTH, .batch = batch_along_axis};
+                                                      .reads = READS_BOTH,
+                                                      .batch = batch_along_axis};
 
 /* r, where r[i] = g[i] + a[i + 1] * r[i + 1]. */
 static const ivyc_tensor *carried_back(const ivyc_tensor *a, const ivyc_tensor *g, int axis) {
@@ -58,11 +59,17 @@ static bool cumprod_gradient(const struct backward_step *step) {
                          carried_back(input_of(step, 0), step->cotangents[0], axis)));
 }
 
-static const struct primitive cumsum_primitive = {
-    .name = "scan", .slot = SLOT_SCAN, .gradient = cumsum_gradient, .is_linear = true, .batch = batch_along_axis};
+static const struct primitive cumsum_primitive = {.name = "scan",
+                                                  .slot = SLOT_SCAN,
+                                                  .gradient = cumsum_gradient,
+                                                  .is_linear = true,
+                                                  .batch = batch_along_axis};
 
-static const struct primitive cumprod_primitive = {
-    .name = "scan", .slot = SLOT_SCAN, .gradient = cumprod_gradient, .reads = READS_BOTH, .batch = batch_along_axis};
+static const struct primitive cumprod_primitive = {.name = "scan",
+                                                   .slot = SLOT_SCAN,
+                                                   .gradient = cumprod_gradient,
+                                                   .reads = READS_BOTH,
+                                                   .batch = batch_along_axis};
 
 static const ivyc_tensor *scan(ivyc_operation op, const ivyc_tensor *x, int axis) {
     if (!(x = promoted(x, NEEDS_COMPUTING))) return NULL;

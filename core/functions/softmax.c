@@ -1,6 +1,6 @@
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 static const ivyc_tensor *softmax_by_steps(const ivyc_tensor *x, int axis, bool logarithm) {
     ivyc_ints axes = rank_of(x) ? IVYC_INTS(axis) : IVYC_RANK0;
@@ -32,7 +32,8 @@ static const struct primitive softmax_primitive = {.name = "softmax",
                                                    .slot_cost = 10,
                                                    .kernel_cost = 30,
                                                    .gradient = softmax_gradient,
-                                                   .reads = READS_OUTPUTS, .batch = batch_leading};
+                                                   .reads = READS_OUTPUTS,
+                                                   .batch = batch_leading};
 
 static const ivyc_tensor *softmax(const ivyc_tensor *x, int axis, bool logarithm) {
     if (!(x = promoted(x, NEEDS_REAL)) || !check_axis(&axis, rank_of(x) ? rank_of(x) : 1))

@@ -7,7 +7,8 @@
 static ivyc_tensor *new_variable(const ivyc_tensor *x) {
     if (this_thread.trace)
         return FAIL_NULL(IVYC_ERROR_ARGUMENT,
-                         "a compiled function cannot make a variable; make it before the call");
+                         "a compiled function cannot make a variable, nor can a transform's "
+                         "callback; make it before the call");
     x = as_tensor(x);
     return x ? fit_for_variable(x) : NULL;
 }

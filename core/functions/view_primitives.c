@@ -1,9 +1,9 @@
 /* The three primitives that rearrange elements, and their gradients. */
+#include "core/functions/batching.h"
 #include "core/functions/operands.h"
 #include "core/functions/reductions.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
-#include "core/functions/batching.h"
 
 /* Undoes a map that reaches every element of its source once. */
 static const ivyc_tensor *inverse_view(const ivyc_tensor *g, const struct index_map *map,
@@ -66,8 +66,12 @@ static bool batch_view(const struct batching_step *step) {
     return (step->outputs[0] = view_of(step->inputs[0], &map, batched_shape(&room, step, 0)));
 }
 
-static const struct primitive view_primitive = {
-    .name = "view", .execute = execute_view, .fusion = FUSE_VIEW, .gradient = view_gradient, .is_linear = true, .batch = batch_view};
+static const struct primitive view_primitive = {.name = "view",
+                                                .execute = execute_view,
+                                                .fusion = FUSE_VIEW,
+                                                .gradient = view_gradient,
+                                                .is_linear = true,
+                                                .batch = batch_view};
 
 ivyc_tensor *view_of(const ivyc_tensor *x, const struct index_map *map, ivyc_ints shape) {
     if (!(x = as_tensor(x))) return NULL;
@@ -99,7 +103,9 @@ static const struct primitive set_view_primitive = {.name = "set_view",
                                                     .effects = WRITES,
                                                     .execute = execute_set_view,
                                                     .fusion = FUSE_SET_VIEW,
-                                                    .gradient = set_view_gradient, .is_linear = true, .batch = batch_set_view};
+                                                    .gradient = set_view_gradient,
+                                                    .is_linear = true,
+                                                    .batch = batch_set_view};
 
 ivyc_tensor *set_view(const ivyc_tensor *x, const struct index_map *map, const ivyc_tensor *value) {
     return APPLY(tensor_like(x), OP(&set_view_primitive, map), x, value);
@@ -112,7 +118,9 @@ static bool reshape_gradient(const struct backward_step *step) {
 static const struct primitive reshape_primitive = {.name = "reshape",
                                                    .execute = execute_reshape,
                                                    .fusion = FUSE_RESHAPE,
-                                                   .gradient = reshape_gradient, .is_linear = true, .batch = batch_leading};
+                                                   .gradient = reshape_gradient,
+                                                   .is_linear = true,
+                                                   .batch = batch_leading};
 
 const ivyc_tensor *reshaped(const ivyc_tensor *x, ivyc_ints shape) {
     if (!(x = as_tensor(x)) || same_ints(shape_of(x), shape)) return x;

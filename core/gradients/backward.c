@@ -97,7 +97,7 @@ static bool watch_sources(struct tape *tape, ivyc_tensor *const *xs, int count) 
 }
 
 static ivyc_tensor *record_loss(struct tape *tape, ivyc_loss_fn fn, void *user,
-                                      ivyc_tensor *const *xs) {
+                                ivyc_tensor *const *xs) {
     if (!graph_open()) return NULL;
     this_thread.tape = tape;
     struct callback callback = callback_begin();

@@ -1,8 +1,8 @@
 #include "core/gradients/reads.h"
 
 #include "core/functions/indexing.h"
-#include "core/functions/views.h"
 #include "core/functions/scatter_into.h"
+#include "core/functions/views.h"
 
 #include <string.h>
 

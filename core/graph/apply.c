@@ -88,7 +88,8 @@ static bool run_control(const struct op *op, ivyc_tensor *const *inputs, int num
     call_begin(__func__);
     ivyc_tensor **results = SCOPE_NEW(ivyc_tensor *, num_outputs);
     bool done = results &&
-                op->primitive->control->run(op, inputs, num_inputs, outputs, num_outputs, results);
+                op->primitive->control->run(
+                    &(struct control_call){op, inputs, outputs, num_inputs, num_outputs}, results);
     for (int i = 0; i < num_outputs && done; i++) tensor_alias(outputs[i], results[i]);
     call_end(IVYC_OK);
     this_thread.tape = tape;
@@ -96,8 +97,9 @@ static bool run_control(const struct op *op, ivyc_tensor *const *inputs, int num
 }
 
 __attribute__((noinline)) static bool apply_control(const struct op *op,
-                                                    const ivyc_tensor *const *inputs, int num_inputs,
-                                                    ivyc_tensor **outputs, int num_outputs) {
+                                                    const ivyc_tensor *const *inputs,
+                                                    int num_inputs, ivyc_tensor **outputs,
+                                                    int num_outputs) {
     const struct trace *trace = this_thread.trace;
     ivyc_tensor *const *operands = (ivyc_tensor *const *)inputs;
     for (int i = 0; i < 2 && body_of(op, i); i++)
@@ -159,12 +161,15 @@ static bool batch_alias(const struct batching_step *step) {
 static const struct primitive identity_primitive = {.name = "identity",
                                                     .execute = execute_alias,
                                                     .fusion = FUSE_IDENTITY,
-                                                    .gradient = identity_gradient, .is_linear = true, .batch = batch_alias};
+                                                    .gradient = identity_gradient,
+                                                    .is_linear = true,
+                                                    .batch = batch_alias};
 
 static const struct primitive stop_gradient_primitive = {.name = "stop_gradient",
                                                          .execute = execute_alias,
                                                          .fusion = FUSE_RESHAPE,
-                                                         .gradient = zero_gradient, .batch = batch_alias};
+                                                         .gradient = zero_gradient,
+                                                         .batch = batch_alias};
 
 ivyc_tensor *identity_of(const ivyc_tensor *x) {
     return APPLY(tensor_like(x), BARE_OP(&identity_primitive), x);

@@ -13,7 +13,8 @@ unsigned effects_of(const struct op *op) {
     return effects;
 }
 
-bool hold_in_scope(struct storage *storage) {
+/* Has the innermost scope hold a reference that the caller gives up, even on failure. */
+static bool hold_in_scope(struct storage *storage) {
     ivyc_tensor *holder = storage ? scope_adopt(handle_new(NULL, IVYC_UINT8, IVYC_RANK0)) : NULL;
     if (holder)
         holder->storage = storage;
@@ -27,9 +28,21 @@ void *scope_allocate(size_t count, size_t item_size) {
     return storage && hold_in_scope(storage) ? memset(storage->buffer, 0, count * item_size) : NULL;
 }
 
+void *attach(const struct body *body, void *data, void (*release)(void *data)) {
+    struct storage *attachment = storage_wrap(NULL, data, 0), *none = NULL;
+    if (!attachment) {
+        release(data);
+        return NULL;
+    }
+    storage_set_deleter(attachment, release, data);
+    if (!atomic_compare_exchange_strong(&((struct body *)body)->attachment, &none, attachment))
+        storage_release(attachment);
+    return attachment_of(body);
+}
+
 static void body_free(void *user) {
     struct body *body = user;
-    if (body->schedule) storage_release(body->schedule);
+    if (body->attachment) storage_release(body->attachment);
     trace_free(&body->trace);
     free(body);
 }

@@ -23,27 +23,34 @@ struct body {
     /* A row for each output and a column for each input, over any number of a loop's steps. One
      * more row is for what its external calls need, and one more column for what they give. */
     uint8_t *dependence;
-    /* What a loop has worked out from it, which is freed with it. */
-    struct storage *_Atomic schedule;
+    /* What its node has worked out from it, such as a loop's schedule. It is freed with the body.
+     */
+    struct storage *_Atomic attachment;
 };
 
 /* The parameters of every control primitive start with this. A body has the node's inputs and
  * outputs, less the axis along which a loop slices and stacks them. */
 struct nested {
-    struct body *bodies[2]; /* either may be NULL */
+    const struct body *bodies[2]; /* either may be NULL */
 };
+
+/* Sets each result to a handle of any owner. `outputs` have their shapes and types. It may take an
+ * input's storage with `taken`. Nothing is recording. */
+struct control_call {
+    const struct op *op;
+    ivyc_tensor *const *inputs, *const *outputs;
+    int num_inputs, num_outputs;
+};
+typedef bool control_runner(const struct control_call *call, ivyc_tensor **results);
 
 /* What a control primitive has besides its record. */
 struct forward_step;
 struct control {
-    /* Sets each result to a handle of any owner. `outputs` have their shapes and types. It may
-     * take an input's storage with `taken`. Nothing is recording. */
-    bool (*run)(const struct op *op, ivyc_tensor *const *inputs, int num_inputs,
-                ivyc_tensor *const *outputs, int num_outputs, ivyc_tensor **results);
+    control_runner *run;
     /* Visits the bodies that `run` would run. If this is NULL, they are the node's own. */
     bool (*list_bodies)(const struct op *op, bool (*visit)(void *user, const struct body *body),
                         void *user);
-    /* Forward mode. core/transforms/forward.h has the details. */
+    /* Forward mode, or NULL to derive it from the gradient rule. See core/transforms/forward.h. */
     bool (*tangent)(const struct forward_step *step);
     bool is_opaque;  /* every output is taken to depend on every input */
     bool is_inlined; /* the compiler replaces the node by its body */
@@ -52,7 +59,7 @@ struct control {
     const struct primitive *repeated;
 };
 
-static inline struct body *body_of(const struct op *op, int which) {
+static inline const struct body *body_of(const struct op *op, int which) {
     return ((const struct nested *)op->parameters)->bodies[which];
 }
 
@@ -73,8 +80,24 @@ struct body *body_end(bool succeeded);
 /* The body that is being built. */
 static inline struct body *open_body(void) { return (struct body *)this_thread.trace; }
 
-/* Has the innermost scope hold a reference to storage that the caller gives up, even on failure. */
-bool hold_in_scope(struct storage *storage);
+/* Each body_hold needs a body_release. Both take NULL. */
+static inline const struct body *body_hold(const struct body *body) {
+    if (body) storage_retain(body->owner);
+    return body;
+}
+
+static inline void body_release(const struct body *body) {
+    if (body) storage_release(body->owner);
+}
+
+static inline void *attachment_of(const struct body *body) {
+    const struct storage *attachment = body->attachment;
+    return attachment ? attachment->buffer : NULL;
+}
+
+/* Hands `data` over to the body, and gives the body's attachment, or NULL on failure. If another
+ * thread has attached its own first, `data` is released. */
+void *attach(const struct body *body, void *data, void (*release)(void *data));
 
 /* Zeroed memory that lasts as long as the innermost scope, or NULL with the error recorded. */
 void *scope_allocate(size_t count, size_t item_size);
@@ -85,8 +108,18 @@ static inline ivyc_tensor *input_model(const struct body *body, int i) {
     return body->trace.graph.values[body->trace.inputs[i].value];
 }
 
+static inline enum role role_of(const struct body *body, int i) {
+    return body->trace.inputs[i].role;
+}
+
 static inline ivyc_tensor *output_model(const struct body *body, int i) {
     return body->trace.graph.values[body->trace.outputs[i]];
+}
+
+/* Applies a body's primitives one by one, inside a trace or a gradient too. */
+static inline bool apply_body(const struct body *body, ivyc_tensor *const *inputs,
+                              ivyc_tensor **outputs) {
+    return body && replay(&body->trace, inputs, outputs) == IVYC_OK;
 }
 
 /* Runs bodies in place of a replay, for a compiled function that has kernels for them. */

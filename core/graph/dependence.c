@@ -39,16 +39,11 @@ void spread_marks(const struct graph *graph, enum dependence how, uint64_t calle
     }
 }
 
-bool mark_inputs(const struct graph *graph, const struct node *node, enum dependence how, bool runs,
-                 bool *needed) {
-    bool is_needed = false;
-    for (int o = 0; o <= node->num_outputs; o++) {
-        if (o < node->num_outputs ? !needed[node->first_output + o] : !runs) continue;
-        is_needed = true;
-        for (int i = 0; i < node->num_inputs; i++)
+void mark_inputs(const struct graph *graph, const struct node *node, enum dependence how,
+                 const bool *wanted, bool *needed) {
+    for (int o = 0; o <= node->num_outputs; o++)
+        for (int i = 0; i < node->num_inputs && (o == node->num_outputs || wanted[o]); i++)
             if (node_dependence(graph, node, o, i) & how) needed[node->inputs[i]] = true;
-    }
-    return is_needed;
 }
 
 /* Fills the columns from `first`, as many as a mark has bits. */

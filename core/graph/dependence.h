@@ -24,9 +24,9 @@ void spread_marks(const struct graph *graph, enum dependence how, uint64_t calle
 uint64_t marks_reaching(const struct graph *graph, const struct node *node, int output,
                         enum dependence how, uint64_t called_out, const uint64_t *marks);
 
-/* Marks the inputs on which the node's marked outputs depend, and if `runs` is set those that its
- * external calls need. `needed` has an entry for each value. Gives whether the node is needed. */
-bool mark_inputs(const struct graph *graph, const struct node *node, enum dependence how, bool runs,
-                 bool *needed);
+/* Marks the inputs on which the node's wanted outputs depend, and those that its external calls
+ * need. `wanted` has an entry for each output, and `needed` one for each value. */
+void mark_inputs(const struct graph *graph, const struct node *node, enum dependence how,
+                 const bool *wanted, bool *needed);
 
 #endif

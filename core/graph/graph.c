@@ -48,8 +48,12 @@ bool graph_add_node(struct graph *graph, const struct op *op, int *inputs, int n
     void *parameters = arena_allocate(&graph->arena, op->size);
     if (!parameters || !GROW(graph->nodes, graph->num_nodes, graph->node_capacity)) return false;
     if (op->size > 0) memcpy(parameters, op->parameters, op->size);
-    struct node node = {
-        {op->primitive, parameters, op->size}, inputs, num_inputs, graph->num_values, num_outputs, {0}};
+    struct node node = {{op->primitive, parameters, op->size},
+                        inputs,
+                        num_inputs,
+                        graph->num_values,
+                        num_outputs,
+                        {0}};
     if (UNLIKELY(switches.check_nan)) node.blame = present_blame();
     if (UNLIKELY(op->primitive->control) && !hold_bodies(graph, op)) return false;
     for (int i = 0; i < num_outputs; i++)

@@ -5,39 +5,72 @@
 #include <string.h>
 
 bool part_begin_of(struct part *part, const struct trace *trace) {
-    *part = (struct part){trace, SCOPE_NEW(ivyc_tensor *, trace->graph.num_values),
-                          SCOPE_NEW(bool, trace->graph.num_values),
-                          SCOPE_NEW(bool, trace->graph.num_nodes)};
-    if (trace->holds_gradient) note_gradient();
-    return part->values && part->needed && part->skips;
+    int count = trace->graph.num_values;
+    *part = (struct part){trace, SCOPE_NEW(ivyc_tensor *, count), SCOPE_NEW(bool, count),
+                          SCOPE_NEW(bool, count), false};
+    return part->values && part->needed && part->wanted;
 }
 
 void part_give_inputs(const struct part *part, ivyc_tensor *const *inputs) {
+    if (part->trace->holds_gradient) note_gradient();
     for (int i = 0; i < part->trace->num_inputs; i++)
         part->values[part->trace->inputs[i].value] = inputs[i];
 }
 
-static bool runs_anyway(const struct part *part, int n) {
-    return !part->skips[n] && must_run(&part->trace->graph.nodes[n]);
+void part_need_outputs(const struct part *part) {
+    for (int o = 0; o < part->trace->num_outputs; o++) part->needed[part->trace->outputs[o]] = true;
 }
 
-/* Sets `wanted` to the node's outputs that it must compute. Gives whether it must run. */
-static bool is_wanted(const struct part *part, int n, const bool *stops, bool *wanted) {
-    const struct node *node = &part->trace->graph.nodes[n];
-    bool any = runs_anyway(part, n);
-    for (int o = 0, value = node->first_output; o < node->num_outputs; o++, value++) {
-        bool is = part->needed[value] && !(stops ? stops[value] : part->values[value] != NULL);
-        if (wanted) wanted[o] = is;
-        any |= is;
-    }
-    return any;
+static bool must_apply(const struct part *part, const struct node *node) {
+    for (int o = 0; o < node->num_outputs; o++)
+        if (part->wanted[node->first_output + o]) return true;
+    return !part->drops_calls && must_run(node);
 }
 
 void part_mark(const struct part *part, const bool *stops) {
     const struct graph *graph = &part->trace->graph;
-    for (int n = graph->num_nodes - 1; n >= 0; n--)
-        if (is_wanted(part, n, stops, NULL))
-            mark_inputs(graph, &graph->nodes[n], BY_VALUE, true, part->needed);
+    for (int n = graph->num_nodes - 1; n >= 0; n--) {
+        const struct node *node = &graph->nodes[n];
+        for (int value = node->first_output; value < node->first_output + node->num_outputs;
+             value++)
+            part->wanted[value] =
+                part->needed[value] && !(stops ? stops[value] : part->values[value] != NULL);
+        if (must_apply(part, node))
+            mark_inputs(graph, node, BY_VALUE, &part->wanted[node->first_output], part->needed);
+    }
+}
+
+bool excerpt_begin(struct excerpt *excerpt, const struct trace *trace) {
+    int count = trace->graph.num_values;
+    *excerpt = (struct excerpt){.trace = trace,
+                                .inputs = SCOPE_NEW(struct traced_input, count + trace->num_inputs),
+                                .outputs = SCOPE_NEW(int, count + trace->num_outputs)};
+    return excerpt->inputs && excerpt->outputs;
+}
+
+static bool fill_with_excerpt(const struct excerpt *excerpt) {
+    struct body *body = open_body();
+    struct part part;
+    if (!part_begin_of(&part, excerpt->trace)) return false;
+    part.drops_calls = excerpt->drops_calls;
+    body->conditional = excerpt->conditional;
+    body->trace.holds_gradient = excerpt->trace->holds_gradient;
+    for (int i = 0; i < excerpt->num_inputs; i++) {
+        const struct traced_input *input = &excerpt->inputs[i];
+        part.values[input->value] =
+            trace_input(excerpt->trace->graph.values[input->value], input->role);
+        if (!part.values[input->value]) return false;
+        body->trace.inputs[i].is_overwritten = input->is_overwritten;
+    }
+    for (int o = 0; o < excerpt->num_outputs; o++) part.needed[excerpt->outputs[o]] = true;
+    bool going = part_apply(&part);
+    for (int o = 0; o < excerpt->num_outputs && going; o++)
+        going = trace_output(part_value(&part, excerpt->outputs[o]));
+    return going;
+}
+
+const struct body *excerpt_body(const struct excerpt *excerpt) {
+    return BUILD_BODY(fill_with_excerpt(excerpt));
 }
 
 struct nested *copy_parameters(const struct op *op) {
@@ -45,28 +78,22 @@ struct nested *copy_parameters(const struct op *op) {
     return copy ? memcpy(copy, op->parameters, op->size) : NULL;
 }
 
-/* Either list of flags may be NULL, for all. */
-static bool fill_with_part(const struct body *body, const bool *inputs, const bool *outputs) {
+/* The body with only some of its inputs and outputs. Either list may be NULL, for all. */
+static const struct body *narrowed(const struct body *body, const bool *inputs,
+                                   const bool *outputs) {
     const struct trace *trace = &body->trace;
-    struct part part;
-    if (!part_begin_of(&part, trace)) return false;
-    open_body()->conditional = body->conditional;
+    struct excerpt excerpt;
+    if (!excerpt_begin(&excerpt, trace)) return NULL;
+    excerpt.conditional = body->conditional;
     for (int i = 0; i < trace->num_inputs; i++)
-        if ((!inputs || inputs[i]) && !(part.values[trace->inputs[i].value] = trace_input(
-                                            input_model(body, i), trace->inputs[i].role)))
-            return false;
+        if (!inputs || inputs[i]) excerpt_input(&excerpt, trace->inputs[i].value, role_of(body, i));
     for (int o = 0; o < trace->num_outputs; o++)
-        part.needed[trace->outputs[o]] |= !outputs || outputs[o];
-    bool going = part_apply(&part);
-    for (int o = 0; o < trace->num_outputs && going; o++)
-        going = (outputs && !outputs[o]) || trace_output(part_value(&part, trace->outputs[o]));
-    return going;
+        if (!outputs || outputs[o]) excerpt_output(&excerpt, trace->outputs[o]);
+    return excerpt_body(&excerpt);
 }
 
 const struct body *pruned(const struct body *body) {
-    return !body || body->trace.graph.num_bodies == 0
-               ? body
-               : BUILD_BODY(fill_with_part(body, NULL, NULL));
+    return !body || body->trace.graph.num_bodies == 0 ? body : narrowed(body, NULL, NULL);
 }
 
 /* Moves the entries that are kept to the front of a copy of the list. */
@@ -98,8 +125,7 @@ bool apply_narrowed(const struct op *op, ivyc_tensor *const *inputs, int num_inp
     if (kept_outputs == 0 && !(effects_of(op) & CALLS_OUT)) return true;
     bool is_whole = kept_inputs == num_inputs && kept_outputs == num_outputs;
     for (int i = 0; i < 2 && narrow->bodies[i] && !is_whole; i++)
-        if (!(narrow->bodies[i] = BUILD_BODY(fill_with_part(body_of(op, i), reads, gives))))
-            return false;
+        if (!(narrow->bodies[i] = narrowed(body_of(op, i), reads, gives))) return false;
     if (!apply(&(struct op){op->primitive, narrow, op->size}, as_operands(operands), kept_inputs,
                results, kept_outputs))
         return false;
@@ -107,8 +133,7 @@ bool apply_narrowed(const struct op *op, ivyc_tensor *const *inputs, int num_inp
     return true;
 }
 
-/* `wanted` is NULL for all the outputs. */
-static bool apply_one(const struct part *part, const struct node *node, const bool *wanted) {
+bool part_apply_node(const struct part *part, const struct node *node, const bool *wanted) {
     ivyc_tensor **inputs = SCOPE_NEW(ivyc_tensor *, node->num_inputs + node->num_outputs);
     if (!inputs) return false;
     ivyc_tensor **outputs = inputs + node->num_inputs;
@@ -120,47 +145,70 @@ static bool apply_one(const struct part *part, const struct node *node, const bo
     struct blame outer = blame_node(node);
     bool done =
         wanted && control && !control->is_opaque
-            ? apply_narrowed(&node->op, inputs, node->num_inputs, outputs, node->num_outputs, wanted)
+            ? apply_narrowed(&node->op, inputs, node->num_inputs, outputs, node->num_outputs,
+                             wanted)
             : apply(&node->op, as_operands(inputs), node->num_inputs, outputs, node->num_outputs);
     this_thread.blame = outer;
     for (int o = 0; o < node->num_outputs; o++)
-        if (!part->values[node->first_output + o]) part->values[node->first_output + o] = outputs[o];
+        if (!part->values[node->first_output + o])
+            part->values[node->first_output + o] = outputs[o];
     return done;
-}
-
-bool part_apply_node(const struct part *part, const struct node *node) {
-    return apply_one(part, node, NULL);
 }
 
 bool part_apply(const struct part *part) {
     const struct graph *graph = &part->trace->graph;
-    bool *wanted = SCOPE_NEW(bool, graph->num_values), going = wanted != NULL;
     part_mark(part, NULL);
-    for (int n = 0; n < graph->num_nodes && going; n++)
-        going = !is_wanted(part, n, NULL, wanted) || apply_one(part, &graph->nodes[n], wanted);
+    for (int n = 0; n < graph->num_nodes; n++) {
+        const struct node *node = &graph->nodes[n];
+        if (must_apply(part, node) &&
+            !part_apply_node(part, node, &part->wanted[node->first_output]))
+            return false;
+    }
+    return true;
+}
+
+static bool fill_with_node(const struct graph *graph, const struct node *node, bool composes) {
+    ivyc_tensor **inputs = SCOPE_NEW(ivyc_tensor *, node->num_inputs),
+                **outputs = SCOPE_NEW(ivyc_tensor *, node->num_outputs);
+    bool going = inputs && outputs;
+    for (int i = 0; i < node->num_inputs && going; i++)
+        going = (inputs[i] = trace_input(graph->values[node->inputs[i]], SHARED));
+    for (int o = 0; o < node->num_outputs && going; o++)
+        going = (outputs[o] = tensor_like(graph->values[node->first_output + o]));
+    if (going && composes)
+        node->op.primitive->compose(&node->op, as_operands(inputs), (const ivyc_tensor **)outputs);
+    else if (going)
+        going = apply(&node->op, as_operands(inputs), node->num_inputs, outputs, node->num_outputs);
+    for (int o = 0; o < node->num_outputs && going; o++) going = trace_output(outputs[o]);
     return going;
 }
 
-bool is_free(const struct node *node, const uint64_t *varies) {
-    switch (node->op.primitive->fusion) {
-    case FUSE_VIEW:
-    case FUSE_RESHAPE:
-    case FUSE_IOTA: return true;
-    case FUSE_CAST: return !varies[node->first_output];
-    default: return false;
-    }
+const struct body *body_of_node(const struct graph *graph, const struct node *node, bool composes) {
+    return BUILD_BODY(fill_with_node(graph, node, composes));
 }
 
-uint64_t *find_varying(const struct trace *trace) {
+bool *find_free_values(const struct trace *trace) {
     const struct graph *graph = &trace->graph;
-    uint64_t *varies = SCOPE_NEW(uint64_t, graph->num_values);
-    for (int value = 0; varies && value < graph->num_values; value++)
-        varies[value] = !graph->values[value]->storage;
-    for (int n = 0; varies && n < graph->num_nodes; n++) {
+    bool *is_free = SCOPE_NEW(bool, graph->num_values),
+         *is_constant = SCOPE_NEW(bool, graph->num_values);
+    if (!is_free || !is_constant) return NULL;
+    for (int value = 0; value < graph->num_values; value++)
+        is_free[value] = is_constant[value] = graph->values[value]->storage;
+    for (int n = 0; n < graph->num_nodes; n++) {
         const struct node *node = &graph->nodes[n];
-        for (int o = 0; o < node->num_outputs; o++)
-            varies[node->first_output + o] =
-                must_run(node) || marks_reaching(graph, node, o, BY_VALUE, 1, varies);
+        enum fusion fusion = node->op.primitive->fusion;
+        bool is_view = fusion == FUSE_VIEW || fusion == FUSE_RESHAPE;
+        if (!is_view && fusion != FUSE_CAST && fusion != FUSE_IOTA) continue;
+        is_constant[node->first_output] = fusion == FUSE_IOTA || is_constant[node->inputs[0]];
+        is_free[node->first_output] = is_view || is_constant[node->first_output];
     }
-    return varies;
+    return is_free;
+}
+
+bool is_worth_keeping(const struct node *node) {
+    enum { COSTLY = 20 }; /* a math function, in instructions for each element */
+    const struct primitive *primitive = node->op.primitive;
+    if (primitive->kernel_cost > 0) return primitive->kernel_cost >= COSTLY;
+    return primitive->fusion == FUSE_CALL || primitive->fusion == FUSE_CALL_BY_ROWS ||
+           primitive->fusion == FUSE_REDUCE || primitive->fusion == FUSE_ROUGH_SUM;
 }

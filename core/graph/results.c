@@ -6,7 +6,9 @@
 inline ivyc_tensor *hand_over(const ivyc_tensor *x) {
     ivyc_tensor *result =
         x && owner_here(x) != this_thread.scope_depth ? identity_of(x) : (ivyc_tensor *)x;
-    if (!result || (UNLIKELY(this_thread.nans.origin.function) && this_thread.call_depth == 1 && !refuse_if_nan(result))) return NULL;
+    if (!result || (UNLIKELY(this_thread.nans.origin.function) && this_thread.call_depth == 1 &&
+                    !refuse_if_nan(result)))
+        return NULL;
     if (is_timed()) note_tensor(result, true);
     result->owner--;
     return result;

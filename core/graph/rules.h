@@ -1,6 +1,6 @@
-/* What gradient rules and batching rules work with. A cotangent is the gradient of the loss by a node's output, and
- * a rule turns the cotangents into gradients by the node's inputs. Rules are written in ordinary
- * functions, so they work on every backend, nest and can be traced. */
+/* What gradient rules and batching rules work with. A cotangent is the gradient of the loss by a
+ * node's output, and a rule turns the cotangents into gradients by the node's inputs. Rules are
+ * written in ordinary functions, so they work on every backend, nest and can be traced. */
 #ifndef CORE_RULES_H
 #define CORE_RULES_H
 

@@ -168,7 +168,7 @@ bool simplify(struct trace *trace) {
     if (!bits) return false;
     int *memory = (int *)(bits + values);
     remove_dead_code(trace, memory); /* first too, so that folding never fails on unused work */
-    struct simplifier s = {graph, memory,      memory + values, memory + values + capacity,
+    struct simplifier s = {graph, memory,       memory + values,   memory + values + capacity,
                            bits,  capacity - 1, trace->may_not_run};
     for (int value = 0; value < graph->num_values; value++)
         s.same[value] = first_equal_scalar(&s, value);

@@ -5,7 +5,8 @@
 #include "core/graph/trace.h"
 
 /* Rewrites a trace to give the same values and gradients with fewer nodes. None of those left,
- * apart from draws and control primitives, has an empty input or output. On failure the trace can only be freed. */
+ * apart from draws and control primitives, has an empty input or output. On failure the trace can
+ * only be freed. */
 bool simplify(struct trace *trace);
 
 #endif

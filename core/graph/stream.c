@@ -55,7 +55,8 @@ static ivyc_status get_state(ivyc_random_state *state) {
     if (this_thread.trace)
         return FAIL(
             IVYC_ERROR_ARGUMENT,
-            "the state cannot be read inside a compiled function, since it differs at each call");
+            "the state cannot be read inside a compiled function or a transform's callback, since "
+            "it differs at each call");
     *state = *thread_stream();
     return IVYC_OK;
 }

@@ -76,12 +76,10 @@ const ivyc_tensor *traced_value_of(const ivyc_tensor *variable) {
     return entry ? this_thread.trace->graph.values[entry->last] : NULL;
 }
 
-/* Whether x is a constant that no gradient is being taken by, in any trace that this one hides. */
-static bool is_fixed(const struct trace *trace, const ivyc_tensor *x) {
-    if (!(x->flags & TENSOR_LITERAL)) return false;
-    for (; trace; trace = trace->outer)
-        if (tapes_from_track(trace->outer_tape, &x, 1)) return false;
-    return true;
+bool is_tracked_outside(const ivyc_tensor *x) {
+    for (const struct trace *trace = this_thread.trace; trace; trace = trace->outer)
+        if (tapes_from_track(trace->outer_tape, &x, 1)) return true;
+    return false;
 }
 
 /* The new input has x's id, so that later uses find it. */
@@ -103,7 +101,7 @@ static int place_of(const ivyc_tensor *x) {
     if (!(x = present_value(x))) return -1;
     int value = graph_find(graph, x->id);
     if (value >= 0) return value;
-    if (this_thread.trace->captures && !is_fixed(this_thread.trace, x))
+    if (this_thread.trace->captures && (!(x->flags & TENSOR_LITERAL) || is_tracked_outside(x)))
         return capture(this_thread.trace, x);
     if (x->flags & TENSOR_CONSTANT) return graph_add_value(graph, x, true);
     if (x->flags & TENSOR_TRACED)
@@ -195,8 +193,9 @@ static ivyc_status report_failed_read(const struct trace *trace, ivyc_status cal
 ivyc_status run_traced(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
                        int num_outputs) {
     ivyc_status status = run_function(fn, user, inputs, outputs, num_outputs);
-    return this_thread.trace->failed_read == IVYC_OK ? status
-                                                     : report_failed_read(this_thread.trace, status);
+    return this_thread.trace->failed_read == IVYC_OK
+               ? status
+               : report_failed_read(this_thread.trace, status);
 }
 
 static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
@@ -247,6 +246,7 @@ ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
     if (!graph_open()) return failure();
     ivyc_tensor **handles =
         allocate_items((size_t)inputs->index.count + (size_t)num_outputs, sizeof(ivyc_tensor *));
+    trace->is_kept = true;
     trace_begin(trace);
     ivyc_status status =
         handles ? run_callback(trace, fn, user, inputs, handles, num_outputs) : failure();

@@ -52,6 +52,7 @@ struct trace {
     const struct backend *chosen_backend;
     ivyc_dtype default_float;
     bool holds_gradient; /* the callback took one */
+    bool is_kept;        /* for later calls, so that its constants are fixed for ever */
     bool may_not_run;    /* so nothing that could fail is worked out ahead of time */
     struct traced_input *inputs;
     int *outputs;
@@ -113,6 +114,9 @@ static inline ivyc_tensor *variable_in_call(const struct traced_variable *entry,
                                             ivyc_tensor *const *inputs) {
     return entry->input >= 0 ? inputs[entry->input] : entry->variable;
 }
+
+/* Whether a gradient can flow through x on a tape that the running trace hides. */
+bool is_tracked_outside(const ivyc_tensor *x);
 
 /* Adds a primitive to the running trace. */
 bool trace_record(const struct op *op, const ivyc_tensor *const *inputs, int num_inputs,

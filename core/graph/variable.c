@@ -49,7 +49,8 @@ bool variable_unshare(ivyc_tensor *variable) {
 
 ivyc_status assign_all(ivyc_tensor *const *variables, ivyc_tensor **values, int count) {
     for (int i = 0; i < count; i++) {
-        if (!values[i] || !check_assignable(variables[i]) || !check_no_new_nan(values[i])) return failure();
+        if (!values[i] || !check_assignable(variables[i]) || !check_no_new_nan(values[i]))
+            return failure();
         values[i] = this_thread.trace ? without_gradient(values[i]) : fit_for_variable(values[i]);
         if (!values[i]) return failure();
     }

@@ -1,10 +1,10 @@
 /* Vector and matrix norms. */
+#include "core/functions/batching.h"
 #include "core/functions/ranges.h"
 #include "core/functions/reductions.h"
 #include "core/graph/rules.h"
 #include "core/linalg/factorisations.h"
 #include "core/linalg/matrices.h"
-#include "core/functions/batching.h"
 
 #include <math.h>
 
@@ -62,8 +62,11 @@ static bool norm_gradient(const struct backward_step *step) {
 
 /* The norm of any finite order but 0 and 1, with the axes kept. With a rule of its own, the way
  * back neither pays for the careful form nor passes through its unit. */
-static const struct primitive norm_primitive = {
-    .name = "norm", .compose = compose_norm, .gradient = norm_gradient, .reads = READS_BOTH, .batch = batch_leading};
+static const struct primitive norm_primitive = {.name = "norm",
+                                                .compose = compose_norm,
+                                                .gradient = norm_gradient,
+                                                .reads = READS_BOTH,
+                                                .batch = batch_leading};
 
 static const ivyc_tensor *vector_norm(const ivyc_tensor *x, double order, ivyc_ints axes,
                                       bool keepdims) {

@@ -1,8 +1,8 @@
 /* The pseudo-inverse. Its derivatives do not pass through the SVD, whose own are infinite where
  * singular values repeat, as at the identity. */
+#include "core/functions/batching.h"
 #include "core/linalg/factorisations.h"
 #include "core/linalg/matrices.h"
-#include "core/functions/batching.h"
 
 /* The pseudo-inverse of basis + tilt, from the normal equations. Each column of the basis is either
  * orthonormal to the rest, or zero in both. */

@@ -2,10 +2,10 @@
  * a loss in the singular values or eigenvalues alone has a gradient where they repeat. */
 #include "core/linalg/primitives.h"
 
+#include "core/functions/batching.h"
 #include "core/graph/rules.h"
 #include "core/linalg/cofactors.h"
 #include "core/linalg/matrices.h"
-#include "core/functions/batching.h"
 
 #include <math.h>
 
@@ -156,34 +156,45 @@ const struct primitive svd_primitive = {.name = "svd",
                                         .effects = MAY_FAIL,
                                         .slot = SLOT_SVD,
                                         .gradient = svd_gradient,
-                                        .reads = READS_OUTPUTS, .batch = batch_leading};
+                                        .reads = READS_OUTPUTS,
+                                        .batch = batch_leading};
 
 const struct primitive eigh_primitive = {.name = "eigh",
                                          .effects = MAY_FAIL,
                                          .slot = SLOT_EIGH,
                                          .gradient = eigh_gradient,
-                                         .reads = READS_OUTPUTS, .batch = batch_leading};
+                                         .reads = READS_OUTPUTS,
+                                         .batch = batch_leading};
 
-const struct primitive qr_primitive = {
-    .name = "qr", .slot = SLOT_QR, .gradient = qr_gradient, .reads = READS_OUTPUTS, .batch = batch_leading};
+const struct primitive qr_primitive = {.name = "qr",
+                                       .slot = SLOT_QR,
+                                       .gradient = qr_gradient,
+                                       .reads = READS_OUTPUTS,
+                                       .batch = batch_leading};
 
 const struct primitive cholesky_primitive = {.name = "cholesky",
                                              .effects = MAY_FAIL,
                                              .slot = SLOT_CHOLESKY,
                                              .gradient = cholesky_gradient,
-                                             .reads = READS_OUTPUTS, .batch = batch_leading};
+                                             .reads = READS_OUTPUTS,
+                                             .batch = batch_leading};
 
 const struct primitive solve_primitive = {.name = "solve",
                                           .effects = MAY_FAIL,
                                           .slot = SLOT_SOLVE,
                                           .gradient = solve_gradient,
-                                          .reads = READS_BOTH, .batch = batch_solve};
+                                          .reads = READS_BOTH,
+                                          .batch = batch_solve};
 
-const struct primitive det_primitive = {
-    .name = "det", .slot = SLOT_DET, .gradient = det_gradient, .reads = READS_BOTH, .batch = batch_leading};
+const struct primitive det_primitive = {.name = "det",
+                                        .slot = SLOT_DET,
+                                        .gradient = det_gradient,
+                                        .reads = READS_BOTH,
+                                        .batch = batch_leading};
 
 const struct primitive tridiagonal_primitive = {.name = "solve_tridiagonal",
                                                 .slot = SLOT_SOLVE_TRIDIAGONAL,
                                                 .fusion = FUSE_CALL_BY_ROWS,
                                                 .gradient = tridiagonal_gradient,
-                                                .reads = READS_BOTH, .batch = batch_leading};
+                                                .reads = READS_BOTH,
+                                                .batch = batch_leading};

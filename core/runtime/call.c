@@ -80,7 +80,8 @@ bool read_options(void *defaults, size_t size, const void *options) {
 struct callback callback_begin(void) {
     struct callback callback = {this_thread.function,    this_thread.call_depth,
                                 this_thread.scope_floor, this_thread.scope_around_call,
-                                this_thread.scope_depth, this_thread.failures, this_thread.blame, this_thread.nans};
+                                this_thread.scope_depth, this_thread.failures,
+                                this_thread.blame,       this_thread.nans};
     this_thread.blame = (struct blame){0};
     this_thread.scope_around_call = this_thread.scope_depth - this_thread.call_depth;
     this_thread.scope_floor = ivyc_scope_begin().depth;

@@ -39,8 +39,7 @@ void backend_fill_tables(struct backend *backend) {
         backend->plain[SLOT_##NAME] = (struct slot_entry){plugin->group->member, plugin->context};
     EACH_SLOT(READ_SLOT)
     for (int slot = NO_SLOT + 1; slot < SLOT_COUNT; slot++) {
-        if (backend->plain[slot].run && !takes_any_type(slot) &&
-            lacks_a_type(plugin)) {
+        if (backend->plain[slot].run && !takes_any_type(slot) && lacks_a_type(plugin)) {
             backend->filtered[slot] =
                 (struct filtered_slot){backend->plain[slot], slot, plugin->compute_dtypes};
             backend->plain[slot] = (struct slot_entry){run_filtered, &backend->filtered[slot]};
@@ -166,7 +165,8 @@ static ivyc_status run_through_host(const struct backend *device, const struct s
     for (int i = 0; i < count && status == IVYC_OK; i++) {
         const ivyc_view *view = i < call->inputs ? call->in[i] : call->out[i - call->inputs];
         /* A strided output has gaps, which must come back as they were. */
-        bool wanted = i < call->inputs || !view->dense || slot_facts[call->slot].work == WORK_AMENDS;
+        bool wanted =
+            i < call->inputs || !view->dense || slot_facts[call->slot].work == WORK_AMENDS;
         status = mirror_on_host(device, view, wanted, &mirrors[i]);
         views[i] = &mirrors[i].view;
     }

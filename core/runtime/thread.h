@@ -68,10 +68,10 @@ static inline ivyc_dtype default_float(void) {
 
 /* The environment's switches, read when the library loads. */
 struct switches {
-    bool debug;   /* IVYC_DEBUG */
-    bool strict;  /* IVYC_STRICT */
+    bool debug;     /* IVYC_DEBUG */
+    bool strict;    /* IVYC_STRICT */
     bool check_nan; /* IVYC_CHECK_NAN */
-    bool pooling; /* off under IVYC_DEBUG and sanitizers, which reuse would blind */
+    bool pooling;   /* off under IVYC_DEBUG and sanitizers, which reuse would blind */
 };
 extern struct switches switches;
 

@@ -220,8 +220,8 @@ typedef struct {
      * values mean + r cos(2 pi v), then as many of mean + r sin(2 pi v) as fill the output, where
      * r = deviation * sqrt(-2 log(1 - u)). */
     ivyc_slot box_muller;
-    /* States [batch..., 3], and a range -> [batch..., any...]: for each state, what uniform gives if
-     * the output is of floats, and else what integers gives. */
+    /* States [batch..., 3], and a range -> [batch..., any...]: for each state, what uniform gives
+     * if the output is of floats, and else what integers gives. */
     ivyc_slot draw_rows;
 } ivyc_random_slots;
 

@@ -36,7 +36,7 @@
     X(general, moments, MOMENTS, 1, 1, COMPUTES, OPTIONAL)                                         \
     X(general, cross, CROSS, 2, 1, COMPUTES, OPTIONAL)                                             \
     X(general, mean, MEAN, 1, 1, COMPUTES, OPTIONAL)                                               \
-    X(general, scatter_into, SCATTER_INTO, 2, 1, AMENDS, REQUIRED) \
+    X(general, scatter_into, SCATTER_INTO, 2, 1, AMENDS, REQUIRED)                                 \
     X(linalg, skew_symmetric, SKEW_SYMMETRIC, 1, 1, COMPUTES, OPTIONAL)                            \
     X(linalg, svd, SVD, 1, 3, COMPUTES, REQUIRED)                                                  \
     X(linalg, eigh, EIGH, 1, 2, COMPUTES, REQUIRED)                                                \
@@ -61,7 +61,7 @@
     X(gradients, adam, ADAM, 5, 3, UPDATES, OPTIONAL)                                              \
     X(random, uniform, UNIFORM, 2, 1, COMPUTES, REQUIRED)                                          \
     X(random, integers, INTEGERS, 2, 1, COMPUTES, REQUIRED)                                        \
-    X(random, box_muller, BOX_MULLER, 2, 1, COMPUTES, OPTIONAL) \
+    X(random, box_muller, BOX_MULLER, 2, 1, COMPUTES, OPTIONAL)                                    \
     X(random, draw_rows, DRAW_ROWS, 2, 1, COMPUTES, REQUIRED)
 
 /* For the slots whose number of inputs varies. slot_inputs gives the number in one call. */

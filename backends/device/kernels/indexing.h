@@ -69,7 +69,10 @@ KERNEL combine_updates(GLOBAL const T *updates, GLOBAL const i64 *cells, GLOBAL 
     if (cell < 0 || (first > 0 && cells[first - 1] == cell)) return;
     GLOBAL const T *line = updates + p.from + outer * p.lines.length * p.lines.inner + inner;
     y += p.to + (outer * p.cells + cell) * p.lines.inner + inner;
-    W value = p.combine != SUM ? (W)line[places[first] * p.lines.inner] : p.amends ? (W)*y : (W)0, lost = 0;
+    W value = p.combine != SUM ? (W)line[places[first] * p.lines.inner]
+              : p.amends       ? (W)*y
+                               : (W)0,
+      lost = 0;
     for (i64 i = first; i < p.lines.length && cells[i] == cell; i++) {
         const W update = line[places[i] * p.lines.inner];
         if (p.combine == SUM && REAL && sizeof(W) == sizeof(float))
@@ -77,7 +80,7 @@ KERNEL combine_updates(GLOBAL const T *updates, GLOBAL const i64 *cells, GLOBAL 
         else
             value = p.combine == SUM   ? add(value, update)
                     : p.combine == MIN ? minimum(value, update)
-                    : maximum(value, update);
+                                       : maximum(value, update);
     }
     *y = (T)WITH_LOST(value, lost);
 }
