@@ -106,20 +106,42 @@ static ivyc_status read_records(struct device *device) {
             log_fault(fault_log, record_number, &records[record_number]);
     while (fault_log->marked) unlink_marked(fault_log->marked);
     fault_log->num_reserved = 0;
+    fault_log->reads++;
     pthread_mutex_unlock(&fault_log->lock);
+    return IVYC_OK;
+}
+
+/* The record that this thread's work shares, until the log's next read. */
+static _Thread_local struct {
+    int depth, record;
+    const struct fault_log *log; /* or NULL, if there is none yet */
+    uint64_t reads;
+} sharing;
+
+void share_faults(bool on) {
+    sharing.depth += on ? 1 : -1;
+    if (sharing.depth == 0) sharing.log = NULL;
+}
+
+static ivyc_status take_record(struct device *device) {
+    struct fault_log *fault_log = &device->shared->fault_log;
+    if (sharing.log != fault_log || sharing.reads != fault_log->reads) {
+        if (fault_log->num_reserved == FAULT_RECORDS) TRY(read_records(device));
+        sharing.record = fault_log->num_reserved++;
+        sharing.log = sharing.depth > 0 ? fault_log : NULL;
+        sharing.reads = fault_log->reads;
+        fault_log->threads[sharing.record] = own_thread();
+    }
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it is below 64 */
+    fault_log->slot_record = UINT64_C(1) << sharing.record;
     return IVYC_OK;
 }
 
 ivyc_status reserve_fault_record(struct device *device, i64 *record) {
     struct fault_log *fault_log = &device->shared->fault_log;
     fault_log->plan_may_fail |= fault_log->in_plan;
-    if (!fault_log->in_plan && !fault_log->slot_record) {
-        if (fault_log->num_reserved == FAULT_RECORDS) TRY(read_records(device));
-        fault_log->threads[fault_log->num_reserved] = own_thread();
-        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it is below 64 */
-        fault_log->slot_record = UINT64_C(1) << fault_log->num_reserved++;
-    }
-    *record = fault_log->in_plan ? PLAN_RECORD : fault_log->num_reserved - 1;
+    if (!fault_log->in_plan && !fault_log->slot_record) TRY(take_record(device));
+    *record = fault_log->in_plan ? PLAN_RECORD : __builtin_ctzll(fault_log->slot_record);
     return IVYC_OK;
 }
 

@@ -151,4 +151,4 @@ static ivyc_status launch_planned(const struct kernel_library *library, int kern
 }
 
 const struct kernel_compiler device_compiler = {
-    .compile = compile, .release = release, .threads = 1, .run = run, .launch = launch_planned};
+    .compile = compile, .release = release, .threads = 1, .run = run, .launch = launch_planned, .share_faults = share_faults};

@@ -26,11 +26,6 @@ static struct backend *sole_backend(const struct trace *trace, bool *has_several
     return sole;
 }
 
-static const struct kernel_compiler *compiler_of(const struct backend *backend) {
-    const ivyc_backend *plugin = &backend->plugin;
-    return plugin->extension ? plugin->extension(plugin->context, KERNEL_EXTENSION) : NULL;
-}
-
 bool has_kernels(const struct trace *trace) {
     bool has_several = false;
     const struct backend *backend = sole_backend(trace, &has_several);

@@ -71,6 +71,9 @@ static bool read_update(struct update *update, const ivyc_tensor *x, const ivyc_
     struct dims shape;
     dims_set(&shape, shape_of(x));
     shape.values[axis] = rank_of(value) < from_end ? 1 : length_of(value, -from_end);
+    if (shape.values[axis] > x->dims[axis])
+        return FAIL_FALSE(IVYC_ERROR_SHAPE, "a value of shape %s does not fit axis %d of shape %s",
+                          SHAPE_TEXT(value), axis, SHAPE_TEXT(x));
     update->axis = axis;
     return (update->indices = slice_indices(x, offset, shape.values[axis], axis)) &&
            (update->value = fit_to_part(value, x, as_ints(&shape)));

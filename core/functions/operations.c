@@ -8,6 +8,7 @@
 
 #include "core/functions/batching.h"
 #include "core/functions/operands.h"
+#include "core/functions/views.h"
 #include "core/graph/rules.h"
 
 #include <math.h>
@@ -73,11 +74,11 @@ typedef const ivyc_tensor *formula(const ivyc_tensor *g, const ivyc_tensor *x,
                                    const ivyc_tensor *y);
 
 static COMPOSITION(compose_formula) {
-    out[0] = (*(formula *const *)op->parameters)(in[0], in[1], in[2]);
+    out[0] = broadcast((*(formula *const *)op->parameters)(in[0], in[1], in[2]), shape_of(out[0]));
 }
 
 static const struct primitive formula_primitive = {
-    .name = "slope", .compose = compose_formula, .batch = batch_leading};
+    .name = "slope", .compose = compose_formula, .batch = batch_elementwise};
 
 /* A trace cannot tell yet whether it will be differentiated, so it records the formula as one node.
  */

@@ -165,7 +165,10 @@ ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivy
     ivyc_status status = callback_end(&callback, fn(inputs, outputs, user));
     for (int i = 0; i < num_outputs && status == IVYC_OK; i++) {
         if (!outputs[i] && this_thread.failures == failures)
-            return FAIL(IVYC_ERROR_ARGUMENT, "the callback left output %d NULL", i);
+            return FAIL(IVYC_ERROR_ARGUMENT, "the callback left output %d NULL%s%s", i,
+                        *ivyc_last_error() ? "; the error before that was " : "", ivyc_last_error());
+        if (is_none(outputs[i]))
+            return FAIL(IVYC_ERROR_ARGUMENT, "the callback gave IVYC_NONE for output %d, which is not optional", i);
         status = status_of(check_operand_list(&outputs[i], 1, 1));
     }
     return status;

@@ -4,6 +4,7 @@
 
 #include "core/hook.h"
 #include "core/runtime/thread.h"
+#include "include/private/kernel.h"
 #include "include/private/slots.h"
 
 /* A slot of a backend that lacks some types. It is called only if the operands' types are in
@@ -32,6 +33,12 @@ static inline const struct backend *device_of(const struct backend *backend) {
  * fall back once it has begun. */
 static inline bool has_slot_for(const struct backend *backend, enum slot slot, ivyc_dtype dtype) {
     return backend->plain[slot].run && backend->plugin.compute_dtypes & IVYC_DTYPE_BIT(dtype);
+}
+
+/* NULL for a backend that generates no kernels. */
+static inline const struct kernel_compiler *compiler_of(const struct backend *backend) {
+    const ivyc_backend *plugin = &backend->plugin;
+    return plugin->extension ? plugin->extension(plugin->context, KERNEL_EXTENSION) : NULL;
 }
 
 /* Each loads on first use, and gives NULL with the error recorded. */

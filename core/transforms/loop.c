@@ -278,7 +278,11 @@ static bool run_loop(const struct control_call *call, ivyc_tensor **results) {
     bool going = run.schedule && run.inputs;
     for (int i = 0; i < call->num_inputs && going; i++) going = (run.inputs[i] = taken(inputs[i]));
     if (!going || !prepare(&run, call->outputs)) return false;
+    const struct backend *device = device_of(body_of(op, 0)->backend);
+    const struct kernel_compiler *compiler = device ? compiler_of(device) : NULL;
+    if (compiler) compiler->share_faults(true);
     going = run_passes(&run);
+    if (compiler) compiler->share_faults(false);
     for (int p = 0; p < run.schedule->num_passes; p++) {
         free(run.passes[p].checkpoints.handles);
         free(run.passes[p].kept.handles);

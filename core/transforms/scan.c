@@ -114,7 +114,7 @@ static ivyc_tensor **run_traced_steps(const struct scan *scan, ivyc_tensor **val
         !settle_carried(values, models, carried))
         return NULL;
     if (scan->loop.length > 0) return apply_loop(&step, &scan->loop, values, carried, -1, outcome);
-    return give_empty_stacks(step.body, carried, m, NULL, values) ? values : NULL;
+    return give_empty_stacks(step.body, carried, m, values) ? values : NULL;
 }
 
 static bool run_scan(struct scan *scan, ivyc_tensor *const *inputs,

@@ -1,4 +1,5 @@
 #include "core/functions/indexing.h"
+#include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/transforms/batches.h"
 #include "core/transforms/closure.h"
@@ -35,7 +36,7 @@ static bool run_batch(const struct closure *closure, const struct batch *batch,
                       ivyc_tensor *const *inputs, const bool *mapped, ivyc_tensor **outputs) {
     const struct body *body = closure->body;
     if (batch->size == 0)
-        return give_empty_stacks(body, 0, closure->num_outputs, batch->backend, outputs);
+        return give_empty_stacks(body, 0, closure->num_outputs, outputs);
 
     int count = body->trace.num_inputs;
     ivyc_tensor **operands = closure_operands(closure, inputs, batch->size);
@@ -53,19 +54,34 @@ static bool run_batch(const struct closure *closure, const struct batch *batch,
     return apply_body(pruned(batched_body(body, batch, batched)), operands, outputs);
 }
 
+struct mapping {
+    ivyc_function f;
+    struct batch batch;
+};
+
+/* A scalar output becomes a tensor, as it would in a stack. */
+static bool run_example(const void *user, ivyc_tensor **inputs, ivyc_tensor **outputs) {
+    const struct mapping *mapping = user;
+    bool going = call_callback(mapping->f, NULL, inputs, outputs);
+    for (int o = 0; o < mapping->f.num_outputs && going; o++)
+        going = !is_scalar(outputs[o]) ||
+                (outputs[o] = (ivyc_tensor *)transfer_to(outputs[o], mapping->batch.backend));
+    return going;
+}
+
 static bool vmap(ivyc_function f, ivyc_tensor *const *inputs, ivyc_ints listed,
                  struct outcome *outcome) {
     if (!check_function(f, "f") || !check_tensors(inputs, f.num_inputs, "inputs", false))
         return false;
     const bool *mapped = listed_inputs(listed, f.num_inputs, "mapped");
-    struct batch batch;
+    struct mapping mapping = {.f = f};
     struct closure closure;
-    struct tracing tracing = tracing_of(&f, "the function of ivyc_vmap");
-    ivyc_tensor **examples = mapped ? examples_of(inputs, f.num_inputs, mapped, &batch) : NULL;
+    struct tracing tracing = {run_example, &mapping, f.num_inputs, f.num_outputs, "the function of ivyc_vmap", false, true};
+    ivyc_tensor **examples = mapped ? examples_of(inputs, f.num_inputs, mapped, &mapping.batch) : NULL;
     ivyc_tensor **outputs = examples ? SCOPE_NEW(ivyc_tensor *, f.num_outputs) : NULL;
     outcome->lists[0].values = outputs;
     return outputs && trace_closure(&closure, &tracing, examples) &&
-           run_batch(&closure, &batch, inputs, mapped, outputs);
+           run_batch(&closure, &mapping.batch, inputs, mapped, outputs);
 }
 
 ivyc_status ivyc_vmap(ivyc_function f, ivyc_tensor *const *inputs, ivyc_ints mapped,

@@ -39,9 +39,14 @@ static ivyc_tensor *goes_on(const struct while_loop *loop, ivyc_tensor *const *v
 static bool run_step(const void *user, ivyc_tensor **inputs, ivyc_tensor **outputs) {
     const struct while_loop *loop = user;
     int n = loop->body.num_inputs;
-    return call_callback(loop->body, NULL, inputs, outputs) && fit_carried(inputs, outputs, n) &&
-           (outputs[n] = ivyc_add(inputs[n], ivyc_scalar_int(1))) &&
-           (outputs[n + 1] = goes_on(loop, outputs, outputs[n]));
+    if (!call_callback(loop->body, NULL, inputs, outputs) || !fit_carried(inputs, outputs, n) ||
+        !(outputs[n] = ivyc_add(inputs[n], ivyc_scalar_int(1))))
+        return false;
+    /* To the user the test stands beside the body, so it does not count as nested in it. */
+    this_thread.open_graphs--;
+    outputs[n + 1] = goes_on(loop, outputs, outputs[n]);
+    this_thread.open_graphs++;
+    return outputs[n + 1] != NULL;
 }
 
 static ivyc_tensor **run_traced_steps(const struct while_loop *loop, ivyc_tensor **values,

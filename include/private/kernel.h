@@ -109,6 +109,9 @@ struct kernel_compiler {
     ivyc_status (*run)(const struct kernel_library *library, const struct kernel_pass *pass);
     ivyc_status (*launch)(const struct kernel_library *library, int kernel,
                           const struct kernel_place *places);
+    /* Between a call with true and one with false, which nest, this thread's work fails as a whole.
+     * It then needs only one record for late errors, and never waits for more. */
+    void (*share_faults)(bool on);
 };
 
 /* Whether an operation calls the math library, whose vector and scalar forms round differently. */

@@ -29,7 +29,8 @@ KERNEL find_failed_matrix(GLOBAL const i32 *flags, GLOBAL struct fault_record *r
 
 KERNEL move_record(GLOBAL struct fault_record *records, PARAMETERS(struct record_move)) {
     if (THREAD != 0 || records[p.from].kind == FAULT_NONE) return;
-    records[p.to] = records[p.from];
+    /* A loop's steps share one record, which keeps the first fault. */
+    if (records[p.to].kind == FAULT_NONE) records[p.to] = records[p.from];
     records[p.from].kind = FAULT_NONE;
 }
 
