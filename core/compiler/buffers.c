@@ -2,15 +2,11 @@
  * goes back after the step that last reads it, so a later one can take its memory. */
 #include "core/compiler/constants.h"
 
-enum {
-    TILE_BYTES = 1 << 20, /* what a tile of a step should touch, to stay in the cache */
-    /* Points times terms. Below this, waking a thread can cost more than it saves. */
-    WORK_PER_THREAD = 1 << 20
-};
+enum { TILE_BYTES = 1 << 20 }; /* what a tile of a step should touch, to stay in the cache */
 
 static int add_buffer(struct program *program, size_t bytes) {
     program->buffers[program->num_buffers] =
-        (struct buffer){.bytes = bytes, .next_born = -1, .next_dead = -1};
+        (struct buffer){.bytes = bytes, .next_born = -1, .next_dead = -1, .heir = -1};
     return program->num_buffers++;
 }
 
@@ -26,7 +22,7 @@ static void set_lifetime(struct program *program, int buffer, int born, int dead
 
 /* Sets a step's span of time, its tile and its threads. */
 static void pace_step(const struct build *build, struct step *step, const struct draft *draft) {
-    double work = 0, row_bytes = 1;
+    double work = build->work[draft->step], row_bytes = 1;
     bool divisible = true;
     *step = (struct step){.num_tasks = step->num_tasks,
                           .start = INT64_MAX,
@@ -42,7 +38,6 @@ static void pace_step(const struct build *build, struct step *step, const struct
         if (rows - draft->lead > step->end) step->end = rows - draft->lead;
         if (draft->lead - draft->lag > step->warm_up) step->warm_up = draft->lead - draft->lag;
         divisible &= by_rows && !(draft->reduced & 1);
-        work += points * (draft->num_terms + draft->num_stores);
         for (const struct use *use = draft->uses; use; use = use->next_in_draft)
             row_bytes +=
                 use->stores ? 2 * points * tensor_of(build, use->access.buffer)->view.item_size : 0;
@@ -137,6 +132,8 @@ static bool number_buffers(struct build *build) {
         if (state->overwrites) {
             state->buffer = state->overwrites->buffer;
             program->buffers[state->buffer - 1].written = true;
+        } else if (state->may_overwrite) {
+            program->buffers[state->may_overwrite->buffer - 1].heir = state->buffer - 1;
         }
     return true;
 }

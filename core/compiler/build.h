@@ -16,6 +16,9 @@ struct term {
     struct loop_map map;
     struct term *next;    /* among the value's open terms, and once defined among the nest's */
     struct term *same_as; /* if it turned out to repeat another */
+    struct term *next_requested; /* among all the nest's */
+    struct term *copy;           /* while its nest is being cut */
+    int value;                   /* that it asks for, or -1 once it is defined */
     struct term *operands[3];
     struct kernel_term definition;
     bool live;
@@ -43,8 +46,10 @@ struct draft {
     struct op op;
     struct dims loops;
     unsigned reduced;
-    struct term *terms; /* operands before what uses them */
-    struct use *uses;   /* a call's are in reverse order */
+    struct term *terms;     /* operands before what uses them */
+    struct term *requested; /* open ones too, the latest first */
+    struct use *uses;       /* a call's are in reverse order */
+    bool is_edge;           /* a thin nest that was cut off another */
     int num_terms, num_stores;
     int level;    /* above that of every draft that reads its results */
     int position; /* in program order */
@@ -66,10 +71,11 @@ struct value {
     int level; /* the least that its writers may have */
     struct use *uses;
     int waiting_readers;
-    bool is_result;           /* of the function: an output or a variable's last value */
-    bool keeps_strides;       /* a constant that is read where it lies, though it is not dense */
-    struct value *overwrites; /* the earlier value whose buffer it takes over, or NULL */
-    struct value *successor;  /* the later value that takes over its buffer, or NULL */
+    bool is_result;              /* of the function: an output or a variable's last value */
+    bool keeps_strides;          /* a constant that is read where it lies, though it is not dense */
+    struct value *overwrites;    /* the earlier value whose buffer it takes over, or NULL */
+    struct value *may_overwrite; /* the input whose buffer a run may give it, or NULL */
+    struct value *successor;     /* the later value that takes over its buffer, or NULL */
     int settled; /* the last step that uses the values which had its buffer before it, or 0 */
     int buffer;  /* 1 + its number in the program, or 0 */
 };
@@ -83,8 +89,10 @@ struct build {
     struct draft *drafts;      /* in running order, once scheduled */
     struct draft **open_nests; /* those that may have room, in the order that nests.c searches */
     int num_drafts, num_terms, num_open_nests;
+    int num_edge_terms;   /* that cutting nests has added */
     int last_call;        /* the last step that has a call, which may fail; or -1 */
     int first_final;      /* the first step that changes a variable for good, or -1 */
+    double *work;         /* by step */
     bool saves;           /* some store may have to be undone */
     int *outputs, *lasts; /* the values whose buffers hold the outputs and variables' last values */
 };
@@ -144,6 +152,9 @@ int64_t row_of(const struct build *build, const struct use *use);
 /* Lets variables' last values overwrite their first, a body's outputs its inputs, and slice updates
  * their bases, where that is safe. */
 void update_in_place(struct build *build);
+
+/* Points times terms. Below this, waking a thread can cost more than it saves. */
+enum { WORK_PER_THREAD = 1 << 20 };
 
 /* Numbers the buffers, and says when each is allocated and released, or is only a window. */
 bool plan_buffers(struct build *build);

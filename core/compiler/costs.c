@@ -89,15 +89,17 @@ bool is_worth_storing(const struct build *build, int value) {
     const ivyc_tensor *x = tensor_of(build, value);
     bool is_view = fusion_of(state->node) == FUSE_VIEW;
     double count = (double)x->view.count, repeats = -count;
-    int copies = 0;
-    for (const struct term *term = state->terms; term; term = term->next, copies++) {
+    int copies = 0, on_edges = 0;
+    for (const struct term *term = state->terms; term; term = term->next) {
+        ++*(term->nest->is_edge ? &on_edges : &copies);
         if (!is_view && term->nest->num_terms >= MOST_TERMS) return true;
         repeats += evaluations(term, rank_of(x));
     }
     /* A view is stored only to pack it. Whether to store what lies under it is decided there. */
     int saving = state->cost - (is_view ? build->values[state->node->inputs[0]].cost : LOAD_COST);
     /* Two copies of a math call might round differently, and a value must equal itself. */
-    if (!is_view && (copies > MOST_COPIES || (copies > 1 && node_calls_math(build, state->node))))
+    bool may_repeat = copies > 1 || (on_edges > 0 && repeats > 0);
+    if (!is_view && (copies > MOST_COPIES || (may_repeat && node_calls_math(build, state->node))))
         return true;
     /* Bytes among wider elements keep short loops from vectorising. */
     int storing = dtype_of(x) == IVYC_BOOL ? 4 * STORING_COST : STORING_COST;

@@ -2,14 +2,14 @@
  * every way in which the value is wanted: as terms of nests, and as pieces of other buffers. It
  * then either hands those on to the node's inputs, or stores the value and turns them into loads.
  */
+#include "core/compiler/assemblies.h"
 #include "core/compiler/constants.h"
 #include "core/compiler/costs.h"
-#include "core/compiler/nests.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/transfer.h"
 
-enum { MOST_FUSED_BOXES = 32, MOST_PIECES = 64, LONGEST_VIEW_CHAIN = 64, FEW_WANTS = 64 };
+enum { MOST_PIECES = 64, LONGEST_VIEW_CHAIN = 64, FEW_WANTS = 64 };
 
 static struct term *take_terms(struct build *build, int value) {
     struct term *terms = build->values[value].terms;
@@ -268,48 +268,6 @@ static bool fuse_reduction(struct build *build, const struct node *node) {
     return load_from_own_buffer(build, value) && place_piece(build, piece, node->inputs[0]);
 }
 
-/* A set_view or a concatenation: inputs that fill boxes of the result, over any base. */
-struct assembly {
-    int rank, num_boxes, base;
-    const int *fillers;
-    struct box boxes[MOST_FUSED_BOXES];
-};
-
-static void read_assembly(const struct build *build, const struct node *node,
-                          struct assembly *assembly) {
-    bool joins = fusion_of(node) == FUSE_CONCATENATE;
-    assembly->rank = rank_of(tensor_of(build, node->first_output));
-    assembly->num_boxes = joins ? node->num_inputs : 1;
-    assembly->base = joins ? -1 : node->inputs[0];
-    assembly->fillers = joins ? node->inputs : node->inputs + 1;
-    int64_t joined = 0;
-    for (int i = 0; i < assembly->num_boxes; i++) {
-        struct box *box = &assembly->boxes[i];
-        box->shape = shape_of(tensor_of(build, assembly->fillers[i]));
-        if (joins) {
-            int axis = settings_of(&node->op)->axis;
-            map_identity(&box->map, assembly->rank);
-            box->map.start[axis] = joined;
-            joined += box->shape.values[axis];
-        } else {
-            box->map = *(const struct index_map *)node->op.parameters;
-        }
-    }
-}
-
-/* The one input that a map's elements all come from, with the map turned to it; or -1. */
-static int sole_source(const struct assembly *assembly, ivyc_ints loops, struct loop_map *map) {
-    int64_t first[MAX_RANK], end[MAX_RANK];
-    for (int i = 0; i < assembly->num_boxes; i++) {
-        if (!map_meets_box(map, assembly->rank, loops, &assembly->boxes[i], first, end)) continue;
-        for (int loop = 0; loop < loops.count; loop++)
-            if (end[loop] - first[loop] != loops.values[loop]) return -1;
-        *map = map_into_box(map, &assembly->boxes[i]);
-        return assembly->fillers[i];
-    }
-    return assembly->base;
-}
-
 /* Cuts a piece into boxes that each come from one input, so that no kernel needs a condition and
  * no element is written twice. */
 static bool distribute(struct build *build, const struct assembly *assembly,
@@ -348,6 +306,7 @@ static bool fuse_assembly(struct build *build, const struct node *node) {
         pieces++;
     bool stored =
         build->values[value].stored || pieces > MOST_PIECES || ends_view_chain(build, node);
+    if (!stored && !cut_off_edges(build, &assembly, value)) return false;
     for (const struct term *term = build->values[value].terms; term && !stored; term = term->next) {
         struct loop_map map = term->map;
         stored = sole_source(&assembly, as_ints(&term->nest->loops), &map) < 0;

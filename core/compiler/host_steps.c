@@ -125,7 +125,7 @@ static bool run_in_buffers(const struct run *run, int number, const struct undo 
     const struct step *step = &program->steps[number];
     const struct buffer *buffers = program->buffers;
     for (int buffer = step->first_born; buffer >= 0; buffer = buffers[buffer].next_born)
-        if (!allocate_buffer(run, buffer)) return false;
+        if (!run->storage[buffer] && !allocate_buffer(run, buffer)) return false;
     if (program->undos && save_parts(run, number, last_saved) != IVYC_OK) return false;
     if (step->num_tasks > 0 &&
         (is_timed() ? run_timed_step(run, step) : run_step(run, step)) != IVYC_OK)

@@ -11,7 +11,7 @@ enum { UNDONE_SHARE = 2 };
 /* An update of more than this share of a temporary has too little left to copy to matter. */
 enum { UPDATED_SHARE = 2 };
 
-/* Of stored slice updates that all go into a variable's or an input's own buffer. */
+/* Of stored slice updates that all go into a variable's own buffer. */
 enum { LONGEST_CHAIN = 1024 };
 
 static bool same_elements(const struct access *a, const struct access *b) {
@@ -22,16 +22,32 @@ static int64_t common_divisor(int64_t a, int64_t b) {
     return b == 0 ? llabs(a) : common_divisor(b, a % b);
 }
 
-/* True only where that is easy to see: the two lie apart, or on lattices that never meet. */
-static bool are_disjoint(const struct use *a, const struct use *b) {
+/* The stretch that a use covers within each row of this length. False if it runs across rows. */
+static bool stretch_in_rows(const struct use *use, int64_t length, int64_t *least,
+                            int64_t *greatest) {
+    struct access within = use->access;
+    within.offset %= length;
+    for (int loop = 0; loop < MAX_RANK; loop++)
+        if (within.strides[loop] % length == 0) within.strides[loop] = 0;
+    access_range(&within, extent_of(use), 0, least, greatest);
+    return *least >= 0 && *greatest < length;
+}
+
+/* True only where that is easy to see: the two lie on lattices that never meet, or apart along some
+ * axis of the buffer. */
+static bool are_disjoint(const struct use *a, const struct use *b, ivyc_ints shape) {
     int64_t a_least, a_greatest, b_least, b_greatest, spacing = 0;
-    access_range(&a->access, extent_of(a), 0, &a_least, &a_greatest);
-    access_range(&b->access, extent_of(b), 0, &b_least, &b_greatest);
+    for (int axis = 0; axis < shape.count; axis++) {
+        int64_t length = ints_product(ints_part(shape, axis, shape.count));
+        if (stretch_in_rows(a, length, &a_least, &a_greatest) &&
+            stretch_in_rows(b, length, &b_least, &b_greatest) &&
+            (a_greatest < b_least || b_greatest < a_least))
+            return true;
+    }
     for (int loop = 0; loop < MAX_RANK; loop++)
         spacing = common_divisor(common_divisor(spacing, a->access.strides[loop]),
                                  b->access.strides[loop]);
-    return a_greatest < b_least || b_greatest < a_least ||
-           (spacing > 0 && (a_least - b_least) % spacing != 0);
+    return spacing > 0 && (a->access.offset - b->access.offset) % spacing != 0;
 }
 
 /* Whether a load and a store only carry elements over to the same place in another buffer. */
@@ -58,14 +74,16 @@ static bool carries_over(const struct use *use, int buffer) {
 
 static bool can_overwrite(const struct build *build, const struct use *store, int first) {
     const struct draft *draft = store->draft;
-    if (draft->lead != draft->lag) return false; /* some rows would be updated twice */
+    /* Two threads would both update some rows. */
+    if (draft->lead != draft->lag && build->work[draft->step] >= 2 * WORK_PER_THREAD) return false;
     for (const struct use *load = build->values[first].uses; load; load = load->next_of_buffer) {
         if (load->draft->step < draft->step) continue;
         /* What a nest carries over is not overwritten, and a call that carries over is dropped. */
         if (carries_over(load, store->access.buffer)) continue;
         bool same_point = load->draft == draft && draft->kind == TASK_KERNEL &&
                           store->fold == NO_FOLD && same_elements(&load->access, &store->access);
-        if (!same_point && !are_disjoint(load, store)) return false;
+        if (!same_point && !are_disjoint(load, store, shape_of(tensor_of(build, first))))
+            return false;
     }
     return true;
 }
@@ -144,31 +162,28 @@ static void overwrite(struct build *build, int base, int value, bool is_variable
 }
 
 /* `chain` lists values that are each to be written over the next, and the last over `first`. */
-static bool try_chain(struct build *build, int first, const int *chain, int count,
-                      bool is_variable) {
+static bool try_chain(struct build *build, int first, const int *chain, int count) {
     int64_t savable = tensor_of(build, first)->view.count / UNDONE_SHARE;
     for (int i = count - 1, base = first, settled = 0; i >= 0; base = chain[i--]) {
         struct overwriting link = consider(build, base, chain[i], settled);
         settled = link.last_use;
         savable -= link.saved;
-        if (!link.is_safe || (is_variable && savable < 0)) return false;
+        if (!link.is_safe || savable < 0) return false;
     }
     for (int i = count - 1, base = first; i >= 0; base = chain[i--])
-        overwrite(build, base, chain[i], is_variable);
+        overwrite(build, base, chain[i], true);
     return true;
 }
 
-/* Writes a result over a variable's first value or an input, with any slice updates between. */
-static void try_over_source(struct build *build, int first, int last, bool is_variable) {
+/* Writes a variable's last value over its first, with any slice updates between. */
+static void try_over_variable(struct build *build, int first, int last) {
     /* On a device a late error stays with a buffer, which a value that is made afresh must leave.
      */
-    if (first == last || ((build->program->device || !is_variable) && !build->values[first].uses))
-        return;
+    if (first == last || (build->program->device && !build->values[first].uses)) return;
     int chain[LONGEST_CHAIN], count = 0, value = last;
     for (; value >= 0 && value != first && count < LONGEST_CHAIN; value = base_of(build, value))
         chain[count++] = value;
-    if (value != first || !try_chain(build, first, chain, count, is_variable))
-        try_chain(build, first, &last, 1, is_variable);
+    if (value != first || !try_chain(build, first, chain, count)) try_chain(build, first, &last, 1);
 }
 
 /* Whether a run may find the input of this value expendable: a body's is, and so is the head's. */
@@ -183,28 +198,40 @@ static bool may_be_given_up(const struct build *build, int value) {
     return false;
 }
 
-/* An output goes over the input that its loop asks for, or the one that its slice updates start
- * from.
- */
-static void try_over_input(struct build *build, int output) {
-    const struct body *body = build->body;
-    int last = build->outputs[output], first = last;
-    if (body && output < body->trace.num_inputs && body->trace.inputs[output].is_overwritten)
-        first = build->program->trace->inputs[output].value;
-    else
-        for (int base; (base = base_of(build, first)) >= 0;) first = base;
-    if (may_be_given_up(build, first) && !is_scalar(tensor_of(build, first)))
-        try_over_source(build, first, last, false);
-}
-
 /* A long chain of slice updates is stored every so often. Writing each stored value over the one
- * before keeps the chain from copying the whole tensor each time. */
-static void try_over_temporary(struct build *build, int value) {
+ * before, or over an input that is given up, keeps it from copying the whole tensor each time. */
+static void try_over_base(struct build *build, int value) {
     int base = base_of(build, value);
-    if (base < 0 || !build->values[base].node) return;
+    if (base < 0 || !(build->values[base].node || may_be_given_up(build, base))) return;
     struct overwriting link = consider(build, base, value, build->values[base].settled);
     if (link.is_safe && link.written <= tensor_of(build, value)->view.count / UPDATED_SHARE)
         overwrite(build, base, value, false);
+}
+
+/* Lets a run put a body's output in the buffer of an input, if it finds that nothing else needs it.
+ * A loop then keeps less memory in the cache. */
+static void try_over_input(struct build *build, int output) {
+    const struct trace *trace = &build->body->trace;
+    int value = build->outputs[output];
+    struct value *new = &build->values[value];
+    const ivyc_tensor *x = tensor_of(build, value);
+    if (bytes_of(x) <= LARGEST_SMALL_BYTES) return;
+    for (const struct use *use = new->uses; use; use = use->next_of_buffer)
+        if (use->stores && use->draft->kind != TASK_KERNEL) return;
+    for (int k = 0; k < trace->num_inputs && !new->may_overwrite; k++) {
+        int input = (output + k) % trace->num_inputs,
+            base = build->program->trace->inputs[input].value;
+        struct value *old = &build->values[base];
+        if (!trace->inputs[input].is_given_up || !old->uses ||
+            dtype_of(tensor_of(build, base)) != dtype_of(x) ||
+            tensor_of(build, base)->view.count != x->view.count ||
+            !consider(build, base, value, 0).is_safe)
+            continue;
+        for (struct use *use = new->uses; use; use = use->next_of_buffer)
+            use->draft->in_place |= use->stores;
+        old->successor = new;
+        new->may_overwrite = old;
+    }
 }
 
 void update_in_place(struct build *build) {
@@ -214,7 +241,7 @@ void update_in_place(struct build *build) {
     const struct trace *trace = build->program->trace;
     for (int i = 0; i < trace->num_variables; i++)
         if (build->lasts[i] >= 0)
-            try_over_source(build, trace->variables[i].first, build->lasts[i], true);
-    for (int o = 0; o < trace->num_outputs; o++) try_over_input(build, o);
-    for (int value = 0; value < build->graph->num_values; value++) try_over_temporary(build, value);
+            try_over_variable(build, trace->variables[i].first, build->lasts[i]);
+    for (int value = 0; value < build->graph->num_values; value++) try_over_base(build, value);
+    for (int o = 0; build->body && o < trace->num_outputs; o++) try_over_input(build, o);
 }

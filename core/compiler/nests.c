@@ -19,21 +19,28 @@ static struct term *open_term(const struct build *build, int value, const struct
 
 void redirect(struct build *build, struct term *term, int value) {
     if ((term->same_as = open_term(build, value, term->nest, &term->map))) return;
+    term->value = value;
     term->next = build->values[value].terms;
     build->values[value].terms = term;
+}
+
+static struct term *new_term(struct build *build, struct draft *nest) {
+    if (++build->num_terms > MOST_TERMS_IN_ALL &&
+        !give_up(build, "its kernels would have more than %d terms", MOST_TERMS_IN_ALL))
+        return NULL;
+    struct term *term = ARENA_NEW(&build->arena, struct term, 1);
+    if (!term) return NULL;
+    term->nest = nest;
+    term->next_requested = nest->requested;
+    nest->num_terms++;
+    return nest->requested = term;
 }
 
 struct term *request(struct build *build, int value, struct draft *nest,
                      const struct loop_map *map) {
     struct term *term = open_term(build, value, nest, map);
-    if (term) return term;
-    if (++build->num_terms > MOST_TERMS_IN_ALL &&
-        !give_up(build, "its kernels would have more than %d terms", MOST_TERMS_IN_ALL))
-        return NULL;
-    if (!(term = ARENA_NEW(&build->arena, struct term, 1))) return NULL;
-    term->nest = nest;
+    if (term || !(term = new_term(build, nest))) return term;
     term->map = *map;
-    nest->num_terms++;
     redirect(build, term, value);
     return term;
 }
@@ -41,6 +48,7 @@ struct term *request(struct build *build, int value, struct draft *nest,
 struct kernel_term *define(struct term *term, enum term_kind kind, ivyc_dtype dtype) {
     term->next = term->nest->terms;
     term->nest->terms = term;
+    term->value = -1;
     term->definition.kind = kind;
     term->definition.dtype = dtype;
     return &term->definition;
@@ -136,5 +144,68 @@ bool place_piece(struct build *build, struct piece piece, int value) {
         !add_store(build, request(build, value, nest, &piece.map), &piece.access, piece.fold))
         return false;
     nest->uses->rough = piece.rough;
+    return true;
+}
+
+static void close_nest(struct build *build, const struct draft *nest) {
+    int kept = 0;
+    for (int i = 0; i < build->num_open_nests; i++)
+        if (build->open_nests[i] != nest) build->open_nests[kept++] = build->open_nests[i];
+    build->num_open_nests = kept;
+}
+
+static bool copy_terms(struct build *build, const struct draft *nest, struct draft *copy) {
+    for (struct term *term = nest->requested; term; term = term->next_requested) {
+        if (term->same_as) continue;
+        if (!(term->copy = new_term(build, copy))) return false;
+        term->copy->map = term->map;
+        term->copy->value = -1;
+        if (term->value >= 0) redirect(build, term->copy, term->value);
+    }
+    struct term **end = &copy->terms;
+    for (const struct term *term = nest->terms; term; term = term->next, end = &(*end)->next) {
+        (*end = term->copy)->definition = term->definition;
+        for (int i = 0; i < term->definition.num_operands; i++)
+            term->copy->operands[i] = resolved(term->operands[i])->copy;
+    }
+    return true;
+}
+
+static void narrow_nest(const struct build *build, struct draft *nest, int loop, int64_t first,
+                        int64_t end) {
+    struct piece piece;
+    for (struct term *term = nest->requested; term; term = term->next_requested) {
+        int rank = term->value < 0 || term->same_as ? 0 : rank_of(tensor_of(build, term->value));
+        piece = (struct piece){
+            .loops = nest->loops, .access = term->definition.access, .map = term->map};
+        piece_narrow(&piece, rank, loop, first, end);
+        piece_squeeze(&piece, rank);
+        term->map = piece.map;
+        term->definition.access = piece.access;
+    }
+    for (struct use *use = nest->uses; use; use = use->next_in_draft) {
+        piece = (struct piece){.loops = nest->loops, .access = use->access};
+        piece_narrow(&piece, 0, loop, first, end);
+        piece_squeeze(&piece, 0);
+        use->access = piece.access;
+        if (!use->next_in_draft) nest->loops = piece.loops;
+    }
+}
+
+bool cut_nest(struct build *build, struct draft *nest, int loop, int64_t at) {
+    close_nest(build, nest);
+    struct draft *edge = add_draft(build, TASK_KERNEL, nest->position / 2, nest->level);
+    if (!edge || !copy_terms(build, nest, edge)) return false;
+    edge->loops = nest->loops;
+    edge->is_edge = true;
+    build->num_edge_terms += edge->num_terms;
+    for (const struct use *use = nest->uses; use; use = use->next_in_draft) {
+        struct use *copy = add_use(build, edge, &use->access, use->stores);
+        if (!copy) return false;
+        copy->term = resolved(use->term)->copy;
+    }
+    int64_t length = nest->loops.values[loop];
+    narrow_nest(build, at < length - at ? edge : nest, loop, 0, at);
+    narrow_nest(build, at < length - at ? nest : edge, loop, at, length);
     return true;
 }

@@ -34,4 +34,8 @@ struct draft *add_draft(struct build *build, enum task_kind kind, int value, int
 /* Puts a piece of `value` in a nest of its shape, a new one if need be. */
 bool place_piece(struct build *build, struct piece piece, int value);
 
+/* Cuts a nest that folds nothing in two, before index `at` of a loop. The shorter part becomes a
+ * new nest, with a copy of every term. Neither takes any more pieces. */
+bool cut_nest(struct build *build, struct draft *nest, int loop, int64_t at);
+
 #endif

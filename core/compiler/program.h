@@ -54,6 +54,7 @@ struct buffer {
     ivyc_tensor *constant;           /* its elements, or NULL if each call provides them */
     struct shared_copy *shared_copy; /* the owner of that handle, or NULL if the program is */
     int next_born, next_dead;
+    int heir; /* of an input: the output that takes its memory if it is given up, or -1 */
     bool written, temporary; /* the latter if it has died by the end of a call */
     size_t start;            /* of a temporary on a device, within the workspace */
 };

@@ -61,13 +61,14 @@ static bool bind_sources(const struct run *run, ivyc_tensor *const *inputs) {
     for (int i = 0; i < trace->num_inputs; i++) {
         if (program->inputs[i] < 0) continue;
         const ivyc_tensor *input = inputs[i];
-        bool needs_copy =
-            program->buffers[program->inputs[i]].written
-                ? !(input->flags & TENSOR_EXPENDABLE) || storage_is_shared(input->storage)
-                : is_worth_staging(program, input);
-        if (UNLIKELY(needs_copy || !input->view.dense)) input = adapted_copy(input);
+        const struct buffer *buffer = &program->buffers[program->inputs[i]];
+        bool is_ours = input->flags & TENSOR_EXPENDABLE && !storage_is_shared(input->storage);
+        if (UNLIKELY(!input->view.dense ||
+                     (buffer->written ? !is_ours : is_worth_staging(program, input))))
+            is_ours = (input = adapted_copy(input));
         if (!input) return false;
         borrow(run, program->inputs[i], input);
+        if (is_ours && buffer->heir >= 0) borrow(run, buffer->heir, input);
     }
     return true;
 }

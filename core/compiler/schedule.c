@@ -183,11 +183,15 @@ bool schedule(struct build *build) {
     }
 
     struct program *program = build->program;
-    if (!(program->steps = ARENA_NEW(&program->arena, struct step, steps))) return false;
+    if (!(program->steps = ARENA_NEW(&program->arena, struct step, steps)) ||
+        !(build->work = ARENA_NEW(&build->arena, double, steps)))
+        return false;
     program->num_steps = steps;
     for (struct draft *draft = build->drafts; draft; draft = draft->next) {
         draft->step = steps - 1 - draft->step;
         program->steps[draft->step].num_tasks++;
+        build->work[draft->step] +=
+            (double)ints_product(as_ints(&draft->loops)) * (draft->num_terms + draft->num_stores);
         queue.count--;
     }
     return queue.count == 0 || give_up(build, "its kernels would wait for each other");

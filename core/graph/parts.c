@@ -60,7 +60,7 @@ static bool fill_with_excerpt(const struct excerpt *excerpt) {
         part.values[input->value] =
             trace_input(excerpt->trace->graph.values[input->value], input->role);
         if (!part.values[input->value]) return false;
-        body->trace.inputs[i].is_overwritten = input->is_overwritten;
+        body->trace.inputs[i].is_given_up = input->is_given_up;
     }
     for (int o = 0; o < excerpt->num_outputs; o++) part.needed[excerpt->outputs[o]] = true;
     bool going = part_apply(&part);

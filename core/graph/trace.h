@@ -24,7 +24,7 @@ struct traced_input {
     int value;   /* its place in the graph */
     int same_as; /* the first input that was the same tensor, which may be itself */
     bool is_variable;
-    bool is_overwritten; /* of a body: the output in the same place is best written over it */
+    bool is_given_up; /* of a body: it is expendable in most runs, as a carried value is */
     enum role role;
 };
 

@@ -54,7 +54,7 @@ static void list_carried(const struct planner *planner, int p) {
     for (int c = 0; c < planner->body->num_carried; c++) {
         if (planner->passes[c] != p) continue;
         pass->sources[pass->num_carried++] = (struct source){-1, c};
-        excerpt_input(&planner->excerpts[p], trace->inputs[c].value, SHARED);
+        excerpt_input(&planner->excerpts[p], trace->inputs[c].value, SHARED)->is_given_up = true;
         excerpt_output(&planner->excerpts[p], trace->outputs[c]);
     }
 }
@@ -92,18 +92,6 @@ static bool plan_pass(const struct planner *planner, int p) {
     return true;
 }
 
-/* A next value that is also kept would have to be copied before a step could overwrite it. */
-static bool build_pass(const struct planner *planner, int p) {
-    struct pass *pass = &planner->schedule->passes[p];
-    struct excerpt *excerpt = &planner->excerpts[p];
-    for (int c = 0; c < pass->num_carried; c++) {
-        int next = excerpt->outputs[c];
-        excerpt->inputs[c].is_overwritten =
-            !planner->is_available[next] || planner->sources[next].index < 0;
-    }
-    return (pass->body = body_hold(excerpt_body(excerpt)));
-}
-
 static bool plan(struct schedule *schedule, const struct body *whole) {
     struct hoisted hoisted = {NULL, whole};
     if (whole->conditional && !hoist(whole, &hoisted)) return false;
@@ -134,7 +122,8 @@ static bool plan(struct schedule *schedule, const struct body *whole) {
     }
     bool going = true;
     for (int p = 0; p < count && going; p++) going = plan_pass(&planner, p);
-    for (int p = 0; p < count && going; p++) going = build_pass(&planner, p);
+    for (int p = 0; p < count && going; p++)
+        going = (schedule->passes[p].body = body_hold(excerpt_body(&planner.excerpts[p])));
     return going;
 }
 
