@@ -1,7 +1,7 @@
 /* Which axis of a kernel fills the vectors, and how many lanes at a time. */
 #include "backends/generator/c_steps.h"
 
-enum { HEAVY_TERMS = 24, MOST_FOLDING_LANES = 32, MOST_COLUMNS = 256 };
+enum { HEAVY_TERMS = 24, FEW_GATHERS = 2, MOST_FOLDING_LANES = 32, MOST_COLUMNS = 256 };
 
 /* The last axis, unless it is too short to fill the vectors and another is long enough. */
 static int choose_axis(const struct kernel *kernel, int widest_lanes) {
@@ -20,7 +20,7 @@ void choose_lanes(struct c_writer *w, int vector_bytes) {
             widest = dtype_bytes(kernel->terms[i].dtype);
     w->axis = w->wrapped->period ? kernel->rank - 1 : choose_axis(kernel, vector_bytes / widest);
     w->lanes = 2;
-    bool gathers = false;
+    int gathers = 0;
     for (int i = 0; i < kernel->num_terms; i++) {
         const struct kernel_term *term = &kernel->terms[i];
         if (!(w->varies[i] >> w->axis & 1)) continue;
@@ -28,12 +28,16 @@ void choose_lanes(struct c_writer *w, int vector_bytes) {
         if ((term->dtype != IVYC_BOOL || term->kind == TERM_LOAD) &&
             dtype_bytes(term->dtype) < narrowest)
             narrowest = dtype_bytes(term->dtype);
-        gathers |= is_gathered(w, term);
+        gathers += is_gathered(w, term);
         varying++;
     }
     for (int i = 0; i < kernel->num_stores; i++)
         if (dtype_bytes(kernel->stores[i].dtype) < narrowest)
             narrowest = dtype_bytes(kernel->stores[i].dtype);
+
+    /* A gather is written out lane by lane. A vector of bytes has so many lanes that a few
+     * gathers take seconds to compile. */
+    if (gathers > FEW_GATHERS && narrowest < widest / 2) narrowest = widest / 2;
 
     /* Wider blocks cut the loop's own cost, break a fold's chain of additions, and let a fold over
      * rows read whole cache lines. They must not make the last block repeat much. */

@@ -180,6 +180,13 @@ static bool run_pass(const struct loop_run *run, int p) {
     return true;
 }
 
+/* About the square root of the steps. That is for a checkpoint as large as what one step keeps, and
+ * larger checkpoints are best fewer. */
+static int64_t balanced_length(const struct schedule *schedule, int64_t steps) {
+    double ratio = (double)schedule->checkpoint_bytes / (double)(schedule->kept_bytes + 1);
+    return (int64_t)ceil(sqrt((double)steps * fmax(ratio, 1)));
+}
+
 /* Drops every other checkpoint of the first pass. */
 static void double_segments(struct loop_run *run) {
     struct shelf *checkpoints = &run->passes[0].checkpoints;
@@ -205,7 +212,10 @@ static bool run_while_true(struct loop_run *run) {
             clear_shelf(&progress->kept);
             progress->kept_segment = -1;
         }
-        if (run->length / run->segment_length / 2 >= run->segment_length) double_segments(run);
+        int64_t segments = run->length / run->segment_length;
+        if (run->length % run->segment_length == 0 && segments % 2 == 0 &&
+            balanced_length(run->schedule, run->length) > run->segment_length)
+            double_segments(run);
         if ((run->length % run->segment_length == 0 && !leave_checkpoint(run, 0)) ||
             !step(run, 0, run->length, progress->kept_segment == 0) ||
             !read_first_bits(progress->carried[0], &goes_on))
@@ -220,7 +230,7 @@ static int64_t choose_segment_length(const struct loop_run *run) {
     if (every > 1) return every;
     int64_t fitting = (int64_t)(SEGMENT_BYTES / run->schedule->kept_bytes) + 1;
     int64_t root =
-        run->schedule->hoisted.rest->conditional ? 1 : (int64_t)ceil(sqrt((double)length));
+        run->schedule->hoisted.rest->conditional ? 1 : balanced_length(run->schedule, length);
     return fitting > root ? fitting : root;
 }
 

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HANDLE_BYTES = 400 }; /* roughly, for a handle and the header of its storage */
+/* A small value counts as this much. Keeping more of them than a thread has spare handles for costs
+ * more than computing them again. */
+enum { LEAST_KEPT_BYTES = 4096 };
 
 /* Each list is by value of the body's graph. */
 struct planner {
@@ -41,8 +43,8 @@ static void read_value(const struct planner *planner, int p, int value) {
         struct excerpt *keeper = &planner->excerpts[source->pass];
         source->index = keeper->num_outputs - planner->schedule->passes[source->pass].num_carried;
         excerpt_output(keeper, value);
-        planner->schedule->kept_bytes +=
-            bytes_of(planner->body->trace.graph.values[value]) + HANDLE_BYTES;
+        size_t bytes = bytes_of(planner->body->trace.graph.values[value]);
+        planner->schedule->kept_bytes += bytes > LEAST_KEPT_BYTES ? bytes : LEAST_KEPT_BYTES;
     }
     planner->schedule->passes[p].sources[planner->excerpts[p].num_inputs] = *source;
     excerpt_input(&planner->excerpts[p], value, SHARED);
@@ -124,6 +126,9 @@ static bool plan(struct schedule *schedule, const struct body *whole) {
     for (int p = 0; p < count && going; p++) going = plan_pass(&planner, p);
     for (int p = 0; p < count && going; p++)
         going = (schedule->passes[p].body = body_hold(excerpt_body(&planner.excerpts[p])));
+    for (int c = 0; c < body->num_carried && going; c++)
+        if (planner.passes[c] < count - 1)
+            schedule->checkpoint_bytes += bytes_of(input_model(body, c));
     return going;
 }
 

@@ -27,7 +27,8 @@ struct schedule {
     struct hoisted hoisted; /* the passes take their inputs from those of `rest` */
     struct pass *passes;
     int num_passes;
-    size_t kept_bytes; /* roughly, what all the passes keep for one step */
+    size_t kept_bytes;       /* roughly, what all the passes keep for one step */
+    size_t checkpoint_bytes; /* what those before the last carry */
 };
 
 /* It is worked out once, and lasts as long as the body. NULL on failure. */
