@@ -46,6 +46,71 @@ LOOP_TEST(a_slice_written_before_a_call_costs_the_slice_and_is_undone_on_failure
     ivyc_free(cache.rows);
 }
 
+/* The second write covers part of the first, so they must be undone in the right order. */
+static ivyc_status write_twice_then_gather(ivyc_tensor *const *inputs, ivyc_tensor **outputs,
+                                           void *rows) {
+    ivyc_tensor *pair = ivyc_broadcast_to(inputs[0], IVYC_INTS(2, 1));
+    ASSERT_OK(ivyc_assign_dynamic_slice(rows, pair, inputs[1], 0));
+    ASSERT_OK(ivyc_assign_dynamic_slice(rows, ivyc_neg(pair), inputs[2], 0));
+    outputs[0] = ivyc_slice(ivyc_gather(rows, inputs[3], 0), ":, 0");
+    return IVYC_OK;
+}
+
+#define AT(...) VECTOR_OF(IVYC_INT64, __VA_ARGS__)
+
+TEST(dynamic_slices_cost_the_slice_and_are_undone_on_failure) {
+    ivyc_tensor *rows = ivyc_variable(ivyc_ones(IVYC_INTS(ROWS, COLUMNS), IVYC_FLOAT32)), *output;
+    ASSERT_OK(ivyc_assign_slice(rows, ivyc_scalar(1), "0")); /* ends the sharing with the ones */
+    ivyc_compiled *fn = ivyc_compile_fn(write_twice_then_gather, rows, 4, 1);
+    ivyc_pool_trim();
+    ASSERT_VALUES(run(fn, IVYC_LIST(VECTOR(5), AT(1), AT(2), AT(0, 1, 2, 3))), 1, 5, -5, -5);
+    ck_assert_uint_lt(ivyc_pool_bytes(), sizeof(float) * ROWS * COLUMNS / 4);
+
+    ASSERT_FAILS(ivyc_call(fn, IVYC_LIST(VECTOR(7), AT(0), AT(1), AT(0, 1, 2, ROWS)), &output),
+                 IVYC_ERROR_INDEX, "out of range");
+    ASSERT_FAILS(ivyc_call(fn, IVYC_LIST(VECTOR(7), AT(3), AT(ROWS - 1), AT(0, 1, 2, 3)), &output),
+                 IVYC_ERROR_INDEX, "out of range");
+    ASSERT_VALUES(ivyc_slice(rows, ":5, 4"), 1, 5, -5, -5, 1);
+    ASSERT_VALUES(ivyc_slice(rows, "-1, 4"), 1);
+    ivyc_compiled_free(fn);
+    ivyc_free(rows);
+}
+
+static ivyc_status write_row(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
+    (void)user;
+    outputs[0] = ivyc_set_dynamic_slice(inputs[0], ivyc_scalar(9), inputs[1], 0);
+    return IVYC_OK;
+}
+
+static ivyc_status leave_rows(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
+    (void)user;
+    outputs[0] = inputs[0];
+    return IVYC_OK;
+}
+
+static ivyc_status write_valid_row(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
+    return ivyc_cond(ivyc_less(inputs[1], ivyc_scalar_int(ROWS)),
+                     IVYC_FUNCTION(write_row, user, 2, 1), IVYC_FUNCTION(leave_rows, user, 2, 1),
+                     inputs, outputs);
+}
+
+static ivyc_status write_rows(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
+    return ivyc_scan(IVYC_FUNCTION(write_valid_row, user, 2, 1), inputs, 1, outputs, NULL);
+}
+
+/* A second copy of the rows would be in the pool afterwards. */
+LOOP_TEST(a_loop_updates_its_carried_value_in_place_even_in_a_branch, 2) {
+    ivyc_tensor *in[] = {ivyc_ones(IVYC_INTS(ROWS, COLUMNS), IVYC_FLOAT32), AT(1, ROWS, 3, 4)},
+                *out;
+    ivyc_compiled *fn = ivyc_compile_fn(write_rows, NULL, 2, 1);
+    ivyc_pool_trim();
+    ASSERT_OK(row ? ivyc_call(fn, in, &out) : write_rows(in, &out, NULL));
+    ck_assert_uint_lt(ivyc_pool_bytes(), sizeof(float) * ROWS * COLUMNS / 4);
+    ASSERT_VALUES(ivyc_slice(out, ":6, 7"), 1, 9, 1, 9, 9, 1);
+    ASSERT_VALUES(ivyc_slice(in[0], ":2, 7"), 1, 1);
+    ivyc_compiled_free(fn);
+}
+
 static ivyc_status scale_by_variable(ivyc_tensor *const *inputs, ivyc_tensor **outputs,
                                      void *user) {
     outputs[0] = ivyc_mul(inputs[0], *(ivyc_tensor **)user);

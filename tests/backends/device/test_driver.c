@@ -261,3 +261,31 @@ GPU_TEST(an_update_needs_no_kernel_that_could_fail_to_build) {
         ivyc_free(vs[i]);
     }
 }
+
+static ivyc_status add_entry(ivyc_tensor *const *in, ivyc_tensor **out, void *table) {
+    out[0] = ivyc_add(in[0], ivyc_dynamic_slice(table, in[1], 1, 0));
+    return IVYC_OK;
+}
+
+static ivyc_status add_entries(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    (void)user;
+    return ivyc_scan(IVYC_FUNCTION(add_entry, in[2], 2, 1), in, 1, out, NULL);
+}
+
+/* Every step could fail, and the host keeps records for only 64 such calls. */
+GPU_LOOP_TEST(a_loop_of_fixed_length_never_waits, 2) {
+    ivyc_tensor *offsets = ivyc_ones(IVYC_INTS(200), IVYC_INT64), *sum;
+    ivyc_tensor *in[] = {VECTOR(0), offsets, VECTOR(5, 3)};
+    ivyc_compiled *fn = ivyc_compile_fn(add_entries, NULL, 3, 1);
+    for (int round = 0; round < 2; round++) {
+        int waits = driver.waits;
+        ASSERT_OK(row ? ivyc_call(fn, in, &sum) : add_entries(in, &sum, NULL));
+        if (round > 0) ck_assert_int_eq(driver.waits, waits);
+        ASSERT_VALUES(sum, 600);
+    }
+    in[1] = ivyc_set_slice(offsets, ivyc_scalar_int(7), "100");
+    ASSERT_OK(row ? ivyc_call(fn, in, &sum) : add_entries(in, &sum, NULL));
+    ASSERT_SPOILED(sum, IVYC_ERROR_INDEX, "index 7 is out of range");
+    ASSERT_VALUES(ivyc_gather(in[2], VECTOR_OF(IVYC_INT64, 1), 0), 3);
+    ivyc_compiled_free(fn);
+}
