@@ -44,8 +44,10 @@ void ivyc_set_random_state(ivyc_random_state state) {
     }
     struct draw draw = {.restarts = 1, .state = state};
     call_begin(__func__);
-    call_end(status_of(apply_for(tensor_new(NULL, IVYC_INT64, IVYC_INTS(0)),
-                                 OP(&draw_primitive, &draw), NULL, 0)));
+    ivyc_status status = call_end(status_of(apply_for(tensor_new(NULL, IVYC_INT64, IVYC_INTS(0)),
+                                                      OP(&draw_primitive, &draw), NULL, 0)));
+    /* The caller cannot be told, so the trace must fail. */
+    if (status != IVYC_OK) spoil_trace(status, "set the random state");
 }
 
 void ivyc_seed(uint64_t seed) { ivyc_set_random_state((ivyc_random_state){seed, 0, 0}); }

@@ -157,48 +157,54 @@ static ivyc_tensor *make_stand_in(struct trace *trace, ivyc_tensor *const *input
     return entry->stand_in;
 }
 
-ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
-                         int num_outputs) {
-    for (int i = 0; i < num_outputs; i++) outputs[i] = NULL;
+static ivyc_status run_and_check(ivyc_function f, const char *name, ivyc_tensor *const *inputs,
+                                 ivyc_tensor **outputs) {
+    for (int i = 0; i < f.num_outputs; i++) outputs[i] = NULL;
     unsigned failures = this_thread.failures;
     struct callback callback = callback_begin();
-    ivyc_status status = callback_end(&callback, fn(inputs, outputs, user));
-    for (int i = 0; i < num_outputs && status == IVYC_OK; i++) {
+    ivyc_status status = callback_end(&callback, f.fn(inputs, outputs, f.user));
+    for (int i = 0; i < f.num_outputs && status == IVYC_OK; i++) {
         if (!outputs[i] && this_thread.failures == failures)
-            return FAIL(IVYC_ERROR_ARGUMENT, "the callback left output %d NULL%s%s", i,
-                        *ivyc_last_error() ? "; the error before that was " : "", ivyc_last_error());
+            return FAIL(IVYC_ERROR_ARGUMENT, "%s left output %d NULL%s%s", name, i,
+                        *ivyc_last_error() ? "; the error before that was " : "",
+                        ivyc_last_error());
         if (is_none(outputs[i]))
-            return FAIL(IVYC_ERROR_ARGUMENT, "the callback gave IVYC_NONE for output %d, which is not optional", i);
+            return FAIL(IVYC_ERROR_ARGUMENT,
+                        "%s gave IVYC_NONE for output %d, which is not optional", name, i);
         status = status_of(check_operand_list(&outputs[i], 1, 1));
     }
     return status;
 }
 
-ivyc_status note_read(ivyc_status status) {
+void spoil_trace(ivyc_status status, const char *attempt) {
     struct trace *trace = this_thread.trace;
-    if (status != IVYC_OK && trace && trace->failed_read == IVYC_OK) {
-        trace->failed_read = status;
-        trace->failed_read_message = strdup(ivyc_last_error());
-    }
+    if (!trace || trace->spoiled.status != IVYC_OK) return;
+    trace->spoiled.status = status;
+    trace->spoiled.attempt = attempt;
+    trace->spoiled.message = strdup(ivyc_last_error());
+}
+
+ivyc_status note_read(ivyc_status status) {
+    if (status != IVYC_OK) spoil_trace(status, "read a value");
     return status;
 }
 
 /* A callback that went on to fail for another cause keeps that message too. */
-static ivyc_status report_failed_read(const struct trace *trace, ivyc_status callback_status) {
-    const char *cause =
-        trace->failed_read_message ? trace->failed_read_message : "out of memory for the cause";
+static ivyc_status report_spoiled(const struct trace *trace, ivyc_status callback_status) {
+    const char *attempt = trace->spoiled.attempt, *cause = trace->spoiled.message
+                                                               ? trace->spoiled.message
+                                                               : "out of memory for the cause";
     if (callback_status == IVYC_OK || strcmp(cause, ivyc_last_error()) == 0)
-        return FAIL(trace->failed_read, "the callback failed to read a value: %s", cause);
-    return ivyc_fail(callback_status, "%s (before that, the callback failed to read a value: %s)",
-                     ivyc_last_error(), cause);
+        return FAIL(trace->spoiled.status, "the callback failed to %s: %s", attempt, cause);
+    return ivyc_fail(callback_status, "%s (before that, the callback failed to %s: %s)",
+                     ivyc_last_error(), attempt, cause);
 }
 
-ivyc_status run_traced(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
-                       int num_outputs) {
-    ivyc_status status = run_function(fn, user, inputs, outputs, num_outputs);
-    return this_thread.trace->failed_read == IVYC_OK
-               ? status
-               : report_failed_read(this_thread.trace, status);
+ivyc_status run_function(ivyc_function f, const char *name, ivyc_tensor *const *inputs,
+                         ivyc_tensor **outputs) {
+    ivyc_status status = run_and_check(f, name, inputs, outputs);
+    const struct trace *trace = this_thread.trace;
+    return trace && trace->spoiled.status != IVYC_OK ? report_spoiled(trace, status) : status;
 }
 
 static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
@@ -215,7 +221,8 @@ static ivyc_status run_callback(struct trace *trace, ivyc_fn fn, void *user,
         if (!handles[i]) return failure();
     }
     ivyc_tensor **outputs = handles + trace->num_inputs;
-    ivyc_status status = run_traced(fn, user, handles, outputs, num_outputs);
+    ivyc_status status = run_function(IVYC_FUNCTION(fn, user, trace->num_inputs, num_outputs),
+                                      "the callback", handles, outputs);
     for (int i = 0; i < num_outputs && status == IVYC_OK; i++)
         status = status_of(trace_output(outputs[i]));
     return status;
@@ -241,7 +248,7 @@ void trace_end(struct trace *trace) {
     id_index_free(&trace->met_index);
     free(trace->captured);
     free(trace->met);
-    free(trace->failed_read_message);
+    free(trace->spoiled.message);
 }
 
 ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,

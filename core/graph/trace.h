@@ -71,14 +71,18 @@ struct trace {
     ivyc_tensor **met;
     int met_capacity;
     struct id_index met_index;
-    /* Only while tracing: the first read of values that failed, or IVYC_OK, and its message. */
-    ivyc_status failed_read;
-    char *failed_read_message;
+    /* Only while tracing: the first failure that the callback may not ignore, or IVYC_OK. */
+    struct {
+        ivyc_status status;
+        const char *attempt;
+        char *message;
+    } spoiled;
 };
 
-/* Calls fn as a callback, and checks that it gave every output. The running call owns them. */
-ivyc_status run_function(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
-                         int num_outputs);
+/* Calls f as a callback, and checks that it gave every output and did not spoil the running trace.
+ * The running call owns the outputs. `name` stands for f in messages. */
+ivyc_status run_function(ivyc_function f, const char *name, ivyc_tensor *const *inputs,
+                         ivyc_tensor **outputs);
 
 /* Around recording into a zeroed trace. Outer gradients and traces see none of it. */
 void trace_begin(struct trace *trace);
@@ -92,14 +96,14 @@ bool trace_output(const ivyc_tensor *x);
 bool list_as_input(struct trace *trace, int value, enum role role);
 bool list_as_output(struct trace *trace, int value);
 
-/* As run_function, inside the running trace. It fails if fn tried to read a traced value. */
-ivyc_status run_traced(ivyc_fn fn, void *user, ivyc_tensor *const *inputs, ivyc_tensor **outputs,
-                       int num_outputs);
-
 /* Fills a zeroed trace by calling fn on stand-ins for the inputs. Free it even on failure. */
 ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
                            const struct input_list *inputs, int num_outputs);
 void trace_free(struct trace *trace);
+
+/* Makes the running trace fail with the last error, whatever its callback returns. `attempt` is
+ * what the callback failed to do. */
+void spoil_trace(ivyc_status status, const char *attempt);
 
 /* Every call that hands values to C passes its status through this. A read that fails inside a
  * trace fails the whole trace, whatever the callback returns: it may have gone on to branch on a

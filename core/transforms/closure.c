@@ -16,8 +16,8 @@ bool call_callback(ivyc_function f, const char *no_assignments, ivyc_tensor *con
     if (!own || !nesting_enter()) return false;
     const char *outer = this_thread.no_assignments;
     if (no_assignments) this_thread.no_assignments = no_assignments;
-    bool going = (this_thread.trace ? run_traced : run_function)(f.fn, f.user, own, outputs,
-                                                                 f.num_outputs) == IVYC_OK;
+    bool going =
+        run_function(f, no_assignments ? no_assignments : "the callback", own, outputs) == IVYC_OK;
     this_thread.no_assignments = outer;
     nesting_leave();
     for (int o = 0; o < f.num_outputs && going; o++) going = (outputs[o] = identity_of(outputs[o]));

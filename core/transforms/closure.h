@@ -45,7 +45,7 @@ bool capture_variables(struct closure *closure, const struct trace *trace,
 bool sets_random_state(const struct trace *trace);
 
 /* Runs a callback, inside a trace or on real values. It gets and gives handles of its own. If
- * `no_assignments` is not NULL, it names the callback in the error for an assignment. */
+ * `no_assignments` is not NULL, the callback may not assign, and that names it in errors. */
 bool call_callback(ivyc_function f, const char *no_assignments, ivyc_tensor *const *inputs,
                    ivyc_tensor **outputs);
 

@@ -13,7 +13,8 @@
 
 #define REGENERATE                                                                                 \
     "Define the function in tests/oracle/generator/ if it is new, and run `make "                  \
-    "regenerate-oracle PYTHON=...` with a Python that has NumPy and PyTorch."
+    "regenerate-oracle PYTHON=...` with a Python that has NumPy and PyTorch, or for jax.bin "      \
+    "`make regenerate-oracle-transforms` with one that has JAX."
 
 static struct {
     const char *name;
