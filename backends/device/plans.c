@@ -150,5 +150,9 @@ static ivyc_status launch_planned(const struct kernel_library *library, int kern
                             parameter_bytes(planned->num_buffers));
 }
 
-const struct kernel_compiler device_compiler = {
-    .compile = compile, .release = release, .threads = 1, .run = run, .launch = launch_planned, .share_faults = share_faults};
+const struct kernel_compiler device_compiler = {.compile = compile,
+                                                .release = release,
+                                                .threads = 1,
+                                                .run = run,
+                                                .launch = launch_planned,
+                                                .share_faults = share_faults};

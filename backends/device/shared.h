@@ -35,7 +35,7 @@ struct fault_log {
     pthread_mutex_t lock; /* also guards the buffers' marks; nothing else is locked under it */
     struct buffer *records, *marked;
     int num_reserved;
-    uint64_t reads; /* how many times the records have been read and let go */
+    uint64_t reads;                  /* how many times the records have been read and let go */
     uint64_t threads[FAULT_RECORDS]; /* the thread that reserved each record */
     uint64_t slot_record;            /* the running slot's record as a bit, or 0 */
     uint64_t faults;                 /* how many there have been */

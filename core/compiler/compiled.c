@@ -317,7 +317,8 @@ ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *const *inputs, ivyc_tensor
     ivyc_tensor **results = scratch_allocate((size_t)fn->num_outputs * sizeof(ivyc_tensor *));
     ivyc_status status = call_end_with_all(results ? call(fn, inputs, results) : failure(), results,
                                            fn->num_outputs);
-    for (int i = 0; i < fn->num_outputs && status == IVYC_OK; i++) outputs[i] = results[i];
+    for (int i = 0; results && i < fn->num_outputs && status == IVYC_OK; i++)
+        outputs[i] = results[i];
     if (status != IVYC_OK) clear_results(outputs, fn->num_outputs, inputs, fn->num_inputs);
     scratch_release(results);
     return status;

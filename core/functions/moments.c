@@ -160,8 +160,10 @@ static COMPOSITION(compose_second_moment) {
             : spread_of(x, moment->mask, ivyc_scalar(0));
     double terms = count_terms(x, moment->mask);
     const ivyc_tensor *variance =
-        moment->correction ? ivyc_mul(spread.variance, ivyc_div(ivyc_scalar(terms), ivyc_scalar(terms - moment->correction)))
-                           : spread.variance;
+        moment->correction
+            ? ivyc_mul(spread.variance,
+                       ivyc_div(ivyc_scalar(terms), ivyc_scalar(terms - moment->correction)))
+            : spread.variance;
     out[0] = conform(
         times_unit(moment->which == DEVIATION ? ivyc_sqrt(variance) : times_unit(variance, &spread),
                    &spread),

@@ -133,7 +133,7 @@ static ivyc_status differentiate(ivyc_loss_fn fn, void *user, ivyc_tensor *const
     ivyc_tensor *loss = watch_sources(&tape, xs, count) ? record_loss(&tape, fn, user, xs) : NULL;
     memset(results, 0, (size_t)count * sizeof(ivyc_tensor *));
     ivyc_tensor *one = (results[count] = identity_of(loss)) ? ivyc_ones_like(loss) : NULL;
-    bool going = one && walk_back(&tape, &loss, &one, 1, results);
+    bool going = loss && one && walk_back(&tape, &loss, &one, 1, results);
     for (int i = 0; i < count && going; i++)
         going = results[i] || (results[i] = ivyc_zeros_like(tape.graph.values[i]));
     graph_free(&tape.graph);

@@ -80,13 +80,11 @@ bool refuse_difference(const char *subject, int index, const ivyc_tensor *x, con
                       index, place_text(x), here, place_text(other), there);
 }
 
-bool give_empty_stacks(const struct body *body, int first, int end,
-                       ivyc_tensor **outputs) {
+bool give_empty_stacks(const struct body *body, int first, int end, ivyc_tensor **outputs) {
     for (int o = first; o < end; o++) {
         const ivyc_tensor *model = output_model(body, o);
         struct dims room;
-        outputs[o] = tensor_new(model->backend, dtype_of(model),
-                                led_by(&room, 0, shape_of(model)));
+        outputs[o] = tensor_new(model->backend, dtype_of(model), led_by(&room, 0, shape_of(model)));
         if (!outputs[o] || !tensor_allocate(outputs[o])) return false;
     }
     return true;

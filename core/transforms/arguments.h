@@ -61,8 +61,7 @@ struct outcome {
     }
 
 /* Sets outputs `first` to `end` - 1 to stacks of none of the body's, which are not scalars. */
-bool give_empty_stacks(const struct body *body, int first, int end,
-                       ivyc_tensor **outputs);
+bool give_empty_stacks(const struct body *body, int first, int end, ivyc_tensor **outputs);
 
 /* The whole body of a public transform. `work` fills the outcome, and gives false on failure. */
 #define TRANSFORM_CALL(outcome, work) (call_begin(__func__), end_transform(outcome, work))

@@ -14,7 +14,8 @@ ivyc_tensor *chosen_by_example(const ivyc_tensor *conditions, const ivyc_tensor 
     if (computes(dtype_of(a))) return ivyc_where(reshaped(conditions, as_ints(&shape)), a, b);
 
     /* Elements of a type that is only for storage can still be moved. */
-    const ivyc_tensor *rows = iota(a->backend, a->dims[0]), *both[] = {a, broadcast(b, shape_of(a))};
+    const ivyc_tensor *rows = iota(a->backend, a->dims[0]),
+                      *both[] = {a, broadcast(b, shape_of(a))};
     rows = ivyc_where(conditions, rows, ivyc_add(rows, ivyc_scalar_int(a->dims[0])));
     return (ivyc_tensor *)take(ivyc_concatenate((ivyc_tensor *const *)both, 2, 0), rows, 0);
 }

@@ -8,7 +8,7 @@
 /* A caller's tangent or cotangent for a value. It becomes NULL if it is IVYC_NONE. */
 static bool read_derivative(ivyc_tensor **x, const char *name, int index, const ivyc_tensor *value,
                             const char *kind, struct backend *home) {
-    if (is_none(*x)) {
+    if (!*x || is_none(*x)) {
         *x = NULL;
         return true;
     }

@@ -35,8 +35,7 @@ static ivyc_tensor **examples_of(ivyc_tensor *const *inputs, int count, const bo
 static bool run_batch(const struct closure *closure, const struct batch *batch,
                       ivyc_tensor *const *inputs, const bool *mapped, ivyc_tensor **outputs) {
     const struct body *body = closure->body;
-    if (batch->size == 0)
-        return give_empty_stacks(body, 0, closure->num_outputs, outputs);
+    if (batch->size == 0) return give_empty_stacks(body, 0, closure->num_outputs, outputs);
 
     int count = body->trace.num_inputs;
     ivyc_tensor **operands = closure_operands(closure, inputs, batch->size);
@@ -76,8 +75,11 @@ static bool vmap(ivyc_function f, ivyc_tensor *const *inputs, ivyc_ints listed,
     const bool *mapped = listed_inputs(listed, f.num_inputs, "mapped");
     struct mapping mapping = {.f = f};
     struct closure closure;
-    struct tracing tracing = {run_example, &mapping, f.num_inputs, f.num_outputs, "the function of ivyc_vmap", false, true};
-    ivyc_tensor **examples = mapped ? examples_of(inputs, f.num_inputs, mapped, &mapping.batch) : NULL;
+    struct tracing tracing = {
+        run_example, &mapping, f.num_inputs, f.num_outputs, "the function of ivyc_vmap",
+        false,       true};
+    ivyc_tensor **examples =
+        mapped ? examples_of(inputs, f.num_inputs, mapped, &mapping.batch) : NULL;
     ivyc_tensor **outputs = examples ? SCOPE_NEW(ivyc_tensor *, f.num_outputs) : NULL;
     outcome->lists[0].values = outputs;
     return outputs && trace_closure(&closure, &tracing, examples) &&

@@ -36,9 +36,9 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *con
                                              ivyc_tensor **outputs);
 
 /* Turns eager mode on or off, for debugging. While it is on, each ivyc_call runs the callback
- * itself on real values, which you can print or look at in a debugger. So do its loops and branches. C values are then read at
- * every call, and a failure does not undo earlier assignments. The plans are kept for when it is
- * turned off. A NULL fn is ignored. */
+ * itself on real values, which you can print or look at in a debugger. So do its loops and
+ * branches. C values are then read at every call, and a failure does not undo earlier assignments.
+ * The plans are kept for when it is turned off. A NULL fn is ignored. */
 IVYC_API void ivyc_compiled_set_eager(ivyc_compiled *fn, bool eager);
 
 /* Names fn in timing logs, in place of its callback's symbol or address. The name is copied, and
@@ -53,7 +53,8 @@ IVYC_API ivyc_tensor *ivyc_constant(const ivyc_tensor *x);
 IVYC_API int ivyc_compiled_traces(const ivyc_compiled *fn);
 
 /* How many kernels and library calls are in the latest plan that ivyc_call ran. A kernel is one
- * pass over memory by generated code. Those in a loop count once. -1 if fn is NULL or has no plan yet. */
+ * pass over memory by generated code. Those in a loop count once. -1 if fn is NULL or has no plan
+ * yet. */
 IVYC_API int ivyc_compiled_kernels(const ivyc_compiled *fn);
 
 /* Why the latest plan, or a loop or branch in it, replays its operations one by one. NULL if none

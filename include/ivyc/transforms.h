@@ -85,7 +85,8 @@ typedef struct {
     int64_t length; /* -1, for that of the sliced inputs; the number of steps */
     bool reverse;   /* false; true runs from the last slice to the first */
     /* 0, for about the square root of the length, or more if they are small; a gradient keeps the
-     * carried values of one step in this many, and computes those between again. With 1 it keeps them all. */
+     * carried values of one step in this many, and computes those between again. With 1 it keeps
+     * them all. */
     int64_t checkpoint_every;
 } ivyc_scan_options;
 
@@ -108,20 +109,24 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_scan(ivyc_function body, ivyc_tensor *co
                                              const ivyc_scan_options *options);
 
 /* Replaces the inputs by the body's outputs for as long as `test` of them is true, but at most
- * `most_steps` times. Reaching that limit is no error. `test` gives one element, which is true if it is not 0. Values keep their shapes and types, as in ivyc_scan. Under ivyc_vmap each example stops by itself. Neither callback may draw random numbers. */
+ * `most_steps` times. Reaching that limit is no error. `test` gives one element, which is true if
+ * it is not 0. Values keep their shapes and types, as in ivyc_scan. Under ivyc_vmap each example
+ * stops by itself. Neither callback may draw random numbers. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_while_loop(ivyc_function test, ivyc_function body,
                                                    ivyc_tensor *const *inputs, int64_t most_steps,
                                                    ivyc_tensor **outputs);
 
-/* Runs one of two functions, as a condition of one element chooses: it is true if it is not 0. Their outputs must agree in shape
- * and type. The other has no effect: a NaN or a bad index in it reaches neither result nor
- * gradient, even under ivyc_vmap. Neither may draw random numbers. */
+/* Runs one of two functions, as a condition of one element chooses: it is true if it is not 0.
+ * Their outputs must agree in shape and type. The other has no effect: a NaN or a bad index in it
+ * reaches neither result nor gradient, even under ivyc_vmap. Neither may draw random numbers. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_cond(const ivyc_tensor *condition, ivyc_function if_true,
                                              ivyc_function if_false, ivyc_tensor *const *inputs,
                                              ivyc_tensor **outputs);
 
 /* Runs `forward`, and differentiates it by `backward`. That gets the inputs, the outputs and the
- * outputs' cotangents, and gives a gradient for each input, or IVYC_NONE for zero. The cotangent of an output that is not used is zeros, and of one that is not a float IVYC_NONE. `backward` is itself differentiated for higher orders, and ivyc_jvp needs it to be linear in the cotangents.
+ * outputs' cotangents, and gives a gradient for each input, or IVYC_NONE for zero. The cotangent of
+ * an output that is not used is zeros, and of one that is not a float IVYC_NONE. `backward` is
+ * itself differentiated for higher orders, and ivyc_jvp needs it to be linear in the cotangents.
  *
  * `backward` is called later, so its `user` must outlast the enclosing gradient or compiled
  * function, and may lead to no tensor but constants. Differentiating by a tensor that `forward`

@@ -17,8 +17,7 @@ struct stencil {
 };
 
 static ivyc_tensor *along(const ivyc_tensor *x, int axis, int64_t start, int64_t length) {
-    static const char *const before[] = {"", ":, ", ":, :, "};
-    return ivyc_slice(x, "%s%d:%d", before[axis], (int)start, (int)(start + length));
+    return ivyc_slice(x, "%.*s%d:%d", 2 * axis, ":,:,", (int)start, (int)(start + length));
 }
 
 static ivyc_tensor *extended(const struct stencil *stencil, ivyc_tensor *x) {
@@ -39,7 +38,7 @@ static ivyc_tensor *applied(const struct stencil *stencil, ivyc_tensor *x) {
         ivyc_tensor *shifted = whole;
         for (int axis = 0; axis < stencil->rank; axis++)
             shifted =
-                along(shifted, axis, stencil->taps[k][axis], ivyc_dim(whole, axis) - 2 * reach);
+                along(shifted, axis, stencil->taps[k][axis], ivyc_dim(whole, axis) - reach - reach);
         sum = k % 2 ? ivyc_sub(sum, shifted) : ivyc_add(sum, ivyc_add(shifted, shifted));
     }
     if (stencil->boundary != KEPT) return sum;
