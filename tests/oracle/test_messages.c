@@ -132,8 +132,10 @@ static void misshape(const struct trial *trial, int operand, int axis) {
 }
 
 static void misshape_each_axis(const struct trial *trial) {
-    /* This one complains of its callback's result. */
-    if (strcmp(trial->function->name, "execute_with_gradients") == 0) return;
+    /* These complain of what their callbacks take or give. */
+    if (strcmp(trial->function->name, "execute_with_gradients") == 0 ||
+        strcmp(trial->module, "transforms") == 0)
+        return;
     struct arguments a;
     ASSERT_OK(arguments_build(&a, trial->text, trial->dtype, DENSE, 0));
     for (int operand = 0; operand < a.num_tensors; operand++) {

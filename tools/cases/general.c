@@ -68,6 +68,8 @@ GIVES(broadcast_to, ivyc_broadcast_to(X(0), LIST(0)))
 GIVES(flip, ivyc_flip(X(0), LIST(0)))
 GIVES(slice, ivyc_slice(X(0), "%s", a->text))
 GIVES(set_slice, ivyc_set_slice(X(0), X(1), "%s", a->text))
+GIVES(dynamic_slice, ivyc_dynamic_slice(X(0), X(1), INT(0), INT(1)))
+GIVES(set_dynamic_slice, ivyc_set_dynamic_slice(X(0), X(1), X(2), INT(0)))
 GIVES(concatenate, ivyc_concatenate(a->tensors, a->num_tensors, INT(0)))
 GIVES(stack, ivyc_stack(a->tensors, a->num_tensors, INT(0)))
 GIVES_SEVERAL(unstack, INT(1), ivyc_unstack(X(0), INT(0), results, INT(1)))
@@ -148,6 +150,12 @@ const struct function general_functions[] = {
     {NAMED(set_slice), STORED, EXACT, "x[D] s:1 '::2'",
      "x[4,5] x[2,3] '1:-1, ::2'|x[2,3,4] x[4] '-1, ..., ::-1'|x[6] n:1 '4:1:-2'|x[6] x[0] '4:2'|"
      "x[3] x[3] ':'|x[] x[] '...'"},
+    {NAMED(dynamic_slice), STORED, EXACT, "x[D] i[]:0:1 R 0",
+     "x[7] i[]:0:5 3 0|x[4,5] i[1]:-5:-1 2 -1|x[2,6,3] i[]:-6:6 1 1|x[3,2] n:1 2 0|x[70] i[]:0:4 67 0|"
+     "x[4] i[]:0:5 0 0|x[3,0] i[]:0:2 2 0"},
+    {NAMED(set_dynamic_slice), STORED, EXACT, "x[D] x[R] i[]:0:1 0",
+     "x[7] x[3] i[]:0:5 0|x[4,5] x[2] i[1]:-5:-1 -1|x[2,6,3] x[3] i[]:-6:6 1|x[3,2] n:1 n:-1 0|"
+     "x[4,67] x[2,67] i[]:0:3 0|x[3] x[3] i[]:0:1 0|x[4] x[0] i[]:0:5 0|x[3,0] x[2,0] i[]:0:2 0"},
     {NAMED(concatenate), STORED, EXACT, "2*x[D] 0",
      "x[2] x[3] 0|x[2,1] x[2,0] x[2,3] -1|x[1,2,3] x[2,2,3] 0|x[0,2] x[0,1] 1|9*x[2,1] 1"},
     {NAMED(stack), STORED, EXACT, "2*x[D] 0", "3*x[] 0|2*x[2,3] 1|3*x[2,11] -1|2*x[0] 0"},

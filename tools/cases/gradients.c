@@ -9,6 +9,7 @@ OF_ONE(variable)
 OF_ONE(stop_gradient)
 GIVES_SEVERAL(assign, 0, ivyc_assign(X(0), X(1)))
 GIVES_SEVERAL(assign_slice, 0, ivyc_assign_slice(X(0), X(1), "%s", a->text))
+GIVES_SEVERAL(assign_dynamic_slice, 0, ivyc_assign_dynamic_slice(X(0), X(1), X(2), INT(0)))
 GIVES_SEVERAL(execute_with_gradients, 2,
               ivyc_execute_with_gradients(first_square, NULL, a->tensors, 1, &results[0],
                                           &results[1]))
@@ -28,6 +29,8 @@ const struct function gradient_functions[] = {
     {NAMED(assign), STORED, EXACT | NO_GRADIENT, "v[D] x[D]", "v[] x[]|v[2,3] x[2,3]|v[0] x[0]"},
     {NAMED(assign_slice), STORED, EXACT | NO_GRADIENT, "v[D] s:1 '::2'",
      "v[4,5] x[2,3] '1:-1, ::2'|v[6] n:1 '4:1:-2'|v[2,3] x[3] '...'"},
+    {NAMED(assign_dynamic_slice), STORED, EXACT | NO_GRADIENT, "v[D] x[R] i[]:0:1 0",
+     "v[7] x[3] i[]:0:5 0|v[4,5] x[4,2] i[1]:-5:-1 -1|v[3,2] n:1 n:-1 0|v[4] x[0] i[]:0:5 0"},
     {NAMED(execute_with_gradients), FLOATS, 0, "x[D]", "x[1]|x[5]"},
     {NAMED(gradient_descent_update), FLOATS, NO_GRADIENT, "s:0.01 v[D] x[D]",
      "s:0.1 v[67] x[67]|x[] v[2,3] v[] x[2,3] x[]|s:0.1 v[0] x[0]"},

@@ -74,6 +74,12 @@ _GENERAL = {
         "(c := x.copy()).__setitem__(np.s_[::2], 1) or c",
         "(c := x.clone()).__setitem__(np.s_[::2], 1) or c",
     ),
+    # A peer's slice would be a view, so it is copied.
+    "dynamic_slice": peers("x[y : y + R].copy()", "x.narrow(0, y, R).clone()"),
+    "set_dynamic_slice": peers(
+        "(c := x.copy()).__setitem__(np.s_[z : z + R], y) or c",
+        "x.slice_scatter(y, 0, z, z + R)",
+    ),
     "concatenate": peers("np.concatenate((x, y))", "torch.cat((x, y))"),
     **_alike("stack", "((x, y))"),
     "zero_pad": peers("np.pad(x, 1)", "F.pad(x, (1, 1))"),
@@ -215,6 +221,10 @@ _GRADIENTS = {
         Form("x.__setitem__(np.s_[::2], 1)", result="x"),
         Form("x.__setitem__(np.s_[::2], 1)", result="x"),
     ),
+    "assign_dynamic_slice": peers(
+        Form("x.__setitem__(np.s_[z : z + R], y)", result="x"),
+        Form("x.narrow(0, z, R).copy_(y)", result="x"),
+    ),
     "execute_with_gradients": peers(
         "", Form("(v := (x * x)[0]), *torch.autograd.grad(v, x)", "x.requires_grad_()")
     ),
@@ -244,6 +254,61 @@ _RANDOM = {
     "multinomial": peers("rng.choice(R, D, p=x / x.sum())", "x.multinomial(D, True)", RANDOM),
 }
 
+# The callbacks are those of tools/cases/transforms.c.
+_SCALED_SINE = "def f(x, y): return x.sin() * y"
+_SCAN = """def scan(state, xs):
+    rows = []
+    for x in xs:
+        rows.append(state * x)
+        state = {peer}.sin(state) + x
+    return state, {peer}.stack(rows)"""
+_WHILE_LOOP = """def loop(state, row, table):
+    while row < len(table):
+        state, row = {peer}.sin(state) + table[row], row + 1
+    return state, row"""
+_CUSTOM_GRADIENT = """class Custom(torch.autograd.Function):
+    forward = staticmethod(lambda context, x, y: x.sin() * y)"""
+
+
+def _looping(call: str, definition: str) -> Peers:
+    return peers(
+        Form(call, definition.format(peer="np")), Form(call, definition.format(peer="torch"))
+    )
+
+
+_TRANSFORMS = {
+    "vjp": peers("", Form("(p := torch.func.vjp(f, x, y))[0], *p[1](z)", _SCALED_SINE)),
+    "jvp": peers("", Form("torch.func.jvp(f, (x, y), (z, u))", _SCALED_SINE)),
+    "jacobian": peers("", Form("f(x, y), torch.func.jacfwd(f)(x, y)", _SCALED_SINE)),
+    "hessian": peers(
+        "",
+        Form(
+            "*torch.func.grad_and_value(f)(x)[::-1], torch.func.hessian(f)(x)",
+            "def f(x): return (x * y).sin().sum()",
+        ),
+    ),
+    "vmap": peers(
+        "",
+        Form(
+            "torch.vmap(f, randomness='different')(x)",
+            "def f(x): return x.sin() * y, torch.rand(R)",
+            "r[0]",
+        ),
+    ),
+    "scan": _looping("scan(x, y)", _SCAN),
+    "while_loop": _looping("loop(x, y, z)", _WHILE_LOOP),
+    "cond": peers("np.sin(y) * z if x > 0 else y - z", "y.sin() * z if x > 0 else y - z"),
+    "custom_gradient": peers("", Form("Custom.apply(x, y)", _CUSTOM_GRADIENT)),
+    "recompute": peers(
+        "",
+        Form(
+            "checkpoint(f, x, y, use_reentrant=False)",
+            f"from torch.utils.checkpoint import checkpoint\n{_SCALED_SINE}",
+        ),
+    ),
+    "external": peers("np.square(x)", "x.square()"),
+}
+
 FORMS = {
     name.removeprefix("linalg."): forms
     for table in (
@@ -255,6 +320,7 @@ FORMS = {
         _LAYERS,
         _GRADIENTS,
         _RANDOM,
+        _TRANSFORMS,
     )
     for name, forms in table.items()
 }

@@ -32,11 +32,25 @@ def index_of(text):
     return tuple(item(word.strip()) for word in text.split(","))
 
 
-def set_slice(a):
-    x = a.x[0]
-    places = torch.tensor(np.array(places_in(x.shape)[index_of(a.text)]))
-    value = converted(a.x[1], x.dtype).expand(places.shape)
+def replaced(x, places, value):
+    places = torch.tensor(np.array(places))
+    value = converted(value, x.dtype).expand(places.shape)
     return x.reshape(-1).index_put((places.reshape(-1),), value.reshape(-1)).reshape(x.shape)
+
+
+def set_slice(a):
+    return replaced(a.x[0], places_in(a.x[0].shape)[index_of(a.text)], a.x[1])
+
+
+def part_at(places, offset, length, axis):
+    return torch.tensor(places).narrow(axis, int(offset), length).numpy()
+
+
+def set_dynamic_slice(a):
+    x, value, offset = a.x
+    aligned = (1,) * x.ndim + np.shape(value)
+    length = aligned[a.n[0] % x.ndim - x.ndim]
+    return replaced(x, part_at(places_in(x.shape), offset, length, a.n[0]), value)
 
 
 def padded(x, widths, value):
@@ -147,6 +161,8 @@ DEFINITIONS = {
     "roll": moved(lambda a, x: np.roll(x, *a.lists[:2])),
     "slice": moved(lambda a, x: x[index_of(a.text)]),
     "set_slice": set_slice,
+    "dynamic_slice": moved(lambda a, x: part_at(x, a.x[1], *a.n[:2])),
+    "set_dynamic_slice": set_dynamic_slice,
     "concatenate": lambda a: torch.cat(a.x, a.n[0]),
     "stack": lambda a: torch.stack(a.x, a.n[0]),
     "unstack": lambda a: a.x[0].unbind(a.n[0]),

@@ -11,6 +11,7 @@ import warnings
 from collections import defaultdict
 from pathlib import Path
 
+import callbacks
 import draws
 import elementwise
 import general
@@ -25,7 +26,7 @@ from arguments import CARRIED, TYPES, Arguments, fixed_fractions
 FIRST_WEIGHT_SERIES = 1000
 DEFINITIONS = {
     name: definition
-    for module in (draws, elementwise, general, image, layers, linalg, training)
+    for module in (callbacks, draws, elementwise, general, image, layers, linalg, training)
     for name, definition in module.DEFINITIONS.items()
 }
 

@@ -2,7 +2,7 @@
 it in the arguments."""
 
 import torch
-from general import set_slice
+from general import set_dynamic_slice, set_slice
 
 
 def assigning(function):
@@ -65,6 +65,7 @@ DEFINITIONS = {
     "stop_gradient": lambda a: a.x[0],
     "assign": assigning(lambda a: a.x[1]),
     "assign_slice": assigning(set_slice),
+    "assign_dynamic_slice": assigning(set_dynamic_slice),
     "execute_with_gradients": execute_with_gradients,
     "gradient_descent_update": gradient_descent_update,
     "adam_update": lambda a: adam(a, [a.x[1]], [a.x[5]], weight_decay=a.n[0]),
