@@ -16,6 +16,24 @@ static bool lists_last() {
     return true;
 }
 
+// A function's counts may be of any integer type, its callback a lambda, and its inputs const.
+static bool transforms_run() {
+    const ivyc_fn add = [](ivyc_tensor *const *in, ivyc_tensor **out, void *) {
+        out[0] = ivyc_add(in[0], in[1]);
+        return IVYC_OK;
+    };
+    const size_t inputs = 2;
+    const ivyc_tensor *steps = ivyc_arange(1, 5, 1, IVYC_FLOAT32);
+    ivyc_scan_options options = ivyc_scan_defaults();
+    options.reverse = true;
+    ivyc_tensor *total, *tangent;
+    return ivyc_scan(IVYC_FUNCTION(add, nullptr, inputs, 1), IVYC_LIST(ivyc_scalar(0), steps), 1,
+                     &total, &options) == IVYC_OK &&
+           ivyc_jvp(IVYC_FUNCTION(add, NULL, 2, 1), IVYC_LIST(total, total),
+                    IVYC_LIST(total, IVYC_NONE), nullptr, &tangent) == IVYC_OK &&
+           ivyc_item(tangent) == 10;
+}
+
 static struct Late {
     ~Late() {
         if (!lists_last()) std::abort();
@@ -29,6 +47,7 @@ int main(int argc, char **) {
     ivyc_ints shape = IVYC_INTS(1, 8, 1);
     if (!lists_last()) return 1;
     ivyc_scope scope = ivyc_scope_begin();
+    if (!transforms_run()) return 1;
     const ivyc_tensor *start = ivyc_ones(shape, IVYC_FLOAT32);
     ivyc_tensor *x =
         ivyc_concatenate(IVYC_TENSORS(start, ivyc_ones(IVYC_INTS(1, 4, 1), IVYC_FLOAT32)), 1);
