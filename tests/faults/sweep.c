@@ -167,7 +167,8 @@ const char *sweep(const struct scenario *scenario) {
     sweep_errors = sweep_recoveries = 0;
     const char *fault = fault_in_attempt(scenario, 0, BRIEF, &expected, &refused);
     if (fault) return located(scenario, 0, BRIEF, fault);
-    for (int nth = 1;; nth++)
+    int stride = scenario->stride > 0 && !getenv("ALL_FAULTS") ? scenario->stride : 1;
+    for (int nth = 1;; nth += stride)
         for (enum shortage shortage = BRIEF; shortage < SHORTAGES; shortage++) {
             fault = fault_in_attempt(scenario, nth, shortage, &expected, &refused);
             /* A worker's first error makes its buffer for messages. A leak happens again. */

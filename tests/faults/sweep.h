@@ -21,6 +21,7 @@ struct scenario {
     ivyc_status refusal;         /* what an undisturbed run gives */
     ivyc_status also_for_memory; /* what a shortage may give besides IVYC_ERROR_MEMORY */
     bool uses_system;            /* whether descriptors and libraries are worth counting */
+    int stride; /* if set, only one allocation in this many, unless ALL_FAULTS is */
 };
 
 void see(const ivyc_tensor *x);

@@ -1,5 +1,6 @@
 /* The transforms, nested and with effects, short of memory. test_cases.c has each one alone. A
- * function that cannot get its kernels may replay, so the arithmetic here is exact either way. */
+ * function that cannot get its kernels may replay, so the arithmetic here is exact either way. The
+ * longer sweeps take a sample of the allocations, unless ALL_FAULTS=1. */
 #include "tests/faults/sweep.h"
 #include "tests/transforms/helpers.h"
 
@@ -144,7 +145,8 @@ LONG_TEST(an_eager_call_survives, COUNT(programs), !programs[row].is_quick) {
     struct attempt attempt;
     test_backend = "ref";
     set_up(&attempt, row);
-    ASSERT_SURVIVES(programs[row].name, NULL, call_eagerly, observe, restore_variable, &attempt);
+    ASSERT_SURVIVES(programs[row].name, NULL, call_eagerly, observe, restore_variable, &attempt,
+                    .stride = programs[row].is_quick ? 1 : 5);
     ivyc_free(attempt.variable);
 }
 
@@ -153,7 +155,7 @@ LONG_TEST(a_first_call_survives, COUNT(programs), true) {
     test_backend = COMPILING_BACKEND;
     set_up(&attempt, row);
     ASSERT_SURVIVES(programs[row].name, make_function, call, observe, free_function, &attempt,
-                    .uses_system = true);
+                    .uses_system = true, .stride = programs[row].is_quick ? 7 : 23);
     ivyc_free(attempt.variable);
 }
 

@@ -167,7 +167,7 @@ static ivyc_status apply_along(struct visit *v, __typeof__(ivyc_vjp) *transform,
 }
 
 static ivyc_status run_and_multiply(ivyc_tensor *const *in, ivyc_tensor **out, void *frame) {
-    ivyc_tensor *both[2];
+    ivyc_tensor *both[2] = {NULL};
     ivyc_status status = run_node(in, both, frame);
     if (status == IVYC_OK) out[0] = ivyc_mul(both[0], ivyc_cos(both[1]));
     return status;
@@ -211,6 +211,10 @@ static ivyc_status apply_hessian(struct visit *v, ivyc_tensor **x, ivyc_tensor *
 
 static ivyc_status apply_transform(struct visit *v, ivyc_tensor **x, ivyc_tensor **y) {
     struct node *first = v->frame->node->children[0];
+    if (!first) {
+        memcpy(y, x, 2 * sizeof *x);
+        return IVYC_OK;
+    }
     switch (v->frame->node->kind) {
     case VMAP: return apply_vmap(v, x, y);
     case SCAN: return apply_scan(v, x, y);
@@ -225,19 +229,17 @@ static ivyc_status apply_transform(struct visit *v, ivyc_tensor **x, ivyc_tensor
     case VJP: return apply_along(v, v->tools->vjp, x, y);
     case JVP: return apply_along(v, v->tools->jvp, x, y);
     case JACOBIAN: return apply_jacobian(v, x, y);
-    case HESSIAN: return apply_hessian(v, x, y);
-    default: memcpy(y, x, 2 * sizeof *x); return IVYC_OK;
+    default: return apply_hessian(v, x, y);
     }
 }
 
-ivyc_status run_node(ivyc_tensor *const *in, ivyc_tensor **out, void *frame) {
-    struct visit v = {.frame = frame};
-    v.tools = v.frame->program->toolkit;
-    v.state = v.frame->node->seed;
-    v.num_values = v.frame->num_captures;
-    memcpy(v.values, v.frame->captures, sizeof v.frame->captures);
+ivyc_status run_node(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    const struct frame *frame = user;
+    struct visit v = {frame, frame->program->toolkit, frame->node->seed,
+                      .num_values = frame->num_captures};
+    memcpy(v.values, frame->captures, sizeof frame->captures);
 
-    ivyc_tensor *x[2], *y[2];
+    ivyc_tensor *x[2], *y[2] = {NULL};
     mix(&v, in, x);
     if (!x[0] || !x[1]) return ivyc_last_status();
     /* One capture is also an input of the transform. */

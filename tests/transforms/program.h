@@ -60,8 +60,8 @@ void program_make(struct program *program, int seed, const struct toolkit *toolk
 void program_free(struct program *program);
 void program_print(const struct program *program, FILE *file);
 
-/* The callback of every node. */
-ivyc_status run_node(ivyc_tensor *const *in, ivyc_tensor **out, void *frame);
+/* The callback of every node, which takes a frame as `user`. */
+ivyc_status run_node(ivyc_tensor *const *in, ivyc_tensor **out, void *user);
 
 /* The next number, from 0 to count - 1, of the sequence whose state is given. */
 int choose(uint64_t *state, int count);

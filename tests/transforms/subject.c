@@ -46,27 +46,28 @@ static bool all_finite(ivyc_tensor *const *xs, int count) {
     return true;
 }
 
-/* Learns what the function does by calling it on each example. */
+/* Even a draw of no numbers counts, so the stream cannot tell which functions draw. */
 static void survey(struct subject *s) {
-    ivyc_random_state stream;
-    ivyc_seed(0);
+    const char *name = s->trial.function->name;
+    s->draws = strcmp(s->trial.module, "random") == 0 || strcmp(name, "dropout") == 0 ||
+               strcmp(name, "vmap") == 0;
     s->is_differentiable =
         s->trial.dtype == IVYC_FLOAT64 && !(s->trial.function->traits & NO_GRADIENT);
     for (int example = s->num_examples - 1; example >= 0; example--) {
-        ivyc_tensor *inputs[MOST_OPERANDS];
+        ivyc_tensor *inputs[MOST_OPERANDS] = {NULL};
         for (int i = 0; i < s->f.num_inputs; i++) inputs[i] = s->examples[i][example];
         if (run_adapter(inputs, s->results, s) != IVYC_OK)
             ck_abort_msg("%s: %s", s->trial.key, ivyc_last_error());
         s->is_differentiable = s->is_differentiable && all_finite(inputs, s->f.num_inputs) &&
                                all_finite(s->results, s->f.num_outputs);
     }
-    s->draws = ivyc_get_random_state(&stream) == IVYC_OK && stream.position > 0;
 }
 
 bool subject_open(struct subject *s, const struct trial *trial) {
     if (trial->function->traits & EAGER_ONLY) return false;
-    *s = (struct subject){
-        .trial = *trial, .f = {run_adapter, s}, .num_examples = random_between(2, MOST_EXAMPLES)};
+    *s = (struct subject){.trial = *trial,
+                          .f = {.fn = run_adapter, .user = s},
+                          .num_examples = random_between(2, MOST_EXAMPLES)};
     struct arguments *a = &s->arguments;
     if (arguments_build(a, trial->text, trial->dtype, DENSE, 0) != IVYC_OK)
         ck_abort_msg("%s", ivyc_last_error());
@@ -110,7 +111,7 @@ void make_inputs(const struct subject *s, unsigned outer, unsigned inner, ivyc_t
         inputs[i] = (outer | inner) >> i & 1 ? batch_of(s->examples[i], s->num_examples)
                                              : s->examples[i][0];
         if (!((outer & inner) >> i & 1)) continue;
-        ivyc_tensor *rows[MOST_EXAMPLES];
+        ivyc_tensor *rows[MOST_EXAMPLES] = {NULL};
         for (int row = 0; row < s->num_examples; row++)
             rows[row] = ivyc_roll(inputs[i], IVYC_INTS(row), IVYC_INTS(0));
         inputs[i] = batch_of(rows, s->num_examples);

@@ -204,6 +204,17 @@ BACKEND_TEST(a_function_may_have_no_inputs) {
     ASSERT_VALUES(out[2], 9, 9);
 }
 
+FORMULA(scaled_by_user, ivyc_mul(in[0], user), in[1])
+
+LOOP_TEST(a_null_capture_keeps_the_error_that_made_it, COUNT(transforms)) {
+    ivyc_tensor *const *inputs = IVYC_LIST(REALS(2), REALS(3));
+    ivyc_tensor *failed = ivyc_squeeze(inputs[0], IVYC_INTS(5)), *out[2];
+    ck_assert_int_eq(
+        transforms[row].apply(IVYC_FUNCTION(scaled_by_user, failed, 2, 2), inputs, out),
+        IVYC_ERROR_SHAPE);
+    ASSERT_ERROR(IVYC_ERROR_SHAPE, "squeeze");
+}
+
 CALLBACK(recompute_with_user) {
     return ivyc_recompute(IVYC_FUNCTION(square_times_user, user, 1, 1), in, out);
 }

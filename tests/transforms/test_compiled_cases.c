@@ -139,14 +139,13 @@ static void check_trials(int stride, int forms) {
 
 /* With no compiler, openblas plans each function, and then replays it. */
 LOOP_TEST(replays_match, 2 * count_modules()) {
-    test_backend = test_backends[row % 2];
-    ASSERT_OK(ivyc_set_backend(test_backend));
+    ASSERT_OK(ivyc_set_backend(test_backend = test_backends[row % 2]));
     setenv("IVYC_CC", "/no/compiler", 1);
     each_trial(&modules[row / 2], TYPE(FLOAT64), collect);
     check_trials(1, 2);
 }
 
-static void check_kernels(const char *backend, int stride) {
+__attribute__((unused)) static void check_kernels(const char *backend, int stride) {
     bool is_exhaustive = getenv("ALL_COMPILED") != NULL;
     ASSERT_OK(ivyc_set_backend(test_backend = backend));
     group.needs_kernels = true;

@@ -78,6 +78,17 @@ EVERY_WAY_TEST(a_rule_may_use_a_constant_and_give_none) {
     ASSERT_VALUES(out[3], 0, 0);
 }
 
+/* An eager gradient uses the rule at once, so it may allow the capture. That must not make the
+ * tensor a constant for later calls. */
+BACKEND_TEST(a_compiled_function_s_rule_may_capture_only_constants) {
+    ivyc_function f = IVYC_FUNCTION(partial_rule, REALS(7, 8), 3, 2);
+    ivyc_tensor *const *inputs = IVYC_LIST(REALS(1, 2), REALS(3, 4), INDICES(5, 6));
+    ivyc_tensor *out[5];
+    ASSERT_OK(run(DIRECTLY, with_slopes(&f), inputs, out));
+    ASSERT_VALUES(out[2], 7, 8);
+    ASSERT_FAILS(run(COMPILED, with_slopes(&f), inputs, out), IVYC_ERROR_ARGUMENT, "ivyc_constant");
+}
+
 FORMULA(times_user, ivyc_mul(in[0], user))
 
 CALLBACK(capturing_an_integer) {

@@ -168,6 +168,7 @@ CALLBACK(double_outside) {
 /* No note has a result. One is of a constant, two are alike, and the last could run first. */
 CALLBACK(many_notes) {
     ivyc_tensor *unused;
+    out[0] = NULL;
     if (note(IVYC_LIST(plus(ivyc_square(in[0]), 1)), NULL, user) ||
         note(IVYC_LIST(ivyc_ones(IVYC_RANK0, IVYC_FLOAT64)), NULL, user) ||
         double_outside(in, &unused, user) || double_outside(in, out, user) || note(out, NULL, user))

@@ -145,6 +145,18 @@ BACKEND_TEST(a_limit_of_zero_runs_no_step) {
     ASSERT_VALUES(out[1], 0);
 }
 
+FORMULA(count, in[0])
+FORMULA(one_less, plus(in[0], -1))
+
+BACKEND_TEST(any_number_but_zero_is_true) {
+    ivyc_function less = FN(one_less, 1, 1);
+    ivyc_tensor *x = INDEX(3), *y;
+    ASSERT_OK(ivyc_while_loop(FN(count, 1, 1), less, &x, 9, &y));
+    ASSERT_VALUES(y, 0);
+    ASSERT_OK(ivyc_cond(ivyc_scalar(0.5), less, FN(count, 1, 1), &x, &y));
+    ASSERT_VALUES(y, 2);
+}
+
 struct diary {
     double values[16];
     int count;

@@ -260,7 +260,8 @@ static ivyc_tensor *by_jacobian(const struct directions *d, ivyc_tensor **output
     int count = 0;
     for (int i = 0; i < f.num_inputs; i++)
         if (d->v[i] != IVYC_NONE) by[count++] = i;
-    ivyc_tensor *blocks[MOST_RESULTS * MOST_OPERANDS], *outer[MOST_RESULTS * MOST_OPERANDS];
+    ivyc_tensor *blocks[MOST_RESULTS * MOST_OPERANDS],
+        *outer[MOST_RESULTS * MOST_OPERANDS] = {NULL};
     if (ivyc_jacobian(f, d->inputs, (ivyc_ints){by, count}, outputs, blocks)) return NULL;
     for (int block = 0; block < f.num_outputs * count; block++) {
         ivyc_tensor *u = d->u[block / count], *v = d->v[by[block % count]];

@@ -6,6 +6,7 @@
 #define SHAPE IVYC_ERROR_SHAPE
 #define DTYPE IVYC_ERROR_DTYPE
 #define ARGUMENT IVYC_ERROR_ARGUMENT
+#define UNSUPPORTED IVYC_ERROR_UNSUPPORTED
 
 /* The operands of every refusal. */
 #define TRIPLE in[0]   /* (3) */
@@ -183,8 +184,6 @@ REFUSAL(a_test_of_other_inputs, ivyc_while_loop(FN(truth, 1, 1), BOTH, TWO, 9, o
         "while_loop: ", "the test has 1 input")
 REFUSAL(a_test_of_many_answers, ivyc_while_loop(FN(truths, 1, 1), FN(assigning, 1, 1), ONE, 9, out), SHAPE,
         "while_loop: ", "test", "(3)", "one element")
-REFUSAL(a_test_that_gives_a_float, ivyc_while_loop(FN(total, 1, 1), SAME, ONE, 9, out), DTYPE,
-        "while_loop: ", "test", "float64", "bool")
 REFUSAL(a_negative_limit, ivyc_while_loop(FN(truth, 1, 1), SAME, ONE, -1, out), ARGUMENT, "while_loop: ", "most_steps is -1")
 
 REFUSAL(branches_of_other_shapes, ivyc_cond(YES, FN(second_shortened, 2, 2), BOTH, TWO, out), SHAPE,
@@ -195,7 +194,6 @@ REFUSAL(branches_of_other_counts, ivyc_cond(YES, BOTH, FN(same, 2, 1), TWO, out)
         "cond: ", "2 outputs", "if_false")
 REFUSAL(a_condition_of_many_answers, ivyc_cond(is_below(TRIPLE, 2), SAME, SAME, ONE, out), SHAPE,
         "cond: ", "condition", "(3)", "one element")
-REFUSAL(a_condition_that_is_a_float, ivyc_cond(SINGLE, SAME, SAME, ONE, out), DTYPE, "cond: ", "condition", "float64", "bool")
 
 REFUSAL(a_draw_in_a_loop, ivyc_while_loop(FN(truth, 1, 1), FN(drawing, 1, 1), ONE, 9, out), ARGUMENT, "random", "while_loop")
 REFUSAL(a_draw_in_a_test, ivyc_while_loop(FN(drawing_truth, 1, 1), SAME, ONE, 9, out), ARGUMENT, "random", "while_loop")
@@ -251,15 +249,15 @@ CALLBACK(cotangent_in_a_loop) {
 REFUSAL(a_draw_in_a_scan_in_a_branch, ivyc_cond(YES, SCAN_OF(drawing), SAME, ONE, out), ARGUMENT, "random", "cond")
 REFUSAL(assigning_in_a_scan_in_vmap, ivyc_vmap(SCAN_OF(assigning), ONE, IVYC_INTS(0), out), ARGUMENT,
         "variable of shape (3)", "vmap")
-REFUSAL(a_gradient_of_external, REVERSE(FN(outside, 1, 1)), ARGUMENT, "external", "ivyc_custom_gradient")
-REFUSAL(a_tangent_of_external, FORWARD(FN(outside, 1, 1)), ARGUMENT, "external", "ivyc_custom_gradient")
-REFUSAL(a_gradient_of_external_in_a_scan, REVERSE(SCAN_OF(outside)), ARGUMENT, "external", "ivyc_custom_gradient")
+REFUSAL(a_gradient_of_external, REVERSE(FN(outside, 1, 1)), UNSUPPORTED, "external", "ivyc_custom_gradient")
+REFUSAL(a_tangent_of_external, FORWARD(FN(outside, 1, 1)), UNSUPPORTED, "external", "ivyc_custom_gradient")
+REFUSAL(a_gradient_of_external_in_a_scan, REVERSE(SCAN_OF(outside)), UNSUPPORTED, "external", "ivyc_custom_gradient")
 REFUSAL(a_gradient_by_a_capture, REVERSE(FN(capturing_forward, 1, 1)), ARGUMENT, "`forward` captures", "(3)")
 REFUSAL(a_tangent_of_a_capture, FORWARD(FN(capturing_forward, 1, 1)), ARGUMENT, "`forward` captures", "(3)")
-REFUSAL(a_rule_that_captures, REVERSE(RULED_BY(cotangent_times_user, SINGLE)), ARGUMENT, "`backward` captures", "ivyc_constant")
+REFUSAL(a_rule_that_captures, REVERSE(RULED_BY(cotangent_times_user, variable)), ARGUMENT, "`backward` captures", "ivyc_constant")
 REFUSAL(a_rule_that_assigns, REVERSE(RULED_BY(assigning, NULL)), ARGUMENT, "variable of shape (3)", "backward")
 REFUSAL(a_rule_of_another_shape, REVERSE(RULED_BY(cotangent_shortened, NULL)), SHAPE, "backward", " 0 ", "(2)", "(3)")
 REFUSAL(a_rule_of_another_type, REVERSE(RULED_BY(cotangent_narrowed, NULL)), DTYPE, "backward", " 0 ", "float32", "float64")
-REFUSAL(a_tangent_by_a_rule_that_is_not_linear, FORWARD(RULED_BY(cotangent_squared, NULL)), ARGUMENT, "jvp: ", "linear")
-REFUSAL(a_tangent_by_a_rule_that_loops, FORWARD(RULED_BY(cotangent_in_a_loop, NULL)), ARGUMENT, "jvp: ", "while_loop")
+REFUSAL(a_tangent_by_a_rule_that_is_not_linear, FORWARD(RULED_BY(cotangent_squared, NULL)), UNSUPPORTED, "jvp: ", "linear")
+REFUSAL(a_tangent_by_a_rule_that_loops, FORWARD(RULED_BY(cotangent_in_a_loop, NULL)), UNSUPPORTED, "jvp: ", "while_loop")
 /* clang-format on */
