@@ -1,5 +1,6 @@
 #include "tests/transforms/helpers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_TENSORS = 8 };
@@ -18,6 +19,19 @@ ivyc_status run(enum way way, ivyc_function f, ivyc_tensor *const *inputs, ivyc_
         ASSERT_FINE(ivyc_compiled_fallback(fn));
     ivyc_compiled_free(fn);
     return status;
+}
+
+int setting(const char *variable, int otherwise) {
+    const char *text = getenv(variable);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+bool enter_row(int row, enum way on_gpu) {
+    test_backend = test_backends[row % num_test_backends];
+    if (is_on_gpu() && row / num_test_backends != (int)on_gpu && !getenv("ALL_COMPILED"))
+        return false;
+    ASSERT_OK(ivyc_set_backend(test_backend));
+    return true;
 }
 
 CALLBACK(map_all) {

@@ -32,11 +32,27 @@
 /* The ways to run a function. EAGER_MODE is that of ivyc_compiled_set_eager. */
 enum way { DIRECTLY, COMPILED, EAGER_MODE, WAYS };
 
-/* A test that runs on every backend, with `row` as the way. */
-#define EVERY_WAY_TEST(name) BACKEND_LOOP_TEST(name, WAYS)
+/* A test that runs on every backend, with `row` as the way. Kernels take seconds to build for a
+ * GPU, so there it runs only directly or, in the second form, only compiled. With ALL_COMPILED=1 it
+ * runs in every way there too. */
+#define EVERY_WAY_TEST(name) DEFINE_WAYS_TEST(name, DIRECTLY)
+#define EVERY_WAY_KERNEL_TEST(name) DEFINE_WAYS_TEST(name, COMPILED)
+
+#define DEFINE_WAYS_TEST(name, on_gpu)                                                             \
+    static void name##_way(enum way row);                                                          \
+    LONG_TEST(name, WAYS *num_test_backends, is_slow_backend(row % num_test_backends)) {           \
+        if (enter_row(row, on_gpu)) name##_way(row / num_test_backends);                           \
+    }                                                                                              \
+    static void name##_way(enum way row)
+
+/* Moves to the row's backend, unless the row is left out. */
+bool enter_row(int row, enum way on_gpu);
 
 /* On a backend that generates code, a compiled function that replays is a failure. */
 ivyc_status run(enum way way, ivyc_function f, ivyc_tensor *const *inputs, ivyc_tensor **outputs);
+
+/* The number in an environment variable, if it is set. */
+int setting(const char *variable, int otherwise);
 
 /* Each of these keeps its pointer. This one maps all of f's inputs. */
 ivyc_function batched(ivyc_function *f);

@@ -99,7 +99,7 @@ CALLBACK(raise_everywhere) {
 }
 
 /* The gradient recomputes steps, which must see the old values and not assign again. */
-EVERY_WAY_TEST(loops_and_branches_assign_once_in_program_order) {
+EVERY_WAY_KERNEL_TEST(loops_and_branches_assign_once_in_program_order) {
     ivyc_tensor *variable = ivyc_variable(NUMBER(1)), *before = ivyc_stop_gradient(variable),
                 *out[2];
     ASSERT_OK(run(row, with_slopes(&IVYC_FUNCTION(raise_everywhere, variable, 1, 1)),
@@ -216,7 +216,7 @@ CALLBACK(notes_in_control_flow) {
     return ivyc_while_loop(FN(is_below_3, 1, 1), body, in, 9, NULL);
 }
 
-EVERY_WAY_TEST(external_is_neither_hoisted_from_a_loop_nor_dropped_with_it) {
+EVERY_WAY_KERNEL_TEST(external_is_neither_hoisted_from_a_loop_nor_dropped_with_it) {
     struct log log = {0};
     ivyc_tensor *y;
     ASSERT_OK(run(row, IVYC_FUNCTION(notes_in_control_flow, &log, 1, 1), IVYC_LIST(NUMBER(1)), &y));

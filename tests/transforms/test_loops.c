@@ -71,7 +71,7 @@ CALLBACK(three_rounds) {
                      IVYC_SCAN(.length = 3));
 }
 
-EVERY_WAY_TEST(updates_in_place_spoil_neither_each_other_nor_the_inputs) {
+EVERY_WAY_KERNEL_TEST(updates_in_place_spoil_neither_each_other_nor_the_inputs) {
     ivyc_tensor *x = REALS(1, 2, 3, 4, 5), *y = REALS(10, 20, 30, 40, 50), *out[5];
     ivyc_tensor *wanted[] = {x, y, x, x, y};
     for (int step = 0; step < 3; step++) {
@@ -118,7 +118,7 @@ CALLBACK(grow_to_100) {
                            IVYC_LIST(in[0], ivyc_scalar_int(0)), *(int64_t *)user, out);
 }
 
-EVERY_WAY_TEST(each_example_stops_by_itself_or_at_the_limit) {
+EVERY_WAY_KERNEL_TEST(each_example_stops_by_itself_or_at_the_limit) {
     ivyc_function all = batched(&IVYC_FUNCTION(grow_to_100, &(int64_t){4}, 2, 2));
     ivyc_tensor *out[4];
     ASSERT_OK(run(row, with_slopes(&all), IVYC_LIST(REALS(200, 30, 5, 1), REALS(2, 2, 3, 2)), out));

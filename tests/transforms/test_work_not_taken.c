@@ -25,7 +25,7 @@ CALLBACK(guarded) {
                      FN(tripled, 1, 1), in, out);
 }
 
-EVERY_WAY_TEST(the_other_branch) {
+EVERY_WAY_KERNEL_TEST(the_other_branch) {
     ivyc_function f = with_slopes(&FN(guarded, 2, 1));
     ivyc_tensor *out[3];
     ASSERT_OK(run(row, f, IVYC_LIST(NUMBER(-1), TABLE), out));
@@ -159,7 +159,7 @@ CALLBACK(look_up_if_not_negative) {
                      IVYC_FUNCTION(entry_of_user, in[1], 1, 1), in, out);
 }
 
-EVERY_WAY_TEST(work_that_is_taken_still_fails) {
+EVERY_WAY_KERNEL_TEST(work_that_is_taken_still_fails) {
     ivyc_function all = IVYC_FUNCTION(over_examples, &FN(look_up_if_not_negative, 2, 1), 2, 1);
     ivyc_tensor *y;
     ASSERT_FAILS(run(row, all, IVYC_LIST(INDICES(-9, 1, 7), INDICES(4, 5)), &y), IVYC_ERROR_INDEX,
