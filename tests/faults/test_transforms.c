@@ -55,7 +55,8 @@ CALLBACK(grow) {
 CALLBACK(choose) { return ivyc_cond(is_below(in[0], 5), PRODUCT, FN(first, 2, 1), in, out); }
 
 CALLBACK(grow_first) {
-    return grow(IVYC_LIST(ivyc_slice(in[0], "0"), ivyc_slice(in[1], "0")), out, NULL);
+    ivyc_tensor *factor = ivyc_slice(in[1], "0");
+    return factor ? grow(IVYC_LIST(ivyc_slice(in[0], "0"), factor), out, NULL) : ivyc_last_status();
 }
 
 CALLBACK(jvp_of_scan) { return ivyc_jvp(FN(scan, 2, 1), in, in, out, out + 1); }

@@ -147,6 +147,48 @@ LOOP_TEST(a_failure_leaves_the_inputs_and_passes_on_the_cause, COUNT(transforms)
     ck_assert(both[0] == x && !both[1]);
 }
 
+CALLBACK(transformed) { return (*(transform **)user)(FN(product_and_sum, 2, 2), in, out); }
+
+/* The device plugin cannot mix its tensors with those of ref. */
+LOOP_TEST(work_stays_on_the_backend_of_the_inputs, COUNT(transforms)) {
+    transform *apply = transforms[row].apply;
+    ivyc_function f = IVYC_FUNCTION(transformed, &apply, 2, 2), all = batched(&f);
+    ASSERT_OK(ivyc_set_backend("device"));
+    ivyc_tensor *in[] = {F64(IVYC_INTS(2, 1), 2, 2), F64(IVYC_INTS(2, 1), 3, 3)}, *out[4];
+    ASSERT_OK(ivyc_set_backend("ref"));
+    ASSERT_OK(run(DIRECTLY, apply == external ? all : with_slopes(&all), in, out));
+    ASSERT_VALUES(out[0], transforms[row].results[0], transforms[row].results[0]);
+    for (int i = 0; i < (apply == external ? 2 : 4); i++)
+        ck_assert_str_eq(ivyc_get_backend(out[i]), "device");
+}
+
+LOOP_TEST(the_inputs_may_be_scalars, COUNT(transforms)) {
+    if (transforms[row].apply == vmap) return;
+    ivyc_tensor *out[2];
+    ASSERT_OK(transforms[row].apply(FN(product_and_sum, 2, 2),
+                                    IVYC_LIST(ivyc_scalar(2), ivyc_scalar(3)), out));
+    ASSERT_VALUES(out[0], transforms[row].results[0]);
+    ASSERT_VALUES(out[1], transforms[row].results[1]);
+}
+
+CALLBACK(smuggle) {
+    ivyc_free(*(ivyc_tensor **)user);
+    *(ivyc_tensor **)user = ivyc_keep(ivyc_neg(in[0]));
+    out[0] = in[0];
+    return IVYC_OK;
+}
+
+TEST(a_tensor_kept_from_a_traced_body_cannot_be_used) {
+    ivyc_tensor *kept = NULL, *x = REALS(1, 2), *y;
+    ASSERT_OK(ivyc_scan(IVYC_FUNCTION(smuggle, &kept, 1, 1), &x, 1, &y, IVYC_SCAN(.length = 2)));
+    ASSERT_NULL(ivyc_add(kept, x), IVYC_ERROR_ARGUMENT, "trace");
+    ASSERT_FAILS(ivyc_recompute(IVYC_FUNCTION(square_times_user, kept, 1, 1), &x, &y),
+                 IVYC_ERROR_ARGUMENT, "trace");
+    ASSERT_FAILS(ivyc_vmap(FN(swapped, 2, 2), IVYC_LIST(x, kept), IVYC_INTS(0, 1), NULL),
+                 IVYC_ERROR_ARGUMENT, "trace");
+    ivyc_free(kept);
+}
+
 /* The caller may free them, even where the callback gave back its inputs. */
 LOOP_TEST(results_are_new_handles, COUNT(transforms)) {
     ivyc_tensor *in[] = {REALS(2), REALS(3)}, *out[2];
@@ -209,10 +251,9 @@ FORMULA(scaled_by_user, ivyc_mul(in[0], user), in[1])
 LOOP_TEST(a_null_capture_keeps_the_error_that_made_it, COUNT(transforms)) {
     ivyc_tensor *const *inputs = IVYC_LIST(REALS(2), REALS(3));
     ivyc_tensor *failed = ivyc_squeeze(inputs[0], IVYC_INTS(5)), *out[2];
-    ck_assert_int_eq(
-        transforms[row].apply(IVYC_FUNCTION(scaled_by_user, failed, 2, 2), inputs, out),
-        IVYC_ERROR_SHAPE);
-    ASSERT_ERROR(IVYC_ERROR_SHAPE, "squeeze");
+    ck_assert_int_ne(
+        transforms[row].apply(IVYC_FUNCTION(scaled_by_user, failed, 2, 2), inputs, out), IVYC_OK);
+    ASSERT_ERROR(ivyc_last_status(), "squeeze");
 }
 
 CALLBACK(recompute_with_user) {

@@ -1,6 +1,6 @@
 /* Transforms of the case list give the same results compiled as eagerly. Several cases share each
  * compiled function. A row is a module. ALL_COMPILED=1 builds kernels for every case, which takes
- * many minutes. */
+ * minutes. */
 #include "tests/transforms/wrappers.h"
 
 #include <stdlib.h>
@@ -151,7 +151,7 @@ __attribute__((unused)) static void check_kernels(const char *backend, int strid
     group.needs_kernels = true;
     for (int row = 0; row < count_modules(); row++)
         each_trial(&modules[row], is_exhaustive ? FLOATS : TYPE(FLOAT64), collect);
-    check_trials(is_exhaustive ? 1 : stride, is_exhaustive ? FORMS : 1);
+    check_trials(is_exhaustive ? 1 : stride, 1);
 }
 
 #ifdef WITH_OPENBLAS

@@ -1,6 +1,9 @@
 /* Slices at an offset that is a tensor. The oracle has their values and gradients. */
 #include "tests/transforms/helpers.h"
 
+#include <stdlib.h>
+#include <time.h>
+
 /* clang-format off */
 FORMULA(take_two, ivyc_dynamic_slice(in[0], in[1], 2, 0))
 FORMULA(replace_two, ivyc_set_dynamic_slice(in[0], in[2], in[1], 0))
@@ -93,5 +96,41 @@ BACKEND_TEST(a_compiled_call_that_fails_undoes_its_earlier_updates) {
     ASSERT_FAILS(run(COMPILED, f, IVYC_LIST(INDEX(3), INDEX(LENGTH)), NULL), IVYC_ERROR_INDEX,
                  "out of range");
     if (!is_on_gpu()) ASSERT_VALUES(ivyc_slice(variable, ":5"), 0, -2, -1, 3, 4);
+    ivyc_free(variable);
+}
+
+/* clang-format off */
+FORMULA(move_entry, ivyc_set_dynamic_slice(in[0], plus(ivyc_dynamic_slice(in[0], in[1], 1, 0), 1), plus(in[1], 1), 0))
+/* clang-format on */
+
+CALLBACK(move_entry_of_user) {
+    return ivyc_assign_dynamic_slice(user, plus(ivyc_dynamic_slice(user, in[0], 1, 0), 1),
+                                     plus(in[0], 1), 0);
+}
+
+CALLBACK(count_up) {
+    ivyc_status status = ivyc_scan(FN(move_entry, 2, 1), in, 1, out, NULL);
+    return status == IVYC_OK
+               ? ivyc_scan(IVYC_FUNCTION(move_entry_of_user, user, 1, 0), &in[1], 0, NULL, NULL)
+               : status;
+}
+
+/* A copy of the whole at each step would take ten times as long as is allowed. Only processor time
+ * counts, and not the C compiler's. */
+LOOP_TEST(an_update_costs_only_the_slice, 2) {
+    enum { LENGTH = 1 << 20, STEPS = 1000, COPIES = 10, ALLOWED_COPIES = 3 * STEPS / 10 };
+    setenv("IVYC_NUM_THREADS", "1", 1);
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
+    ivyc_tensor *x = ivyc_add(ivyc_zeros(IVYC_INTS(LENGTH), IVYC_FLOAT64), ivyc_scalar(0)), *y;
+    ivyc_tensor *variable = ivyc_variable(x), *offsets = counting(IVYC_INTS(STEPS), IVYC_INT64);
+    clock_t start = clock();
+    for (int i = 0; i < COPIES; i++) ivyc_free(ivyc_set_slice(x, ivyc_scalar(1), "0"));
+    clock_t copied = clock();
+    ASSERT_OK(run(row, IVYC_FUNCTION(count_up, variable, 2, 1), IVYC_LIST(x, offsets), &y));
+    for (int i = 0; i < STEPS; i++)
+        ASSERT_OK(move_entry_of_user(IVYC_LIST(ivyc_scalar_int(STEPS + i)), NULL, variable));
+    ck_assert_int_lt(clock() - copied, (copied - start) / COPIES * ALLOWED_COPIES);
+    ASSERT_VALUES(ivyc_slice(y, "%d", STEPS), STEPS);
+    ASSERT_VALUES(ivyc_slice(variable, "%d", 2 * STEPS), 2 * STEPS);
     ivyc_free(variable);
 }

@@ -111,6 +111,50 @@ EVERY_WAY_KERNEL_TEST(loops_and_branches_assign_once_in_program_order) {
     ivyc_free(variable);
 }
 
+CALLBACK(raise_from_itself) {
+    return ivyc_scan(IVYC_FUNCTION(use_and_raise, user, 1, 1), IVYC_LIST(user), 1, out,
+                     IVYC_SCAN(.length = 3));
+}
+
+EVERY_WAY_TEST(a_variable_that_is_carried_passes_only_its_value) {
+    ivyc_tensor *variable = ivyc_variable(REALS(2, 3)), *y;
+    ASSERT_OK(run(row, IVYC_FUNCTION(raise_from_itself, variable, 0, 1), NULL, &y));
+    ASSERT_VALUES(y, 2 * 2 * 3 * 4, 3 * 3 * 4 * 5);
+    ASSERT_VALUES(variable, 5, 6);
+    ivyc_free(variable);
+}
+
+FORMULA(times_user, ivyc_mul(in[0], user))
+
+CALLBACK(times_cube) {
+    return ivyc_scan(IVYC_FUNCTION(times_user, user, 1, 1), in, 1, out, IVYC_SCAN(.length = 3));
+}
+
+static ivyc_tensor *total_of_cubes(ivyc_tensor *const *variable, void *xs) {
+    ivyc_tensor *y;
+    return run(DIRECTLY, batched(&IVYC_FUNCTION(times_cube, *variable, 1, 1)), xs, &y) ? NULL
+                                                                                       : sum_of(y);
+}
+
+CALLBACK(descend) {
+    ivyc_tensor *variable = user, *slope;
+    ivyc_status status =
+        ivyc_execute_with_gradients(total_of_cubes, (void *)in, &variable, 1, out, &slope);
+    return status == IVYC_OK ? ivyc_gradient_descent_update(&variable, &slope, 1, ivyc_scalar(0.25))
+                             : status;
+}
+
+CALLBACK(train) { return ivyc_scan(IVYC_FUNCTION(descend, user, 1, 1), in, 0, out, NULL); }
+
+EVERY_WAY_TEST(a_loop_may_train_a_variable_that_an_inner_loop_captures) {
+    ivyc_tensor *variable = ivyc_variable(NUMBER(2)), *losses;
+    ASSERT_OK(run(row, IVYC_FUNCTION(train, variable, 1, 1),
+                  IVYC_LIST(F64(IVYC_INTS(2, 2), 3, -2, 1, 3)), &losses));
+    ASSERT_VALUES(losses, 8, -4);
+    ASSERT_VALUES(variable, -4);
+    ivyc_free(variable);
+}
+
 CALLBACK(record_entry) { return ivyc_assign_dynamic_slice(user, in[1], in[0], 0); }
 
 CALLBACK(record_entries) {
@@ -302,6 +346,73 @@ EVERY_WAY_TEST(external_needs_no_gradient_if_none_flows_through_it) {
     ASSERT_VALUES(out[0], 18);
     ASSERT_VALUES(out[1], 2);
     ASSERT_LOG(log, 9, 9);
+}
+
+/* What an external function was given at each call, and the tensor that it gives every time. */
+struct hoard {
+    ivyc_tensor *inputs[4], *output;
+    int count;
+};
+
+CALLBACK(keep_the_input) {
+    struct hoard *hoard = user;
+    hoard->inputs[hoard->count++] = ivyc_keep(ivyc_stop_gradient(in[0]));
+    out[0] = hoard->output;
+    return IVYC_OK;
+}
+
+CALLBACK(update_around_external) {
+    ivyc_status status = ivyc_external(IVYC_FUNCTION(keep_the_input, user, 1, 1), in, in, &out[1]);
+    if (status != IVYC_OK) return status;
+    out[0] = ivyc_set_dynamic_slice(ivyc_add(in[0], in[1]), ivyc_scalar(0), ivyc_scalar_int(1), 0);
+    out[1] = ivyc_set_slice(out[1], ivyc_scalar(1), "0");
+    return IVYC_OK;
+}
+
+CALLBACK(loop_around_external) {
+    return ivyc_scan(IVYC_FUNCTION(update_around_external, user, 2, 2), IVYC_LIST(in[0], in[0]), 2,
+                     out, IVYC_SCAN(.length = 4));
+}
+
+EVERY_WAY_TEST(a_loop_overwrites_no_tensor_that_external_holds) {
+    enum { LENGTH = 2000 };
+    ivyc_tensor *ones = ivyc_ones(IVYC_INTS(LENGTH), IVYC_FLOAT64), *out[2];
+    struct hoard hoard = {.output = times(ones, 10)};
+    ASSERT_OK(run(row, IVYC_FUNCTION(loop_around_external, &hoard, 1, 2), &ones, out));
+    ck_assert_int_eq(hoard.count, 4);
+    ASSERT_VALUES(ivyc_slice(ivyc_stack(hoard.inputs, 4, 0), ":, :3"), 1, 1, 1, 2, 0, 2, 3, 0, 12,
+                  4, 0, 22);
+    ASSERT_SAME_BITS(hoard.output, times(ones, 10));
+    for (int i = 0; i < 4; i++) ivyc_free(hoard.inputs[i]);
+}
+
+CALLBACK(call_again_unless_zero) {
+    out[0] = plus(in[0], 1);
+    return ivyc_item(in[0]) == 0
+               ? IVYC_OK
+               : ivyc_call(*(ivyc_compiled **)user, IVYC_LIST(plus(in[0], -1)), out);
+}
+
+CALLBACK(factorial_step) {
+    ivyc_status status =
+        ivyc_external(IVYC_FUNCTION(call_again_unless_zero, user, 1, 1), &in[1], &in[1], out);
+    if (status == IVYC_OK) out[0] = ivyc_add(in[0], ivyc_mul(out[0], plus(in[1], 1)));
+    return status;
+}
+
+/* f(n) = 2 (n + 1) f(n - 1), with f(-1) = 1. */
+CALLBACK(recursive) {
+    return ivyc_scan(IVYC_FUNCTION(factorial_step, user, 2, 1),
+                     IVYC_LIST(ivyc_scalar(0), ivyc_broadcast_to(in[0], IVYC_INTS(2))), 1, out,
+                     NULL);
+}
+
+BACKEND_TEST(external_may_call_the_compiled_function_that_it_is_in) {
+    ivyc_compiled *fn = ivyc_compile_fn(recursive, &fn, 1, 1);
+    ivyc_tensor *y;
+    ASSERT_OK(ivyc_call(fn, IVYC_LIST(NUMBER(3)), &y));
+    ASSERT_VALUES(y, 16 * 24);
+    ivyc_compiled_free(fn);
 }
 
 struct raising {

@@ -1,6 +1,7 @@
 /* Loops and branches: what they compute, and what they cost to compile. */
 #include "tests/transforms/helpers.h"
 
+#include <pthread.h>
 #include <string.h>
 
 FORMULA(append_digit, ivyc_add(times(in[0], 10), in[1]), in[0])
@@ -157,15 +158,56 @@ BACKEND_TEST(any_number_but_zero_is_true) {
     ASSERT_VALUES(y, 2);
 }
 
-struct diary {
+enum { THREADS = 4, CALLS = 50 };
+
+struct worker {
+    ivyc_compiled *fn;
+    int number, wrong;
+};
+
+static void *call_many_times(void *user) {
+    struct worker *worker = user;
+    worker->wrong = ivyc_set_backend(test_backend) != IVYC_OK;
+    for (int call = 0; call < CALLS; call++) {
+        int steps = 1 + (worker->number + call) % 9;
+        ivyc_scope scope = ivyc_scope_begin();
+        ivyc_tensor *two = ivyc_full(IVYC_RANK0, ivyc_scalar(2), IVYC_FLOAT64), *out[4];
+        worker->wrong +=
+            ivyc_call(worker->fn, IVYC_LIST(times(ivyc_pow(two, ivyc_scalar(-steps)), 128), two),
+                      out) != IVYC_OK ||
+            ivyc_item(out[1]) != steps || ivyc_item(out[3]) != 64 * steps;
+        ivyc_scope_end(scope);
+    }
+    return NULL;
+}
+
+BACKEND_TEST(threads_may_share_a_compiled_loop) {
+    ivyc_function loop = IVYC_FUNCTION(grow_to_100, &(int64_t){INT64_MAX}, 2, 2),
+                  f = with_slopes(&loop);
+    ivyc_compiled *fn = ivyc_compile_fn(f.fn, f.user, f.num_inputs, f.num_outputs);
+    pthread_t threads[THREADS];
+    struct worker workers[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        workers[i] = (struct worker){.fn = fn, .number = i};
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, call_many_times, &workers[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        ck_assert_int_eq(pthread_join(threads[i], NULL), 0);
+        ck_assert_int_eq(workers[i].wrong, 0);
+    }
+    ivyc_compiled_free(fn);
+}
+
+struct readings {
     double values[16];
     int count;
 };
 
 CALLBACK(note_and_double) {
-    struct diary *diary = user;
-    if (diary->count == COUNT(diary->values)) return ivyc_fail(IVYC_ERROR_INDEX, "too many calls");
-    diary->values[diary->count++] = ivyc_item(in[0]);
+    struct readings *readings = user;
+    if (readings->count == COUNT(readings->values))
+        return ivyc_fail(IVYC_ERROR_INDEX, "too many calls");
+    readings->values[readings->count++] = ivyc_item(in[0]);
     out[0] = times(in[0], 2);
     return IVYC_OK;
 }
@@ -181,12 +223,12 @@ CALLBACK(loops_that_read) {
 }
 
 BACKEND_TEST(in_eager_mode_loops_and_branches_run_on_real_values) {
-    struct diary diary = {0};
+    struct readings readings = {0};
     ivyc_tensor *y;
-    ASSERT_OK(
-        run(EAGER_MODE, IVYC_FUNCTION(loops_that_read, &diary, 1, 1), IVYC_LIST(NUMBER(10)), &y));
+    ASSERT_OK(run(EAGER_MODE, IVYC_FUNCTION(loops_that_read, &readings, 1, 1),
+                  IVYC_LIST(NUMBER(10)), &y));
     ASSERT_VALUES(y, 320);
-    ASSERT_ARRAY(REALS(10, 20, 40, 80, 160), 0, diary.values, diary.count);
+    ASSERT_ARRAY(REALS(10, 20, 40, 80, 160), 0, readings.values, readings.count);
 }
 
 #ifdef WITH_OPENBLAS

@@ -97,7 +97,7 @@ LOOP_TEST(programs_match_on_openblas, setting("PROGRAM_SEEDS", 20)) {
 }
 
 LONG_TEST(programs_match_in_kernels, setting("PROGRAM_SEEDS", 4), row >= 1) {
-    try_seed("openblas", row, BY_KERNELS);
+    try_seed("openblas", row, EAGERLY | BY_KERNELS);
 }
 #endif
 

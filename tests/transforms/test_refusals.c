@@ -72,6 +72,7 @@ static ivyc_tensor *drawn_like(const ivyc_tensor *x) {
 /* clang-format off */
 FORMULA(same, in[0])
 FORMULA(both, in[0], in[1])
+FORMULA(repeated, in[0], in[0])
 FORMULA(total, sum_of(in[0]))
 FORMULA(truth, is_below(sum_of(in[0]), 99))
 FORMULA(truths, is_below(in[0], 99))
@@ -221,7 +222,7 @@ REFUSAL(an_external_output_of_another_shape, ivyc_external(BOTH, TWO, IVYC_LIST(
         "external", "output 1", "(2)", "(4, 3)")
 REFUSAL(an_external_output_of_another_type, ivyc_external(SAME, ONE, IVYC_LIST(INTEGERS), out), DTYPE,
         "external", "output 0", "float64", "int64")
-REFUSAL(an_external_output_left_unset, ivyc_external(FN(forgetting, 2, 2), TWO, TWO, out), ARGUMENT, "external", "output 1")
+REFUSAL(an_external_output_left_unset, ivyc_external(FN(forgetting, 2, 2), TWO, TWO, out), ARGUMENT, "left output 1 NULL")
 REFUSAL(no_likenesses, ivyc_external(SAME, ONE, NULL, out), ARGUMENT, "external: ", "`like` is NULL")
 /* clang-format on */
 
@@ -239,6 +240,23 @@ CALLBACK(cotangent_in_a_loop) {
     return ivyc_while_loop(FN(truth, 1, 1), FN(doubled, 1, 1), &in[2], 3, out);
 }
 
+CALLBACK(seeding) {
+    ivyc_seed(1);
+    return drawing(in, out, NULL);
+}
+
+static ivyc_tensor *of_rank(const ivyc_tensor *x, int rank) {
+    while (x && ivyc_get_num_dims(x) < rank) x = ivyc_expand_dims(x, 0);
+    return (ivyc_tensor *)x;
+}
+
+FORMULA(of_rank_16, of_rank(in[0], 16))
+
+static ivyc_tensor *total_of_assigning_scan(ivyc_tensor *const *xs, UNUSED void *user) {
+    ivyc_tensor *y;
+    return scan_of_user(xs, &y, &FN(assigning, 1, 1)) == IVYC_OK ? sum_of(y) : NULL;
+}
+
 #define SCAN_OF(callback) IVYC_FUNCTION(scan_of_user, &FN(callback, 1, 1), 1, 1)
 #define RULED_BY(callback, user)                                                                   \
     IVYC_FUNCTION(with_rule, &IVYC_FUNCTION(callback, user, 3, 1), 1, 1)
@@ -249,6 +267,15 @@ CALLBACK(cotangent_in_a_loop) {
 REFUSAL(a_draw_in_a_scan_in_a_branch, ivyc_cond(YES, SCAN_OF(drawing), SAME, ONE, out), ARGUMENT, "random", "cond")
 REFUSAL(assigning_in_a_scan_in_vmap, ivyc_vmap(SCAN_OF(assigning), ONE, IVYC_INTS(0), out), ARGUMENT,
         "variable of shape (3)", "vmap")
+REFUSAL(seeding_in_a_body, ivyc_scan(FN(seeding, 1, 1), ONE, 1, out, TWICE), ARGUMENT, "random state", "scan")
+REFUSAL(a_batch_over_the_highest_rank, ivyc_vmap(FN(of_rank_16, 1, 1), ONE, IVYC_INTS(0), out), SHAPE, "vmap: ", "16")
+REFUSAL(a_stack_over_the_highest_rank, ivyc_scan(FN(of_rank_16, 1, 1), ONE, 0, out, NULL), SHAPE, "scan: ", "16")
+REFUSAL(a_jacobian_over_the_highest_rank, ivyc_jacobian(SAME, IVYC_LIST(of_rank(TRIPLE, 9)), IVYC_INTS(0), NULL, out),
+        SHAPE, "jacobian: ", "16")
+REFUSAL(a_stack_too_large, ivyc_scan(FN(repeated, 1, 2), ONE, 1, out, IVYC_SCAN(.length = INT64_MAX)), SHAPE, "scan: ")
+REFUSAL(a_gradient_by_a_variable_that_a_body_assigns,
+        ivyc_execute_with_gradients(total_of_assigning_scan, NULL, &variable, 1, NULL, out), ARGUMENT,
+        "variable", "while its gradient is being taken")
 REFUSAL(a_gradient_of_external, REVERSE(FN(outside, 1, 1)), UNSUPPORTED, "external", "ivyc_custom_gradient")
 REFUSAL(a_tangent_of_external, FORWARD(FN(outside, 1, 1)), UNSUPPORTED, "external", "ivyc_custom_gradient")
 REFUSAL(a_gradient_of_external_in_a_scan, REVERSE(SCAN_OF(outside)), UNSUPPORTED, "external", "ivyc_custom_gradient")
