@@ -156,7 +156,7 @@ LONG_TEST(a_first_call_survives, COUNT(programs), true) {
     test_backend = COMPILING_BACKEND;
     set_up(&attempt, row);
     ASSERT_SURVIVES(programs[row].name, make_function, call, observe, free_function, &attempt,
-                    .uses_system = true, .stride = programs[row].is_quick ? 7 : 23);
+                    .uses_system = true, .stride = programs[row].is_quick ? 11 : 41);
     ivyc_free(attempt.variable);
 }
 

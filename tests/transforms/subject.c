@@ -125,6 +125,8 @@ struct tolerance tolerance_for(const struct subject *s, const ivyc_tensor *expec
     bool is_narrow = ivyc_get_dtype(expected) == IVYC_FLOAT32;
     for (int i = 0; i < s->f.num_inputs; i++)
         is_narrow |= ivyc_get_dtype(s->examples[i][0]) == IVYC_FLOAT32;
+    for (int i = 0; i < s->f.num_outputs; i++)
+        is_narrow |= ivyc_get_dtype(s->results[i]) == IVYC_FLOAT32;
     struct tolerance within = rounding_tolerance(is_narrow ? IVYC_FLOAT32 : IVYC_FLOAT64);
     if (!is_one_call) within.relative = within.absolute *= MANY_CALLS;
     return within;

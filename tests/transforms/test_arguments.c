@@ -260,7 +260,7 @@ CALLBACK(recompute_with_user) {
     return ivyc_recompute(IVYC_FUNCTION(square_times_user, user, 1, 1), in, out);
 }
 
-BACKEND_TEST(a_compiled_function_s_rule_on_outside_tensors_holds_in_its_transforms) {
+TEST(a_compiled_function_s_rule_on_outside_tensors_holds_in_its_transforms) {
     ivyc_tensor *x = NUMBER(3), *outside = NUMBER(2), *y;
     ASSERT_FAILS(run(COMPILED, IVYC_FUNCTION(recompute_with_user, outside, 1, 1), &x, &y),
                  IVYC_ERROR_ARGUMENT, "ivyc_constant");

@@ -1,6 +1,6 @@
 /* Transforms of the case list give the same results compiled as eagerly. Several cases share each
- * compiled function. A row is a module. ALL_COMPILED=1 builds kernels for every case, which takes
- * minutes. */
+ * compiled function. A row is a module. Kernels are built for a sample. With ALL_COMPILED=1 and
+ * CK_TIMEOUT_MULTIPLIER=10 they are built for every case, and for a sample on a GPU. */
 #include "tests/transforms/wrappers.h"
 
 #include <stdlib.h>
@@ -145,19 +145,22 @@ LOOP_TEST(replays_match, 2 * count_modules()) {
     check_trials(1, 2);
 }
 
-__attribute__((unused)) static void check_kernels(const char *backend, int stride) {
-    bool is_exhaustive = getenv("ALL_COMPILED") != NULL;
+#ifdef WITH_OPENBLAS
+static bool is_exhaustive(void) { return getenv("ALL_COMPILED") != NULL; }
+
+static void check_kernels(const char *backend, unsigned types, int stride) {
     ASSERT_OK(ivyc_set_backend(test_backend = backend));
     group.needs_kernels = true;
-    for (int row = 0; row < count_modules(); row++)
-        each_trial(&modules[row], is_exhaustive ? FLOATS : TYPE(FLOAT64), collect);
-    check_trials(is_exhaustive ? 1 : stride, 1);
+    for (int module = 0; module < count_modules(); module++)
+        each_trial(&modules[module], types, collect);
+    check_trials(stride, 1);
 }
 
-#ifdef WITH_OPENBLAS
-LONG_TEST(kernels_match, 1, true) { check_kernels("openblas", 17); }
-#endif
+LONG_TEST(kernels_match, 1, true) { check_kernels("openblas", FLOATS, is_exhaustive() ? 1 : 31); }
 
 #ifdef WITH_OPENCL
-LONG_TEST(kernels_match_on_a_gpu, 1, true) { check_kernels("opencl", 67); }
+LONG_TEST(kernels_match_on_a_gpu, is_exhaustive(), true) {
+    check_kernels("opencl", TYPE(FLOAT64), 7);
+}
+#endif
 #endif

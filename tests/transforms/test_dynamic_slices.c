@@ -24,13 +24,13 @@ static ivyc_tensor *offset_of(int64_t offset) {
     return ivyc_array(&offset, sizeof offset, IVYC_RANK0, IVYC_INT64);
 }
 
-BACKEND_LOOP_TEST(an_offset_out_of_range_is_an_index_error, 2 * COUNT(slicers)) {
+EVERY_WAY_TEST(an_offset_out_of_range_is_an_index_error) {
     ivyc_tensor *x = REALS(1, 2, 3, 4, 5), *variable = ivyc_variable(x), *y;
-    ivyc_function f = IVYC_FUNCTION(slicers[row / 2], variable, 3, 1);
-    enum way way = row % 2 ? COMPILED : DIRECTLY;
-    for (int i = 0; i < COUNT(bad_offsets); i++) {
-        ASSERT_FAILS(run(way, f, IVYC_LIST(x, offset_of(bad_offsets[i]), REALS(8, 9)), &y),
-                     IVYC_ERROR_INDEX, "out of range");
+    for (int i = 0; i < COUNT(slicers) * COUNT(bad_offsets); i++) {
+        ivyc_function f = IVYC_FUNCTION(slicers[i % COUNT(slicers)], variable, 3, 1);
+        ivyc_tensor *offset = offset_of(bad_offsets[i / COUNT(slicers)]);
+        ASSERT_FAILS(run(row, f, IVYC_LIST(x, offset, REALS(8, 9)), &y), IVYC_ERROR_INDEX,
+                     "out of range");
         if (is_on_gpu()) ASSERT_OK(ivyc_assign(variable, x)); /* a late error has spoiled it */
         ASSERT_VALUES(variable, 1, 2, 3, 4, 5);
     }

@@ -260,7 +260,7 @@ CALLBACK(notes_in_control_flow) {
     return ivyc_while_loop(FN(is_below_3, 1, 1), body, in, 9, NULL);
 }
 
-EVERY_WAY_KERNEL_TEST(external_is_neither_hoisted_from_a_loop_nor_dropped_with_it) {
+EVERY_WAY_TEST(external_is_neither_hoisted_from_a_loop_nor_dropped_with_it) {
     struct log log = {0};
     ivyc_tensor *y;
     ASSERT_OK(run(row, IVYC_FUNCTION(notes_in_control_flow, &log, 1, 1), IVYC_LIST(NUMBER(1)), &y));
@@ -407,7 +407,7 @@ CALLBACK(recursive) {
                      NULL);
 }
 
-BACKEND_TEST(external_may_call_the_compiled_function_that_it_is_in) {
+TEST(external_may_call_the_compiled_function_that_it_is_in) {
     ivyc_compiled *fn = ivyc_compile_fn(recursive, &fn, 1, 1);
     ivyc_tensor *y;
     ASSERT_OK(ivyc_call(fn, IVYC_LIST(NUMBER(3)), &y));

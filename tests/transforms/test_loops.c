@@ -72,7 +72,7 @@ CALLBACK(three_rounds) {
                      IVYC_SCAN(.length = 3));
 }
 
-EVERY_WAY_KERNEL_TEST(updates_in_place_spoil_neither_each_other_nor_the_inputs) {
+EVERY_WAY_TEST(updates_in_place_spoil_neither_each_other_nor_the_inputs) {
     ivyc_tensor *x = REALS(1, 2, 3, 4, 5), *y = REALS(10, 20, 30, 40, 50), *out[5];
     ivyc_tensor *wanted[] = {x, y, x, x, y};
     for (int step = 0; step < 3; step++) {
@@ -167,7 +167,6 @@ struct worker {
 
 static void *call_many_times(void *user) {
     struct worker *worker = user;
-    worker->wrong = ivyc_set_backend(test_backend) != IVYC_OK;
     for (int call = 0; call < CALLS; call++) {
         int steps = 1 + (worker->number + call) % 9;
         ivyc_scope scope = ivyc_scope_begin();
@@ -181,7 +180,7 @@ static void *call_many_times(void *user) {
     return NULL;
 }
 
-BACKEND_TEST(threads_may_share_a_compiled_loop) {
+TEST(threads_may_share_a_compiled_loop) {
     ivyc_function loop = IVYC_FUNCTION(grow_to_100, &(int64_t){INT64_MAX}, 2, 2),
                   f = with_slopes(&loop);
     ivyc_compiled *fn = ivyc_compile_fn(f.fn, f.user, f.num_inputs, f.num_outputs);

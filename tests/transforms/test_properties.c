@@ -1,5 +1,5 @@
 /* Each transform, applied to every case of every function, against the same work done without it.
- * A row is a module. */
+ * A row is a module on a backend. */
 #include "tests/transforms/wrappers.h"
 
 #include <stdio.h>
@@ -12,29 +12,39 @@ enum { SEED = 11, LARGEST_JACOBIAN = 1024, BAD_INDEX = 100 };
 #define WRAP(...) (&(struct wrapper){.subject = s, .inner = __VA_ARGS__})
 
 static void (*property)(const struct subject *s);
-static int num_comparisons;
-
-/* The other backends share the batching rules, and are slow, so they get a sample. */
-static bool is_thorough(void) {
-    return strcmp(test_backend, "ref") == 0 || strcmp(test_backend, "openblas") == 0;
-}
+static int rarity, num_comparisons;
 
 static void visit(const struct trial *trial) {
     struct subject s;
-    bool is_sampled = FLOATS & 1U << trial->dtype && random_between(0, 5) == 0;
-    if (!(is_thorough() || is_sampled) || !subject_open(&s, trial)) return;
+    if (random_between(1, rarity) > 1 || !subject_open(&s, trial)) return;
     property(&s);
     subject_close(&s);
 }
 
-static void check_module(int row, unsigned types, void (*check)(const struct subject *s)) {
-    /* test_compiled_cases.c has the kernels. */
+/* Takes one trial in `one_in`. test_compiled_cases.c has the kernels. */
+static void check_module(int module, unsigned types, int one_in,
+                         void (*check)(const struct subject *s)) {
     setenv("IVYC_CC", "/no/compiler", 1);
+    ASSERT_OK(ivyc_set_backend(test_backend));
     property = check;
-    each_trial(&modules[row], types, visit);
+    rarity = one_in;
+    ck_assert_int_gt(each_trial(&modules[module], types, visit), 0);
     fail_if_reported();
-    if (is_thorough() && types == STORED) ck_assert_int_gt(num_comparisons, 0);
 }
+
+/* The backends share the rules. So ref takes every case in every type, and openblas every case in
+ * floats. The device plugin takes a sample, and so does the GPU, in the last test. */
+static void check_row(int row, unsigned types, void (*check)(const struct subject *s)) {
+    test_backend = test_backends[row % num_test_backends];
+    bool on_ref = strcmp(test_backend, "ref") == 0;
+    if (is_on_gpu()) return;
+    check_module(row / num_test_backends, on_ref ? types : types & FLOATS,
+                 strcmp(test_backend, "device") == 0 ? 6 : 1, check);
+    if (on_ref && types == STORED) ck_assert_int_gt(num_comparisons, 0);
+}
+
+#define PROPERTY_TEST(name, types, check)                                                          \
+    LOOP_TEST(name, count_modules() * num_test_backends) { check_row(row, types, check); }
 
 /* A set that is never empty, since the example's number stands in for the operands. */
 static unsigned or_number(const struct subject *s, unsigned set) {
@@ -104,7 +114,7 @@ static void check_vmap(const struct subject *s) {
     }
 }
 
-BACKEND_LOOP_TEST(vmap_equals_a_loop, count_modules()) { check_module(row, STORED, check_vmap); }
+PROPERTY_TEST(vmap_equals_a_loop, STORED, check_vmap)
 
 static void check_short_batches(const struct subject *s) {
     if (s->num_variables > 0) return;
@@ -127,9 +137,7 @@ static void check_short_batches(const struct subject *s) {
     }
 }
 
-BACKEND_LOOP_TEST(a_batch_may_have_one_example_or_none, count_modules()) {
-    check_module(row, TYPE(FLOAT32), check_short_batches);
-}
+PROPERTY_TEST(a_batch_may_have_one_example_or_none, TYPE(FLOAT32), check_short_batches)
 
 static void check_nested_vmaps(const struct subject *s) {
     if (s->num_variables > 0) return;
@@ -139,9 +147,7 @@ static void check_nested_vmaps(const struct subject *s) {
             looped(WRAP(looped(w), outer)), true);
 }
 
-BACKEND_LOOP_TEST(nested_vmaps_equal_nested_loops, count_modules()) {
-    check_module(row, TYPE(FLOAT32), check_nested_vmaps);
-}
+PROPERTY_TEST(nested_vmaps_equal_nested_loops, TYPE(FLOAT32), check_nested_vmaps)
 
 static void check_vmap_with_derivatives(const struct subject *s) {
     if (!s->is_differentiable || s->num_variables > 0) return;
@@ -154,9 +160,8 @@ static void check_vmap_with_derivatives(const struct subject *s) {
             with_gradients(WRAP(looped(w))), false);
 }
 
-BACKEND_LOOP_TEST(vmap_equals_a_loop_around_and_inside_derivatives, count_modules()) {
-    check_module(row, TYPE(FLOAT64), check_vmap_with_derivatives);
-}
+PROPERTY_TEST(vmap_equals_a_loop_around_and_inside_derivatives, TYPE(FLOAT64),
+              check_vmap_with_derivatives)
 
 static void check_scan(const struct subject *s) {
     unsigned set = random_set(s), outer = random_set(s);
@@ -174,9 +179,7 @@ static void check_scan(const struct subject *s) {
             looped(WRAP(unrolled(w), outer)), false);
 }
 
-BACKEND_LOOP_TEST(scan_equals_its_unrolled_form, count_modules()) {
-    check_module(row, STORED, check_scan);
-}
+PROPERTY_TEST(scan_equals_its_unrolled_form, STORED, check_scan)
 
 /* The skipped example gets NaN for each float, and an index out of range for each integer. */
 static void check_skipping(const struct subject *s) {
@@ -198,9 +201,7 @@ static void check_skipping(const struct subject *s) {
                    with_gradients(WRAP(reference)), false);
 }
 
-BACKEND_LOOP_TEST(an_example_that_skips_a_function_has_no_effect, count_modules()) {
-    check_module(row, TYPE(FLOAT64), check_skipping);
-}
+PROPERTY_TEST(an_example_that_skips_a_function_has_no_effect, TYPE(FLOAT64), check_skipping)
 
 /* A random tangent or cotangent for each tensor. */
 static void make_directions(ivyc_tensor *const *xs, int count, ivyc_tensor **directions) {
@@ -311,6 +312,19 @@ static void check_modes(const struct subject *s) {
         check_mode(&d, "jacobian, output", slope, by_jacobian);
 }
 
-BACKEND_LOOP_TEST(jvp_and_vjp_are_adjoint_and_match_the_jacobian, count_modules()) {
-    check_module(row, TYPE(FLOAT64), check_modes);
+PROPERTY_TEST(jvp_and_vjp_are_adjoint_and_match_the_jacobian, TYPE(FLOAT64), check_modes)
+
+#ifdef WITH_OPENCL
+static void check_any(const struct subject *s) {
+    static void (*const checks[])(const struct subject *) = {
+        check_vmap, check_vmap_with_derivatives, check_scan, check_skipping, check_modes};
+    checks[random_between(0, COUNT(checks) - 1)](s);
 }
+
+LONG_TEST(the_properties_hold_on_a_gpu, 1, true) {
+    test_backend = "opencl";
+    for (int module = 0; module < count_modules(); module++)
+        check_module(module, TYPE(FLOAT64), getenv("ALL_COMPILED") ? 1 : 16, check_any);
+    ck_assert_int_gt(num_comparisons, 0);
+}
+#endif

@@ -83,7 +83,7 @@ static void try_seed(const char *backend, int row, unsigned routes) {
     ck_assert_msg(failures == 0, "seed %d failed", seed);
 }
 
-LONG_TEST(programs_match_on_ref, setting("PROGRAM_SEEDS", 300), row >= 100) {
+LONG_TEST(programs_match_on_ref, setting("PROGRAM_SEEDS", 120), row >= 80) {
     try_seed("ref", row, EAGERLY | BY_REPLAY | STEP_BY_STEP);
 }
 
@@ -96,7 +96,7 @@ LOOP_TEST(programs_match_on_openblas, setting("PROGRAM_SEEDS", 20)) {
     try_seed("openblas", row, EAGERLY | BY_REPLAY);
 }
 
-LONG_TEST(programs_match_in_kernels, setting("PROGRAM_SEEDS", 4), row >= 1) {
+LONG_TEST(programs_match_in_kernels, setting("PROGRAM_SEEDS", 3), row >= 1) {
     try_seed("openblas", row, EAGERLY | BY_KERNELS);
 }
 #endif

@@ -25,7 +25,7 @@ CALLBACK(guarded) {
                      FN(tripled, 1, 1), in, out);
 }
 
-EVERY_WAY_KERNEL_TEST(the_other_branch) {
+EVERY_WAY_TEST(the_other_branch) {
     ivyc_function f = with_slopes(&FN(guarded, 2, 1));
     ivyc_tensor *out[3];
     ASSERT_OK(run(row, f, IVYC_LIST(NUMBER(-1), TABLE), out));
