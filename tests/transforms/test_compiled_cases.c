@@ -138,11 +138,13 @@ static void check_trials(int stride, int forms) {
 }
 
 /* With no compiler, openblas plans each function, and then replays it. */
-LOOP_TEST(replays_match, 2 * count_modules()) {
-    ASSERT_OK(ivyc_set_backend(test_backend = test_backends[row % 2]));
+LOOP_TEST(replays_match, count_modules() * num_test_backends) {
+    test_backend = test_backends[row % num_test_backends];
+    if (strcmp(test_backend, "ref") != 0 && strcmp(test_backend, "openblas") != 0) return;
+    ASSERT_OK(ivyc_set_backend(test_backend));
     setenv("IVYC_CC", "/no/compiler", 1);
-    each_trial(&modules[row / 2], TYPE(FLOAT64), collect);
-    check_trials(1, 2);
+    each_trial(&modules[row / num_test_backends], TYPE(FLOAT64), collect);
+    check_trials(SANITIZED ? 5 : 1, 2);
 }
 
 #ifdef WITH_OPENBLAS

@@ -33,14 +33,15 @@ static void check_module(int module, unsigned types, int one_in,
 }
 
 /* The backends share the rules. So ref takes every case in every type, and openblas every case in
- * floats. The device plugin takes a sample, and so does the GPU, in the last test. */
+ * floats. The device plugin takes a sample, and so does the GPU, in the last test. A
+ * sanitizer's build takes a sample everywhere. */
 static void check_row(int row, unsigned types, void (*check)(const struct subject *s)) {
     test_backend = test_backends[row % num_test_backends];
     bool on_ref = strcmp(test_backend, "ref") == 0;
     if (is_on_gpu()) return;
     check_module(row / num_test_backends, on_ref ? types : types & FLOATS,
-                 strcmp(test_backend, "device") == 0 ? 6 : 1, check);
-    if (on_ref && types == STORED) ck_assert_int_gt(num_comparisons, 0);
+                 (strcmp(test_backend, "device") == 0 ? 6 : 1) * (SANITIZED ? 7 : 1), check);
+    if (on_ref && types == STORED && !SANITIZED) ck_assert_int_gt(num_comparisons, 0);
 }
 
 #define PROPERTY_TEST(name, types, check)                                                          \

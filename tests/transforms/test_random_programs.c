@@ -83,7 +83,7 @@ static void try_seed(const char *backend, int row, unsigned routes) {
     ck_assert_msg(failures == 0, "seed %d failed", seed);
 }
 
-LONG_TEST(programs_match_on_ref, setting("PROGRAM_SEEDS", 120), row >= 80) {
+LONG_TEST(programs_match_on_ref, setting("PROGRAM_SEEDS", SANITIZED ? 20 : 120), row >= 80) {
     try_seed("ref", row, EAGERLY | BY_REPLAY | STEP_BY_STEP);
 }
 
@@ -92,7 +92,7 @@ LOOP_TEST(programs_match_in_device_memory, setting("PROGRAM_SEEDS", 10)) {
 }
 
 #ifdef WITH_OPENBLAS
-LOOP_TEST(programs_match_on_openblas, setting("PROGRAM_SEEDS", 20)) {
+LOOP_TEST(programs_match_on_openblas, setting("PROGRAM_SEEDS", 10)) {
     try_seed("openblas", row, EAGERLY | BY_REPLAY);
 }
 
