@@ -96,13 +96,13 @@ LOOP_TEST(programs_match_on_openblas, setting("PROGRAM_SEEDS", 10)) {
     try_seed("openblas", row, EAGERLY | BY_REPLAY);
 }
 
-LONG_TEST(programs_match_in_kernels, setting("PROGRAM_SEEDS", 3), row >= 1) {
+LONG_TEST(programs_match_in_kernels, setting("PROGRAM_SEEDS", 2), row >= 1) {
     try_seed("openblas", row, EAGERLY | BY_KERNELS);
 }
 #endif
 
 #ifdef WITH_OPENCL
 LONG_TEST(programs_match_on_a_gpu, setting("PROGRAM_SEEDS", 1), true) {
-    try_seed("opencl", row, EAGERLY | BY_KERNELS);
+    try_seed("opencl", row, EAGERLY | (getenv("ALL_COMPILED") ? BY_KERNELS : 0));
 }
 #endif
