@@ -13,6 +13,7 @@
 static bool check_known_offset(const ivyc_tensor *x, const ivyc_tensor *offset, int64_t length,
                                int axis) {
     if (!can_inspect(offset)) return true;
+    if (!(offset = cast_to(offset, IVYC_INT64))) return false;
     int64_t given = *(const int64_t *)ivyc_view_data(&offset->view),
             first = given < 0 ? given + x->dims[axis] : given;
     return (first >= 0 && first <= x->dims[axis] - length) || length == 0 ||
@@ -35,8 +36,9 @@ static const ivyc_tensor *slice_indices(const ivyc_tensor *x, const ivyc_tensor 
         return FAIL_NULL(IVYC_ERROR_SHAPE,
                          "a slice of length %" PRId64 " does not fit axis %d of shape %s", length,
                          axis, SHAPE_TEXT(x));
+    if (!check_known_offset(x, offset, length, axis)) return NULL;
     const ivyc_tensor *first = reshaped(as_indices(offset, x->backend), IVYC_INTS(1, 1));
-    if (!first || !check_known_offset(x, first, length, axis)) return NULL;
+    if (!first) return NULL;
     if (length == 1) return first;
     /* Counting from the end is done here, so that a slice cannot run on round to the start. */
     const ivyc_tensor *whole = ivyc_scalar_int(x->dims[axis]);

@@ -66,7 +66,7 @@ static void summarise(struct body *body) {
         body->backend = graph->values[value]->backend;
     for (int n = 0; n < graph->num_nodes; n++) {
         const struct op *op = &graph->nodes[n].op;
-        body->effects |= effects_of(op) & (MAY_FAIL | DRAWS | CALLS_OUT);
+        body->effects |= effects_of(op) & ~(unsigned)WRITES;
         if (!op->primitive->control) continue;
         body->has_custom_gradient |= op->primitive->control->is_custom;
         for (int i = 0; i < 2 && body_of(op, i); i++)

@@ -15,7 +15,7 @@ struct body {
     struct trace trace;
     struct storage *owner;   /* counts the references */
     struct backend *backend; /* of its first value that is not a scalar, or NULL */
-    unsigned effects;        /* MAY_FAIL and CALLS_OUT, of its nodes and of theirs */
+    unsigned effects;        /* of its nodes and of theirs, but for WRITES */
     bool has_custom_gradient;
     /* A loop's first inputs are carried, and its first outputs are their next values. */
     int num_carried;
@@ -69,6 +69,11 @@ unsigned effects_of(const struct op *op);
 /* Whether a node must run though nothing uses its outputs. */
 static inline bool must_run(const struct node *node) {
     return effects_of(&node->op) & (DRAWS | CALLS_OUT);
+}
+
+/* Whether a node may give other outputs each time, though its inputs are the same. */
+static inline bool may_vary(const struct node *node) {
+    return effects_of(&node->op) & (DRAWS | CALLS_OUT | CALLS_AGAIN);
 }
 
 /* Builds a body from what `work` applies, between its calls of trace_input and trace_output. Gives

@@ -12,8 +12,8 @@ unsigned node_dependence(const struct graph *graph, const struct node *node, int
         return *dependence_in(body_of(&node->op, 0), output, input) |
                (other ? *dependence_in(other, output, input) : 0);
     }
-    if (input == node->num_inputs || output == node->num_outputs)
-        return effects_of(&node->op) & CALLS_OUT ? BY_VALUE : 0;
+    if (output == node->num_outputs) return effects_of(&node->op) & CALLS_OUT ? BY_VALUE : 0;
+    if (input == node->num_inputs) return may_vary(node) ? BY_VALUE : 0;
     bool flows = primitive->gradient != zero_gradient &&
                  is_float(dtype_of(graph->values[node->inputs[input]])) &&
                  is_float(dtype_of(graph->values[node->first_output + output]));

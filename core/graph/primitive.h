@@ -30,7 +30,8 @@ enum effect {
     MAY_FAIL = 1 << 0, /* it refuses some values, such as a bad index or a singular matrix */
     DRAWS = 1 << 1,    /* it moves the random stream, so it is never dropped, merged or reordered */
     WRITES = 1 << 2,   /* it may build its output over its first input, if that is not used again */
-    CALLS_OUT = 1 << 3 /* it runs a user's code, so it too is never dropped, merged or reordered */
+    CALLS_OUT = 1 << 3, /* it runs a user's code, so it too is never dropped, merged or reordered */
+    CALLS_AGAIN = 1 << 4 /* likewise for a recomputation, so it may be dropped, but never merged */
 };
 
 /* How the compiler treats a primitive. */

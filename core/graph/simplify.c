@@ -121,7 +121,7 @@ static bool simplify_node(const struct simplifier *s, int *kept) {
         s->same[node->first_output] = node->inputs[0];
         return true;
     }
-    if (!must_run(node)) {
+    if (!may_vary(node)) {
         if (!primitive->control &&
             (empty_input || graph->values[node->first_output]->view.count == 0))
             return fold_to_zeros(s, node);

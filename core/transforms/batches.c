@@ -43,7 +43,7 @@ static bool apply_rule(const struct batching_step *step) {
 /* `batched` is by value of the part's graph. */
 static bool visit(const struct part *part, bool *batched, const struct batch *batch,
                   const struct node *node) {
-    bool differs = batch->each_calls_out && must_run(node);
+    bool differs = batch->each_calls_out && may_vary(node);
     for (int i = 0; i < node->num_inputs; i++) differs |= batched[node->inputs[i]];
     if (!differs) return part_apply_node(part, node, NULL);
 

@@ -70,7 +70,7 @@ static bool batch_external(const struct batching_step *step) {
 
 static const struct primitive repeated_primitive = {
     .name = "external",
-    .effects = MAY_FAIL,
+    .effects = MAY_FAIL | CALLS_AGAIN,
     .control = &(const struct control){.run = run_external, .is_opaque = true},
     .gradient = refuse_gradient,
     .batch = batch_external};

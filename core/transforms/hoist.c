@@ -13,7 +13,7 @@ static bool *find_invariants(const struct body *body) {
     for (int n = 0; n < graph->num_nodes; n++) {
         const struct node *node = &graph->nodes[n];
         for (int o = 0, value = node->first_output; o < node->num_outputs; o++, value++) {
-            varies[value] = must_run(node) || marks_reaching(graph, node, o, BY_VALUE, 1, varies);
+            varies[value] = may_vary(node) || marks_reaching(graph, node, o, BY_VALUE, 1, varies);
             invariant[value] = !varies[value] && !is_free[value];
         }
     }

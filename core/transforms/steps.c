@@ -2,6 +2,8 @@
 
 #include "core/functions/operands.h"
 
+#include <math.h>
+
 static bool refuse_change(int c, const ivyc_tensor *input, const ivyc_tensor *output) {
     return refuse_difference("carried input", c, input, "before a step", output, "after it");
 }
@@ -39,9 +41,23 @@ bool trace_step(struct closure *closure, const struct tracing *tracing, ivyc_ten
     }
 }
 
+/* Whether a scalar's value is known, and would change if it took this type. */
+static bool would_change(const ivyc_tensor *scalar, ivyc_dtype dtype) {
+    if (!scalar->storage || !is_float(dtype_of(scalar)) || is_float(dtype)) return false;
+    double value = *(const double *)ivyc_view_data(&scalar->view);
+    return value != floor(value) || value < (double)dtype_facts[dtype].least ||
+           value > (double)dtype_facts[dtype].most;
+}
+
 bool settle_carried(ivyc_tensor **inputs, ivyc_tensor *const *models, int num_carried) {
-    for (int c = 0; c < num_carried; c++)
+    for (int c = 0; c < num_carried; c++) {
+        if (is_scalar(inputs[c]) && would_change(inputs[c], dtype_of(models[c])))
+            return FAIL_FALSE(
+                IVYC_ERROR_DTYPE,
+                "carried input %d is the scalar %g, which does not fit the %s that a step gives", c,
+                *(const double *)ivyc_view_data(&inputs[c]->view), DTYPE_TEXT(models[c]));
         if (!(inputs[c] = (ivyc_tensor *)conform(inputs[c], models[c]))) return false;
+    }
     return true;
 }
 

@@ -143,8 +143,9 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_recompute(ivyc_function f, ivyc_tensor *
 /* Runs f on real values each time that it is reached, even in a compiled function, so f may read
  * them, print, or call other C code. Each output must have the shape and type of its tensor in
  * `like`. It runs in program order, once for each example under ivyc_vmap, and again if a gradient
- * recomputes its outputs. It has no gradient, unless ivyc_custom_gradient gives it one. Its `user`
- * must outlast the enclosing gradient or compiled function. */
+ * recomputes its outputs, as that of a loop or a branch does. It must then give the same outputs.
+ * It has no gradient, unless ivyc_custom_gradient gives it one. Its `user` must outlast the
+ * enclosing gradient or compiled function. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_external(ivyc_function f, ivyc_tensor *const *inputs,
                                                  ivyc_tensor *const *like, ivyc_tensor **outputs);
 

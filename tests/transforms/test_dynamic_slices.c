@@ -134,3 +134,12 @@ LOOP_TEST(an_update_costs_only_the_slice, 2) {
     ASSERT_VALUES(ivyc_slice(variable, "%d", 2 * STEPS), 2 * STEPS);
     ivyc_free(variable);
 }
+
+/* Even a device learns of this one at once, so the variable is not spoiled. */
+BACKEND_TEST(a_scalar_offset_is_refused_before_anything_is_written) {
+    ivyc_tensor *variable = ivyc_variable(REALS(1, 2, 3));
+    ASSERT_FAILS(ivyc_assign_dynamic_slice(variable, REALS(9), ivyc_scalar_int(7), 0),
+                 IVYC_ERROR_INDEX, "offset 7");
+    ASSERT_VALUES(variable, 1, 2, 3);
+    ivyc_free(variable);
+}

@@ -441,3 +441,31 @@ BACKEND_LOOP_TEST(a_failure_of_external_stops_the_loop_and_changes_no_variable, 
     ASSERT_VALUES(raising.variable, 1);
     ivyc_free(raising.variable);
 }
+
+CALLBACK(next_of_three) {
+    int *calls = user;
+    out[0] = ivyc_scalar(1 + (*calls)++ % 3);
+    return IVYC_OK;
+}
+
+CALLBACK(times_reading) {
+    ivyc_tensor *reading;
+    ivyc_status status =
+        ivyc_external(IVYC_FUNCTION(next_of_three, user, 0, 1), NULL, in, &reading);
+    if (status == IVYC_OK) out[0] = ivyc_mul(in[0], reading);
+    return status;
+}
+
+CALLBACK(times_three_readings) {
+    return ivyc_scan(IVYC_FUNCTION(times_reading, user, 1, 1), in, 1, out, IVYC_SCAN(.length = 3));
+}
+
+/* The call has no input that changes, yet each step must make its own. */
+EVERY_WAY_TEST(a_gradient_does_not_hoist_an_external_call) {
+    int calls = 0;
+    ivyc_function loop = IVYC_FUNCTION(times_three_readings, &calls, 1, 1);
+    ivyc_tensor *out[2];
+    ASSERT_OK(run(row, with_slopes(&loop), IVYC_LIST(NUMBER(5)), out));
+    ASSERT_VALUES(out[0], 30);
+    ASSERT_VALUES(out[1], 6);
+}

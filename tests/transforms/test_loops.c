@@ -299,3 +299,15 @@ TEST(a_call_inside_a_gradient_runs_kernels) {
 }
 
 #endif
+
+FORMULA(place_of_largest, ivyc_argmax(in[1], 0))
+
+BACKEND_TEST(a_carried_scalar_must_fit_the_type_that_it_takes) {
+    ivyc_tensor *rows = F64(IVYC_INTS(1, 2), 3, 4), *out;
+    ASSERT_OK(
+        ivyc_scan(FN(place_of_largest, 2, 1), IVYC_LIST(ivyc_scalar(0), rows), 1, &out, NULL));
+    ASSERT_VALUES(out, 1);
+    ASSERT_FAILS(
+        ivyc_scan(FN(place_of_largest, 2, 1), IVYC_LIST(ivyc_scalar(0.5), rows), 1, &out, NULL),
+        IVYC_ERROR_DTYPE, "carried input 0 is the scalar 0.5");
+}
