@@ -23,10 +23,14 @@ static const char basics[] =
     "typedef __INT32_TYPE__ i32;\n"
     "typedef __INT64_TYPE__ i64;\n"
     "#define INLINE static inline __attribute__((always_inline))\n"
+    "#define LANES(T) union { v##T all; T lanes[sizeof(v##T) / sizeof(T)]; }\n"
+    "struct control { i64 fault, steps, stops; const struct { i64 step, point; } *strides; };\n"
     "#define FMA __builtin_fma\n"
     "#define FMAF __builtin_fmaf\n"
     "#define INFINITY __builtin_inf()\n"
     "#define NAN __builtin_nan(\"\")\n";
+
+#define CONTRACT "#pragma GCC optimize(\"fp-contract=fast\")\n"
 
 /* These are exact, and become instructions or plain calls. */
 static const char *const builtins[] = {"sqrt", "fabs", "floor", "ceil", "rint", "fmod", "copysign"};
@@ -58,6 +62,9 @@ static void write_math(FILE *out, const char *name, bool of_two, ivyc_dtype dtyp
 static void write_prelude(FILE *out, const struct kernel *kernels, int count,
                           const struct c_target *target) {
     fputs(basics, out);
+    if (kernels->is_fast)
+        fputs("#ifdef __clang__\n#pragma clang fp contract(fast)\n#else\n" CONTRACT "#endif\n",
+              out);
     write_bit_casts(out, true);
     fprintf(out,
             "#if %d && __has_attribute(simd)\n#define MATH __attribute__((const, "
@@ -77,12 +84,32 @@ static void write_prelude(FILE *out, const struct kernel *kernels, int count,
 }
 
 static bool write_body(FILE *out, const struct kernel *kernel, const void *target) {
+    if (kernel->kind == KERNEL_FORMULA || kernel->kind == KERNEL_LOOP)
+        return write_c_formula(out, kernel, target);
+    if (kernel->kind == KERNEL_PRODUCT) {
+        write_c_product(out, kernel, target);
+        return true;
+    }
     struct wrapped *wrapped = malloc(sizeof *wrapped);
     if (!wrapped) return false;
     wrap_rows(kernel, wrapped);
     write_c_body(out, wrapped, target);
     free(wrapped);
     return true;
+}
+
+static void write_function(FILE *out, const struct kernel *kernel, int number, const char *body) {
+    /* A formula's terms are already in an order that keeps few of them live, and it is so long that
+     * these passes would take most of the time. */
+    static const char for_formulas[] = "#pragma GCC optimize(\"no-schedule-insns\", "
+                                       "\"no-schedule-insns2\", \"no-tree-slp-vectorize\")\n";
+    const char *options = kernel->kind == KERNEL_NEST      ? NULL
+                          : kernel->kind == KERNEL_PRODUCT ? CONTRACT
+                                                           : for_formulas;
+    if (options) fprintf(out, "\n#pragma GCC push_options\n%s", options);
+    fprintf(out, "\nstatic void kernel%d(char *const *buffers, i64 first, i64 end) {\n%s}\n",
+            number, body);
+    if (options) fputs("#pragma GCC pop_options\n", out);
 }
 
 char *generate_c(const struct kernel *kernels, int count, const struct c_target *target) {
@@ -95,10 +122,7 @@ char *generate_c(const struct kernel *kernels, int count, const struct c_target 
     if (out) {
         write_prelude(out, kernels, count, target);
         for (int i = 0; i < count; i++)
-            if (bodies.first_equal[i] == i)
-                fprintf(out,
-                        "\nstatic void kernel%d(char *const *buffers, i64 first, i64 end) {\n%s}\n",
-                        i, bodies.texts[i]);
+            if (bodies.first_equal[i] == i) write_function(out, &kernels[i], i, bodies.texts[i]);
         fputs("\nvoid (*const kernels[])(char *const *, i64, i64) = {\n", out);
         for (int i = 0; i < count; i++) fprintf(out, "    kernel%d,\n", bodies.first_equal[i]);
         fputs("};\n", out);

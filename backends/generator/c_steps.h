@@ -25,4 +25,8 @@ void wrap_rows(const struct kernel *kernel, struct wrapped *wrapped);
 /* The statements of one kernel's function. */
 void write_c_body(FILE *out, const struct wrapped *wrapped, const struct c_target *target);
 
+/* The same for a formula or a loop, which gives false when memory is out, and for a product. */
+bool write_c_formula(FILE *out, const struct kernel *kernel, const struct c_target *target);
+void write_c_product(FILE *out, const struct kernel *kernel, const struct c_target *target);
+
 #endif

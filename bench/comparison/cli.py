@@ -42,6 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--cores", type=int, metavar="N", help="for each side (default: 1, or all with cuda)")
     add("--peer", choices=PEERS, action="append", help="may repeat (default: all that load)")
     add("--function", metavar="F", action="append", help="for functions; may repeat (default: all)")
+    add("--fast-math", action="store_true", help="for libivyc's workloads that are one function")
     add("--json", type=Path, metavar="FILE", help="also write the rows there")
     build = Path(__file__).resolve().parents[2] / "build"
     add("--build", type=Path, metavar="DIR", default=build, help="libivyc's build folder")
@@ -135,6 +136,8 @@ def run(arguments: argparse.Namespace, scratch: Path) -> bool:
             for mode, rivals in workload.family.contests(names).items()
         ]
     command = [str(program), *([f"--backend={backend}"] if backend else [])]
+    if arguments.fast_math:
+        command.append("--fast-math")
     return table.compare(cases, command, arguments.json)
 
 

@@ -39,7 +39,7 @@ static void free_job(struct job *job) {
 }
 
 struct job *new_function_job(struct job_function function, ivyc_tensor *const *inputs,
-                             bool compiled) {
+                             const struct job_settings *settings) {
     struct function_job *self = malloc(sizeof *self);
     if (!self) {
         ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
@@ -48,10 +48,11 @@ struct job *new_function_job(struct job_function function, ivyc_tensor *const *i
     *self = (struct function_job){.job = {.call = call, .save = save, .free = free_job},
                                   .function = function};
     for (int i = 0; i < function.num_inputs; i++) self->inputs[i] = inputs[i];
-    if (compiled)
+    if (settings->compiled)
         self->compiled =
             ivyc_compile_fn(function.fn, NULL, function.num_inputs, function.num_outputs);
-    if ((self->compiled || !compiled) && ivyc_synchronize() == IVYC_OK) return &self->job;
+    ivyc_compiled_set_fast_math(self->compiled, settings->fast_math);
+    if ((self->compiled || !settings->compiled) && ivyc_synchronize() == IVYC_OK) return &self->job;
     free_job(&self->job);
     return NULL;
 }
@@ -67,5 +68,5 @@ struct job *prepare_function_job(const void *definition, const struct job_settin
         return NULL;
     for (int i = 0; i < count; i++)
         if (!inputs[i]) return NULL;
-    return new_function_job(workload->function, inputs, settings->compiled);
+    return new_function_job(workload->function, inputs, settings);
 }

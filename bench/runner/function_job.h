@@ -16,7 +16,7 @@ struct job_function {
 
 /* Waits until the inputs are ready, so that making them is never timed. NULL on failure. */
 struct job *new_function_job(struct job_function function, ivyc_tensor *const *inputs,
-                             bool compiled);
+                             const struct job_settings *settings);
 
 /* A function, and where its inputs come from. */
 struct function_workload {

@@ -7,7 +7,7 @@
 
 struct job_settings {
     int64_t size;
-    bool compiled;
+    bool compiled, fast_math;
     const char *inputs; /* a file or folder of arrays that takes the place of `size`, or NULL */
 };
 

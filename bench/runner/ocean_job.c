@@ -102,5 +102,5 @@ struct job *prepare_ocean_job(const void *definition, const struct job_settings 
                                           : draw_inputs(kernel, settings->size, inputs);
     struct job_function function = {kernel->fn, kernel->outputs, kernel->num_inputs,
                                     kernel->num_outputs};
-    return status == IVYC_OK ? new_function_job(function, inputs, settings->compiled) : NULL;
+    return status == IVYC_OK ? new_function_job(function, inputs, settings) : NULL;
 }

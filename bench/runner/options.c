@@ -19,20 +19,22 @@ bool complain(const char *format, ...) {
 }
 
 void print_help(void) {
-    puts("Usage: ivyc-bench WORKLOAD [OPTION]...\n"
-         "Times a workload at each size on each backend.\n\n"
-         "  --backend B    may repeat; the default is libivyc's own\n"
-         "  --size N       may repeat; the default is all the workload's usual sizes\n"
-         "  --mode M       eager or compiled (the default)\n"
-         "  --calls N      time N calls; the default is about a second's worth\n"
-         "  --json         print a JSON list, with peak memory, in place of the table\n"
-         "  --inputs IN    run once on the arrays of this safetensors file...\n"
-         "  --outputs OUT  ...and save the results in this one\n"
-         "  --serve        then print that call's seconds, and time another for each line read;\n"
-         "                 a line with a number gets the mean of that many seconds of calls\n\n"
-         "IN or OUT may also be an existing folder, with a NAME.npy for each array.\n"
-         "Compile time is the first call less the median of the others.\n\n"
-         "Workloads:");
+    puts(
+        "Usage: ivyc-bench WORKLOAD [OPTION]...\n"
+        "Times a workload at each size on each backend.\n\n"
+        "  --backend B    may repeat; the default is libivyc's own\n"
+        "  --size N       may repeat; the default is all the workload's usual sizes\n"
+        "  --mode M       eager or compiled (the default)\n"
+        "  --fast-math    turn ivyc_compiled_set_fast_math on, in a workload that is one function\n"
+        "  --calls N      time N calls; the default is about a second's worth\n"
+        "  --json         print a JSON list, with peak memory, in place of the table\n"
+        "  --inputs IN    run once on the arrays of this safetensors file...\n"
+        "  --outputs OUT  ...and save the results in this one\n"
+        "  --serve        then print that call's seconds, and time another for each line read;\n"
+        "                 a line with a number gets the mean of that many seconds of calls\n\n"
+        "IN or OUT may also be an existing folder, with a NAME.npy for each array.\n"
+        "Compile time is the first call less the median of the others.\n\n"
+        "Workloads:");
     for (const struct workload *workload = workloads; workload->name; workload++)
         printf("  %-14s %s\n", workload->name, workload->summary);
 }
@@ -67,6 +69,7 @@ static bool take_option(struct options *options, int code, const char *value) {
                complain("--mode is '%s'; it must be eager or compiled", value);
     case 'i': options->inputs = value; return true;
     case 'o': options->outputs = value; return true;
+    case 'f': options->fast_math = true; return true;
     case 'j': options->json = true; return true;
     case 'S': options->serve = true; return true;
     default: options->help = true; return true;
@@ -93,11 +96,17 @@ static bool is_consistent(const struct options *options) {
 
 bool read_options(int argc, char **argv, struct options *options) {
     static const struct option known[] = {
-        {"backend", required_argument, NULL, 'b'}, {"size", required_argument, NULL, 's'},
-        {"mode", required_argument, NULL, 'm'},    {"calls", required_argument, NULL, 'c'},
-        {"inputs", required_argument, NULL, 'i'},  {"outputs", required_argument, NULL, 'o'},
-        {"json", no_argument, NULL, 'j'},          {"serve", no_argument, NULL, 'S'},
-        {"help", no_argument, NULL, 'h'},          {0},
+        {"backend", required_argument, NULL, 'b'},
+        {"size", required_argument, NULL, 's'},
+        {"mode", required_argument, NULL, 'm'},
+        {"calls", required_argument, NULL, 'c'},
+        {"inputs", required_argument, NULL, 'i'},
+        {"outputs", required_argument, NULL, 'o'},
+        {"json", no_argument, NULL, 'j'},
+        {"serve", no_argument, NULL, 'S'},
+        {"fast-math", no_argument, NULL, 'f'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     *options = (struct options){.compiled = true};
     for (int code; (code = getopt_long(argc, argv, ":", known, NULL)) != -1;) {

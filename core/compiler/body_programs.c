@@ -11,19 +11,32 @@ static struct body_program **entry_for(const struct body_programs *programs,
     return &programs->table[at];
 }
 
-/* A body that has no program belongs to one that is replayed. */
-static ivyc_status run_compiled_body(const struct runner *runner, const struct body *body,
-                                     ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
+/* NULL for a body that is replayed. One that is not listed belongs to another such. */
+static const struct program *program_for(const struct runner *runner, const struct body *body) {
     const struct body_programs *programs = (const struct body_programs *)runner;
     const struct body_program *found = programs->table ? *entry_for(programs, body) : NULL;
-    return found && !program_replays(&found->program)
-               ? program_run(&found->program, inputs, outputs)
-               : replay(&body->trace, inputs, outputs);
+    return found && !program_replays(&found->program) ? &found->program : NULL;
+}
+
+static ivyc_status run_compiled_body(const struct runner *runner, const struct body *body,
+                                     ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
+    const struct program *program = program_for(runner, body);
+    return program ? program_run(program, inputs, outputs) : replay(&body->trace, inputs, outputs);
+}
+
+static bool can_repeat(const struct runner *runner, const struct body *body) {
+    const struct program *program = program_for(runner, body);
+    return program && program->repeated;
+}
+
+static int64_t repeat(const struct runner *runner, const struct body *body,
+                      const struct stretch *stretch) {
+    return run_repeated(program_for(runner, body), stretch);
 }
 
 struct body_programs *body_programs_new(void) {
     struct body_programs *programs = allocate_items(1, sizeof *programs);
-    if (programs) programs->runner.run = run_compiled_body;
+    if (programs) programs->runner = (struct runner){run_compiled_body, can_repeat, repeat};
     return programs;
 }
 

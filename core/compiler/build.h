@@ -83,6 +83,7 @@ struct value {
 struct build {
     struct program *program;
     const struct body *body; /* whose trace it is, or NULL */
+    bool is_fast;            /* as ivyc_compiled_set_fast_math says */
     const struct graph *graph;
     struct arena arena;
     struct value *values;
@@ -139,6 +140,20 @@ bool expand(struct build *build, ivyc_tensor *const *inputs);
 /* If the expanded trace has control primitives, moves them and what they need to the head. */
 bool split_off_head(struct build *build);
 
+/* The fewest points of a formula's or a product's batch that one thread takes. */
+enum { LEAST_FORMULA_ROWS = 16 };
+
+static inline bool may_have_formulas(const struct build *build) {
+    enum { MOST_NODES = 20000 };
+    return !build->program->device && build->graph->num_nodes <= MOST_NODES;
+}
+
+/* Sets the program's repeated formula, if it is for a pass of a loop and that costs least. */
+bool form_repeated_formula(struct build *build);
+
+/* Replaces work on small tensors by formulas, where that costs less. */
+bool form_formulas(struct build *build);
+
 /* Groups the nodes into drafts, and chooses the values to keep in memory. */
 bool fuse(struct build *build);
 
@@ -167,6 +182,14 @@ bool lower(struct build *build, struct kernel **kernels, int *num_kernels);
 
 /* Lists what must be saved before it is overwritten, once the tasks are there. */
 bool list_undos(struct build *build);
+
+/* Gives a start to each temporary that fits in `room` bytes, and raises *used to the last one's
+ * end. */
+bool lay_out_temporaries(struct build *build, size_t alignment, size_t room, size_t *used);
+
+/* On the host, moves the temporaries that fit there to the stack, so that no step allocates them.
+ */
+bool plan_for_stack(struct build *build);
 
 /* Lists the prologue, and lays the temporaries out in the workspace. */
 bool plan_for_device(struct build *build);

@@ -17,7 +17,7 @@ struct ivyc_compiled {
     struct text_set texts;    /* copies of those given out, which must outlast their plans */
     const char *_Atomic name; /* one of those texts, or NULL */
     atomic_int traces;
-    atomic_bool eager;
+    atomic_bool eager, is_fast;
     /* Held to add, build or describe a plan. It is recursive, since a callback may call its own
      * function at another shape. */
     pthread_mutex_t tracing;
@@ -54,6 +54,10 @@ void ivyc_compiled_free(ivyc_compiled *fn) {
 
 void ivyc_compiled_set_eager(ivyc_compiled *fn, bool eager) {
     if (fn) fn->eager = eager;
+}
+
+void ivyc_compiled_set_fast_math(ivyc_compiled *fn, bool on) {
+    if (fn) fn->is_fast = on;
 }
 
 int ivyc_compiled_traces(const ivyc_compiled *fn) { return fn ? fn->traces : -1; }
@@ -94,11 +98,11 @@ static int count_kernels(const struct plan *plan) {
     int count = 0;
     for (int i = 0; i < count_parts(program); i++) {
         const struct program *part = part_of(program, i);
-        if (part->reason[0]) count += count_calls(&part->trace->graph);
+        count += part->reason[0] ? count_calls(&part->trace->graph) : part->repeated != NULL;
         for (int step = 0; step < part->num_steps && !part->reason[0]; step++) {
             const struct task *tasks = part->steps[step].tasks;
-            count += part->steps[step].num_tasks > 0 &&
-                     (tasks->kind == TASK_KERNEL || tasks->kind == TASK_SLOT);
+            count += part->steps[step].num_tasks > 0 && tasks->kind != TASK_DRAW &&
+                     tasks->kind != TASK_FIT_SCALAR;
         }
     }
     return count;
@@ -170,7 +174,7 @@ const char *ivyc_compiled_source(const ivyc_compiled *compiled) {
 }
 
 static struct plan *add_plan(ivyc_compiled *fn, const struct input_list *inputs) {
-    struct trace trace = {0};
+    struct trace trace = {.is_fast = inputs->is_fast};
     fn->traces++;
     part_begin(PART_PLAIN, "trace");
     bool traced = trace_function(&trace, fn->fn, fn->user, inputs, fn->num_outputs) == IVYC_OK &&
@@ -183,7 +187,7 @@ static struct plan *add_plan(ivyc_compiled *fn, const struct input_list *inputs)
 
 /* The caller must release it. */
 static struct plan *plan_for(ivyc_compiled *fn, ivyc_tensor *const *list) {
-    struct input_list inputs = {.list = list};
+    struct input_list inputs = {.list = list, .is_fast = fn->is_fast};
     if (!id_index_cover(&inputs.index, list, fn->num_inputs)) return NULL;
     struct plan *plan = plans_find(&fn->plans, &inputs);
     if (!plan) {
@@ -200,7 +204,7 @@ static bool build_program(ivyc_compiled *fn, struct plan *plan, ivyc_tensor *con
     pthread_mutex_lock(&fn->tracing);
     if (!plan->built) {
         part_begin(PART_PLAIN, "compile");
-        plan->built = program_build(&plan->program, &plan->trace, inputs);
+        plan->built = program_build(&plan->program, &plan->trace, inputs, plan->trace.is_fast);
         part_end();
     }
     if (!plan->built) program_free(&plan->program);

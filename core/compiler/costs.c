@@ -2,12 +2,10 @@
 
 #include "core/compiler/nests.h"
 
+#include <math.h>
+
 /* In instructions for each element. */
 enum { LOAD_COST = 1, STRIDED_COST = 3, STORING_COST = 3, HIGHEST_COST = 1000 };
-
-/* In instructions for each run. A call also keeps the nests around it apart, and may keep their
- * updates from being made in place. */
-enum { NEST_COST = 60, CALL_COST = 600 };
 
 /* More copies of a value's code than this are not worth compiling. */
 enum { MOST_COPIES = 12 };
@@ -104,6 +102,24 @@ bool is_worth_storing(const struct build *build, int value) {
     /* Bytes among wider elements keep short loops from vectorising. */
     int storing = dtype_of(x) == IVYC_BOOL ? 4 * STORING_COST : STORING_COST;
     return repeats * saving > count * storing + NEST_COST;
+}
+
+double product_cost(int64_t rows, int64_t depth, int64_t columns, ivyc_dtype dtype) {
+    int lanes = lanes_of(dtype);
+    while (lanes > columns) lanes /= 2;
+    return NEST_COST / 2.0 + (double)rows * (double)(depth + 1) * ceil((double)columns / lanes);
+}
+
+/* A tile reads rows of the second factor again and again, so they must stay in the first cache. If
+ * they are not adjacent it packs them, which takes a few rows to pay for. */
+bool prefers_tiles(const struct build *build, const struct node *node, bool has_adjacent_rows) {
+    enum { MOST_FACTOR_BYTES = 16 << 10, FEWEST_PACKED_ROWS = 4, MOST_PRODUCTS = 1 << 18 };
+    const ivyc_tensor *b = tensor_of(build, node->inputs[1]),
+                      *y = tensor_of(build, node->first_output);
+    int64_t rows = length_of(y, -2), factor = length_of(b, -2) * length_of(b, -1);
+    return !build->program->device && is_float(dtype_of(y)) && length_of(y, -1) > 1 &&
+           rank_of(y) < KERNEL_RANK - 1 && factor * b->view.item_size <= MOST_FACTOR_BYTES &&
+           rows <= MOST_PRODUCTS / factor && (has_adjacent_rows || rows >= FEWEST_PACKED_ROWS);
 }
 
 bool is_call_cheaper(const struct primitive *primitive, int64_t elements, int64_t stored) {

@@ -4,6 +4,22 @@
 
 #include "core/compiler/build.h"
 
+/* In instructions for each run. A call also keeps the nests around it apart, and may keep their
+ * updates from being made in place. */
+enum { NEST_COST = 60, CALL_COST = 600 };
+
+/* Costs are for vectors of 32 bytes, whatever the CPU has, so that a plan does not depend on it. */
+enum { FEWEST_LANES = 4 };
+static inline int lanes_of(ivyc_dtype dtype) {
+    return dtype_bytes(dtype) == 8 ? FEWEST_LANES : 2 * FEWEST_LANES;
+}
+
+/* Roughly, the instructions for one product of matrices in register tiles. */
+double product_cost(int64_t rows, int64_t depth, int64_t columns, ivyc_dtype dtype);
+
+/* Whether generated tiles beat the slot for a product. */
+bool prefers_tiles(const struct build *build, const struct node *node, bool has_adjacent_rows);
+
 /* Whether a value is one number known now, which a kernel can hold in its source. */
 bool is_literal_number(const ivyc_tensor *x);
 

@@ -23,6 +23,7 @@ struct variant {
 struct compiled_body {
     struct program program; /* not built for the function's own body, which only has variants */
     struct variant *_Atomic variants;
+    bool is_fast;
 };
 
 static void compiled_body_free(void *data) {
@@ -36,11 +37,12 @@ static void compiled_body_free(void *data) {
     free(compiled);
 }
 
-static struct compiled_body *compiled_of(const struct body *body, bool runs) {
+static struct compiled_body *compiled_of(const struct body *body, bool runs, bool is_fast) {
     struct compiled_body *compiled = attachment_of(body);
     if (compiled || !(compiled = allocate_items(1, sizeof *compiled))) return compiled;
     part_begin(PART_PLAIN, "compile");
-    bool built = !runs || program_build_for_body(&compiled->program, body);
+    bool built = !runs || program_build_for_body(&compiled->program, body, is_fast);
+    compiled->is_fast = is_fast;
     part_end();
     if (built) return attach(body, compiled, compiled_body_free);
     compiled_body_free(compiled);
@@ -51,13 +53,12 @@ typedef const struct body *derivation(const struct body *body, const bool *key);
 
 static const struct body *variant_of(const struct body *body, const bool *key, int length,
                                      derivation *derive) {
-    struct compiled_body *compiled = compiled_of(body, false);
-    if (!compiled) return NULL;
+    struct compiled_body *compiled = attachment_of(body);
     struct variant *variant = compiled->variants;
     while (variant && memcmp(variant->key, key, (size_t)length) != 0) variant = variant->next;
     if (variant) return variant->body;
     const struct body *derived = derive(body, key);
-    if (!derived || !compiled_of(derived, true) ||
+    if (!derived || !compiled_of(derived, true, compiled->is_fast) ||
         !(variant = allocate_items(1, sizeof *variant + (size_t)length)))
         return NULL;
     variant->body = body_hold(derived);
@@ -212,13 +213,13 @@ ivyc_status call_differentiated(struct closure closure, const struct trace *trac
     ivyc_tensor **operands = wanted && capture_variables(&closure, trace, inputs)
                                  ? closure_operands(&closure, inputs, 1)
                                  : NULL;
-    if (!operands) return failure();
+    if (!operands || !compiled_of(closure.body, false, trace->is_fast)) return failure();
     for (int i = 0; i < count; i++) wanted[i] = tapes_track(as_operands(&operands[i]), 1);
     const struct body *body = variant_of(closure.body, wanted, count, derive_forward);
     ivyc_tensor **results = apply_compiled(body, operands);
     struct outcome outcome;
     if (!results || !assign_afterwards(&outcome, &closure, results)) return failure();
-    *forward = &compiled_of(body, true)->program;
+    *forward = &((const struct compiled_body *)attachment_of(body))->program;
     for (int o = 0; o < trace->num_outputs; o++) outputs[o] = results[o];
     return assign_all(outcome.variables, outcome.new_values, outcome.num_assigned);
 }

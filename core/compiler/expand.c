@@ -70,7 +70,8 @@ bool expand(struct build *build, ivyc_tensor *const *inputs) {
         fused += trace->graph.nodes[n].op.primitive->compose != NULL;
         has_control |= trace->graph.nodes[n].op.primitive->control != NULL;
     }
-    if (fused == 0 && !has_control) return true;
+    /* The passes that make a head or formulas change the trace, so they need a copy of it too. */
+    if (fused == 0 && !has_control && !may_have_formulas(build)) return true;
     if (fused > MOST_FUSED_NODES)
         return give_up(build, "it has more than %d fused functions", MOST_FUSED_NODES);
 

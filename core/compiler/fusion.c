@@ -124,8 +124,9 @@ static bool fuse_call(struct build *build, const struct node *node, enum task_ki
     for (int i = 0; i < node->num_inputs + node->num_outputs; i++) {
         bool stores = i >= node->num_inputs;
         int value = stores ? node->first_output + i - node->num_inputs : node->inputs[i];
-        struct access place = stores ? dense_place(value, shape_of(tensor_of(build, value)))
-                                     : locate(build, value, 0);
+        bool is_dense = stores || fusion_of(node) == FUSE_FORMULA;
+        struct access place = is_dense ? dense_place(value, shape_of(tensor_of(build, value)))
+                                       : locate(build, value, 0);
         if (!stores && fusion_of(node) == FUSE_ELEMENTWISE) {
             /* The slot takes operands of the result's shape. These are of its type too. */
             ivyc_ints loops = as_ints(&call->loops), shape = shape_of(tensor_of(build, value));
@@ -407,6 +408,13 @@ static bool fuse_node(struct build *build, const struct node *node) {
     case FUSE_REDUCE:
     case FUSE_ROUGH_SUM: return fuse_reduction(build, node);
     case FUSE_SET_VIEW: return fuse_set_view(build, node);
+    case FUSE_FORMULA: return fuse_call(build, node, TASK_GENERATED);
+    case FUSE_PRODUCT: {
+        int64_t stride = locate(build, node->inputs[1], 0)
+                             .strides[rank_of(tensor_of(build, node->inputs[1])) - 1];
+        return fuse_call(build, node,
+                         prefers_tiles(build, node, stride == 1) ? TASK_GENERATED : TASK_SLOT);
+    }
     case FUSE_SCATTER_INTO: return fuse_scatter_into(build, node);
     case FUSE_CONCATENATE:
         return node->num_inputs <= MOST_FUSED_BOXES ? fuse_assembly(build, node)

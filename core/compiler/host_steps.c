@@ -1,4 +1,5 @@
 /* Runs a program's steps on the host. */
+#include "core/compiler/formulas/formula.h"
 #include "core/compiler/run.h"
 #include "core/graph/stream.h"
 #include "core/graph/transfer.h"
@@ -6,8 +7,10 @@
 #include <string.h>
 
 static inline void run_kernel(const struct program *program, const struct task *task,
-                              char *const *addresses, int64_t first, int64_t end) {
-    char *buffers[KERNEL_BUFFERS];
+                              char *const *addresses, int64_t first, int64_t end,
+                              struct kernel_control *control) {
+    char *buffers[KERNEL_BUFFERS + 1];
+    buffers[task->num_operands] = (char *)control;
     for (int i = 0; i < task->num_operands; i++)
         buffers[i] = addresses[task->buffers[i]] + task->offsets[i];
     program->library.functions[task->kernel](buffers, first, end);
@@ -29,7 +32,7 @@ static int64_t thread_start(const struct step *step, int thread) {
 static void run_kernel_stretch(void *user, int thread) {
     const struct shared_step *shared = user;
     run_kernel(shared->run->program, shared->step->tasks, shared->run->addresses,
-               thread_start(shared->step, thread), thread_start(shared->step, thread + 1));
+               thread_start(shared->step, thread), thread_start(shared->step, thread + 1), NULL);
 }
 
 static void run_tiled_stretch(void *user, int thread) {
@@ -61,7 +64,7 @@ static void run_tiled_stretch(void *user, int thread) {
             if (last > task->rows) last = task->rows;
             if (first >= last) continue;
             if (task->kind == TASK_KERNEL) {
-                run_kernel(program, task, addresses, first, last);
+                run_kernel(program, task, addresses, first, last, NULL);
             } else {
                 ivyc_status status =
                     run_call(&(struct run){program, addresses, NULL, NULL}, task, first, last);
@@ -73,6 +76,11 @@ static void run_tiled_stretch(void *user, int thread) {
 
 static ivyc_status run_lone_call(const struct run *run, const struct task *task) {
     char *const *addresses = run->addresses;
+    if (task->kind == TASK_CHECKED) {
+        struct kernel_control control = {.fault = -1};
+        run_kernel(run->program, task, addresses, 0, task->rows, &control);
+        return control.fault < 0 ? IVYC_OK : report_fault(task->op.parameters, control.fault);
+    }
     if (task->kind == TASK_DRAW) {
         ivyc_random_state state = take_draw(task->op.parameters);
         if (task->views[0].count > 0) memcpy(addresses[task->buffers[0]], &state, sizeof state);
@@ -100,7 +108,7 @@ static inline ivyc_status run_step(const struct run *run, const struct step *ste
     else if (tiled)
         run_tiled_stretch(&shared, 0);
     else
-        run_kernel(run->program, step->tasks, run->addresses, 0, step->end);
+        run_kernel(run->program, step->tasks, run->addresses, 0, step->end, NULL);
 
     /* The cause may have been recorded on another thread. */
     ivyc_status status = shared.status;

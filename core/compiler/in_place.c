@@ -237,7 +237,9 @@ static void try_over_input(struct build *build, int output) {
 void update_in_place(struct build *build) {
     build->last_call = build->first_final = -1;
     for (const struct draft *draft = build->drafts; draft; draft = draft->next)
-        if (draft->kind != TASK_KERNEL) build->last_call = draft->step;
+        if (draft->kind == TASK_GENERATED ? draft->op.primitive->effects & MAY_FAIL
+                                          : draft->kind != TASK_KERNEL)
+            build->last_call = draft->step;
     const struct trace *trace = build->program->trace;
     for (int i = 0; i < trace->num_variables; i++)
         if (build->lasts[i] >= 0)

@@ -1,5 +1,5 @@
 /* Turns drafts into the program's tasks, and nests into kernels for the backend. */
-#include "core/compiler/build.h"
+#include "core/compiler/formulas/formula.h"
 
 #include <string.h>
 
@@ -76,6 +76,7 @@ static bool lower_nest(struct build *build, struct draft *nest, struct task *tas
     *kernel = (struct kernel){.rank = nest->loops.count,
                               .reduced = nest->reduced,
                               .in_place = nest->in_place,
+                              .is_fast = build->is_fast,
                               .terms = terms,
                               .stores = stores};
     memcpy(kernel->shape, nest->loops.values, sizeof kernel->shape);
@@ -129,6 +130,61 @@ static bool lower_call(struct build *build, const struct draft *call, struct tas
     return true;
 }
 
+/* Its loops are one of length 1 if there is no batch, the batch's axes, and the product's three. */
+static bool lower_product(struct build *build, const struct task *task, struct kernel *kernel) {
+    struct kernel_term *terms = ARENA_NEW(&build->arena, struct kernel_term, 2);
+    struct kernel_store *store = ARENA_NEW(&build->arena, struct kernel_store, 1);
+    if (!terms || !store) return false;
+    const ivyc_view *a = &task->views[0], *result = &task->views[2];
+    int batch = result->rank - 2, rows = batch > 0 ? batch : 1, columns = rows + 1, sum = rows + 2;
+    *kernel = (struct kernel){.kind = KERNEL_PRODUCT,
+                              .rank = sum + 1,
+                              .shape = {1},
+                              .num_buffers = 3,
+                              .num_terms = 2,
+                              .num_stores = 1,
+                              .terms = terms,
+                              .stores = store,
+                              .is_fast = build->is_fast};
+    memcpy(kernel->shape, result->shape, (size_t)batch * sizeof(int64_t));
+    kernel->shape[rows] = result->shape[batch];
+    kernel->shape[columns] = result->shape[batch + 1];
+    kernel->shape[sum] = a->shape[batch + 1];
+    *store = (struct kernel_store){.fold = NO_FOLD, .dtype = a->dtype};
+    const int loops[3][2] = {{rows, sum}, {sum, columns}, {rows, columns}};
+    for (int i = 0; i < 3; i++) {
+        if (i < 2) terms[i] = (struct kernel_term){.kind = TERM_LOAD, .dtype = a->dtype};
+        struct access *access = i < 2 ? &terms[i].access : &store->access;
+        access->buffer = i;
+        memcpy(access->strides, task->views[i].strides, (size_t)batch * sizeof(int64_t));
+        for (int k = 0; k < 2; k++)
+            access->strides[loops[i][k]] = task->views[i].strides[batch + k];
+    }
+    return true;
+}
+
+/* It runs as any lone kernel does, unless it has checks. Then it stays on one thread, so that it
+ * always reports the same matrix. */
+static bool lower_generated(struct build *build, struct step *step, struct task *task,
+                            struct kernel *kernel) {
+    const struct formula *formula =
+        task->op.primitive->fusion == FUSE_FORMULA ? task->op.parameters : NULL;
+    if (formula) *kernel = formula->kernel;
+    if ((!formula && !lower_product(build, task, kernel)) ||
+        !(task->offsets = ARENA_NEW(&build->program->arena, int64_t, task->num_operands)))
+        return false;
+    for (int i = 0; i < task->num_operands; i++)
+        task->offsets[i] = task->views[i].offset * task->views[i].item_size;
+    task->kind = kernel->num_checks > 0 ? TASK_CHECKED : TASK_KERNEL;
+    task->loops =
+        (ivyc_ints){task->views[task->num_inputs].shape, task->views[task->num_inputs].rank};
+    task->rows = step->end = step->tile = kernel->shape[0];
+    double work = formula ? shared_work(formula)
+                          : (double)ints_product((ivyc_ints){kernel->shape, kernel->rank});
+    step->threads = threads_for(build->program, task->rows, work);
+    return true;
+}
+
 static bool has_effect(const struct draft *draft) {
     for (const struct use *use = draft->uses; use; use = use->next_in_draft)
         if (use->stores && !use->dropped) return true;
@@ -167,7 +223,11 @@ bool lower(struct build *build, struct kernel **kernels, int *num_kernels) {
                                   .lead = draft->lead,
                                   .lag = draft->lag};
             if (draft->kind != TASK_KERNEL) {
-                if (!lower_call(build, draft, task)) return false;
+                if (!lower_call(build, draft, task) ||
+                    (draft->kind == TASK_GENERATED &&
+                     !lower_generated(build, step, task,
+                                      &(*kernels)[task->kernel = (*num_kernels)++])))
+                    return false;
                 continue;
             }
             struct kernel *kernel = &(*kernels)[task->kernel = (*num_kernels)++];

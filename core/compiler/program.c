@@ -2,6 +2,7 @@
  * compile what they give. */
 #include "core/compiler/body_programs.h"
 #include "core/compiler/constants.h"
+#include "core/compiler/formulas/formula.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -68,7 +69,14 @@ static bool run_passes(struct job *job, ivyc_tensor *const *inputs) {
     struct program *program = build->program;
     if (!find_compiler(build)) return false;
     if ((program->only_views |= makes_only_views(program->trace))) return true;
-    if (!expand(build, inputs) || !split_off_head(build)) return false;
+    if (!expand(build, inputs) || !split_off_head(build) || !form_repeated_formula(build))
+        return false;
+    if (program->repeated) {
+        job->kernels = (struct kernel *)&program->repeated->kernel;
+        job->num_kernels = 1;
+        return true;
+    }
+    if (!form_formulas(build)) return false;
     build->values = ARENA_NEW(&build->arena, struct value, build->graph->num_values);
     build->outputs = ARENA_NEW(&build->arena, int, program->trace->num_outputs);
     build->lasts = ARENA_NEW(&build->arena, int, program->trace->num_variables);
@@ -76,13 +84,14 @@ static bool run_passes(struct job *job, ivyc_tensor *const *inputs) {
         return false;
     update_in_place(build);
     return plan_buffers(build) && lower(build, &job->kernels, &job->num_kernels) &&
-           list_undos(build) && (!program->device || plan_for_device(build));
+           list_undos(build) && (program->device ? plan_for_device(build) : plan_for_stack(build));
 }
 
 /* The first job is for the function itself, and the others follow the list of its bodies. */
 struct jobs {
     struct job *list;
     int count, capacity;
+    bool is_fast;
 };
 
 static bool add_body(void *programs, const struct body *body) {
@@ -107,8 +116,10 @@ static bool plan(struct jobs *jobs, struct program *program, const struct body *
     if (!GROW(jobs->list, jobs->count, jobs->capacity)) return false;
     struct job *job = &jobs->list[jobs->count++];
     if (body) program->trace = &body->trace;
-    *job =
-        (struct job){.build = {.program = program, .body = body, .graph = &program->trace->graph}};
+    *job = (struct job){.build = {.program = program,
+                                  .body = body,
+                                  .is_fast = jobs->is_fast,
+                                  .graph = &program->trace->graph}};
     if (body) {
         ivyc_tensor **models = ARENA_NEW(&job->build.arena, ivyc_tensor *, body->trace.num_inputs);
         if (!(inputs = models)) return false;
@@ -157,9 +168,9 @@ static bool compile_together(const struct jobs *jobs) {
     return true;
 }
 
-static bool build_all(struct program *function, const struct body *body,
-                      ivyc_tensor *const *inputs) {
-    struct jobs jobs = {0};
+static bool build_all(struct program *function, const struct body *body, ivyc_tensor *const *inputs,
+                      bool is_fast) {
+    struct jobs jobs = {.is_fast = is_fast};
     bool going = plan(&jobs, function, body, inputs);
     for (int i = 0; going && function->bodies && i < function->bodies->count; i++)
         going =
@@ -175,13 +186,14 @@ static bool build_all(struct program *function, const struct body *body,
     return going;
 }
 
-bool program_build(struct program *program, const struct trace *trace, ivyc_tensor *const *inputs) {
+bool program_build(struct program *program, const struct trace *trace, ivyc_tensor *const *inputs,
+                   bool is_fast) {
     program->trace = trace;
-    return build_all(program, NULL, inputs);
+    return build_all(program, NULL, inputs, is_fast);
 }
 
-bool program_build_for_body(struct program *program, const struct body *body) {
-    return build_all(program, body, NULL);
+bool program_build_for_body(struct program *program, const struct body *body, bool is_fast) {
+    return build_all(program, body, NULL, is_fast);
 }
 
 void program_free(struct program *program) {

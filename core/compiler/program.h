@@ -7,6 +7,10 @@
 
 enum task_kind {
     TASK_KERNEL,
+    /* Only as a draft: a formula or a product, which takes whole operands as a call does. It
+     * becomes a kernel. */
+    TASK_GENERATED,
+    TASK_CHECKED,   /* the kernel of a formula that may refuse a matrix */
     TASK_SLOT,      /* a library call */
     TASK_DRAW,      /* reads and moves the random stream */
     TASK_FIT_SCALAR /* gives a scalar an integer type, which it must fit */
@@ -49,6 +53,8 @@ struct step {
     int first_born, first_dead; /* lists of the buffers to allocate before it and release after */
 };
 
+enum { STACK_BYTES = 16 << 10, STACK_ALIGNMENT = 64 }; /* for a run's temporaries on the host */
+
 struct buffer {
     size_t bytes;
     ivyc_tensor *constant;           /* its elements, or NULL if each call provides them */
@@ -56,7 +62,8 @@ struct buffer {
     int next_born, next_dead;
     int heir; /* of an input: the output that takes its memory if it is given up, or -1 */
     bool written, temporary; /* the latter if it has died by the end of a call */
-    size_t start;            /* of a temporary on a device, within the workspace */
+    bool is_laid_out; /* a temporary that lies in the workspace, or on the host in the stack */
+    size_t start;     /* within that */
 };
 
 /* On a device, scalars and the random stream are dealt with on the host before any step. */
@@ -96,6 +103,10 @@ struct program {
     const struct backend *device; /* the same, or NULL on the host */
     const struct kernel_compiler *compiler;
     struct kernel_library library;
+    /* If the body is a pass of a loop and is one formula: that, which is kernel 0, and by buffer
+     * the distance between the points that it loads. The program then has no steps. */
+    const struct formula *repeated;
+    int64_t *point_strides;
     struct step *steps;
     struct buffer *buffers;
     int num_steps, num_buffers;
@@ -111,8 +122,9 @@ struct program {
 
 /* Fills a zeroed program from a simplified trace and the inputs of a call that matches it, or gives
  * it a reason. False only when memory is out. It must be freed either way. */
-bool program_build(struct program *program, const struct trace *trace, ivyc_tensor *const *inputs);
-bool program_build_for_body(struct program *program, const struct body *body);
+bool program_build(struct program *program, const struct trace *trace, ivyc_tensor *const *inputs,
+                   bool is_fast);
+bool program_build_for_body(struct program *program, const struct body *body, bool is_fast);
 void program_free(struct program *program);
 
 /* Whether the trace is on one backend, which makes kernels. If not, a program would only replay. */
@@ -127,5 +139,8 @@ static inline bool program_replays(const struct program *program) {
  */
 ivyc_status program_run(const struct program *program, ivyc_tensor *const *inputs,
                         ivyc_tensor **outputs);
+
+/* For a program that has a repeated formula. Gives the steps that it took, or -1 on failure. */
+int64_t run_repeated(const struct program *program, const struct stretch *stretch);
 
 #endif

@@ -110,8 +110,9 @@ static void copy_small_outputs(const struct program *program, ivyc_tensor **outp
     }
 }
 
-static ivyc_status run_steps(const struct program *program, ivyc_tensor *const *inputs,
-                             ivyc_tensor **outputs) {
+/* Not inlined, so that its stack is not held while the head runs other programs. */
+__attribute__((noinline)) static ivyc_status
+run_steps(const struct program *program, ivyc_tensor *const *inputs, ivyc_tensor **outputs) {
     const struct trace *trace = program->trace;
     /* The handles come first, so that nothing can fail once a variable has changed. */
     for (int i = 0; i < trace->num_outputs; i++)
@@ -119,6 +120,7 @@ static ivyc_status run_steps(const struct program *program, ivyc_tensor *const *
     size_t buffers = (size_t)program->num_buffers,
            pointers = 2 * buffers + (size_t)trace->num_variables;
     void *few[3 * FEW_BUFFERS];
+    _Alignas(STACK_ALIGNMENT) char stack[STACK_BYTES];
     size_t bytes = pointers * sizeof(void *) + buffers;
     void **memory = bytes <= sizeof few ? few : scratch_allocate(bytes);
     if (!memory) return failure();
@@ -127,6 +129,8 @@ static ivyc_status run_steps(const struct program *program, ivyc_tensor *const *
     for (int buffer = 0; buffer < program->num_buffers; buffer++) {
         run.owned[buffer] = false;
         run.storage[buffer] = NULL;
+        if (program->buffers[buffer].is_laid_out && !program->device)
+            run.addresses[buffer] = stack + program->buffers[buffer].start;
         if (program->buffers[buffer].constant)
             borrow(&run, buffer, program->buffers[buffer].constant);
     }

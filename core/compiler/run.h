@@ -41,7 +41,8 @@ static inline ivyc_view view_in(const struct run *run, int buffer, const ivyc_vi
 }
 
 static inline bool runs_kernels(const struct step *step) {
-    return step->num_tasks > 1 || step->tasks->kind == TASK_KERNEL;
+    return step->num_tasks > 1 || step->tasks->kind == TASK_KERNEL ||
+           step->tasks->kind == TASK_CHECKED;
 }
 
 _Static_assert((int)STEP_RANK >= (int)MAX_RANK, "a step's name must have room for any shape");

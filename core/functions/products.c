@@ -21,6 +21,7 @@ static bool batch_matmul(const struct batching_step *step) {
 
 static const struct primitive matmul_primitive = {.name = "matmul",
                                                   .slot = SLOT_MATMUL,
+                                                  .fusion = FUSE_PRODUCT,
                                                   .layout = ROW_MAJOR_MATRICES,
                                                   .gradient = matmul_gradient,
                                                   .reads = READS_INPUTS,

@@ -14,7 +14,7 @@ static bool add_gradient(const struct backward_step *step, int input, const ivyc
     return replace_sum(step, input, sum ? ivyc_add(sum, gradient) : gradient);
 }
 
-static bool run_rule(const struct backward_step *step) {
+static bool run_rule(const struct tape *tape, const struct backward_step *step) {
     const struct primitive *primitive = step->node->op.primitive;
     bool reached = false;
     for (int i = 0; i < step->node->num_outputs; i++) reached |= step->cotangents[i] != NULL;
@@ -23,6 +23,7 @@ static bool run_rule(const struct backward_step *step) {
         return FAIL_FALSE(IVYC_ERROR_UNSUPPORTED, "%s has no gradient", primitive->name);
     struct blame outer = blame_node(step->node);
     this_thread.blame.is_gradient = true;
+    this_thread.blame.drops_zeros |= tape->drops_zeros;
     bool done = STATUS_CALL0(status_of(primitive->gradient(step))) == IVYC_OK;
     this_thread.blame = outer;
     return done;
@@ -34,7 +35,7 @@ static bool step_back(struct tape *tape, const struct node *node, struct gathers
     struct graph *graph = &tape->graph;
     struct backward_step step = {node,  graph->values,        &grads[node->first_output],
                                  grads, tape->holds_gradient, add_gradient};
-    if (!(group ? gather_in_group(group, &step) : run_rule(&step))) return false;
+    if (!(group ? gather_in_group(group, &step) : run_rule(tape, &step))) return false;
     for (int place = node->first_output; place < node->first_output + node->num_outputs; place++) {
         ivyc_free(grads[place]);
         ivyc_free(graph->values[place]);

@@ -19,6 +19,7 @@ struct body {
     bool has_custom_gradient;
     /* A loop's first inputs are carried, and its first outputs are their next values. */
     int num_carried;
+    bool is_step;     /* of one pass of a loop, whose carried inputs are given up */
     bool conditional; /* input 0 is a bool that chooses a branch, or stops a loop */
     /* A row for each output and a column for each input, over any number of a loop's steps. One
      * more row is for what its external calls need, and one more column for what they give. */
@@ -127,10 +128,23 @@ static inline bool apply_body(const struct body *body, ivyc_tensor *const *input
     return body && replay(&body->trace, inputs, outputs) == IVYC_OK;
 }
 
+/* Several steps of a pass of a loop. */
+struct stretch {
+    /* The body's inputs, and then room for its outputs. One that differs from step to step has one
+     * more axis, for the steps. An output's other axes are dense. */
+    ivyc_tensor *const *operands;
+    int64_t steps;
+    bool stops; /* after a step whose first output is false */
+};
+
 /* Runs bodies in place of a replay, for a compiled function that has kernels for them. */
 struct runner {
     ivyc_status (*run)(const struct runner *runner, const struct body *body,
                        ivyc_tensor *const *inputs, ivyc_tensor **outputs);
+    /* Whether a pass is one kernel. If so, `repeat` runs it, and gives the steps taken or -1. */
+    bool (*can_repeat)(const struct runner *runner, const struct body *body);
+    int64_t (*repeat)(const struct runner *runner, const struct body *body,
+                      const struct stretch *stretch);
 };
 
 /* Runs a body on real values, for a control primitive. Inputs that are expendable may be taken. */

@@ -55,6 +55,7 @@ bool graph_add_node(struct graph *graph, const struct op *op, int *inputs, int n
                         num_outputs,
                         {0}};
     if (UNLIKELY(switches.check_nan)) node.blame = present_blame();
+    node.blame.drops_zeros = this_thread.blame.drops_zeros;
     if (UNLIKELY(op->primitive->control) && !hold_bodies(graph, op)) return false;
     for (int i = 0; i < num_outputs; i++)
         if (graph_add_value(graph, outputs[i], with_storage) < 0) return false;

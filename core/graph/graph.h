@@ -11,7 +11,7 @@ struct node {
     int *inputs; /* places in graph.values */
     int num_inputs;
     int first_output, num_outputs;
-    struct blame blame; /* only under IVYC_CHECK_NAN */
+    struct blame blame;
 };
 
 struct graph {
@@ -38,6 +38,7 @@ static inline void graph_close(void) {
 static inline struct blame blame_node(const struct node *node) {
     struct blame outer = this_thread.blame;
     if (UNLIKELY(node->blame.function)) this_thread.blame = node->blame;
+    this_thread.blame.drops_zeros = node->blame.drops_zeros;
     return outer;
 }
 

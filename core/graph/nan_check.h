@@ -9,7 +9,7 @@
 /* The function that a primitive applied now is work for. */
 static inline struct blame present_blame(void) {
     return this_thread.blame.function ? this_thread.blame
-                                      : (struct blame){this_thread.function, false};
+                                      : (struct blame){.function = this_thread.function};
 }
 
 /* Looks at a primitive that has just run. False if its values cannot be read. */

@@ -54,6 +54,7 @@ static bool fill_with_excerpt(const struct excerpt *excerpt) {
     if (!part_begin_of(&part, excerpt->trace)) return false;
     part.drops_calls = excerpt->drops_calls;
     body->conditional = excerpt->conditional;
+    body->is_step = excerpt->is_step;
     body->trace.holds_gradient = excerpt->trace->holds_gradient;
     for (int i = 0; i < excerpt->num_inputs; i++) {
         const struct traced_input *input = &excerpt->inputs[i];
@@ -209,6 +210,14 @@ bool is_worth_keeping(const struct node *node) {
     enum { COSTLY = 20 }; /* a math function, in instructions for each element */
     const struct primitive *primitive = node->op.primitive;
     if (primitive->kernel_cost > 0) return primitive->kernel_cost >= COSTLY;
-    return primitive->fusion == FUSE_CALL || primitive->fusion == FUSE_CALL_BY_ROWS ||
-           primitive->fusion == FUSE_REDUCE || primitive->fusion == FUSE_ROUGH_SUM;
+    switch (primitive->fusion) {
+    case FUSE_CALL:
+    case FUSE_CALL_BY_ROWS:
+    case FUSE_PRODUCT:
+    case FUSE_SOLVE:
+    case FUSE_CHOLESKY:
+    case FUSE_REDUCE:
+    case FUSE_ROUGH_SUM: return true;
+    default: return false;
+    }
 }

@@ -44,7 +44,7 @@ struct excerpt {
     struct traced_input *inputs;
     int *outputs;
     int num_inputs, num_outputs;
-    bool conditional, drops_calls;
+    bool conditional, is_step, drops_calls;
 };
 
 /* With no inputs or outputs, and room for the trace's own and for each of its values. */

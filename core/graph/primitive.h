@@ -38,6 +38,10 @@ enum effect {
 enum fusion {
     FUSE_CALL,         /* the plan calls its slot */
     FUSE_CALL_BY_ROWS, /* likewise, and the slot may be run on a few rows of axis 0 at a time */
+    FUSE_PRODUCT,      /* these three are calls too, unless the matrices are small */
+    FUSE_SOLVE,
+    FUSE_CHOLESKY,
+    FUSE_FORMULA,      /* the compiler's own, for work that it has turned into scalars */
     FUSE_IDENTITY,     /* it is dropped */
     FUSE_RESHAPE,      /* the output has the input's elements, in the same order */
     FUSE_VIEW,         /* the output is the part of the input that an index_map selects */

@@ -9,6 +9,7 @@ struct tape {
     struct tape *outer;
     struct graph graph; /* its first values are the sources */
     int num_sources;
+    bool drops_zeros;    /* it is a transform's */
     bool holds_gradient; /* a gradient was taken while it was recording */
 };
 

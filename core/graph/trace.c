@@ -267,7 +267,8 @@ ivyc_status trace_function(struct trace *trace, ivyc_fn fn, void *user,
 }
 
 bool trace_matches(const struct trace *trace, const struct input_list *inputs) {
-    if (trace->chosen_backend != this_thread.backend || trace->default_float != default_float())
+    if (trace->chosen_backend != this_thread.backend || trace->default_float != default_float() ||
+        trace->is_fast != inputs->is_fast)
         return false;
     for (int i = 0; i < trace->num_inputs; i++) {
         const struct traced_input *input = &trace->inputs[i];

@@ -8,6 +8,7 @@
 struct input_list {
     ivyc_tensor *const *list;
     struct id_index index;
+    bool is_fast; /* as ivyc_compiled_set_fast_math says */
 };
 
 /* What an input of a loop's body is at each step. Any other input counts as shared. */
@@ -51,6 +52,7 @@ struct trace {
     /* The thread's settings when the trace began. They are part of a plan's key. */
     const struct backend *chosen_backend;
     ivyc_dtype default_float;
+    bool is_fast;        /* the function's setting, likewise */
     bool holds_gradient; /* the callback took one */
     bool is_kept;        /* for later calls, so that its constants are fixed for ever */
     bool may_not_run;    /* so nothing that could fail is worked out ahead of time */

@@ -10,10 +10,12 @@
 
 enum { SMALL_CLASSES = 7, CHECKED_SCOPES = 32, THREAD_CACHE_BYTES = 1 << 20 };
 
-/* The public function whose work a primitive is, for IVYC_CHECK_NAN. */
+/* Whose work a primitive is. The first two are only for IVYC_CHECK_NAN. */
 struct blame {
     const char *function;
     bool is_gradient;
+    bool drops_zeros; /* it is part of a transform's derivative, so its constant zeros may be
+                         dropped */
 };
 
 /* What IVYC_CHECK_NAN has seen during the outermost call. */

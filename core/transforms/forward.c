@@ -122,6 +122,7 @@ static bool push_through_node(const struct forward_step *step) {
                                  body_of_node(&step->body->trace.graph, step->node, true));
     struct backend *home = home_of(step->body);
     if (!home || !apply_original(step)) return false;
+    this_thread.blame.drops_zeros = true;
     if (primitive->is_linear) return push_linear(step, home);
     return primitive->fusion == FUSE_ELEMENTWISE ? push_elementwise(step)
                                                  : push_transposed(step, home);

@@ -2,129 +2,22 @@
  * checkpoint at the start of each segment, and is run again from there when its values are needed.
  * So it keeps values for only one segment at a time. */
 #include "core/functions/operands.h"
-#include "core/graph/layout.h"
 #include "core/graph/transfer.h"
-#include "core/transforms/passes.h"
+#include "core/transforms/loop_run.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* By default a segment has as many steps as fit in this, if that is more than the square root. */
-enum { SEGMENT_BYTES = 8 << 20 };
+/* By default a segment has as many steps as fit in this, if that is more than the square root. A
+ * value that is not in a stack counts as at least HANDLE_BYTES: keeping more of them than a thread
+ * has spare handles for costs more than computing them again. */
+enum { SEGMENT_BYTES = 8 << 20, HANDLE_BYTES = 4096 };
 
-/* Handles that the loop's scope owns, in groups of equal size. */
-struct shelf {
-    ivyc_tensor **handles;
-    int count, capacity;
-};
-
-struct progress {
-    ivyc_tensor **carried;
-    struct shelf checkpoints; /* the carried values at the start of each segment, as it met them */
-    struct shelf kept;        /* for each step of one segment, as it met them */
-    int64_t kept_segment;     /* or -1 */
-};
-
-struct loop_run {
-    const struct loop *loop;
-    const struct schedule *schedule;
-    ivyc_tensor **inputs, **results;
-    int64_t length, segment_length;
-    struct progress *passes;
-    ivyc_tensor **operands; /* room for the inputs and outputs of any pass */
-};
-
-static bool shelve(struct shelf *shelf, ivyc_tensor *x) {
-    if (!x || !grow_items(&shelf->handles, shelf->count, &shelf->capacity, sizeof(ivyc_tensor *)))
-        return false;
-    shelf->handles[shelf->count++] = x;
-    return true;
-}
-
-static void clear_shelf(struct shelf *shelf) {
-    while (shelf->count > 0) tensor_free(shelf->handles[--shelf->count]);
-}
+/* Room for the stacks is taken before the length of a conditional loop is known. */
+enum { UNKNOWN_STACK_BYTES = 64 << 10 };
 
 static int64_t count_segments(const struct loop_run *run) {
     return (run->length - 1) / run->segment_length + 1;
-}
-
-static int64_t segment_end(const struct loop_run *run, int64_t segment) {
-    int64_t first = segment * run->segment_length;
-    return run->length - first < run->segment_length ? run->length : first + run->segment_length;
-}
-
-static int count_kept(const struct pass *pass) {
-    return pass->body->trace.num_outputs - pass->num_carried;
-}
-
-/* The view of a stack's entry for step t. */
-static ivyc_tensor *slice_of(const struct loop_run *run, const ivyc_tensor *stack, int64_t t) {
-    ivyc_tensor *slice = scope_adopt(
-        handle_new(stack->backend, dtype_of(stack), ints_part(shape_of(stack), 1, rank_of(stack))));
-    if (!slice) return NULL;
-    tensor_share(slice, stack);
-    if (slice->view.count > 0)
-        slice->view.offset +=
-            (run->loop->reverse ? run->length - 1 - t : t) * stack->view.strides[0];
-    if (stack->view.dense) return slice;
-    memcpy(strides_of(slice), stack->view.strides + 1, (size_t)rank_of(slice) * sizeof(int64_t));
-    view_update_dense(&slice->view);
-    return slice;
-}
-
-static ivyc_tensor *value_at(const struct loop_run *run, struct source source, int64_t t) {
-    if (source.pass < 0) {
-        ivyc_tensor *x = run->inputs[source.index];
-        return role_of(run->schedule->hoisted.rest, source.index) == SLICED ? slice_of(run, x, t)
-                                                                            : x;
-    }
-    const struct pass *pass = &run->schedule->passes[source.pass];
-    const struct progress *progress = &run->passes[source.pass];
-    int64_t place = pass->backward ? segment_end(run, progress->kept_segment) - 1 - t
-                                   : t - progress->kept_segment * run->segment_length;
-    return progress->kept.handles[place * count_kept(pass) + source.index];
-}
-
-static bool write_slices(const struct loop_run *run, ivyc_tensor *const *slices, int count,
-                         int64_t t) {
-    ivyc_tensor *const *stacks = run->results + run->schedule->hoisted.rest->num_carried;
-    for (int k = 0; k < count; k++) {
-        const ivyc_tensor *place = slice_of(run, stacks[k], t);
-        if (!place || copy_view(place->backend, &slices[k]->view, &place->view) != IVYC_OK)
-            return false;
-    }
-    return true;
-}
-
-/* Runs in a scope of its own, from which what must last is moved to the loop's. */
-static bool take_step(const struct loop_run *run, int p, int64_t t, bool keeps) {
-    const struct pass *pass = &run->schedule->passes[p];
-    struct progress *progress = &run->passes[p];
-    int num_inputs = pass->body->trace.num_inputs, carried = pass->num_carried;
-    ivyc_tensor **inputs = run->operands, **outputs = inputs + num_inputs;
-    for (int i = 0; i < num_inputs; i++) {
-        if (!(inputs[i] = i < carried ? progress->carried[i] : value_at(run, pass->sources[i], t)))
-            return false;
-        if (i < carried) inputs[i]->flags |= TENSOR_EXPENDABLE;
-    }
-    if (!run_body(pass->body, inputs, outputs)) return false;
-    for (int c = 0; c < carried; c++) {
-        tensor_free(progress->carried[c]);
-        (progress->carried[c] = outputs[c])->owner--;
-    }
-    if (p == run->schedule->num_passes - 1)
-        return write_slices(run, outputs + carried, count_kept(pass), t);
-    for (int o = carried; o < pass->body->trace.num_outputs && keeps; o++) {
-        if (!shelve(&progress->kept, outputs[o])) return false;
-        outputs[o]->owner--;
-    }
-    return true;
-}
-
-static bool step(const struct loop_run *run, int p, int64_t t, bool keeps) {
-    return STATUS_CALL0(status_of(take_step(run, p, t, keeps))) == IVYC_OK;
 }
 
 static bool recall(const struct loop_run *run, int p, int64_t segment);
@@ -135,12 +28,8 @@ static bool run_segment(const struct loop_run *run, int p, int64_t segment, bool
     for (int i = 0; i < pass->body->trace.num_inputs; i++)
         if (pass->sources[i].pass >= 0 && !recall(run, pass->sources[i].pass, segment))
             return false;
-    clear_shelf(&run->passes[p].kept);
-    run->passes[p].kept_segment = keeps ? segment : -1;
-    int64_t first = segment * run->segment_length, end = segment_end(run, segment);
-    for (int64_t t = first; t < end; t++)
-        if (!step(run, p, pass->backward ? first + end - 1 - t : t, keeps)) return false;
-    return true;
+    return start_keeping(run, p, keeps ? segment : -1) &&
+           take_steps(run, p, segment * run->segment_length, segment_end(run, segment), false) >= 0;
 }
 
 /* Makes a finished pass have the values that it keeps for this segment. */
@@ -158,7 +47,7 @@ static bool recall(const struct loop_run *run, int p, int64_t segment) {
 }
 
 static bool is_read_later(const struct loop_run *run, int p) {
-    return p < run->schedule->num_passes - 1 && count_kept(&run->schedule->passes[p]) > 0;
+    return !is_last_pass(run, p) && count_kept(&run->schedule->passes[p]) > 0;
 }
 
 static bool leave_checkpoint(const struct loop_run *run, int p) {
@@ -172,7 +61,7 @@ static bool leave_checkpoint(const struct loop_run *run, int p) {
 static bool run_pass(const struct loop_run *run, int p) {
     const struct pass *pass = &run->schedule->passes[p];
     int64_t count = count_segments(run);
-    if (pass->num_carried == 0 && p < run->schedule->num_passes - 1) return true;
+    if (pass->num_carried == 0 && !is_last_pass(run, p)) return true;
     for (int64_t k = 0; k < count; k++)
         if (!leave_checkpoint(run, p) ||
             !run_segment(run, p, pass->backward ? count - 1 - k : k, k == count - 1))
@@ -180,18 +69,25 @@ static bool run_pass(const struct loop_run *run, int p) {
     return true;
 }
 
+/* Roughly, what all the passes keep for one step. */
+static size_t kept_bytes(const struct loop_run *run) {
+    size_t bytes = run->schedule->kept_bytes,
+           least = run->keeps_stacks ? 0 : HANDLE_BYTES * (size_t)run->schedule->num_kept;
+    return bytes > least ? bytes : least;
+}
+
 /* About the square root of the steps. That is for a checkpoint as large as what one step keeps, and
  * larger checkpoints are best fewer. */
-static int64_t balanced_length(const struct schedule *schedule, int64_t steps) {
-    double ratio = (double)schedule->checkpoint_bytes / (double)(schedule->kept_bytes + 1);
+static int64_t balanced_length(const struct loop_run *run, int64_t steps) {
+    double ratio = (double)run->schedule->checkpoint_bytes / (double)(kept_bytes(run) + 1);
     return (int64_t)ceil(sqrt((double)steps * fmax(ratio, 1)));
 }
 
 /* Drops every other checkpoint of the first pass. */
 static void double_segments(struct loop_run *run) {
     struct shelf *checkpoints = &run->passes[0].checkpoints;
-    int carried = run->schedule->passes[0].num_carried, count = 0;
-    for (int i = 0; i < checkpoints->count; i++) {
+    int64_t carried = run->schedule->passes[0].num_carried, count = 0;
+    for (int64_t i = 0; i < checkpoints->count; i++) {
         if (i / carried % 2 == 0)
             checkpoints->handles[count++] = checkpoints->handles[i];
         else
@@ -204,38 +100,40 @@ static void double_segments(struct loop_run *run) {
 /* The first pass of a conditional loop, which finds its length. Segments grow with the square root
  * of the steps taken. Values are kept at once only if the first segment is the only one. */
 static bool run_while_true(struct loop_run *run) {
-    struct progress *progress = &run->passes[0];
-    progress->kept_segment = 0;
-    uint64_t goes_on = 1;
-    for (run->length = 0; goes_on && run->length < run->loop->length; run->length++) {
-        if (run->length == run->segment_length) {
-            clear_shelf(&progress->kept);
-            progress->kept_segment = -1;
-        }
-        int64_t segments = run->length / run->segment_length;
-        if (run->length % run->segment_length == 0 && segments % 2 == 0 &&
-            balanced_length(run->schedule, run->length) > run->segment_length)
+    int64_t taken = 0, most = run->loop->length;
+    for (uint64_t goes_on = 1; goes_on && taken < most;) {
+        if (taken / run->segment_length % 2 == 0 &&
+            balanced_length(run, taken) > run->segment_length)
             double_segments(run);
-        if ((run->length % run->segment_length == 0 && !leave_checkpoint(run, 0)) ||
-            !step(run, 0, run->length, progress->kept_segment == 0) ||
-            !read_first_bits(progress->carried[0], &goes_on))
+        int64_t end = segment_end(run, taken / run->segment_length), more = -1;
+        if (!leave_checkpoint(run, 0) || !start_keeping(run, 0, taken == 0 ? 0 : -1) ||
+            (more = take_steps(run, 0, taken, end, true)) < 0 ||
+            !read_first_bits(run->passes[0].carried[0], &goes_on))
             return false;
+        taken += more;
     }
+    run->length = taken;
     return true;
 }
 
 static int64_t choose_segment_length(const struct loop_run *run) {
-    int64_t every = run->loop->checkpoint_every, length = run->length;
-    if (every == 1 || run->schedule->kept_bytes == 0) return length;
+    int64_t every = run->loop->checkpoint_every;
+    size_t bytes = kept_bytes(run);
+    if (every == 1 || bytes == 0) return run->length;
     if (every > 1) return every;
-    int64_t fitting = (int64_t)(SEGMENT_BYTES / run->schedule->kept_bytes) + 1;
-    int64_t root =
-        run->schedule->hoisted.rest->conditional ? 1 : balanced_length(run->schedule, length);
+    if (run->schedule->hoisted.rest->conditional)
+        return (int64_t)((run->keeps_stacks ? UNKNOWN_STACK_BYTES : SEGMENT_BYTES) / bytes) + 1;
+    int64_t fitting = (int64_t)(SEGMENT_BYTES / bytes) + 1,
+            root = balanced_length(run, run->length);
     return fitting > root ? fitting : root;
 }
 
 static bool run_passes(struct loop_run *run) {
     const struct schedule *schedule = run->schedule;
+    const struct runner *runner = this_thread.runner;
+    for (int p = 0; p < schedule->num_passes && runner; p++)
+        run->keeps_stacks |= run->passes[p].repeats =
+            runner->can_repeat(runner, schedule->passes[p].body);
     run->segment_length = choose_segment_length(run);
     for (int p = 0; p < schedule->num_passes; p++) {
         const struct pass *pass = &schedule->passes[p];
@@ -294,8 +192,8 @@ static bool run_loop(const struct control_call *call, ivyc_tensor **results) {
     going = run_passes(&run);
     if (compiler) compiler->share_faults(false);
     for (int p = 0; p < run.schedule->num_passes; p++) {
-        free(run.passes[p].checkpoints.handles);
-        free(run.passes[p].kept.handles);
+        scratch_release(run.passes[p].checkpoints.handles);
+        scratch_release(run.passes[p].kept.handles);
     }
     return going;
 }

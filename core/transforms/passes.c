@@ -3,10 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A small value counts as this much. Keeping more of them than a thread has spare handles for costs
- * more than computing them again. */
-enum { LEAST_KEPT_BYTES = 4096 };
-
 /* Each list is by value of the body's graph. */
 struct planner {
     struct schedule *schedule;
@@ -43,8 +39,8 @@ static void read_value(const struct planner *planner, int p, int value) {
         struct excerpt *keeper = &planner->excerpts[source->pass];
         source->index = keeper->num_outputs - planner->schedule->passes[source->pass].num_carried;
         excerpt_output(keeper, value);
-        size_t bytes = bytes_of(planner->body->trace.graph.values[value]);
-        planner->schedule->kept_bytes += bytes > LEAST_KEPT_BYTES ? bytes : LEAST_KEPT_BYTES;
+        planner->schedule->kept_bytes += bytes_of(planner->body->trace.graph.values[value]);
+        planner->schedule->num_kept++;
     }
     planner->schedule->passes[p].sources[planner->excerpts[p].num_inputs] = *source;
     excerpt_input(&planner->excerpts[p], value, SHARED);
@@ -71,6 +67,7 @@ static bool plan_pass(const struct planner *planner, int p) {
     pass->sources = ARENA_NEW(&planner->schedule->arena, struct source, graph->num_values);
     if (!pass->sources || !excerpt_begin(excerpt, trace) || !part_begin_of(&part, trace))
         return false;
+    excerpt->is_step = true;
     list_carried(planner, p);
     bool is_last = p == planner->schedule->num_passes - 1;
     for (int o = planner->body->num_carried; o < trace->num_outputs && is_last; o++)

@@ -27,7 +27,8 @@ struct schedule {
     struct hoisted hoisted; /* the passes take their inputs from those of `rest` */
     struct pass *passes;
     int num_passes;
-    size_t kept_bytes;       /* roughly, what all the passes keep for one step */
+    int num_kept;            /* the values that all the passes keep for one step */
+    size_t kept_bytes;       /* of those */
     size_t checkpoint_bytes; /* what those before the last carry */
 };
 

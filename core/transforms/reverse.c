@@ -25,7 +25,7 @@ bool pull_begin(struct pull *pull, ivyc_tensor *const *inputs, const bool *wante
 
 /* Opens the tape, even on failure. Gives the inputs, with each wanted one as a value of its own. */
 static ivyc_tensor **start_tape(struct tape *tape, const struct pull *pull, int count) {
-    *tape = (struct tape){.outer = this_thread.tape};
+    *tape = (struct tape){.outer = this_thread.tape, .drops_zeros = true};
     ivyc_tensor **sources = SCOPE_NEW(ivyc_tensor *, count);
     bool going = sources != NULL;
     for (int i = 0; i < count && going; i++) {

@@ -41,6 +41,13 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_call(ivyc_compiled *fn, ivyc_tensor *con
  * The plans are kept for when it is turned off. A NULL fn is ignored. */
 IVYC_API void ivyc_compiled_set_eager(ivyc_compiled *fn, bool eager);
 
+/* Lets fn's kernels round differently from eager calls, to run faster. They may then merge a
+ * product and a sum into FMA, multiply by a reciprocal in place of dividing, and drop a product
+ * with a constant zero even if the other factor is NaN or infinite. Otherwise those still
+ * propagate. It is off at first. Each setting has its own plans, and a function that is called
+ * inside another follows the outer one's. A NULL fn is ignored. */
+IVYC_API void ivyc_compiled_set_fast_math(ivyc_compiled *fn, bool on);
+
 /* Names fn in timing logs, in place of its callback's symbol or address. The name is copied, and
  * logs show its first 200 bytes. A NULL or empty name takes it away. A NULL fn is ignored. */
 IVYC_API void ivyc_compiled_set_name(ivyc_compiled *fn, const char *name);

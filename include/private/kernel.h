@@ -52,6 +52,36 @@ struct kernel_store {
     bool rough; /* a float64 sum that will be rounded to float32, and so needs no compensation */
 };
 
+enum kernel_kind {
+    KERNEL_NEST,
+    /* One loop over a batch, with any number of terms and stores, and no fold. No buffer is both
+     * loaded and stored. After its buffers it takes a struct kernel_control, which may be NULL if
+     * it has no checks. */
+    KERNEL_FORMULA,
+    /* A formula that runs for several steps. Its buffers are its inputs and then its outputs. The
+     * first of each are carried: what a step stores there is what the next loads, and only the last
+     * step's reaches memory. The others move by their strides after each step. */
+    KERNEL_LOOP,
+    /* A matrix product, whose last three loops are over rows, columns and the sum. Its two terms
+     * load the factors, and its one store is dense. It may use FMA. */
+    KERNEL_PRODUCT
+};
+
+/* In elements. A loop's loads whose points are not adjacent take the distance between them from
+ * here. */
+struct kernel_strides {
+    int64_t step, point;
+};
+
+struct kernel_control {
+    /* Starts as -1. If a check is true, it becomes point * num_checks + check, and the kernel ends.
+     */
+    int64_t fault;
+    int64_t steps; /* of a loop; if it stops sooner, it sets this to those that it took */
+    int64_t stops; /* if not 0, a loop of one point ends when its first carried value is false */
+    const struct kernel_strides *strides; /* by buffer */
+};
+
 /* A nest of loops that computes its terms at each point and stores some. No two points store to one
  * element, except by a fold. No buffer is both loaded and stored, unless `in_place`: then no point
  * loads what another point stores. */
@@ -64,6 +94,12 @@ struct kernel {
     int num_buffers, num_terms, num_stores;
     const struct kernel_term *terms;
     const struct kernel_store *stores;
+
+    enum kernel_kind kind;
+    bool is_fast;      /* it may use FMA */
+    const int *checks; /* of a formula or a loop: bool terms */
+    int num_checks;
+    int num_inputs, num_carried; /* of a loop */
 };
 
 /* Runs a kernel from index `first` of axis 0 up to `end`. A reduced axis 0 is run whole. */
