@@ -16,11 +16,15 @@ static const char usage[] =
     "      The defaults are 10000, every backend that loads, every function, 20 rounds, and\n"
     "      runtime_analysis.\n"
     "\n"
-    "  ivyc verify BACKEND [--function F]... [--all-compiled] [--list]\n"
+    "  ivyc verify BACKEND [--function F]... [--all-compiled] [--every N] [--list]\n"
     "      Compare a backend, given by name or absolute path, with ref. F is a function, or a\n"
     "      check's name as a failure gives it, or that name up to any of its slashes. One case\n"
     "      of each function is also compiled, or with --all-compiled every case. --list shows\n"
-    "      the cases and runs none.\n"
+    "      the cases and runs none. --every runs only one check in N.\n"
+    "\n"
+    "  ivyc verify [BACKEND] --exported[=COMMAND] [--function F]... [--every N]\n"
+    "      Export each case and its gradients as C, build them with COMMAND, and compare them\n"
+    "      with ref. The defaults are ref and 'cc -std=c99 -O2'.\n"
     "\n"
     "  ivyc --help, ivyc --version\n";
 

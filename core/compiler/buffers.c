@@ -50,9 +50,9 @@ static void pace_step(const struct build *build, struct step *step, const struct
 
     /* A lone kernel's loops are yet to be merged, so lowering has the last word on its threads. */
     int64_t most = span / (1 + 4 * step->warm_up);
-    double threads = divisible ? work / WORK_PER_THREAD : 1;
+    double threads = divisible && !build->program->portable ? work / WORK_PER_THREAD : 1;
     if (step->num_tasks > 1 && threads > (double)most) threads = (double)most;
-    step->threads = threads < 1 ? 1
+    step->threads = threads <= 1 ? 1
                     : threads > build->program->compiler->threads
                         ? build->program->compiler->threads
                         : (int)threads;

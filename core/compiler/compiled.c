@@ -1,4 +1,6 @@
 /* Compiled functions: the public API, and the path of a call. */
+#include "core/compiler/compiled.h"
+
 #include "core/compiler/body_programs.h"
 #include "core/compiler/plans.h"
 #include "core/graph/simplify.h"
@@ -50,6 +52,10 @@ void ivyc_compiled_free(ivyc_compiled *fn) {
     text_set_free(&fn->texts, free);
     pthread_mutex_destroy(&fn->tracing);
     free(fn);
+}
+
+ivyc_function callback_of(const ivyc_compiled *fn) {
+    return IVYC_FUNCTION(fn->fn, fn->user, fn->num_inputs, fn->num_outputs);
 }
 
 void ivyc_compiled_set_eager(ivyc_compiled *fn, bool eager) {

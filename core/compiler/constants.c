@@ -144,7 +144,17 @@ static bool needs_copy(const struct build *build, const struct node *node, const
     if (fusion_of(node) == FUSE_RESHAPE &&
         !strides_for_reshape(&x->view, shape_of(tensor_of(build, node->first_output)), strides))
         return true;
-    return is_faster_when_dense(node, &x->view) && !is_copied_enough(x);
+    return !build->program->portable && is_faster_when_dense(node, &x->view) &&
+           !is_copied_enough(x);
+}
+
+/* An exported constant is stored with its gaps, so it keeps only strides that make it smaller. */
+static bool is_worth_its_strides(const struct build *build, const ivyc_tensor *x) {
+    if (!build->program->portable) return bytes_of(x) >= LEAST_UNCOPIED_BYTES;
+    int64_t span = 1;
+    for (int axis = 0; axis < rank_of(x); axis++)
+        span += llabs(x->view.strides[axis]) * (x->dims[axis] - 1);
+    return x->view.count > 0 && span < x->view.count;
 }
 
 void choose_constant_layouts(struct build *build) {
@@ -153,7 +163,7 @@ void choose_constant_layouts(struct build *build) {
         const ivyc_tensor *x = tensor_of(build, value);
         build->values[value].keeps_strides = x->storage && !x->view.dense &&
                                              !build->values[value].is_result &&
-                                             bytes_of(x) >= LEAST_UNCOPIED_BYTES;
+                                             is_worth_its_strides(build, x);
     }
     for (int n = 0; n < graph->num_nodes; n++) {
         const struct node *node = &graph->nodes[n];

@@ -113,7 +113,8 @@ bool is_call_cheaper(const struct primitive *primitive, int64_t elements, int64_
 
 bool prefers_slot(const struct build *build, const struct node *node) {
     /* A device's slots for these are generated kernels too. */
-    if (build->program->device || node->op.primitive->slot_cost == 0) return false;
+    if (build->program->device || build->program->portable || node->op.primitive->slot_cost == 0)
+        return false;
     const ivyc_tensor *output = tensor_of(build, node->first_output);
     if (fusion_of(node) == FUSE_ELEMENTWISE)
         return is_float(dtype_of(output)) && !is_scalar(output) &&

@@ -66,8 +66,10 @@ struct job {
 static bool run_passes(struct job *job, ivyc_tensor *const *inputs) {
     struct build *build = &job->build;
     struct program *program = build->program;
-    if (!find_compiler(build)) return false;
-    if ((program->only_views |= makes_only_views(program->trace))) return true;
+    if (!program->portable) {
+        if (!find_compiler(build)) return false;
+        if ((program->only_views |= makes_only_views(program->trace))) return true;
+    }
     if (!expand(build, inputs) || !split_off_head(build)) return false;
     build->values = ARENA_NEW(&build->arena, struct value, build->graph->num_values);
     build->outputs = ARENA_NEW(&build->arena, int, program->trace->num_outputs);
@@ -182,6 +184,18 @@ bool program_build(struct program *program, const struct trace *trace, ivyc_tens
 
 bool program_build_for_body(struct program *program, const struct body *body) {
     return build_all(program, body, NULL);
+}
+
+bool program_plan_portable(struct program *program, const struct trace *trace,
+                           const struct body *body, ivyc_tensor *const *inputs, struct arena *arena,
+                           struct kernel **kernels) {
+    program->trace = trace;
+    program->portable = true;
+    struct job job = {.build = {.program = program, .body = body, .graph = &trace->graph}};
+    bool planned = run_passes(&job, inputs);
+    *arena = job.build.arena;
+    *kernels = job.kernels;
+    return planned;
 }
 
 void program_free(struct program *program) {

@@ -105,6 +105,7 @@ struct program {
     int undo_buffer;
     struct prologue *prologue;
     int workspace;   /* on a device, the buffer that holds all temporaries */
+    bool portable;   /* it is for export: one thread, no tiles, and no call that a kernel can do */
     bool only_views; /* the trace computes no tensor, so replaying it is the fastest plan */
     char reason[REASON_BYTES]; /* why the trace must be replayed instead, or "" */
 };
@@ -113,6 +114,14 @@ struct program {
  * it a reason. False only when memory is out. It must be freed either way. */
 bool program_build(struct program *program, const struct trace *trace, ivyc_tensor *const *inputs);
 bool program_build_for_body(struct program *program, const struct body *body);
+
+/* The same for export, from a trace with no fused primitive. It plans no other body, and compiles
+ * nothing. `body` is the one that the trace comes from, or NULL. The kernels lie in `arena`, which
+ * must be freed either way. False if the program has a reason, too. */
+bool program_plan_portable(struct program *program, const struct trace *trace,
+                           const struct body *body, ivyc_tensor *const *inputs, struct arena *arena,
+                           struct kernel **kernels);
+
 void program_free(struct program *program);
 
 /* Whether the trace is on one backend, which makes kernels. If not, a program would only replay. */

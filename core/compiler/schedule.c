@@ -40,7 +40,8 @@ static int64_t rows_filled(const struct build *build, const struct draft *draft)
 }
 
 static bool is_worth_tiling(const struct build *build, const struct draft *draft) {
-    if (build->program->device || rows_filled(build, draft) == 0) return false;
+    if (build->program->device || build->program->portable || rows_filled(build, draft) == 0)
+        return false;
     int64_t points = ints_product(as_ints(&draft->loops)), rows = draft->loops.values[0];
     return points >= LEAST_TILED_POINTS && rows >= LEAST_TILED_ROWS &&
            points / rows >= LEAST_ROW_POINTS;

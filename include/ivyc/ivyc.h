@@ -20,6 +20,7 @@
 #include <ivyc/compile.h>
 #include <ivyc/data.h>
 #include <ivyc/errors.h>
+#include <ivyc/export.h>
 #include <ivyc/files.h>
 #include <ivyc/general.h>
 #include <ivyc/gradients.h>

@@ -29,8 +29,8 @@ for header in files training data; do
     declared "$SOURCE/include/ivyc/$header.h" | sort -u -o exempt - exempt
 done
 
-# Exchanging memory computes nothing.
-declared "$SOURCE/include/ivyc/interop.h" | sort -u -o exempt - exempt
+# Exchanging memory computes nothing, and nor does writing C.
+declared "$SOURCE/include/ivyc/interop.h" "$SOURCE/include/ivyc/export.h" | sort -u -o exempt - exempt
 
 # ivyc_backend_open is a plugin's to define, and libivyc-mpi is another library.
 declared "$SOURCE"/include/ivyc/*.h | grep -vx 'backend_open\|mpi_.*' >public

@@ -2,6 +2,7 @@
 
 #include "include/private/tools.h"
 #include "tools/verify/compare.h"
+#include "tools/verify/exported.h"
 #include "tools/verify/guards.h"
 #include "tools/verify/run.h"
 
@@ -18,7 +19,7 @@ static ivyc_status bring_to_ref(struct check_run *run) {
     }
     for (int i = 0; i < run->num_tensors; i++) {
         const ivyc_tensor *x = run->arguments.tensors[i];
-        if (x != IVYC_NONE && !is_scalar(x) &&
+        if (x != IVYC_NONE && !is_scalar(x) && !run->final_arguments[i] &&
             !(run->final_arguments[i] = ivyc_to_backend(x, "ref")))
             return ivyc_last_status();
     }
@@ -36,7 +37,9 @@ static int compiled_calls(const struct check_run *run) {
 static ivyc_status execute(struct check_run *run, const struct check_run *reference) {
     ivyc_status status = build_arguments(run);
     if (status == IVYC_OK) {
-        if (run->check->form == GRADIENTS)
+        if (is_exported(run->check->form) && reference)
+            status = run_exported(run);
+        else if (is_of_gradients(run->check->form))
             status = run_gradients(run);
         else if (run->check->form == COMPILED && reference)
             status = run_compiled(run, run->check->refusal == IVYC_OK ? reference->num_results : 1,
@@ -67,13 +70,13 @@ static const char *runs_difference(const struct check_run *run, const struct che
     const struct check *check = run->check;
     bool on_cpu = strcmp(ivyc_private_backend(GUARDED_BACKEND)->device, "cpu") == 0;
     struct tolerance unchanged = {.same_bits = true};
-    struct tolerance tolerance = check->form == GRADIENTS
+    struct tolerance tolerance = is_of_gradients(check->form)
                                      ? gradient_tolerance(check->module)
                                      : result_tolerance(check->module, check->function, on_cpu);
     if (run->num_results != reference->num_results)
         return CAUSE("%d results, and ref gives %d", run->num_results, reference->num_results);
     for (int i = 0; i < run->num_tensors; i++) {
-        if (!run->final_arguments[i]) continue;
+        if (!reference->final_arguments[i]) continue;
         const char *found = difference(run->final_arguments[i], reference->final_arguments[i],
                                        run->is_variable[i] ? &tolerance : &unchanged);
         if (found) return CAUSE("argument %d after the call: %s", i, found);
@@ -81,7 +84,8 @@ static const char *runs_difference(const struct check_run *run, const struct che
     for (int i = 0; i < run->num_results; i++) {
         const char *found = difference(run->results[i], reference->results[i], &tolerance);
         if (found)
-            return CAUSE("%s %d: %s", check->form == GRADIENTS ? "gradient" : "result", i, found);
+            return CAUSE("%s %d: %s", is_of_gradients(check->form) ? "gradient" : "result", i,
+                         found);
     }
     return NULL;
 }
@@ -89,10 +93,12 @@ static const char *runs_difference(const struct check_run *run, const struct che
 enum verdict run_check(const struct check *check, const char **cause) {
     struct check_run reference = {.check = check, .backend = "ref"};
     struct check_run run = {.check = check, .backend = GUARDED_BACKEND};
+    if (is_exported(check->form) && exported_is_refused()) return NOT_EXPORTABLE;
     ivyc_scope scope = ivyc_scope_begin();
     *cause = unexpected_status(check, execute(&reference, NULL), "ref");
     if (!*cause && !reference.has_no_gradient) {
-        *cause = unexpected_status(check, execute(&run, &reference), "the backend");
+        *cause = unexpected_status(check, execute(&run, &reference),
+                                   is_exported(check->form) ? "the exported code" : "the backend");
         const char *fault = take_guard_fault();
         if (fault) *cause = fault;
         if (!*cause && check->refusal == IVYC_OK) *cause = runs_difference(&run, &reference);

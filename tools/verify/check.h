@@ -4,7 +4,13 @@
 
 #include "tools/cases/cases.h"
 
-enum form { VALUES, GRADIENTS, COMPILED, FORMS };
+enum form { VALUES, GRADIENTS, COMPILED, EXPORTED, EXPORTED_GRADIENTS, FORMS };
+
+static inline bool is_exported(enum form form) { return form >= EXPORTED; }
+
+static inline bool is_of_gradients(enum form form) {
+    return form == GRADIENTS || form == EXPORTED_GRADIENTS;
+}
 
 struct check {
     const struct module *module;
@@ -16,7 +22,7 @@ struct check {
     ivyc_status refusal; /* what the call, or reading its results, must fail with; or IVYC_OK */
 };
 
-enum verdict { PASSED, FAILED, NOTHING_TO_CHECK };
+enum verdict { PASSED, FAILED, NOTHING_TO_CHECK, NOT_EXPORTABLE };
 
 /* After a failure, *cause lasts until the next call. */
 enum verdict run_check(const struct check *check, const char **cause);

@@ -1,11 +1,13 @@
 /* ivyc verify: its options and its report. The checks run in a child process, which is replaced if
  * it dies. The parent never loads the backend, since a device's driver may not survive a fork. */
 #include "tools/commands.h"
+#include "tools/verify/exported.h"
 #include "tools/verify/guards.h"
 #include "tools/verify/plan.h"
 
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +21,7 @@ enum { SECONDS_FOR_A_CHECK = 120 };
 /* Shared between the parent and its children. */
 struct progress {
     enum { LOADING, REFUSED, CHECKING, FINISHED } stage;
-    long passed, failed, skipped;
+    long passed, failed, skipped, not_exportable;
     long visited, resume_at;
     const struct function *running_function, *crashed_function;
     char running[CHECK_NAME_BYTES + 256];
@@ -28,6 +30,7 @@ struct progress {
 
 struct options {
     const char *backend;
+    const char *compiler; /* for exported code */
     struct selection selection;
     bool list;
 };
@@ -40,15 +43,26 @@ static void count_check(const struct check *check, const char *name, void *count
 
 static bool names_a_check(char *name) {
     long count = 0;
-    visit_checks(&(struct selection){.names = &name, .num_names = 1}, count_check, &count);
+    for (int exported = 0; exported < 2; exported++)
+        visit_checks(&(struct selection){.names = &name, .num_names = 1, .exported = exported},
+                     count_check, &count);
     return count > 0;
 }
 
+static bool read_count(const char *text, int *count) {
+    char *end;
+    long number = strtol(text, &end, 10);
+    *count = (int)number;
+    return !*end && number > 0 && number <= INT_MAX;
+}
+
 static int read_options(struct options *chosen, int argc, char **argv) {
-    enum { FUNCTION = 1, ALL_COMPILED, LIST_CASES };
+    enum { FUNCTION = 1, ALL_COMPILED, LIST_CASES, EXPORTED_CODE, EVERY };
     static const struct option options[] = {
         {"function", required_argument, NULL, FUNCTION},
         {"all-compiled", no_argument, NULL, ALL_COMPILED},
+        {"exported", optional_argument, NULL, EXPORTED_CODE},
+        {"every", required_argument, NULL, EVERY},
         {"list", no_argument, NULL, LIST_CASES},
         {0},
     };
@@ -65,12 +79,17 @@ static int read_options(struct options *chosen, int argc, char **argv) {
         if (option == FUNCTION) selection->names[selection->num_names++] = optarg;
         selection->all_compiled |= option == ALL_COMPILED;
         chosen->list |= option == LIST_CASES;
+        if (option == EXPORTED_CODE) chosen->compiler = optarg ? optarg : "cc -std=c99 -O2";
+        if (option == EVERY && !read_count(optarg, &selection->every))
+            return complain(EXIT_USAGE, "--every needs a positive number, not '%s'", optarg);
     }
-    if (optind == argc && !chosen->list) return complain(EXIT_USAGE, "verify needs a backend");
+    selection->exported = chosen->compiler != NULL;
+    if (optind == argc && !chosen->list && !selection->exported)
+        return complain(EXIT_USAGE, "verify needs a backend");
     if (optind + 1 < argc)
         return complain(EXIT_USAGE, "verify takes one backend, but was also given '%s'",
                         argv[optind + 1]);
-    chosen->backend = argv[optind];
+    chosen->backend = optind < argc ? argv[optind] : "ref";
     return EXIT_SUCCESS;
 }
 
@@ -89,7 +108,7 @@ static void list_case(const struct check *check, const char *name, void *user) {
 
 static void run_and_count(const struct check *check, const char *name, void *user) {
     struct progress *progress = user;
-    if (progress->visited++ < progress->resume_at) return;
+    if (progress->visited++ < progress->resume_at || progress->stage == REFUSED) return;
     if (check->function == progress->crashed_function) {
         progress->skipped++;
         return;
@@ -98,10 +117,17 @@ static void run_and_count(const struct check *check, const char *name, void *use
     (void)snprintf(progress->running, sizeof progress->running, "%s (%.*s)", name,
                    arguments_length(check), check->arguments);
     alarm(SECONDS_FOR_A_CHECK);
+    if (is_exported(check->form) && !exported_prepare(progress->visited - 1)) {
+        progress->stage = REFUSED;
+        complain(EXIT_FAILURE, "cannot build the exported code of %s and the checks after it",
+                 name);
+        return;
+    }
     const char *cause;
     enum verdict verdict = run_check(check, &cause);
     progress->passed += verdict == PASSED;
     progress->failed += verdict == FAILED;
+    progress->not_exportable += verdict == NOT_EXPORTABLE;
     if (verdict != FAILED) return;
     printf("FAIL %s: %s\n", progress->running, cause);
     fflush(stdout);
@@ -116,6 +142,7 @@ static int run_child(const struct options *options, struct progress *progress) {
     }
     progress->stage = CHECKING;
     visit_checks(&options->selection, run_and_count, progress);
+    if (progress->stage == REFUSED) return EXIT_FAILURE;
     progress->stage = FINISHED;
     return EXIT_SUCCESS;
 }
@@ -176,11 +203,15 @@ static int supervise(const struct options *options, struct progress *progress) {
         if (progress->stage != FINISHED || status != 0) report_death(progress, status);
     } while (progress->stage == CHECKING);
 
-    report_fallbacks(&progress->usage);
+    if (!options->compiler) report_fallbacks(&progress->usage);
+    if (progress->not_exportable)
+        printf("Left out %ld checks that assign, draw or call ivyc_external.\n",
+               progress->not_exportable);
     if (progress->skipped)
         printf("Left out %ld more checks of functions that crashed.\n", progress->skipped);
     if (progress->failed)
-        printf("To repeat a check: ivyc verify %s --function NAME\n", options->backend);
+        printf("To repeat a check: ivyc verify %s%s --function NAME\n", options->backend,
+               options->compiler ? " --exported" : "");
     printf("%ld passed, %ld failed\n", progress->passed, progress->failed);
     return progress->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -189,7 +220,12 @@ static int verify(const struct options *options) {
     struct progress *progress =
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (progress == MAP_FAILED) return complain(EXIT_FAILURE, "%s", strerror(errno));
-    int status = supervise(options, progress);
+    bool is_ready = !options->compiler || exported_begin(&options->selection, options->compiler);
+    pid_t parent = getpid();
+    int status = is_ready ? supervise(options, progress)
+                          : complain(EXIT_FAILURE, "cannot make a folder for the exported code: %s",
+                                     strerror(errno));
+    if (is_ready && options->compiler && getpid() == parent) exported_end();
     munmap(progress, sizeof *progress);
     return status;
 }

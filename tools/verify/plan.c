@@ -34,13 +34,17 @@ static const struct refusal {
 
 static const char *const layout_names[LAYOUTS] = {
     [DENSE] = "dense", [STRIDED] = "strided", [SHIFTED] = "shifted", [REPEATED] = "repeated"};
-static const char *const form_names[FORMS] = {
-    [VALUES] = "values", [GRADIENTS] = "gradients", [COMPILED] = "compiled"};
+static const char *const form_names[FORMS] = {[VALUES] = "values",
+                                              [GRADIENTS] = "gradients",
+                                              [COMPILED] = "compiled",
+                                              [EXPORTED] = "exported",
+                                              [EXPORTED_GRADIENTS] = "exported-gradients"};
 
 struct check_walk {
     const struct selection *selection;
     check_visitor *visit;
     void *user;
+    long *chosen; /* how many checks have been */
     struct check check;
     int case_number;
     const char *sampled_case;
@@ -75,8 +79,9 @@ static ivyc_dtype usual_dtype(unsigned types) {
 
 static bool form_applies(const struct check *check) {
     unsigned traits = check->function->traits;
-    if (check->form == COMPILED) return !(traits & EAGER_ONLY) && check->layout == DENSE;
-    if (check->form == GRADIENTS)
+    bool is_traced = check->form == COMPILED || is_exported(check->form);
+    if (is_traced && (traits & EAGER_ONLY || check->layout != DENSE)) return false;
+    if (is_of_gradients(check->form))
         return !(traits & NO_GRADIENT) && FLOATS & 1U << check->dtype && check->refusal == IVYC_OK;
     return true;
 }
@@ -99,12 +104,14 @@ static bool is_chosen(const struct check_walk *walk, const char *name) {
 static void visit_forms(struct check_walk *walk) {
     struct check *check = &walk->check;
     for (check->form = VALUES; check->form < FORMS; check->form++) {
-        if (!form_applies(check)) continue;
+        if (is_exported(check->form) != walk->selection->exported || !form_applies(check)) continue;
         char name[CHECK_NAME_BYTES];
         (void)snprintf(name, sizeof name, "%s/%d/%s/%s/%s", check->function->name,
                        walk->case_number, ivyc_dtype_name(check->dtype),
                        layout_names[check->layout], form_names[check->form]);
-        if (is_chosen(walk, name)) walk->visit(check, name, walk->user);
+        int every = walk->selection->every;
+        if (is_chosen(walk, name) && (every == 0 || (*walk->chosen)++ % every == 0))
+            walk->visit(check, name, walk->user);
     }
 }
 
@@ -125,11 +132,13 @@ static void visit_cases(struct check_walk *walk, const char *cases, ivyc_status 
 }
 
 void visit_checks(const struct selection *selection, check_visitor *visit, void *user) {
+    long chosen = 0;
     for (const struct module *module = modules; module->name; module++)
         for (const struct function *function = module->functions; function->name; function++) {
             struct check_walk walk = {.selection = selection,
                                       .visit = visit,
                                       .user = user,
+                                      .chosen = &chosen,
                                       .check = {.module = module, .function = function},
                                       .sampled_case = largest_case(function->cases),
                                       .sampled_dtype = usual_dtype(function->types)};

@@ -12,6 +12,8 @@ struct selection {
     char **names;
     int num_names;
     bool all_compiled;
+    bool exported; /* chooses the exported forms, in place of the others */
+    int every;     /* of the checks that are chosen, it keeps one in this many; or 0 */
 };
 
 typedef void check_visitor(const struct check *check, const char *name, void *user);

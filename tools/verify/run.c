@@ -53,9 +53,8 @@ static ivyc_tensor *loss(ivyc_tensor *const *xs, void *user) {
     return total;
 }
 
-ivyc_status run_gradients(struct check_run *run) {
+static ivyc_status take_gradients(struct check_run *run) {
     ivyc_tensor *xs[MOST_TENSORS];
-    ivyc_seed(SEED);
     run->num_results = 0;
     for (int i = 0; i < run->num_tensors; i++)
         if (is_input(run, i) && is_differentiable(run->arguments.tensors[i]))
@@ -65,13 +64,21 @@ ivyc_status run_gradients(struct check_run *run) {
     return ivyc_execute_with_gradients(loss, run, xs, run->num_results, NULL, run->results);
 }
 
+ivyc_status run_gradients(struct check_run *run) {
+    ivyc_seed(SEED);
+    return take_gradients(run);
+}
+
 static ivyc_status traced(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
     struct check_run *run = user;
-    ivyc_tensor *stand_ins[MOST_TENSORS], *results[MOST_RESULTS], **real = run->arguments.tensors;
+    ivyc_tensor *stand_ins[MOST_TENSORS], **results = run->results, **real = run->arguments.tensors;
     for (int i = 0; i < run->num_tensors; i++)
         stand_ins[i] = is_input(run, i) ? *inputs++ : real[i];
     run->arguments.tensors = stand_ins;
-    int count = run->check->function->run(&run->arguments, results);
+    int count = run->check->form != EXPORTED_GRADIENTS
+                    ? run->check->function->run(&run->arguments, results)
+                : take_gradients(run) == IVYC_OK ? run->num_results
+                                                 : -1;
     run->arguments.tensors = real;
     if (count < 0) return ivyc_last_status();
     if (count != run->num_results)
@@ -81,11 +88,16 @@ static ivyc_status traced(ivyc_tensor *const *inputs, ivyc_tensor **outputs, voi
     return IVYC_OK;
 }
 
+int list_inputs(const struct check_run *run, ivyc_tensor **inputs) {
+    int count = 0;
+    for (int i = 0; i < run->num_tensors; i++)
+        if (is_input(run, i)) inputs[count++] = run->arguments.tensors[i];
+    return count;
+}
+
 ivyc_status run_compiled(struct check_run *run, int num_results, int calls) {
     ivyc_tensor *inputs[MOST_TENSORS];
-    int num_inputs = 0;
-    for (int i = 0; i < run->num_tensors; i++)
-        if (is_input(run, i)) inputs[num_inputs++] = run->arguments.tensors[i];
+    int num_inputs = list_inputs(run, inputs);
     run->num_results = num_results;
     ivyc_compiled *compiled = ivyc_compile_fn(traced, run, num_inputs, num_results);
     ivyc_status status = IVYC_OK;
@@ -94,6 +106,45 @@ ivyc_status run_compiled(struct check_run *run, int num_results, int calls) {
         ivyc_seed(SEED);
         status = ivyc_call(compiled, inputs, run->results);
     }
+    ivyc_compiled_free(compiled);
+    return status;
+}
+
+struct export_job {
+    struct check_run *run;
+    struct traced_results *results;
+};
+
+static ivyc_status traced_for_export(ivyc_tensor *const *inputs, ivyc_tensor **outputs,
+                                     void *user) {
+    const struct export_job *job = user;
+    ivyc_status status = traced(inputs, outputs, job->run);
+    job->results->count = job->run->num_results;
+    for (int i = 0; i < job->results->count && status == IVYC_OK; i++) {
+        struct traced_result *result = &job->results->list[i];
+        ivyc_ints shape = ivyc_shape(outputs[i]);
+        *result = (struct traced_result){ivyc_get_dtype(outputs[i]), shape.count, {0}};
+        for (int axis = 0; axis < shape.count; axis++) result->shape[axis] = shape.values[axis];
+    }
+    return status;
+}
+
+/* An eager call tells how many results there are. A function that must refuse has one. */
+ivyc_status export_function(struct check_run *run, const char *folder, const char *name,
+                            struct traced_results *results) {
+    run->num_results = 1;
+    if (run->check->refusal == IVYC_OK) {
+        bool has_gradients = run->check->form == EXPORTED_GRADIENTS;
+        ivyc_status status = has_gradients ? run_gradients(run) : run_eagerly(run);
+        if (status != IVYC_OK || run->has_no_gradient) return status;
+        for (int i = 0; i < run->num_results; i++)
+            if (is_variable(run->results[i])) ivyc_free(run->results[i]);
+    }
+    ivyc_tensor *inputs[MOST_TENSORS];
+    struct export_job job = {run, results};
+    ivyc_compiled *compiled =
+        ivyc_compile_fn(traced_for_export, &job, list_inputs(run, inputs), run->num_results);
+    ivyc_status status = ivyc_export(compiled, inputs, folder, name, NULL);
     ivyc_compiled_free(compiled);
     return status;
 }

@@ -4,7 +4,7 @@
 
 #include "tools/verify/check.h"
 
-enum { MOST_TENSORS = 64 };
+enum { MOST_TENSORS = 64, MOST_AXES = 16 };
 
 /* Its results belong to the scope around it. */
 struct check_run {
@@ -31,5 +31,21 @@ ivyc_status build_arguments(struct check_run *run);
 ivyc_status run_eagerly(struct check_run *run);
 ivyc_status run_gradients(struct check_run *run);
 ivyc_status run_compiled(struct check_run *run, int num_results, int calls);
+
+/* Lists the arguments that are a compiled function's inputs, and gives how many. */
+int list_inputs(const struct check_run *run, ivyc_tensor **inputs);
+
+struct traced_results {
+    int count;
+    struct traced_result {
+        ivyc_dtype dtype;
+        int rank;
+        int64_t shape[MOST_AXES];
+    } list[MOST_TENSORS];
+};
+
+/* Exports the function, or for that form its gradients, unless the run turns out to have none. */
+ivyc_status export_function(struct check_run *run, const char *folder, const char *name,
+                            struct traced_results *results);
 
 #endif

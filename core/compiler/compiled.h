@@ -1,0 +1,9 @@
+/* What the floors above may know of a compiled function. */
+#ifndef CORE_COMPILED_H
+#define CORE_COMPILED_H
+
+#include <ivyc/transforms.h>
+
+ivyc_function callback_of(const ivyc_compiled *fn);
+
+#endif
