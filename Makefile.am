@@ -45,6 +45,7 @@ include tests/training/Local.am
 include tests/data/Local.am
 include tests/docs/Local.am
 include tests/fashion_mnist/Local.am
+include tests/export/Local.am
 include tests/files/Local.am
 include tests/oracle/Local.am
 include tests/verify/Local.am

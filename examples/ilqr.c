@@ -180,17 +180,26 @@ static ivyc_status show(ivyc_tensor *const *plan, bool with_thrusts) {
     return IVYC_OK;
 }
 
+/* Writes one iteration as ilqr_step.c and ilqr_step.h, for a flight controller. */
+static ivyc_status export_iteration(ivyc_tensor *const *plan, const char *folder) {
+    ivyc_compiled *iteration = ivyc_compile_fn(improve, NULL, PLAN_PARTS, PLAN_PARTS);
+    ivyc_status status = ivyc_export(iteration, plan, folder, "ilqr_step", NULL);
+    ivyc_compiled_free(iteration);
+    return status;
+}
+
 int main(int argc, char **argv) {
     bool with_thrusts = argc == 2 && strcmp(argv[1], "--thrusts") == 0;
-    if (argc > 1 && !with_thrusts) {
-        fprintf(stderr, "Usage: ilqr [--thrusts]\n");
+    bool exports = argc == 3 && strcmp(argv[1], "--export") == 0;
+    if (argc > 1 && !with_thrusts && !exports) {
+        fprintf(stderr, "Usage: ilqr [--thrusts | --export FOLDER]\n");
         return 2;
     }
     ivyc_scope scope = ivyc_scope_begin();
     ivyc_tensor *plan[PLAN_PARTS];
     ivyc_status status = hover(plan);
-    if (status == IVYC_OK) status = optimise(plan);
-    if (status == IVYC_OK) status = show(plan, with_thrusts);
+    if (status == IVYC_OK) status = exports ? export_iteration(plan, argv[2]) : optimise(plan);
+    if (status == IVYC_OK && !exports) status = show(plan, with_thrusts);
     if (status != IVYC_OK) fprintf(stderr, "ilqr: %s\n", ivyc_last_error());
     ivyc_scope_end(scope);
     return status == IVYC_OK ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -27,7 +27,8 @@ static const char *qualifier(const struct kernel *kernel, int buffer) {
 static void declare_buffers(const struct writer *w) {
     const struct kernel *kernel = w->kernel;
     for (int buffer = 0; buffer < kernel->num_buffers; buffer++)
-        fprintf(w->out, "%s%schar *RESTRICT p%d", buffer ? ", " : "(", qualifier(kernel, buffer), buffer);
+        fprintf(w->out, "%s%schar *RESTRICT p%d", buffer ? ", " : "(", qualifier(kernel, buffer),
+                buffer);
     fputs(") {\n", w->out);
     for (int buffer = 0; buffer < kernel->num_buffers; buffer++) {
         ivyc_dtype dtype = IVYC_BOOL;
@@ -36,7 +37,8 @@ static void declare_buffers(const struct writer *w) {
                 dtype = kernel->terms[i].dtype;
         for (int i = 0; i < kernel->num_stores; i++)
             if (kernel->stores[i].access.buffer == buffer) dtype = kernel->stores[i].dtype;
-        fprintf(indented(w), "%s%s *b%d = (%s%s *)p%d;\n", qualifier(kernel, buffer), memory_type(dtype), buffer, qualifier(kernel, buffer), memory_type(dtype), buffer);
+        fprintf(indented(w), "%s%s *b%d = (%s%s *)p%d;\n", qualifier(kernel, buffer),
+                memory_type(dtype), buffer, qualifier(kernel, buffer), memory_type(dtype), buffer);
     }
 }
 

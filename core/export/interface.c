@@ -74,6 +74,7 @@ static const char opening[] = "#include <math.h>\n"
                               "#pragma GCC optimize(\"fp-contract=off\")\n"
                               "#pragma GCC diagnostic push\n"
                               "#pragma GCC diagnostic ignored \"-Wbool-compare\"\n"
+                              "#pragma GCC diagnostic ignored \"-Wint-in-bool-context\"\n"
                               "#pragma GCC diagnostic ignored \"-Wtype-limits\"\n"
                               "#endif\n\n";
 

@@ -83,7 +83,7 @@ static struct stretch defined_name(struct stretch text) {
 
 static int by_name(const void *first, const void *second) {
     struct stretch a = (*(struct definition *const *)first)->name,
-                b = (*(struct definition *const *)second)->name;
+                   b = (*(struct definition *const *)second)->name;
     int longer = stretch_length(a) - stretch_length(b);
     return longer != 0 ? longer : memcmp(a.start, b.start, (size_t)stretch_length(a));
 }
@@ -95,7 +95,9 @@ static struct definition *find(const struct definitions *all, struct stretch wor
     return found ? *found : NULL;
 }
 
-static bool is_public(struct stretch word) { return strncmp(word.start, PUBLIC, strlen(PUBLIC)) == 0; }
+static bool is_public(struct stretch word) {
+    return strncmp(word.start, PUBLIC, strlen(PUBLIC)) == 0;
+}
 
 static bool split(struct definitions *all, const char *source) {
     int capacity = 0;

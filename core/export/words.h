@@ -16,7 +16,7 @@ static inline int stretch_length(struct stretch span) { return (int)(span.end - 
 struct stretch next_word(const char *from, const char *end);
 
 #define FOR_EACH_WORD(word, text)                                                                  \
-    for (struct stretch word = next_word((text).start, (text).end); word.start < word.end;            \
+    for (struct stretch word = next_word((text).start, (text).end); word.start < word.end;         \
          word = next_word(word.end, (text).end))
 
 bool is_word(struct stretch word, const char *text);

@@ -25,6 +25,7 @@ struct shape {
 struct graph {
     enum family family;
     bool calls; /* whether to make library calls, which keep earlier updates from being in place */
+    bool is_pure; /* it neither assigns nor draws */
     uint64_t state;
     ivyc_tensor *variables[VARIABLES], *scalar, *values[MOST_VALUES];
     int num_values;

@@ -272,6 +272,7 @@ static ivyc_tensor *assign_whole(struct graph *g, ivyc_tensor *variable, ivyc_te
 }
 
 static ivyc_tensor *assign(struct graph *g, ivyc_tensor *x) {
+    if (g->is_pure) return NULL;
     int which = choose(g, VARIABLES), way = choose(g, 8);
     ivyc_tensor *variable = g->variables[which], *other = g->variables[(which + 1) % VARIABLES];
     if (way == 0) {
@@ -323,13 +324,16 @@ static ivyc_tensor *solve(struct graph *g, ivyc_tensor *x) {
 static ivyc_tensor *call_library(struct graph *g, ivyc_tensor *x) {
     if (!g->calls || rank_of(x) == 0 || ivyc_size(x) == 0) return NULL;
     int axis = any_axis(g, x), way = choose(g, g->family == SMALL ? 6 : 4);
-    if (way == 0) {
+    if (way == 0 && !g->is_pure) {
         ivyc_tensor *draw = ivyc_random_uniform(-2, 2, ivyc_shape(x), IVYC_FLOAT32);
         return listed(g, ivyc_add(x, draw), "add(v%d, random_uniform)", name(g, x));
     }
     if (way == 1) {
         int64_t length = ivyc_dim(x, axis);
-        ivyc_tensor *places = ivyc_randint(0, length, IVYC_INTS(length), IVYC_INT64);
+        ivyc_tensor *places =
+            g->is_pure
+                ? ivyc_floor_div(ivyc_arange(0, (double)length, 1, IVYC_INT64), ivyc_scalar_int(2))
+                : ivyc_randint(0, length, IVYC_INTS(length), IVYC_INT64);
         return listed(g, ivyc_gather(x, places, axis), "gather(v%d, randint, %d)", name(g, x),
                       axis);
     }

@@ -66,13 +66,13 @@ void exported_end(void) {
     free(state.checks);
 }
 
+/* A draw of no numbers leaves the stream where it was. */
 static bool has_effects(struct check_run *run) {
     ivyc_random_state after;
-    if (strcmp(run->check->module->name, "random") == 0) return true;
     if (run_eagerly(run) != IVYC_OK || ivyc_get_random_state(&after) != IVYC_OK) return false;
     for (int i = 0; i < run->num_tensors; i++)
         if (run->is_variable[i]) return true;
-    return after.position > 0 || run->num_results == 0;
+    return after.position > 0 || run->num_results == 0 || ivyc_size(run->results[0]) == 0;
 }
 
 /* The wrapper gives every function one signature. */
