@@ -22,9 +22,9 @@ static inline ivyc_export_options ivyc_export_defaults(void) {
 }
 
 /* Traces fn for the shapes and types of `examples`, one for each input, and writes NAME.c and
- * NAME.h into a folder that exists. They are C99, need only libm and <string.h>, and define
- *
- *     int NAME(const double *in0, ..., double *out0, ..., void *workspace);
+ * NAME.h into a folder that exists. They are C99, and need only libm and <string.h>. They define
+ * `int NAME(const double *in0, ..., double *out0, ..., void *workspace)`, with the operands' own
+ * types, and NAME_WORKSPACE_BYTES in capitals.
  *
  * Variables that fn reads become constants. It may not assign to one, draw random numbers or use
  * ivyc_external. `name` must be an identifier that C, C++ and their libraries leave free. A failure

@@ -84,10 +84,11 @@ static void check_operand(const struct job *job, int i, const void *data, size_t
 /* The inputs, and the bytes after each array and the workspace, must stay as they were. */
 static void check_job(void *library, int j) {
     const struct job *job = &jobs[j];
+    int count = job->count;
     void *data[MOST_OPERANDS + 1];
     size_t bytes[MOST_OPERANDS + 1];
-    for (int i = 0; i <= job->count; i++) {
-        const ivyc_tensor *x = i < job->count ? job->operands[i] : NULL;
+    for (int i = 0; i <= count; i++) {
+        const ivyc_tensor *x = i < count ? job->operands[i] : NULL;
         bytes[i] = x ? (size_t)ivyc_size(x) * ivyc_dtype_size(ivyc_get_dtype(x))
                      : *(const size_t *)symbol(library, "bytes", j);
         ck_assert_int_eq(posix_memalign(&data[i], 64, bytes[i] + MARGIN), 0);
@@ -97,12 +98,11 @@ static void check_job(void *library, int j) {
     }
     int status = ((int (*)(void **))symbol(library, "run", j))(data);
     ck_assert_msg(status == (int)job->status, "%s returned %d", job->label, status);
-    for (int i = 0; i <= job->count; i++) {
+    for (int i = 0; i <= count; i++) {
         bool has_margin = true;
         for (int k = 0; k < MARGIN; k++) has_margin &= ((uint8_t *)data[i])[bytes[i] + k] == FILLER;
         ck_assert_msg(has_margin, "%s wrote past array %d", job->label, i);
-        if (i < (status == 0 ? job->count : job->num_inputs))
-            check_operand(job, i, data[i], bytes[i]);
+        if (i < (status == 0 ? count : job->num_inputs)) check_operand(job, i, data[i], bytes[i]);
         free(data[i]);
     }
 }

@@ -22,15 +22,14 @@ expect 0 thrusts timeout 100 qemu-system-arm -machine mps2-an500 -display none -
     -serial none -nic none -semihosting -kernel flight.elf
 grep '^iteration\|^thrusts' output >board
 
-# The costs have six decimals. Near the end the best step size is a matter of rounding, and the
-# last corrections are then about 1e-6.
+# The two may take sums in different orders.
 # shellcheck disable=SC2016 # this is awk's own text
 expect 0 '' awk -F '[ :]+' '
     NR == FNR { host[FNR] = $0; lines = FNR; next }
     {
         split(host[FNR], wanted)
         for (i = 2; i <= NF; i++)
-            if ($i != wanted[i] && !(($i - wanted[i]) ^ 2 <= 1e-6 ^ 2 && $i ~ /[0-9]$/)) {
+            if ($i != wanted[i] && !(($i - wanted[i]) ^ 2 <= 1e-9 ^ 2 && $i ~ /[0-9]$/)) {
                 print "line " FNR " is " $0 ", and not " host[FNR]
                 wrong = 1
             }

@@ -24,6 +24,14 @@ CALLBACK(swing) { return ivyc_scan(FN(pendulum, 2, 1), in, 1, out, user); }
 CALLBACK(record_all) { return ivyc_scan(FN(record, 3, 3), in, 2, out, NULL); }
 CALLBACK(pick_if) { return ivyc_cond(in[0], FN(pick, 3, 1), FN(first_entry, 3, 1), in, out); }
 
+/* So many pieces make a call of the slot, and not kernels. */
+CALLBACK(join_many) {
+    ivyc_tensor *pieces[40];
+    for (int i = 0; i < COUNT(pieces); i++) pieces[i] = ivyc_slice(in[0], "::-1, %d:", i % 3);
+    out[0] = ivyc_concatenate(pieces, COUNT(pieces), 1);
+    return IVYC_OK;
+}
+
 CALLBACK(grow_while_small) {
     return ivyc_while_loop(FN(is_small, 1, 1), IVYC_FUNCTION(grow, in[1], 1, 1), in, 200, out);
 }
@@ -119,6 +127,8 @@ BACKEND_TEST(inputs_outputs_constants_and_failures) {
     ivyc_tensor *tenths = ivyc_full(IVYC_INTS(100000), ivyc_scalar(0.1), IVYC_FLOAT32);
     add_job("a long float32 product", FN(long_product, 2, 1), IVYC_LIST(tenths, tenths),
             IVYC_LIST(F32(IVYC_RANK0, 1000)), 1e-5);
+    add_eager_job("many pieces", FN(join_many, 1, 1),
+                  IVYC_LIST(counting(IVYC_INTS(2, 3), IVYC_INT16)), 0);
     add_failures();
     add_constants();
     check_jobs();

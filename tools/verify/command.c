@@ -51,6 +51,7 @@ static bool names_a_check(char *name) {
 
 static bool read_count(const char *text, int *count) {
     char *end;
+    if (!text) return false;
     long number = strtol(text, &end, 10);
     *count = (int)number;
     return !*end && number > 0 && number <= INT_MAX;

@@ -25,7 +25,9 @@ int main(void) {
         plan = better;
         printf("iteration %2d: cost %.6f\n", i, plan.cost);
     }
-    for (const double *u = *plan.thrusts; u < *plan.thrusts + KNOTS * THRUSTS; u += THRUSTS)
+    for (int t = 0; t < KNOTS; t++) {
+        const double *u = plan.thrusts[t];
         printf("thrusts %.12f %.12f %.12f %.12f\n", u[0], u[1], u[2], u[3]);
+    }
     return 0;
 }
