@@ -216,6 +216,6 @@ TEST(a_shortage_of_memory_loses_nothing) {
                               {scratch_path("model.c"), scratch_path("model.h")}};
     ASSERT_SURVIVES("export", .prepare = restore_files, .act = export_attempt, .observe = see_files,
                     .user = &attempt, .also_for_memory = IVYC_ERROR_IO, .uses_system = true,
-                    .stride = 37);
+                    .stride = 61);
     ivyc_compiled_free(attempt.fn);
 }

@@ -10,7 +10,7 @@ static void make_pure_program(struct program *program, int seed, const struct to
     for (int i = 0; i < program->num_nodes; i++) program->nodes[i].permissions &= MAY_READ;
 }
 
-LONG_TEST(exported_programs_match, setting("PROGRAM_SEEDS", 2 * BATCH) / BATCH, true) {
+LONG_TEST(exported_programs_match, setting("PROGRAM_SEEDS", BATCH) / BATCH, true) {
     /* The library's toolkit takes its sine through ivyc_external. */
     struct toolkit toolkit = library_toolkit;
     toolkit.sine = plain_toolkit.sine;

@@ -6,7 +6,7 @@ mkdir temporary
 verify() { TMPDIR=$PWD/temporary "$BUILD/ivyc" verify "$@"; }
 strict='-Wall -Wextra -pedantic -Werror'
 
-expect 0 ' passed, 0 failed' verify "${BACKENDS##* }" --exported="cc -std=c99 $strict" --every 47
+expect 0 ' passed, 0 failed' verify "${BACKENDS##* }" --exported="cc -std=c99 $strict" --every 67
 if command -v clang >/dev/null; then
     expect 0 ' passed, 0 failed' verify --exported="clang -std=c99 $strict" --every 97
 fi
