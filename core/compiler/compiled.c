@@ -1,4 +1,6 @@
 /* Compiled functions: the public API, and the path of a call. */
+#include "core/compiler/compiled.h"
+
 #include "core/compiler/body_programs.h"
 #include "core/compiler/plans.h"
 #include "core/graph/simplify.h"
@@ -51,6 +53,12 @@ void ivyc_compiled_free(ivyc_compiled *fn) {
     pthread_mutex_destroy(&fn->tracing);
     free(fn);
 }
+
+ivyc_function callback_of(const ivyc_compiled *fn) {
+    return IVYC_FUNCTION(fn->fn, fn->user, fn->num_inputs, fn->num_outputs);
+}
+
+bool has_fast_math(const ivyc_compiled *fn) { return fn->is_fast; }
 
 void ivyc_compiled_set_eager(ivyc_compiled *fn, bool eager) {
     if (fn) fn->eager = eager;

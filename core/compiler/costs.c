@@ -117,7 +117,7 @@ bool prefers_tiles(const struct build *build, const struct node *node, bool has_
     const ivyc_tensor *b = tensor_of(build, node->inputs[1]),
                       *y = tensor_of(build, node->first_output);
     int64_t rows = length_of(y, -2), factor = length_of(b, -2) * length_of(b, -1);
-    return !build->program->device && is_float(dtype_of(y)) && length_of(y, -1) > 1 &&
+    return !build->program->device && !build->program->portable && is_float(dtype_of(y)) && length_of(y, -1) > 1 &&
            rank_of(y) < KERNEL_RANK - 1 && factor * b->view.item_size <= MOST_FACTOR_BYTES &&
            rows <= MOST_PRODUCTS / factor && (has_adjacent_rows || rows >= FEWEST_PACKED_ROWS);
 }
@@ -129,7 +129,8 @@ bool is_call_cheaper(const struct primitive *primitive, int64_t elements, int64_
 
 bool prefers_slot(const struct build *build, const struct node *node) {
     /* A device's slots for these are generated kernels too. */
-    if (build->program->device || node->op.primitive->slot_cost == 0) return false;
+    if (build->program->device || build->program->portable || node->op.primitive->slot_cost == 0)
+        return false;
     const ivyc_tensor *output = tensor_of(build, node->first_output);
     if (fusion_of(node) == FUSE_ELEMENTWISE)
         return is_float(dtype_of(output)) && !is_scalar(output) &&

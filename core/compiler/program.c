@@ -67,8 +67,10 @@ struct job {
 static bool run_passes(struct job *job, ivyc_tensor *const *inputs) {
     struct build *build = &job->build;
     struct program *program = build->program;
-    if (!find_compiler(build)) return false;
-    if ((program->only_views |= makes_only_views(program->trace))) return true;
+    if (!program->portable) {
+        if (!find_compiler(build)) return false;
+        if ((program->only_views |= makes_only_views(program->trace))) return true;
+    }
     if (!expand(build, inputs) || !split_off_head(build) || !form_repeated_formula(build))
         return false;
     if (program->repeated) {
@@ -83,8 +85,10 @@ static bool run_passes(struct job *job, ivyc_tensor *const *inputs) {
     if (!build->values || !build->outputs || !build->lasts || !fuse(build) || !schedule(build))
         return false;
     update_in_place(build);
-    return plan_buffers(build) && lower(build, &job->kernels, &job->num_kernels) &&
-           list_undos(build) && (program->device ? plan_for_device(build) : plan_for_stack(build));
+    if (!plan_buffers(build) || !lower(build, &job->kernels, &job->num_kernels) ||
+        !list_undos(build))
+        return false;
+    return program->portable || (program->device ? plan_for_device : plan_for_stack)(build);
 }
 
 /* The first job is for the function itself, and the others follow the list of its bodies. */
@@ -194,6 +198,18 @@ bool program_build(struct program *program, const struct trace *trace, ivyc_tens
 
 bool program_build_for_body(struct program *program, const struct body *body, bool is_fast) {
     return build_all(program, body, NULL, is_fast);
+}
+
+bool program_plan_portable(struct program *program, const struct trace *trace,
+                           const struct body *body, ivyc_tensor *const *inputs, struct arena *arena,
+                           struct kernel **kernels) {
+    program->trace = trace;
+    program->portable = true;
+    struct job job = {.build = {.program = program, .body = body, .is_fast = trace->is_fast, .graph = &trace->graph}};
+    bool planned = run_passes(&job, inputs);
+    *arena = job.build.arena;
+    *kernels = job.kernels;
+    return planned;
 }
 
 void program_free(struct program *program) {

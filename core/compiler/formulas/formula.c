@@ -209,6 +209,7 @@ double shared_work(const struct formula *formula) {
 }
 
 int threads_for(const struct program *program, int64_t points, double work) {
+    if (program->portable) return 1;
     int64_t threads = points / LEAST_FORMULA_ROWS;
     if (threads > program->compiler->threads) threads = program->compiler->threads;
     if ((double)threads > work / WORK_PER_THREAD) threads = (int64_t)(work / WORK_PER_THREAD);
