@@ -43,6 +43,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--peer", choices=PEERS, action="append", help="may repeat (default: all that load)")
     add("--function", metavar="F", action="append", help="for functions; may repeat (default: all)")
     add("--fast-math", action="store_true", help="for libivyc's workloads that are one function")
+    add("--exported", action="store_true", help="time those as the C that ivyc_export writes")
     add("--json", type=Path, metavar="FILE", help="also write the rows there")
     build = Path(__file__).resolve().parents[2] / "build"
     add("--build", type=Path, metavar="DIR", default=build, help="libivyc's build folder")
@@ -138,6 +139,8 @@ def run(arguments: argparse.Namespace, scratch: Path) -> bool:
     command = [str(program), *([f"--backend={backend}"] if backend else [])]
     if arguments.fast_math:
         command.append("--fast-math")
+    if arguments.exported:
+        command.append("--exported")
     return table.compare(cases, command, arguments.json)
 
 

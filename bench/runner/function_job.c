@@ -1,19 +1,21 @@
 #include "bench/runner/function_job.h"
 #include "bench/runner/arrays.h"
+#include "bench/runner/exported.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct function_job {
     struct job job;
     struct job_function function;
     ivyc_compiled *compiled; /* NULL when eager */
     ivyc_tensor *inputs[MOST_JOB_ARRAYS], *outputs[MOST_JOB_ARRAYS];
+    struct exported exported;
 };
 
 static size_t bytes_of(ivyc_tensor *const *tensors, int count) {
     size_t bytes = 0;
-    for (int i = 0; i < count; i++)
-        bytes += (size_t)ivyc_size(tensors[i]) * ivyc_dtype_size(ivyc_get_dtype(tensors[i]));
+    for (int i = 0; i < count; i++) bytes += tensor_bytes(tensors[i]);
     return bytes;
 }
 
@@ -33,7 +35,43 @@ static ivyc_status save(const struct job *job, const char *path) {
                        self->function.num_outputs);
 }
 
+static ivyc_status call_exported(struct job *job) {
+    const struct exported *exported = &((struct function_job *)job)->exported;
+    int status = exported->run(exported->arrays, exported->workspace);
+    return status == 0 ? IVYC_OK : ivyc_fail(status, "the exported function gave %d", status);
+}
+
+static ivyc_status save_exported(const struct job *job, const char *path) {
+    const struct function_job *self = (const struct function_job *)job;
+    ivyc_tensor *results[MOST_JOB_ARRAYS];
+    for (int o = 0; o < self->function.num_outputs; o++) {
+        const ivyc_tensor *like = self->outputs[o];
+        results[o] = ivyc_array_like(like, self->exported.arrays[self->function.num_inputs + o],
+                                     tensor_bytes(like), ivyc_get_dtype(like));
+    }
+    return save_arrays(path, self->function.output_names, results, self->function.num_outputs);
+}
+
+/* An eager call gives the outputs' shapes. Their arrays are then cleared, so that only the exported
+ * code can make them right. */
+static ivyc_status use_exported(struct function_job *self) {
+    int inputs = self->function.num_inputs, count = inputs + self->function.num_outputs;
+    ivyc_status status = self->function.fn(self->inputs, self->outputs, NULL);
+    if (status != IVYC_OK) return status;
+    ivyc_tensor *tensors[2 * MOST_JOB_ARRAYS];
+    for (int i = 0; i < count; i++)
+        tensors[i] = i < inputs ? self->inputs[i] : self->outputs[i - inputs];
+    status = exported_load(&self->exported, self->compiled, tensors, count);
+    for (int i = inputs; i < count && status == IVYC_OK; i++)
+        memset(self->exported.arrays[i], 0, tensor_bytes(tensors[i]));
+    self->job.call = call_exported;
+    self->job.save = save_exported;
+    self->job.bytes = bytes_of(tensors, count);
+    return status;
+}
+
 static void free_job(struct job *job) {
+    exported_free(&((struct function_job *)job)->exported);
     ivyc_compiled_free(((struct function_job *)job)->compiled);
     free(job);
 }
@@ -52,7 +90,9 @@ struct job *new_function_job(struct job_function function, ivyc_tensor *const *i
         self->compiled =
             ivyc_compile_fn(function.fn, NULL, function.num_inputs, function.num_outputs);
     ivyc_compiled_set_fast_math(self->compiled, settings->fast_math);
-    if ((self->compiled || !settings->compiled) && ivyc_synchronize() == IVYC_OK) return &self->job;
+    if ((self->compiled || !settings->compiled) &&
+        (!settings->exported || use_exported(self) == IVYC_OK) && ivyc_synchronize() == IVYC_OK)
+        return &self->job;
     free_job(&self->job);
     return NULL;
 }

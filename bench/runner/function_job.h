@@ -1,4 +1,4 @@
-/* A job that calls one ivyc_fn, eager or compiled, on the same inputs each time. */
+/* A job that calls one ivyc_fn, eager, compiled or exported, on the same inputs each time. */
 #ifndef BENCH_FUNCTION_JOB_H
 #define BENCH_FUNCTION_JOB_H
 

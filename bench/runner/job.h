@@ -7,7 +7,7 @@
 
 struct job_settings {
     int64_t size;
-    bool compiled, fast_math;
+    bool compiled, fast_math, exported;
     const char *inputs; /* a file or folder of arrays that takes the place of `size`, or NULL */
 };
 

@@ -14,8 +14,10 @@ static const char *choose_backend(const char *asked_for) {
 static ivyc_status measure_size(const struct options *options, int64_t size,
                                 struct measurement *measured) {
     ivyc_scope scope = ivyc_scope_begin();
-    struct job_settings settings = {
-        .size = size, .compiled = options->compiled, .fast_math = options->fast_math};
+    struct job_settings settings = {.size = size,
+                                    .compiled = options->compiled,
+                                    .fast_math = options->fast_math,
+                                    .exported = options->exported};
     struct job *job = options->workload->prepare(options->workload->definition, &settings);
     ivyc_status status =
         job ? measure(job, options->compiled, options->calls, measured) : ivyc_last_status();
@@ -62,8 +64,10 @@ static bool await_request(double *duration) {
 
 static ivyc_status run_on_file(const struct options *options) {
     if (!choose_backend(options->backends[0])) return ivyc_last_status();
-    struct job_settings settings = {
-        .compiled = options->compiled, .fast_math = options->fast_math, .inputs = options->inputs};
+    struct job_settings settings = {.compiled = options->compiled,
+                                    .fast_math = options->fast_math,
+                                    .exported = options->exported,
+                                    .inputs = options->inputs};
     struct job *job = options->workload->prepare(options->workload->definition, &settings);
     if (!job) return ivyc_last_status();
     double seconds;

@@ -26,6 +26,7 @@ void print_help(void) {
         "  --size N       may repeat; the default is all the workload's usual sizes\n"
         "  --mode M       eager or compiled (the default)\n"
         "  --fast-math    turn ivyc_compiled_set_fast_math on, in a workload that is one function\n"
+        "  --exported     time such a workload as C from ivyc_export, which $CC or cc builds\n"
         "  --calls N      time N calls; the default is about a second's worth\n"
         "  --json         print a JSON list, with peak memory, in place of the table\n"
         "  --inputs IN    run once on the arrays of this safetensors file...\n"
@@ -70,6 +71,7 @@ static bool take_option(struct options *options, int code, const char *value) {
     case 'i': options->inputs = value; return true;
     case 'o': options->outputs = value; return true;
     case 'f': options->fast_math = true; return true;
+    case 'e': options->exported = true; return true;
     case 'j': options->json = true; return true;
     case 'S': options->serve = true; return true;
     default: options->help = true; return true;
@@ -85,6 +87,10 @@ static bool take_workload(struct options *options, char *const *names, int count
 }
 
 static bool is_consistent(const struct options *options) {
+    bool is_one_function = options->workload->prepare == prepare_function_job ||
+                           options->workload->prepare == prepare_ocean_job;
+    if ((options->fast_math || options->exported) && !(is_one_function && options->compiled))
+        return complain("--fast-math and --exported need a workload that is one compiled function");
     if (!options->inputs != !options->outputs)
         return complain("--inputs and --outputs must be given together");
     if (!options->inputs) return !options->serve || complain("--serve needs --inputs");
@@ -96,17 +102,12 @@ static bool is_consistent(const struct options *options) {
 
 bool read_options(int argc, char **argv, struct options *options) {
     static const struct option known[] = {
-        {"backend", required_argument, NULL, 'b'},
-        {"size", required_argument, NULL, 's'},
-        {"mode", required_argument, NULL, 'm'},
-        {"calls", required_argument, NULL, 'c'},
-        {"inputs", required_argument, NULL, 'i'},
-        {"outputs", required_argument, NULL, 'o'},
-        {"json", no_argument, NULL, 'j'},
-        {"serve", no_argument, NULL, 'S'},
-        {"fast-math", no_argument, NULL, 'f'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"backend", required_argument, NULL, 'b'}, {"size", required_argument, NULL, 's'},
+        {"mode", required_argument, NULL, 'm'},    {"calls", required_argument, NULL, 'c'},
+        {"inputs", required_argument, NULL, 'i'},  {"outputs", required_argument, NULL, 'o'},
+        {"json", no_argument, NULL, 'j'},          {"serve", no_argument, NULL, 'S'},
+        {"fast-math", no_argument, NULL, 'f'},     {"exported", no_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
     *options = (struct options){.compiled = true};
     for (int code; (code = getopt_long(argc, argv, ":", known, NULL)) != -1;) {

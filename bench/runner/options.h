@@ -13,7 +13,7 @@ struct options {
     int num_backends, num_sizes;
     int calls; /* 0 leaves it to the clock */
     const char *inputs, *outputs;
-    bool compiled, fast_math, json, serve, help;
+    bool compiled, fast_math, exported, json, serve, help;
 };
 
 /* False, after saying why on stderr, for a command line that makes no sense. */

@@ -117,9 +117,10 @@ bool prefers_tiles(const struct build *build, const struct node *node, bool has_
     const ivyc_tensor *b = tensor_of(build, node->inputs[1]),
                       *y = tensor_of(build, node->first_output);
     int64_t rows = length_of(y, -2), factor = length_of(b, -2) * length_of(b, -1);
-    return !build->program->device && !build->program->portable && is_float(dtype_of(y)) && length_of(y, -1) > 1 &&
-           rank_of(y) < KERNEL_RANK - 1 && factor * b->view.item_size <= MOST_FACTOR_BYTES &&
-           rows <= MOST_PRODUCTS / factor && (has_adjacent_rows || rows >= FEWEST_PACKED_ROWS);
+    return !build->program->device && !build->program->portable && is_float(dtype_of(y)) &&
+           length_of(y, -1) > 1 && rank_of(y) < KERNEL_RANK - 1 &&
+           factor * b->view.item_size <= MOST_FACTOR_BYTES && rows <= MOST_PRODUCTS / factor &&
+           (has_adjacent_rows || rows >= FEWEST_PACKED_ROWS);
 }
 
 bool is_call_cheaper(const struct primitive *primitive, int64_t elements, int64_t stored) {

@@ -205,7 +205,9 @@ bool program_plan_portable(struct program *program, const struct trace *trace,
                            struct kernel **kernels) {
     program->trace = trace;
     program->portable = true;
-    struct job job = {.build = {.program = program, .body = body, .is_fast = trace->is_fast, .graph = &trace->graph}};
+    struct job job = {
+        .build = {
+            .program = program, .body = body, .is_fast = trace->is_fast, .graph = &trace->graph}};
     bool planned = run_passes(&job, inputs);
     *arena = job.build.arena;
     *kernels = job.kernels;

@@ -60,7 +60,7 @@ struct name add_definition(struct listing *listing, const char *kind, struct tex
 }
 
 struct definition {
-    struct stretch name, text;
+    struct phrase name, text;
     bool is_used;
 };
 
@@ -70,40 +70,40 @@ struct definitions {
 };
 
 /* A macro's name, or else the last word before a bracket or an "=". It is empty for a comment. */
-static struct stretch defined_name(struct stretch text) {
-    struct stretch previous = {text.start, text.start};
+static struct phrase defined_name(struct phrase text) {
+    struct phrase previous = {text.start, text.start};
     FOR_EACH_WORD(word, text) {
         char following = word.end[word.end[0] == ' '];
         if (is_word(previous, "define") || (strchr("([{=", following) && !is_word(word, "defined")))
             return word;
         previous = word;
     }
-    return (struct stretch){text.end, text.end};
+    return (struct phrase){text.end, text.end};
 }
 
 static int by_name(const void *first, const void *second) {
-    struct stretch a = (*(struct definition *const *)first)->name,
-                   b = (*(struct definition *const *)second)->name;
-    int longer = stretch_length(a) - stretch_length(b);
-    return longer != 0 ? longer : memcmp(a.start, b.start, (size_t)stretch_length(a));
+    struct phrase a = (*(struct definition *const *)first)->name,
+                  b = (*(struct definition *const *)second)->name;
+    int longer = phrase_length(a) - phrase_length(b);
+    return longer != 0 ? longer : memcmp(a.start, b.start, (size_t)phrase_length(a));
 }
 
-static struct definition *find(const struct definitions *all, struct stretch word) {
+static struct definition *find(const struct definitions *all, struct phrase word) {
     const struct definition *key = &(struct definition){.name = word};
     struct definition **found =
         bsearch(&key, all->by_name, (size_t)all->count, sizeof key, by_name);
     return found ? *found : NULL;
 }
 
-static bool is_public(struct stretch word) {
+static bool is_public(struct phrase word) {
     return strncmp(word.start, PUBLIC, strlen(PUBLIC)) == 0;
 }
 
 static bool split(struct definitions *all, const char *source) {
     int capacity = 0;
-    for (struct stretch text; *(text = next_paragraph(source)).start; source = text.end) {
+    for (struct phrase text; *(text = next_paragraph(source)).start; source = text.end) {
         if (!GROW(all->list, all->count, capacity)) return false;
-        struct stretch name = defined_name(text);
+        struct phrase name = defined_name(text);
         if (name.start < name.end)
             all->list[all->count++] = (struct definition){name, text, is_public(name)};
     }
@@ -124,7 +124,7 @@ static void mark_used(const struct definitions *all) {
 }
 
 /* The generator's short names for types become those of <stdint.h>. */
-static void write_word(FILE *out, const struct definitions *all, struct stretch word,
+static void write_word(FILE *out, const struct definitions *all, struct phrase word,
                        const char *name) {
     static const char *const types[][2] = {{"u8", "uint8_t"},   {"u16", "uint16_t"},
                                            {"u32", "uint32_t"}, {"u64", "uint64_t"},
@@ -140,7 +140,7 @@ static void write_word(FILE *out, const struct definitions *all, struct stretch 
     } else if (find(all, word)) {
         fprintf(out, "%s_", name);
     }
-    fwrite(word.start, 1, (size_t)stretch_length(word), out);
+    fwrite(word.start, 1, (size_t)phrase_length(word), out);
 }
 
 bool write_listing(FILE *out, struct listing *listing, const char *name) {

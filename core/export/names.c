@@ -30,8 +30,8 @@ static const char integer_prefixes[] = "int uint INT UINT SIZE_ PTRDIFF_ WCHAR_ 
 static const char *const integer_suffixes[] = {"_t", "_MIN", "_MAX", "_C", "_WIDTH"};
 
 static bool is_listed(const char *name, const char *list, bool as_prefix) {
-    FOR_EACH_WORD(word, ((struct stretch){list, list + strlen(list)}))
-        if (as_prefix ? strncmp(name, word.start, (size_t)stretch_length(word)) == 0
+    FOR_EACH_WORD(word, ((struct phrase){list, list + strlen(list)}))
+        if (as_prefix ? strncmp(name, word.start, (size_t)phrase_length(word)) == 0
                       : is_word(word, name))
             return true;
     return false;

@@ -59,7 +59,8 @@ static bool place_ends(struct writer *w) {
 }
 
 static bool write_task(struct writer *w, const struct task *task) {
-    if (task->kind != TASK_KERNEL && task->kind != TASK_CHECKED) return write_slot(&w->f, task, w->buffers);
+    if (task->kind != TASK_KERNEL && task->kind != TASK_CHECKED)
+        return write_slot(&w->f, task, w->buffers);
     struct place *operands = SCOPE_NEW(struct place, task->num_operands);
     for (int i = 0; operands && i < task->num_operands; i++)
         operands[i] = place_after(&w->buffers[task->buffers[i]], task->offsets[i]);

@@ -17,16 +17,16 @@ __asm__(".pushsection .rodata\n.hidden export_routines\n.global export_routines\
             FILE_TEXT("matrices") FILE_TEXT("products") ".byte 0\n.popsection");
 extern const char export_routines[] __attribute__((visibility("hidden")));
 
-static const char *replacement(struct stretch word, ivyc_dtype dtype) {
+static const char *replacement(struct phrase word, ivyc_dtype dtype) {
     if (is_word(word, "T")) return memory_type(dtype);
     if (is_word(word, "U")) return computes_in_float(dtype) ? value_type(dtype) : "u64";
     if (is_word(word, "W")) return computes_in_float(dtype) ? "double" : "u64";
-    bool is_suffix = stretch_length(word) > 2 && memcmp(word.end - 2, "_T", 2) == 0;
+    bool is_suffix = phrase_length(word) > 2 && memcmp(word.end - 2, "_T", 2) == 0;
     return is_suffix || is_word(word, "V") ? value_type(dtype) : NULL;
 }
 
 /* Gives whether anything was replaced. */
-static bool write_in_type(FILE *out, struct stretch text, ivyc_dtype dtype) {
+static bool write_in_type(FILE *out, struct phrase text, ivyc_dtype dtype) {
     const char *written = text.start;
     FOR_EACH_WORD(word, text) {
         const char *type = replacement(word, dtype);
@@ -46,7 +46,7 @@ static bool is_first_of_its_name(ivyc_dtype dtype) {
 }
 
 void write_routines(FILE *out) {
-    for (struct stretch text = next_paragraph(export_routines); *text.start;
+    for (struct phrase text = next_paragraph(export_routines); *text.start;
          text = next_paragraph(text.end))
         for (int dtype = 1; dtype < DTYPE_LIMIT; dtype++)
             if (is_first_of_its_name(dtype) && !write_in_type(out, text, dtype)) break;

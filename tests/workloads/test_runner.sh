@@ -58,7 +58,10 @@ expect 0 '"compile_s": 0,' "$bench" tke --json --calls 1 --size 65 --mode eager
 expect 2 'name a workload' "$bench"
 expect 2 "no workload 'ocean'" "$bench" ocean
 expect 2 'name one workload' "$bench" eos tke
-expect 2 "no option '--fast'" "$bench" eos --fast
+expect 2 "no option '--quick'" "$bench" eos --quick
+expect 2 'one compiled function' "$bench" eos --exported --mode eager
+expect 2 'one compiled function' "$bench" minimise --fast-math
+expect 0 'arm' "$bench" arm --exported --fast-math --size 1 --calls 1
 expect 2 "no option '-x'" "$bench" eos -xy
 expect 2 '--size needs a value' "$bench" eos --size
 for size in '' 0 -1 4k 99999999999999999999; do

@@ -58,7 +58,7 @@ static bool try_batch(struct build *build, struct tabulator *tabulator, struct f
 bool form_repeated_formula(struct build *build) {
     const struct trace *trace = build->program->trace;
     if (!build->body || !build->body->is_step || build->program->head || build->program->portable ||
- !may_have_formulas(build))
+        !may_have_formulas(build))
         return true;
     double least = STEP_COST + OPERAND_COST * (double)(trace->num_inputs + trace->num_outputs);
     for (int n = 0; n < trace->graph.num_nodes; n++)
