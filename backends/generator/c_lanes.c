@@ -12,6 +12,14 @@ static int choose_axis(const struct kernel *kernel, int widest_lanes) {
     return last;
 }
 
+/* Whether the last block repeats few points. Axis 0 is shared out, so its length is only a bound.
+ */
+static bool repeats_little(const struct c_writer *w, int64_t length, int64_t lanes) {
+    int64_t repeated = (lanes - length % lanes) % lanes;
+    return repeated == 0 || 8 * lanes <= length ||
+           (w->axis > 0 && !w->kernel->reduced && 16 * repeated <= length);
+}
+
 void choose_lanes(struct c_writer *w, int vector_bytes) {
     const struct kernel *kernel = w->kernel;
     int widest = 1, narrowest = 8, varying = 0;
@@ -41,14 +49,14 @@ void choose_lanes(struct c_writer *w, int vector_bytes) {
 
     /* Wider blocks cut the loop's own cost, break a fold's chain of additions, and let a fold over
      * rows read whole cache lines. They must not make the last block repeat much. */
-    int full = vector_bytes / narrowest, most = gathers || varying > HEAVY_TERMS ? full : 4 * full;
+    int full = vector_bytes / narrowest,
+        most = gathers || varying > HEAVY_TERMS ? full : (w->axis == 0 ? 4 : 8) * full;
     if (kernel->reduced && !gathers)
         most = is_reduced(w, w->axis) ? MOST_FOLDING_LANES : MOST_COLUMNS;
     int64_t length = run_length(kernel, w->axis);
     int lanes = 1;
     while (2 * (int64_t)lanes <= length &&
-           (lanes < full || (lanes < most && (length % (2 * (int64_t)lanes) == 0 ||
-                                              16 * (int64_t)lanes <= length))))
+           (lanes < full || (lanes < most && repeats_little(w, length, 2 * (int64_t)lanes))))
         lanes *= 2;
     w->lanes = lanes;
     w->mask_dtype = narrowest == 8 ? IVYC_FLOAT64 : IVYC_FLOAT32;

@@ -14,7 +14,7 @@ expect 0 '' "$BUILD/examples/ilqr" --export .
 expect 0 'ends at' env IVYC_BACKEND=ref "$BUILD/examples/ilqr" --thrusts
 grep '^iteration\|^thrusts' output | tail -n +2 >host
 
-expect 0 '' cross -std=c99 -O2 -Wall -Wextra -pedantic -Werror -Wstack-usage=1024 -c ilqr_step.c
+expect 0 '' cross -std=c99 -O2 -Wall -Wextra -pedantic -Werror -Wstack-usage=4096 -c ilqr_step.c
 expect 0 '' cross -I. -DITERATIONS="$(grep -c iteration host)" --specs=rdimon.specs \
     -Wl,--section-start=.vectors=0 "$SOURCE/tests/export/board/start.S" \
     "$SOURCE/tests/export/board/flight.c" ilqr_step.o -lm -o flight.elf

@@ -66,7 +66,8 @@ static bool tick(const struct controller *controller) {
 static int status_of_quiet_ticks(const struct controller *controller) {
     pid_t child = fork();
     if (child == 0) {
-        bool done = tick(controller) && tick(controller);
+        bool done = true;
+        for (int i = 0; i < 2 && done; i++) done = tick(controller);
         long before = allocations;
         if (!SANITIZED) (void)prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
         for (int i = 0; i < TICKS && done; i++) done = tick(controller);

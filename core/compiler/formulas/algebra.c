@@ -122,8 +122,8 @@ static double evaluate(ivyc_operation op, ivyc_dtype dtype, double a, double b) 
     case IVYC_OP_DIV: return a / b;
     case IVYC_OP_NEG: return wraps ? NAN : -a;
     case IVYC_OP_ABS: return fabs(a);
-    case IVYC_OP_EQUAL: return isnan(a + b) ? NAN : a == b;
-    case IVYC_OP_GREATER: return isnan(a + b) ? NAN : a > b;
+    case IVYC_OP_EQUAL: return isnan(a + b) ? NAN : (double)(a == b);
+    case IVYC_OP_GREATER: return isnan(a + b) ? NAN : (double)(a > b);
     default: return NAN;
     }
 }

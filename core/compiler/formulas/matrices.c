@@ -62,31 +62,37 @@ static void pivot(struct algebra *algebra, int *top, int *other, int k, int widt
     }
 }
 
-/* Gaussian elimination on the rows of [a b]. Gives whether a is singular. */
+/* Row i of [a b]. */
+static int *work_row(const struct problem *p, int i) {
+    return p->work + (ptrdiff_t)i * (p->rows + p->columns);
+}
+
+/* Gaussian elimination. Gives whether a is singular. */
 static int solve(const struct problem *p) {
     struct algebra *algebra = &p->tabulator->algebra;
-    int n = p->rows, width = n + p->columns, singular = -1, *rows[LARGEST_FACTORED];
+    int n = p->rows, width = n + p->columns, singular = -1;
     for (int i = 0; i < n; i++) {
-        rows[i] = memcpy(p->work + (ptrdiff_t)i * width, p->a + (ptrdiff_t)i * n,
-                         (size_t)n * sizeof(int));
-        memcpy(rows[i] + n, p->b + (ptrdiff_t)i * p->columns, (size_t)p->columns * sizeof(int));
+        memcpy(work_row(p, i), p->a + (ptrdiff_t)i * n, (size_t)n * sizeof(int));
+        memcpy(work_row(p, i) + n, p->b + (ptrdiff_t)i * p->columns,
+               (size_t)p->columns * sizeof(int));
     }
     for (int k = 0; k < n; k++) {
-        for (int i = k + 1; i < n; i++) pivot(algebra, rows[k], rows[i], k, width);
-        singular =
-            either(algebra, singular,
-                   binary(algebra, IVYC_OP_EQUAL, rows[k][k], literal(algebra, p->dtype, 0)));
+        int *top = work_row(p, k);
+        for (int i = k + 1; i < n; i++) pivot(algebra, top, work_row(p, i), k, width);
+        singular = either(algebra, singular,
+                          binary(algebra, IVYC_OP_EQUAL, top[k], literal(algebra, p->dtype, 0)));
         for (int i = k + 1; i < n; i++) {
-            int factor = binary(algebra, IVYC_OP_DIV, rows[i][k], rows[k][k]);
+            int *row = work_row(p, i), factor = binary(algebra, IVYC_OP_DIV, row[k], top[k]);
             for (int j = k + 1; j < width; j++)
-                rows[i][j] = less_product(algebra, rows[i][j], factor, rows[k][j]);
+                row[j] = less_product(algebra, row[j], factor, top[j]);
         }
     }
     for (int entry = n * p->columns - 1; entry >= 0; entry--) {
-        int i = entry / p->columns, j = entry % p->columns, rest = rows[i][n + j];
+        int i = entry / p->columns, j = entry % p->columns, *row = work_row(p, i),
+            rest = row[n + j];
         for (int k = n - 1; k > i; k--)
-            rest = less_product(algebra, rest, rows[i][k], p->result[k * p->columns + j]);
-        p->result[entry] = binary(algebra, IVYC_OP_DIV, rest, rows[i][i]);
+            rest = less_product(algebra, rest, row[k], p->result[k * p->columns + j]);
+        p->result[entry] = binary(algebra, IVYC_OP_DIV, rest, row[i]);
     }
     /* A matrix that has a NaN is no error. */
     for (int entry = 0; entry < n * n; entry++)

@@ -200,7 +200,7 @@ static bool tabulate_view(struct tabulation *t) {
     for (int k = 0; k < rank_of(t->output) && axis < 0 && t->tabulator->points > 1; k++)
         if (map->source[k] < 0 && t->output->dims[k] == t->tabulator->points) axis = k;
     if (!start_table(t, axis, source->axis < 0 ? 1 : source->repeats)) return false;
-    int64_t strides[MAX_RANK], first = view_strides(map, rank_of(t->output), source, strides);
+    int64_t strides[MAX_RANK] = {0}, first = view_strides(map, rank_of(t->output), source, strides);
     for (int entry = 0; entry < t->table.count; entry++)
         t->table.scalars[entry] = t->inputs[0].scalars[first + place_of(&t->shape, entry, strides)];
     return true;
@@ -215,7 +215,7 @@ static bool tabulate_set_view(struct tabulation *t) {
                                                                      t->output, base->axis);
     if (!agree || !start_table(t, base->axis, base->repeats)) return false;
     memcpy(t->table.scalars, t->inputs[0].scalars, (size_t)t->table.count * sizeof(int));
-    int64_t strides[MAX_RANK], first = view_strides(map, part->dims.count, base, strides);
+    int64_t strides[MAX_RANK] = {0}, first = view_strides(map, part->dims.count, base, strides);
     for (int entry = 0; entry < t->inputs[1].count; entry++)
         t->table.scalars[first + place_of(part, entry, strides)] = t->inputs[1].scalars[entry];
     return true;
