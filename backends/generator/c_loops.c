@@ -13,12 +13,7 @@ enum { MOST_STRIP_BLOCKS = 8, FEWEST_STRIP_BLOCKS = 2, MOST_STRIP_BYTES = 32 << 
 static void declare_buffers(const struct c_writer *w) {
     const struct kernel *kernel = w->kernel;
     for (int buffer = 0; buffer < kernel->num_buffers; buffer++) {
-        ivyc_dtype dtype = IVYC_BOOL;
-        for (int i = 0; i < kernel->num_terms; i++)
-            if (kernel->terms[i].kind == TERM_LOAD && kernel->terms[i].access.buffer == buffer)
-                dtype = kernel->terms[i].dtype;
-        for (int i = 0; i < kernel->num_stores; i++)
-            if (kernel->stores[i].access.buffer == buffer) dtype = kernel->stores[i].dtype;
+        ivyc_dtype dtype = buffer_dtype(kernel, buffer);
         line(w, "%s *const b%d = (%s *)buffers[%d];", memory_type(dtype), buffer,
              memory_type(dtype), buffer);
     }

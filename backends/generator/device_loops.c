@@ -158,14 +158,6 @@ static void write_folding(const struct device_writer *w) {
     write_shared_folds(w);
 }
 
-static ivyc_dtype buffer_dtype(const struct kernel *kernel, int buffer) {
-    for (int i = 0; i < kernel->num_stores; i++)
-        if (kernel->stores[i].access.buffer == buffer) return kernel->stores[i].dtype;
-    const struct kernel_term *term = kernel->terms;
-    while (term->kind != TERM_LOAD || term->access.buffer != buffer) term++;
-    return term->dtype;
-}
-
 bool write_device_body(FILE *out, const struct kernel *kernel, const void *target) {
     const struct device_writer w = {out, kernel, target};
     bool folds = kernel_folds(kernel);

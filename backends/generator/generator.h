@@ -36,6 +36,9 @@ void write_index(FILE *out, const struct kernel *kernel, const struct access *ac
 /* Declares term n as tn. Buffer n is bn. */
 void write_term(FILE *out, const struct kernel *kernel, int number);
 
+/* The type that a kernel loads from a buffer, or stores to it. */
+ivyc_dtype buffer_dtype(const struct kernel *kernel, int buffer);
+
 /* The loops that each term varies with, as bits. */
 void find_variation(const struct kernel *kernel, unsigned *varies);
 

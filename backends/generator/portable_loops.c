@@ -31,12 +31,7 @@ static void declare_buffers(const struct writer *w) {
                 buffer);
     fputs(") {\n", w->out);
     for (int buffer = 0; buffer < kernel->num_buffers; buffer++) {
-        ivyc_dtype dtype = IVYC_BOOL;
-        for (int i = 0; i < kernel->num_terms; i++)
-            if (kernel->terms[i].kind == TERM_LOAD && kernel->terms[i].access.buffer == buffer)
-                dtype = kernel->terms[i].dtype;
-        for (int i = 0; i < kernel->num_stores; i++)
-            if (kernel->stores[i].access.buffer == buffer) dtype = kernel->stores[i].dtype;
+        ivyc_dtype dtype = buffer_dtype(kernel, buffer);
         fprintf(indented(w), "%s%s *b%d = (%s%s *)p%d;\n", qualifier(kernel, buffer),
                 memory_type(dtype), buffer, qualifier(kernel, buffer), memory_type(dtype), buffer);
     }

@@ -174,6 +174,16 @@ void write_term(FILE *out, const struct kernel *kernel, int number) {
     fputs(";\n", out);
 }
 
+ivyc_dtype buffer_dtype(const struct kernel *kernel, int buffer) {
+    ivyc_dtype dtype = IVYC_BOOL;
+    for (int i = 0; i < kernel->num_terms; i++)
+        if (kernel->terms[i].kind == TERM_LOAD && kernel->terms[i].access.buffer == buffer)
+            dtype = kernel->terms[i].dtype;
+    for (int i = 0; i < kernel->num_stores; i++)
+        if (kernel->stores[i].access.buffer == buffer) dtype = kernel->stores[i].dtype;
+    return dtype;
+}
+
 void find_variation(const struct kernel *kernel, unsigned *varies) {
     for (int number = 0; number < kernel->num_terms; number++) {
         const struct kernel_term *term = &kernel->terms[number];

@@ -209,6 +209,26 @@ TEST(a_loop_is_one_kernel_and_stops_at_a_singular_matrix) {
     ivyc_compiled_free(fn);
 }
 
+enum { LAYERS = 200 };
+
+CALLBACK(deep_network) {
+    out[0] = in[0];
+    for (int i = 0; i < LAYERS; i++) out[0] = ivyc_tanh(ivyc_matmul(out[0], in[0]));
+}
+
+/* As one formula, they would take the C compiler many seconds. */
+TEST(hundreds_of_math_calls_are_not_written_out) {
+    use_openblas();
+    ivyc_tensor *x = F64(IVYC_INTS(2, 2), 2, 0, 0, 2), *y;
+    ivyc_compiled *fn = ivyc_compile_fn(deep_network, NULL, 1, 1);
+    ASSERT_RUNS(fn, &x, &y);
+    double fixed = 2;
+    for (int i = 0; i < LAYERS; i++) fixed = tanh(2 * fixed);
+    ASSERT_CLOSE(y, 1e-14, fixed, 0, 0, fixed);
+    ck_assert_uint_lt(strlen(ivyc_compiled_source(fn)), 20000);
+    ivyc_compiled_free(fn);
+}
+
 CALLBACK(first_of_two) { out[0] = ivyc_matmul(F64(IVYC_INTS(2, 2), 1, 0, 0, 3), in[0]); }
 
 TEST(only_fast_math_drops_a_product_with_a_constant_zero) {

@@ -121,21 +121,23 @@ static ivyc_status layer(ivyc_tensor *const *in, ivyc_tensor **out, void *user) 
     return IVYC_OK;
 }
 
+/* Here and below, the matrices are too large for their products to be generated. */
 BACKEND_TEST(a_compiled_function_shows_its_trace_its_compile_and_each_step) {
-    ivyc_tensor *xs[] = {counting(IVYC_INTS(4, 4), IVYC_FLOAT32),
-                         counting(IVYC_INTS(5, 5), IVYC_FLOAT32)},
+    ivyc_tensor *xs[] = {counting(IVYC_INTS(70, 70), IVYC_FLOAT32),
+                         counting(IVYC_INTS(80, 80), IVYC_FLOAT32)},
                 *y;
     ivyc_compiled *fn = ivyc_compile_fn(layer, NULL, 1, 1);
     start();
     for (int i = 0; i < 9; i++) ASSERT_OK(ivyc_call(fn, &xs[i % 2], &y));
     ASSERT_OK(ivyc_time_stop());
-    const char *log = log_of("10/general/call.txt");
+    const char *log = log_of("1000/general/call.txt");
     ck_assert_int_eq(count_logs("*/*/*"), 1);
     ASSERT_HOLDS(log, "\ncompiled: 1\ncalls: 9\n");
     ASSERT_HOLDS(log, "\npart.trace.calls: 2\n");
     ASSERT_HOLDS(log, "\npart.compile.calls: 2\n");
-    static const char *const steps[] = {"step.kernel.4x4.calls: 10", "step.matmul.4x4.4x4.calls: 5",
-                                        "step.kernel.5x5.calls: 8", "step.matmul.5x5.5x5.calls: 4"};
+    static const char *const steps[] = {
+        "step.kernel.70x70.calls: 10", "step.matmul.70x70.70x70.calls: 5",
+        "step.kernel.80x80.calls: 8", "step.matmul.80x80.80x80.calls: 4"};
     const char *reason = ivyc_compiled_fallback(fn);
     for (int i = 0; i < COUNT(steps); i++)
         ASSERT_HOLDS(log, "\npart.%s\n", reason ? "replay.calls: 9" : steps[i]);
@@ -153,16 +155,16 @@ static ivyc_status many_layers(ivyc_tensor *const *in, ivyc_tensor **out, void *
 
 BACKEND_TEST(hundreds_of_steps_are_totalled_by_kind_and_shape) {
     int layers = 300;
-    ivyc_tensor *xs[] = {counting(IVYC_INTS(2, 3), IVYC_FLOAT32),
-                         counting(IVYC_INTS(3, 3), IVYC_FLOAT32)},
+    ivyc_tensor *xs[] = {counting(IVYC_INTS(2, 70), IVYC_FLOAT32),
+                         counting(IVYC_INTS(70, 70), IVYC_FLOAT32)},
                 *y;
     ivyc_compiled *fn = ivyc_compile_fn(many_layers, &layers, 2, 1);
     start();
     ASSERT_OK(ivyc_call(fn, xs, &y));
     ASSERT_OK(ivyc_time_stop());
-    const char *log = log_of("1/general/call.txt");
-    static const char *const steps[] = {"step.matmul.2x3.3x3.calls: 300",
-                                        "step.kernel.2x3.calls: 300"};
+    const char *log = log_of("1000/general/call.txt");
+    static const char *const steps[] = {"step.matmul.2x70.70x70.calls: 300",
+                                        "step.kernel.2x70.calls: 300"};
     for (int i = 0; i < COUNT(steps); i++)
         ASSERT_HOLDS(log, "\npart.%s\n", ivyc_compiled_fallback(fn) ? "replay.calls: 1" : steps[i]);
     ck_assert_ptr_null(strstr(log, "other"));

@@ -19,7 +19,7 @@ compiled_traces compiled_kernels compiled_fallback compiled_source version
 # Scopes, the pool and the thread's settings compute nothing.
 scope_begin scope_end scope_clear escape keep free compiled_free pool_bytes pool_trim
 set_pool_limit set_backend synchronize get_random_state set_random_state find_backends
-compiled_set_eager compiled_set_name set_default_float get_default_float
+compiled_set_eager compiled_set_fast_math compiled_set_name set_default_float get_default_float
 # Nor do errors and the timing log.
 last_status last_error clear_error fail time_start time_flush time_stop region_begin region_end
 END

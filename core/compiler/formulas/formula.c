@@ -137,7 +137,13 @@ struct formula *write_formula(struct build *build, const struct tabulator *tabul
         number_scalars(&writer, tabulator->checks[i].scalar);
         kernel->num_checks++;
     }
-    bool is_too_long = kernel->num_terms + kernel->num_stores > LONGEST_FORMULA;
+    formula->length = kernel->num_stores;
+    for (int i = 0; i < kernel->num_terms; i++) {
+        const struct scalar *scalar = &tabulator->algebra.list[writer.scalars[i]];
+        bool is_call = scalar->kind == TERM_OPERATION && calls_math(scalar->op, scalar->dtype);
+        formula->length += is_call ? MATH_CALL_LENGTH : 1;
+    }
+    bool is_too_long = formula->length > LONGEST_FORMULA;
     bool done = is_too_long || write_lists(build, &writer, order);
     if (is_too_long || kernel->num_buffers >= KERNEL_BUFFERS) formula->cost = DBL_MAX;
     free(memory);

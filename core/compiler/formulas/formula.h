@@ -5,8 +5,9 @@
 #include "core/compiler/build.h"
 #include "core/compiler/formulas/tables.h"
 
-/* A longer one would take the C compiler several seconds. */
-enum { LONGEST_FORMULA = 6000 };
+/* In terms. A longer one would take the C compiler several seconds. It takes as long over one call
+ * of a math function as over many other terms. */
+enum { LONGEST_FORMULA = 6000, MATH_CALL_LENGTH = 25 };
 
 /* Its kernel's buffers are its inputs and then its outputs. It lies in the program's arena, but its
  * kernel's lists last only while the program is built. */
@@ -15,6 +16,7 @@ struct formula {
     int *values; /* of the graph, by buffer */
     int num_inputs;
     struct check *checks;
+    int length;
     double cost; /* roughly, in instructions for one run */
 };
 

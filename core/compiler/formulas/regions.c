@@ -106,9 +106,8 @@ static bool price_region(struct build *build, struct attempt *attempt, int root,
     if (!formula) return false;
     for (int i = 0; i < formula->num_inputs; i++)
         moving += cost_in_memory(graph->values[formula->values[i]]);
-    if (formula->cost > 0.8 * (cost + moving) || formula->kernel.num_terms > *terms_left)
-        return true;
-    *terms_left -= formula->kernel.num_terms;
+    if (formula->cost > 0.8 * (cost + moving) || formula->length > *terms_left) return true;
+    *terms_left -= formula->length;
     entries[root].formula = formula;
     attempt->saving += fmax(cost - formula->cost - NEST_COST, 1);
     return true;
