@@ -209,6 +209,21 @@ TEST(a_loop_is_one_kernel_and_stops_at_a_singular_matrix) {
     ivyc_compiled_free(fn);
 }
 
+CALLBACK(solve_for_first_column) { out[0] = ivyc_solve(in[0], ivyc_slice(in[0], ":, :1")); }
+
+/* In float64, 49 times its reciprocal is not 1. */
+TEST(fast_math_still_finds_equal_rows_and_solves_subnormal_matrices) {
+    use_openblas();
+    ivyc_compiled *fn = ivyc_compile_fn(solve_for_first_column, NULL, 1, 1);
+    ivyc_compiled_set_fast_math(fn, true);
+    ivyc_tensor *y;
+    ASSERT_RUNS(fn, IVYC_LIST(F64(IVYC_INTS(2, 2), 1e-310, 0, 0, 1e-310)), &y);
+    ASSERT_VALUES(y, 1, 0);
+    ASSERT_FAILS(ivyc_call(fn, IVYC_LIST(F64(IVYC_INTS(2, 2), 49, 49, 49, 49)), &y),
+                 IVYC_ERROR_NUMERICAL, "the matrix is singular");
+    ivyc_compiled_free(fn);
+}
+
 enum { LAYERS = 200 };
 
 CALLBACK(deep_network) {

@@ -195,8 +195,8 @@ static bool renumber(struct build *build, struct trace *trace, struct placed *pl
     for (int i = 0; i < trace->num_inputs; i++)
         trace->inputs[i].value = numbers[trace->inputs[i].value];
     for (int o = 0; o < trace->num_outputs; o++) trace->outputs[o] = numbers[trace->outputs[o]];
-    for (struct traced_variable *entry = trace->variables;
-         entry < trace->variables + trace->num_variables; entry++) {
+    for (int i = 0; i < trace->num_variables; i++) {
+        struct traced_variable *entry = &trace->variables[i];
         entry->first = numbers[entry->first];
         entry->last = numbers[entry->last];
     }
