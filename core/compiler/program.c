@@ -180,7 +180,8 @@ static bool build_all(struct program *function, const struct body *body, ivyc_te
         going =
             plan(&jobs, &function->bodies->list[i]->program, function->bodies->list[i]->body, NULL);
     going = going && (program_replays(function) || compile_together(&jobs));
-    for (struct job *job = jobs.list; job < jobs.list + jobs.count; job++) {
+    for (int i = 0; i < jobs.count; i++) {
+        struct job *job = &jobs.list[i];
         if (going && !program_replays(function) && !program_replays(job->build.program) &&
             !shares_library(job, function))
             compile(job->build.program, job->kernels, job->num_kernels);
