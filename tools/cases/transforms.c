@@ -79,9 +79,19 @@ GIVES_SEVERAL(scan, 2,
 GIVES_SEVERAL(while_loop, 2,
               ivyc_while_loop(IVYC_FUNCTION(has_rows_left, X(2), 2, 1),
                               IVYC_FUNCTION(add_row, X(2), 2, 2), &X(0), INT(0), results))
-GIVES_SEVERAL(cond, 1,
-              ivyc_cond(ivyc_greater(X(0), ivyc_scalar_int(0)), SCALED_SINE,
-                        IVYC_FUNCTION(difference, NULL, 2, 1), &X(1), results))
+
+/* A timed call has no scope around it, so the condition is freed here. */
+static ivyc_status branch_on_sign(const ivyc_tensor *x, ivyc_tensor *const *inputs,
+                                  ivyc_tensor **results) {
+    ivyc_tensor *zero = ivyc_scalar_int(0), *is_positive = ivyc_greater(x, zero);
+    ivyc_status status =
+        ivyc_cond(is_positive, SCALED_SINE, IVYC_FUNCTION(difference, NULL, 2, 1), inputs, results);
+    ivyc_free(is_positive);
+    ivyc_free(zero);
+    return status;
+}
+
+GIVES_SEVERAL(cond, 1, branch_on_sign(X(0), &X(1), results))
 GIVES_SEVERAL(custom_gradient, 1,
               ivyc_custom_gradient(SCALED_SINE, IVYC_FUNCTION(scaled_sine_backward, NULL, 4, 2),
                                    &X(0), results))
