@@ -298,9 +298,7 @@ static ivyc_status call_eagerly(const ivyc_compiled *fn, ivyc_tensor *const *inp
         made = (own[i] = inputs[i]->flags & TENSOR_VARIABLE ? inputs[i] : identity_of(inputs[i]));
     this_thread.runs_callbacks = true;
     ivyc_status status =
-        made ? run_function(IVYC_FUNCTION(fn->fn, fn->user, fn->num_inputs, fn->num_outputs),
-                            "the callback", own, outputs)
-             : failure();
+        made ? run_function(callback_of(fn), "the callback", own, outputs) : failure();
     this_thread.runs_callbacks = ran_callbacks;
     scratch_release(own);
     nesting_leave();

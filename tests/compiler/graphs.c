@@ -30,3 +30,11 @@ ivyc_tensor *listed(struct graph *g, ivyc_tensor *x, const char *format, ...) {
     fputc('\n', g->listing);
     return x;
 }
+
+ivyc_tensor *successor_of(const struct graph *g, ivyc_tensor *x, const ivyc_tensor *taken) {
+    for (int i = g->num_values - 1; i >= 0; i--)
+        if (g->values[i] != taken && !shape_problem(g->values[i], ivyc_shape(x)) &&
+            !dtype_problem(g->values[i], ivyc_get_dtype(x)))
+            return g->values[i];
+    return x;
+}

@@ -49,6 +49,9 @@ int name(const struct graph *g, const ivyc_tensor *x);
 /* Makes the graph's moves, starting from its inputs and variables. */
 void play(struct graph *g, ivyc_tensor *const *inputs, ivyc_tensor **outputs);
 
+/* The last of the graph's values, other than `taken`, that can take x's place; or else x. */
+ivyc_tensor *successor_of(const struct graph *g, ivyc_tensor *x, const ivyc_tensor *taken);
+
 /* Compiles the graphs of a seed as one function on openblas, and calls it twice. If `checks`, it
  * compares with eager ref, and on a difference prints the program and gives false. It also mixes
  * the bits of the compiled results into *digest. */

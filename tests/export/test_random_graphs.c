@@ -10,15 +10,6 @@ struct subject {
     ivyc_tensor *variables[VARIABLES];
 };
 
-/* The last of the graph's values that can take x's place. */
-static ivyc_tensor *successor_of(const struct graph *g, ivyc_tensor *x, const ivyc_tensor *taken) {
-    for (int i = g->num_values - 1; i >= 0; i--)
-        if (g->values[i] != taken && !shape_problem(g->values[i], ivyc_shape(x)) &&
-            !dtype_problem(g->values[i], ivyc_get_dtype(x)))
-            return g->values[i];
-    return x;
-}
-
 CALLBACK(play_graph) {
     const struct subject *subject = user;
     struct graph g = {.family = subject->seed % 3 ? SMALL : STENCIL,
