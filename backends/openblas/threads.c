@@ -50,6 +50,14 @@ static void leave_core(int core) {
 /* Each part is computed in the caller's floating-point mode. A thread would otherwise keep the one
  * that it was born in, and results would depend on how the work was cut. */
 UNWATCHED void in_parallel(int parts, void (*work)(void *user, int part), void *user) {
+    /* OpenMP would allocate, and call the system, even for a team of one. */
+    if (parts == 1) {
+        bool was_sharing = is_sharing;
+        is_sharing = true;
+        work(user, 0);
+        is_sharing = was_sharing;
+        return;
+    }
     int callers_core = sched_getcpu();
     pthread_t caller = pthread_self();
     femode_t callers_mode;

@@ -137,6 +137,9 @@ static inline bool is_in_prologue(const struct build *build, const struct node *
 /* Replaces each fused primitive by its composed form, unless its slot would cost less. */
 bool expand(struct build *build, ivyc_tensor *const *inputs);
 
+/* The head, or one in which loops do the forward passes of their gradients. NULL on failure. */
+const struct body *with_shared_forward_passes(const struct body *head);
+
 /* If the expanded trace has control primitives, moves them and what they need to the head. */
 bool split_off_head(struct build *build);
 

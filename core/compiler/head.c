@@ -191,9 +191,10 @@ static bool split(struct program *program) {
         !splitter.stages || !part_begin_of(&splitter.live, trace))
         return false;
     find_stages(&splitter);
-    return list_passed(&splitter) &&
-           (program->head = body_hold(BUILD_BODY(fill_head(&splitter)))) &&
-           keep_the_rest(&splitter);
+    const struct body *head = list_passed(&splitter) ? BUILD_BODY(fill_head(&splitter)) : NULL;
+    /* Exported code is for small machines, where checkpoints are worth the steps that they cost. */
+    if (head && !program->portable) head = with_shared_forward_passes(head);
+    return (program->head = body_hold(head)) && keep_the_rest(&splitter);
 }
 
 bool split_off_head(struct build *build) {

@@ -85,7 +85,7 @@ static bool name_files(struct files *files, const char *folder) {
     const char *name = files->interface.name;
     if (!folder || !*folder)
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the folder is %s; give \".\" for the current one",
-                          folder ? "empty" : "NULL");
+                          folder ? "\"\"" : "NULL");
     return (snprintf(files->header, PATH_MAX, "%s/%s.h", folder, name) < PATH_MAX &&
             snprintf(files->source, PATH_MAX, "%s/%s.c", folder, name) < PATH_MAX) ||
            FAIL_FALSE(IVYC_ERROR_IO, "the folder's path is too long");

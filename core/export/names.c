@@ -24,8 +24,8 @@ static const char library_names[] =
     "isless islessequal islessgreater isunordered issignaling issubnormal iszero iscanonical "
     "iseqsig signbit math_errhandling size_t ptrdiff_t locale_t float_t double_t";
 
-/* The beginnings of more of those. The first stands for all that compilers keep for themselves. */
-static const char library_prefixes[] = "_ M_ FP_ HUGE_VAL MATH_ERR SNAN";
+/* The beginnings of more of those. */
+static const char library_prefixes[] = "M_ FP_ HUGE_VAL MATH_ERR SNAN";
 static const char integer_prefixes[] = "int uint INT UINT SIZE_ PTRDIFF_ WCHAR_ WINT_ SIG_ATOMIC_";
 static const char *const integer_suffixes[] = {"_t", "_MIN", "_MAX", "_C", "_WIDTH"};
 
@@ -58,13 +58,15 @@ static bool find_in_libraries(const char *name, bool *found) {
 bool check_export_name(const char *name) {
     if (!name) return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "the name is NULL");
     size_t length = strlen(name);
-    bool is_identifier = length > 0 && (name[0] < '0' || name[0] > '9'), is_taken = false;
+    bool is_identifier = length > 0 && name[0] != '_' && (name[0] < '0' || name[0] > '9'),
+         is_taken = false;
     for (size_t i = 0; i < length; i++) is_identifier &= is_word_character(name[i]);
     if (!is_identifier || length > LONGEST_NAME)
-        return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
-                          "the name '%.*s' is no C identifier; use up to %d letters, digits and "
-                          "underscores, starting with a letter",
-                          LONGEST_NAME, name, LONGEST_NAME);
+        return FAIL_FALSE(
+            IVYC_ERROR_ARGUMENT,
+            "the name '%.*s' is not allowed; use a C identifier of up to %d letters, digits and "
+            "underscores, starting with a letter",
+            LONGEST_NAME, name, LONGEST_NAME);
     if (is_listed(name, keywords, false))
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT,
                           "the name '%s' is a keyword of C or C++; choose another", name);

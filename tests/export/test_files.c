@@ -93,7 +93,7 @@ TEST(bad_arguments_are_refused) {
     ASSERT_FAILS(ivyc_export(NULL, &x, ".", "model", NULL), IVYC_ERROR_ARGUMENT, "is NULL");
     ASSERT_FAILS(export(f, NULL), IVYC_ERROR_ARGUMENT, "NULL");
     ASSERT_FAILS(export_to(NULL, "model", f, x), IVYC_ERROR_ARGUMENT, "folder is NULL");
-    ASSERT_FAILS(export_to("", "model", f, x), IVYC_ERROR_ARGUMENT, "folder is empty");
+    ASSERT_FAILS(export_to("", "model", f, x), IVYC_ERROR_ARGUMENT, "folder is \"\"");
     ASSERT_FAILS(export_to(scratch_path("none"), "model", f, x), IVYC_ERROR_IO, "none/model.h");
     ASSERT_FAILS(export(IVYC_FUNCTION(with_outsider, x, 1, 1), x), IVYC_ERROR_ARGUMENT, "outside");
     ASSERT_FAILS(export(FN(export_inside, 1, 1), x), IVYC_ERROR_ARGUMENT, "inside a compiled");
@@ -101,14 +101,25 @@ TEST(bad_arguments_are_refused) {
     ASSERT_FAILS(export(with_slopes(&endless), ivyc_zeros(IVYC_INTS(100000), IVYC_FLOAT64)),
                  IVYC_ERROR_MEMORY, "most_steps");
 
-    static const char *const names[][2] = {
-        {NULL, "NULL"},          {"", "identifier"},     {"2d", "identifier"},
-        {"../up", "identifier"}, {"a*/b", "identifier"}, {"%s", "identifier"},
-        {"double", "keyword"},   {"class", "keyword"},   {"sin", "libm"},
-        {"erfcf", "libm"},       {"y1", "libm"},         {"memcpy", "libm"},
-        {"signbit", "libm"},     {"main", "libm"},       {"math", "libm"},
-        {"int32_t", "libm"},     {"M_PI", "libm"},       {"UINT8_MAX", "libm"},
-        {"__x", "libm"}};
+    static const char *const names[][2] = {{NULL, "NULL"},
+                                           {"", "identifier"},
+                                           {"2d", "identifier"},
+                                           {"../up", "identifier"},
+                                           {"a*/b", "identifier"},
+                                           {"%s", "identifier"},
+                                           {"double", "keyword"},
+                                           {"class", "keyword"},
+                                           {"sin", "libm"},
+                                           {"erfcf", "libm"},
+                                           {"y1", "libm"},
+                                           {"memcpy", "libm"},
+                                           {"signbit", "libm"},
+                                           {"main", "libm"},
+                                           {"math", "libm"},
+                                           {"int32_t", "libm"},
+                                           {"M_PI", "libm"},
+                                           {"UINT8_MAX", "libm"},
+                                           {"__x", "starting with a letter"}};
     for (int i = 0; i < COUNT(names); i++)
         ASSERT_FAILS(export_to(scratch_path(""), names[i][0], f, x), IVYC_ERROR_ARGUMENT,
                      names[i][1]);

@@ -311,3 +311,28 @@ BACKEND_TEST(a_carried_scalar_must_fit_the_type_that_it_takes) {
         ivyc_scan(FN(place_of_largest, 2, 1), IVYC_LIST(ivyc_scalar(0.5), rows), 1, &out, NULL),
         IVYC_ERROR_DTYPE, "carried input 0 is the scalar 0.5");
 }
+
+FORMULA(couple, ivyc_mul(in[0], in[2]), ivyc_add(in[1], ivyc_sin(in[0])))
+
+/* Both carried values start alike, and the cotangent depends on the loop's results. */
+CALLBACK(square_of_coupled) {
+    ivyc_tensor *ends[2];
+    ivyc_status status = ivyc_scan(FN(couple, 3, 2), IVYC_LIST(in[0], in[0], in[1]), 2, ends, NULL);
+    if (status == IVYC_OK) out[0] = ivyc_square(ends[user != NULL]);
+    return status;
+}
+
+EVERY_WAY_TEST(a_loop_and_its_gradient_tell_apart_values_that_start_alike) {
+    ivyc_tensor *const *in = IVYC_LIST(NUMBER(0.5), REALS(3, 4)), *out[3];
+    ivyc_function f = IVYC_FUNCTION(square_of_coupled, NULL, 2, 1);
+    ASSERT_OK(run(row, with_slopes(&f), in, out));
+    ASSERT_NEAR(out[0], 36);
+    ASSERT_NEAR(out[1], 144);
+    ASSERT_NEAR(out[2], 24, 18);
+    f.user = &f;
+    double y = 0.5 + sin(0.5) + sin(1.5);
+    ASSERT_OK(run(row, with_slopes(&f), in, out));
+    ASSERT_NEAR(out[0], y * y);
+    ASSERT_NEAR(out[1], 2 * y * (1 + cos(0.5) + 3 * cos(1.5)));
+    ASSERT_NEAR(out[2], y * cos(1.5), 0);
+}

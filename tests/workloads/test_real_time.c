@@ -99,6 +99,13 @@ static void use_one_thread(void) {
     ASSERT_OK(ivyc_set_backend("openblas"));
 }
 
+/* These are large enough for LAPACK, and for the copies that change their layout. */
+static ivyc_status factorise(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    (void)user;
+    out[0] = ivyc_solve(in[0], in[1]);
+    return ivyc_qr(in[0], &out[1], &out[2]);
+}
+
 static const struct {
     ivyc_fn fn;
     int num_inputs, num_outputs;
@@ -109,6 +116,7 @@ static const struct {
     {mppi_drawn, 1, 2, {{{64, 50, 4}, 3}}},
     {linearise, 2, 2, {{{1, 13}, 2}, {{1, 4}, 2}}},
     {arm, 1, 2, {{{1, ARM_JOINTS}, 2}}},
+    {factorise, 2, 3, {{{70, 70}, 2}, {{70}, 1}}},
     {wave, 3, 1, {{{128, 128}, 2}, {{128, 128}, 2}, {{150}, 1}}},
 };
 

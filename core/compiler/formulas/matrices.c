@@ -31,14 +31,23 @@ static int quotient(struct algebra *algebra, int a, int b) {
     return result;
 }
 
+/* Whether b is the transpose of a, so that the result's two triangles are the same scalars. */
+static bool is_symmetric(const struct problem *p) {
+    bool is_same = p->rows == p->columns;
+    for (int entry = 0; entry < p->rows * p->depth && is_same; entry++)
+        is_same = p->a[entry] == p->b[entry % p->depth * p->columns + entry / p->depth];
+    return is_same;
+}
+
 static int count_products(const struct problem *p) {
     const struct algebra *algebra = &p->tabulator->algebra;
     int count = 0;
+    bool halves = is_symmetric(p);
     for (int k = 0; k < p->depth; k++) {
         int of_a = 0, of_b = 0;
         for (int i = 0; i < p->rows; i++) of_a += !vanishes(algebra, p->a[i * p->depth + k]);
         for (int j = 0; j < p->columns; j++) of_b += !vanishes(algebra, p->b[k * p->columns + j]);
-        count += of_a * of_b;
+        count += halves ? of_a * (of_a + 1) / 2 : of_a * of_b;
     }
     return count;
 }

@@ -1,28 +1,39 @@
 /* Matrix products, convolutions and pooling. */
 
+/* Up to 8 entries of a row of a product. Long sums are taken in runs, which are added up in the
+ * wide type. */
+static inline void product_strip_T(const T *a, const T *b, T *RESTRICT c, int width, i64 depth,
+                                   i64 a_column, i64 b_row, i64 b_column) {
+    enum { RUN = 256 };
+    W totals[8] = {0};
+    for (i64 first = 0; first < depth; first += RUN) {
+        const i64 end = depth - first < RUN ? depth : first + RUN;
+        U sums[8] = {0};
+        for (i64 k = first; k < end; k++)
+            for (int j = 0; j < width; j++)
+                sums[j] += (U)a[k * a_column] * (U)b[k * b_row + j * b_column];
+        for (int j = 0; j < width; j++) totals[j] += sums[j];
+    }
+    for (int j = 0; j < width; j++) c[j] = (V)totals[j];
+}
+
 /* c [m, n] = a [m, depth] times b [depth, n]. The steps are those between rows and between columns.
- * Long sums are taken in runs, which are added up in the wide type. */
+ * Each strip has a constant width, so that its sums stay in registers. The last one may overlap the
+ * one before it. */
 APART void matmul_T(const T *a, const T *b, T *RESTRICT c, i64 m, i64 depth, i64 n, i64 a_row,
                     i64 a_column, i64 b_row, i64 b_column) {
-    enum { WIDTH = 8, RUN = 256 };
+    const int width = n >= 8 && b_column == 1 ? 8 : n >= 4 ? 4 : 1;
     for (i64 i = 0; i < m; i++) {
-        for (i64 left = 0; left < n; left += WIDTH) {
-            const int width = n - left < WIDTH ? (int)(n - left) : (int)WIDTH;
-            W totals[WIDTH] = {0};
-            for (i64 first = 0; first < depth; first += RUN) {
-                const i64 end = depth - first < RUN ? depth : first + RUN;
-                U sums[WIDTH] = {0};
-                for (i64 k = first; k < end; k++) {
-                    const U factor = (U)a[i * a_row + k * a_column];
-                    const T *row = b + k * b_row + left * b_column;
-                    if (width == WIDTH && b_column == 1)
-                        for (int j = 0; j < WIDTH; j++) sums[j] += factor * (U)row[j];
-                    else
-                        for (int j = 0; j < width; j++) sums[j] += factor * (U)row[j * b_column];
-                }
-                for (int j = 0; j < width; j++) totals[j] += sums[j];
-            }
-            for (int j = 0; j < width; j++) c[i * n + left + j] = (V)totals[j];
+        const T *row = a + i * a_row;
+        for (i64 next = 0; next < n; next += width) {
+            const i64 left = n - next < width ? n - width : next;
+            const T *strip = b + left * b_column;
+            if (width == 8)
+                product_strip_T(row, strip, c + i * n + left, 8, depth, a_column, b_row, 1);
+            else if (width == 4)
+                product_strip_T(row, strip, c + i * n + left, 4, depth, a_column, b_row, b_column);
+            else
+                product_strip_T(row, strip, c + i * n + left, 1, depth, a_column, b_row, b_column);
         }
     }
 }
