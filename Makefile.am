@@ -40,6 +40,7 @@ include tests/tools/Local.am
 include tests/analyse/Local.am
 include tests/accuracy/Local.am
 include tests/linalg/Local.am
+include tests/geometry/Local.am
 include tests/timing/Local.am
 include tests/training/Local.am
 include tests/data/Local.am

@@ -73,7 +73,9 @@ static void measure(struct trial *trial, double medians[2]) {
 
 static bool prepare(struct trial *trial, int64_t dim) {
     const struct function *function = trial->function;
-    ivyc_dtype dtype = function->types & TYPE(FLOAT32) ? IVYC_FLOAT32 : IVYC_BOOL;
+    ivyc_dtype dtype = function->types & TYPE(FLOAT32) ? IVYC_FLOAT32
+                       : function->types & TYPE(BOOL)  ? IVYC_BOOL
+                                                       : IVYC_INT64;
     if (arguments_build(&trial->arguments, function->sweep, dtype, DENSE, dim) != IVYC_OK)
         return false;
     if (trial->arguments.num_tensors > MOST_INPUTS) {

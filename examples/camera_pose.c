@@ -7,41 +7,23 @@
 
 enum { SIDE = 128, WAVES = 12, POINTS = 500, STEPS = 200 };
 
-/* A pinhole camera, in pixels, that sees 90 degrees. The wall is the plane z = WALL. */
-static const double FOCAL = SIDE / 2.0, MIDDLE = (SIDE - 1) / 2.0, WALL = 2;
-
-/* The rotation's columns are the camera's axes. It looks along the third. */
-struct pose {
-    ivyc_tensor *rotation, *position;
-};
+/* The wall is the plane z = WALL. A camera's pose takes points from the world to its own frame, in
+ * which it looks along z. */
+static const double WALL = 2;
 
 struct evidence {
-    ivyc_tensor *points, *colours, *picture;
+    ivyc_tensor *camera, *points, *colours, *picture;
 };
 
-static ivyc_tensor *vector(double x, double y, double z) {
-    const double values[] = {x, y, z};
-    return ivyc_array(values, sizeof values, IVYC_INTS(3), IVYC_FLOAT64);
-}
-
-/* Rodrigues' rotation about a vector, by its length in radians. */
-static ivyc_tensor *rotation_about(const ivyc_tensor *turn) {
-    ivyc_tensor *angle = ivyc_norm(turn, 2, IVYC_ALL_AXES, false);
-    ivyc_tensor *k = ivyc_vector_to_skew_symmetric_matrix(ivyc_div(turn, angle));
-    ivyc_tensor *bend = ivyc_mul(ivyc_sub(ivyc_scalar(1), ivyc_cos(angle)), ivyc_matmul(k, k));
-    return ivyc_add(ivyc_identity(3, IVYC_RANK0, IVYC_FLOAT64),
-                    ivyc_add(ivyc_mul(ivyc_sin(angle), k), bend));
-}
-
 /* The point of the wall that each pixel sees, as [SIDE, SIDE, 3]. */
-static ivyc_tensor *points_seen(struct pose pose) {
-    ivyc_tensor *line = ivyc_arange(-MIDDLE, MIDDLE + 1, 1, IVYC_FLOAT64), *grid[2];
+static ivyc_tensor *points_seen(const ivyc_tensor *camera, const ivyc_tensor *pose) {
+    ivyc_tensor *line = ivyc_arange(0, SIDE, 1, IVYC_FLOAT64), *grid[2];
     if (ivyc_meshgrid(IVYC_TENSORS(line, line), IVYC_XY, grid) != IVYC_OK) return NULL;
-    ivyc_tensor *ahead = ivyc_full(IVYC_INTS(SIDE, SIDE), ivyc_scalar(FOCAL), IVYC_FLOAT64);
-    ivyc_tensor *rays = ivyc_linear(ivyc_stack(IVYC_TENSORS(grid[0], grid[1], ahead), -1),
-                                    pose.rotation, IVYC_NONE);
-    ivyc_tensor *gap = ivyc_sub(ivyc_scalar(WALL), ivyc_slice(pose.position, "2"));
-    return ivyc_add(pose.position, ivyc_mul(rays, ivyc_div(gap, ivyc_slice(rays, "..., 2:"))));
+    ivyc_tensor *back = ivyc_pose_inverse(pose), *position = ivyc_slice(back, ":3, 3");
+    ivyc_tensor *ahead = ivyc_unproject(camera, ivyc_stack(grid, 2, -1), ivyc_scalar(1));
+    ivyc_tensor *rays = ivyc_sub(ivyc_pose_apply(back, ahead), position);
+    ivyc_tensor *gap = ivyc_sub(ivyc_scalar(WALL), ivyc_slice(position, "2"));
+    return ivyc_add(position, ivyc_mul(rays, ivyc_div(gap, ivyc_slice(rays, "..., 2:"))));
 }
 
 /* The wall's paint is a sum of plane waves, each with a tint. */
@@ -50,38 +32,30 @@ static ivyc_tensor *paint(const ivyc_tensor *points, const ivyc_tensor *waves,
     return ivyc_matmul(ivyc_sin(ivyc_matmul(points, waves)), tints);
 }
 
-static struct evidence photograph(struct pose truth) {
+static struct evidence photograph(const ivyc_tensor *pose) {
+    const double k[3][3] = {
+        {SIDE / 2.0, 0, (SIDE - 1) / 2.0}, {0, SIDE / 2.0, (SIDE - 1) / 2.0}, {0, 0, 1}};
+    ivyc_tensor *camera = ivyc_array(k, sizeof k, IVYC_INTS(3, 3), IVYC_FLOAT64);
     ivyc_tensor *waves = ivyc_random_normal(0, 2, IVYC_INTS(3, WAVES), IVYC_FLOAT64);
     ivyc_tensor *tints = ivyc_random_normal(0, 0.2, IVYC_INTS(WAVES, 3), IVYC_FLOAT64);
     ivyc_tensor *places = ivyc_random_uniform(-1.4, 1.4, IVYC_INTS(POINTS, 3), IVYC_FLOAT64);
     ivyc_tensor *points = ivyc_set_slice(places, ivyc_scalar(WALL), ":, 2");
-    return (struct evidence){points, paint(points, waves, tints),
-                             paint(points_seen(truth), waves, tints)};
+    return (struct evidence){camera, points, paint(points, waves, tints),
+                             paint(points_seen(camera, pose), waves, tints)};
 }
 
-static ivyc_tensor *mismatch(ivyc_tensor *const *variables, void *user) {
+static ivyc_tensor *mismatch(ivyc_tensor *const *twist, void *user) {
     const struct evidence *evidence = user;
-    const struct pose pose = {variables[0], variables[1]};
-    ivyc_tensor *seen = ivyc_matmul(ivyc_sub(evidence->points, pose.position), pose.rotation);
-    ivyc_tensor *slopes = ivyc_div(ivyc_slice(seen, ":, :2"), ivyc_slice(seen, ":, 2:"));
-    ivyc_tensor *pixels = ivyc_add(ivyc_mul(slopes, ivyc_scalar(FOCAL)), ivyc_scalar(MIDDLE));
-    ivyc_tensor *found = ivyc_bilinear_resample(evidence->picture, pixels);
+    ivyc_tensor *seen = ivyc_pose_apply(ivyc_pose_exp(twist[0]), evidence->points);
+    ivyc_tensor *found =
+        ivyc_bilinear_resample(evidence->picture, ivyc_project(evidence->camera, seen));
     return ivyc_reduce_mean(ivyc_square(ivyc_sub(found, evidence->colours)), IVYC_ALL_AXES, false);
 }
 
-/* The rotation nearest to a matrix that is almost one. This is done between steps, since the SVD
- * has no finite gradient where singular values are equal, as a rotation's are. */
-static ivyc_tensor *nearest_rotation(const ivyc_tensor *matrix) {
-    ivyc_tensor *u, *vh;
-    return ivyc_svd(matrix, &u, NULL, &vh) == IVYC_OK ? ivyc_matmul(u, vh) : NULL;
-}
-
-/* A row for each world axis: the rotation, and then the position. */
-static ivyc_status show(const char *title, struct pose pose) {
-    ivyc_tensor *both =
-        ivyc_concatenate(IVYC_TENSORS(pose.rotation, ivyc_expand_dims(pose.position, 1)), 1);
-    double rows[3][4];
-    ivyc_status status = ivyc_to_host(both, rows, sizeof rows, IVYC_FLOAT64);
+/* A row for each world axis: the camera's axes, and then its position. */
+static ivyc_status show(const char *title, const ivyc_tensor *pose) {
+    double rows[4][4];
+    ivyc_status status = ivyc_to_host(ivyc_pose_inverse(pose), rows, sizeof rows, IVYC_FLOAT64);
     for (int i = 0; i < 3 && status == IVYC_OK; i++)
         printf("%-5s %7.4f %7.4f %7.4f | %7.4f\n", title, rows[i][0], rows[i][1], rows[i][2],
                rows[i][3]);
@@ -91,23 +65,20 @@ static ivyc_status show(const char *title, struct pose pose) {
 int main(void) {
     ivyc_scope scope = ivyc_scope_begin();
     ivyc_seed(1);
-    struct pose truth = {rotation_about(vector(0.05, -0.08, 0.1)), vector(0.15, -0.1, -0.2)};
+    const double turn_and_place[2][3] = {{0.05, -0.08, 0.1}, {0.15, -0.1, -0.2}};
+    ivyc_tensor *both =
+        ivyc_array(turn_and_place, sizeof turn_and_place, IVYC_INTS(2, 3), IVYC_FLOAT64);
+    ivyc_tensor *truth = ivyc_pose_inverse(
+        ivyc_pose(ivyc_rotation_vector_to_matrix(ivyc_slice(both, "0")), ivyc_slice(both, "1")));
     struct evidence evidence = photograph(truth);
 
     ivyc_params *params = ivyc_params_new();
-    struct pose pose;
-    pose.rotation = ivyc_params_add(params, "rotation", ivyc_identity(3, IVYC_RANK0, IVYC_FLOAT64));
-    pose.position = ivyc_params_add(params, "position", vector(0, 0, 0));
+    ivyc_tensor *twist = ivyc_params_add(params, "twist", ivyc_zeros(IVYC_INTS(6), IVYC_FLOAT64));
     ivyc_optimiser *sgd = ivyc_sgd(params, 0.1, IVYC_SGD(.momentum = 0.9));
-
     ivyc_status status = show("true", truth);
-    for (int i = 0; i < STEPS && status == IVYC_OK; i++) {
-        ivyc_scope step = ivyc_scope_begin();
+    for (int i = 0; i < STEPS && status == IVYC_OK; i++)
         status = ivyc_minimise(sgd, mismatch, &evidence, NULL);
-        if (status == IVYC_OK) status = ivyc_assign(pose.rotation, nearest_rotation(pose.rotation));
-        ivyc_scope_end(step);
-    }
-    if (status == IVYC_OK) status = show("found", pose);
+    if (status == IVYC_OK) status = show("found", ivyc_pose_exp(twist));
     if (status != IVYC_OK) fprintf(stderr, "camera_pose: %s\n", ivyc_last_error());
 
     ivyc_optimiser_free(sgd);

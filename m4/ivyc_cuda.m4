@@ -68,21 +68,23 @@ AC_DEFUN([IVYC_FIND_TOOLKIT], [
     CUDA_CPPFLAGS=$ivyc_cppflags
     CUDA_LIBS="$ivyc_ldflags -lnvrtc"
     CUDA_STUBS=${ivyc_library_folder:+$ivyc_library_folder/stubs}
-    IVYC_TRY_VENDOR([$CUDA_CPPFLAGS], [$CUDA_LIBS -lcublas -lcusolver], [[
+    IVYC_TRY_VENDOR([$CUDA_CPPFLAGS], [$CUDA_LIBS -lcublas -lcufft -lcusolver], [[
       #include <cublas_v2.h>
       #include <cuda.h>
+      #include <cufft.h>
       #include <cusolverDn.h>
       #include <nvrtc.h>
       #if CUDA_VERSION < 12000
       #error too old
-      #endif]], [[return nvrtcVersion(0, 0) + cublasCreate(0) + cusolverDnCreate(0);]],
+      #endif]], [[
+      return nvrtcVersion(0, 0) + cublasCreate(0) + cufftCreate(0) + cusolverDnCreate(0);]],
       [ivyc_toolkit=$ivyc_root])
     test "x$ivyc_toolkit" = x || break
   done
   AC_MSG_RESULT([${ivyc_toolkit:-no}])
   AS_IF([test "x$ivyc_toolkit" = x], [
-    ivyc_cuda_lack="there is no CUDA 12 or later, with NVRTC, cuBLAS and cuSOLVER, in $ivyc_tried"
-    ivyc_cuda_lack="$ivyc_cuda_lack (--with-cuda=DIR names it)"
+    ivyc_cuda_lack="there is no CUDA 12 or later, with NVRTC, cuBLAS, cuFFT and cuSOLVER,"
+    ivyc_cuda_lack="$ivyc_cuda_lack in $ivyc_tried (--with-cuda=DIR names it)"
   ])
 ])
 

@@ -29,9 +29,28 @@ AC_DEFUN([IVYC_BACKEND_OPENBLAS], [
       [openblas_summary="$openblas_summary and libmvec"],
       [openblas_summary="$openblas_summary; no libmvec (it needs gcc, x86-64 and glibc 2.35)"])
   ])
+  IVYC_CHECK_FFTW
   AM_CONDITIONAL([HAVE_OPENBLAS], [test $ivyc_openblas = yes])
   AM_CONDITIONAL([HAVE_X86_LOOPS], [test $ivyc_x86_loops = yes])
   AM_CONDITIONAL([HAVE_SIMDE], [test $ivyc_simde = yes])
+])
+
+# IVYC_CHECK_FFTW
+# FFTW is under the GPL, so the backend links it only when asked to. If it is merely present, a test
+# links it into a copy of the backend, which is never installed.
+AC_DEFUN([IVYC_CHECK_FFTW], [
+  AC_ARG_WITH([fftw],
+    [AS_HELP_STRING([--with-fftw], [use FFTW, which is under the GPL, in the openblas backend])])
+  ivyc_fftw=no
+  AS_IF([test "x$with_fftw" != xno && test $ivyc_openblas = yes],
+    [PKG_CHECK_MODULES([FFTW], [fftw3 >= 3.3.6 fftw3f], [ivyc_fftw=yes], [:])])
+  AS_CASE(["$with_fftw,$ivyc_fftw"],
+    [yes,yes], [openblas_summary="$openblas_summary; FFTW"],
+    [yes,no], [AC_MSG_ERROR([--with-fftw needs the openblas backend, and FFTW (Debian: libfftw3-dev)])],
+    [no,* | ,*], [],
+    [AC_MSG_ERROR([--with-fftw takes no folder; add that of fftw3.pc to PKG_CONFIG_PATH])])
+  AM_CONDITIONAL([HAVE_FFTW], [test $ivyc_fftw = yes])
+  AM_CONDITIONAL([WITH_FFTW], [test "x$with_fftw" = xyes])
 ])
 
 # IVYC_CHECK_LIBMVEC

@@ -5,7 +5,16 @@
 #include "backends/cuda/errors.h"
 #include "backends/device/device.h"
 
-enum { GROUP_SIZE = 256, MOST_PARAMETER_BYTES = 4096 };
+enum { GROUP_SIZE = 256, MOST_PARAMETER_BYTES = 4096, MOST_FFT_PLANS = 64 };
+
+/* The arguments of cufftMakePlanMany64. An entry that is not in use has an n of 0. */
+struct fft_plan {
+    struct fft_shape {
+        long long n, stride, distance, batch, type;
+    } shape;
+    cufftHandle plan;
+    size_t work_bytes;
+};
 
 struct card {
     struct device device;
@@ -37,6 +46,7 @@ struct card {
         void *choices; /* a tree for tsearch */
     } dnn;
     cusolverDnHandle_t solver;
+    struct fft_plan fft_plans[MOST_FFT_PLANS];
 };
 
 static inline struct card *card_of(struct device *device) { return (struct card *)device; }
@@ -82,7 +92,7 @@ void cuda_free_graph(struct device *device, void *graph);
 
 ivyc_status cuda_gemm(struct device *device, const struct gemm *gemm);
 
-device_slot cuda_conv, cuda_conv_input, cuda_conv_filters;
+device_slot cuda_conv, cuda_conv_input, cuda_conv_filters, cuda_fourier;
 device_slot cuda_svd, cuda_eigh, cuda_qr, cuda_cholesky, cuda_solve, cuda_det;
 
 #endif

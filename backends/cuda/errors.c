@@ -65,3 +65,11 @@ ivyc_status check_solver(cusolverStatus_t result, const char *call) {
     return fail_call(call, solver_status_name(result), (int)result,
                      result == CUSOLVER_STATUS_ALLOC_FAILED || (vague && card_is_full()));
 }
+
+ivyc_status check_fft(cufftResult result, const char *call) {
+    if (result == CUFFT_SUCCESS) return IVYC_OK;
+    bool vague = result == CUFFT_INTERNAL_ERROR || result == CUFFT_EXEC_FAILED ||
+                 result == CUFFT_SETUP_FAILED;
+    return fail_call(call, "a cufftResult", (int)result,
+                     result == CUFFT_ALLOC_FAILED || (vague && card_is_full()));
+}

@@ -4,6 +4,7 @@
 
 #include <cublas_v2.h>
 #include <cudnn.h>
+#include <cufft.h>
 #include <cusolverDn.h>
 
 #include "backends/cuda/api.h"
@@ -16,10 +17,12 @@ ivyc_status check_driver(CUresult result, const char *call);
 ivyc_status check_blas(cublasStatus_t result, const char *call);
 ivyc_status check_dnn(cudnnStatus_t result, const char *call);
 ivyc_status check_solver(cusolverStatus_t result, const char *call);
+ivyc_status check_fft(cufftResult result, const char *call);
 
 #define DRIVER(function, ...) check_driver(api.function(__VA_ARGS__), #function)
 #define BLAS(function, ...) check_blas(function(__VA_ARGS__), #function)
 #define DNN(function, ...) check_dnn(function(__VA_ARGS__), #function)
+#define FFT(function, ...) check_fft(function(__VA_ARGS__), #function)
 #define SOLVER(function, ...) check_solver(function(__VA_ARGS__), #function)
 
 /* Calls a routine's form for a float type. Pass the arrays as void pointers. */

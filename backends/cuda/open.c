@@ -45,6 +45,7 @@ static const struct driver cuda_driver = {
     .cholesky = cuda_cholesky,
     .solve = cuda_solve,
     .det = cuda_det,
+    .fourier = cuda_fourier,
 };
 
 static ivyc_status describe(struct card *card, CUdevice hardware, int number) {

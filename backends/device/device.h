@@ -98,9 +98,13 @@ void layout_over(struct layout *layout, const ivyc_view *const *views, int count
 
 /* Defines `name` as the text of a file of kernels, by its path in the source tree. Include that
  * file too: it declares its kernels' parameters, and the build then tracks it. */
-#define EMBED(name, path)                                                                          \
-    __asm__(".pushsection .rodata\n.hidden " #name "\n.global " #name "\n" #name ":\n"             \
-            ".incbin \"" path "\"\n.byte 0\n.popsection");                                         \
+#define EMBED(name, path) EMBED_TEXTS(name, FILE_TEXT(path))
+
+/* The same for several texts, as directives of the assembler. */
+#define FILE_TEXT(path) ".incbin \"" path "\"\n"
+#define EMBED_TEXTS(name, texts)                                                                   \
+    __asm__(".pushsection .rodata\n.hidden " #name "\n.global " #name "\n" #name ":\n" texts       \
+            ".byte 0\n.popsection");                                                               \
     extern const char name[] __attribute__((visibility("hidden")))
 
 /* A kernel in an embedded file, which is compiled once for each type that it is used with. */

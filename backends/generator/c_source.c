@@ -38,9 +38,9 @@ static const char *const builtins[] = {"sqrt", "fabs", "floor", "ceil", "rint", 
 /* These have vector forms in libmvec. Under other names, the compiler cannot merge sin and cos into
  * a call that has none. */
 static const char *const library_functions[] = {
-    "pow", "atan2", "exp",  "expm1", "log",  "log1p", "erf",  "erfc",  "sin",   "cos",
-    "tan", "asin",  "acos", "atan",  "sinh", "cosh",  "tanh", "asinh", "acosh", "atanh"};
-enum { FUNCTIONS_OF_TWO = 2 };
+    "pow", "atan2", "hypot", "log2", "exp",  "expm1", "log",  "log1p", "erf",   "erfc",  "sin",
+    "cos", "tan",   "asin",  "acos", "atan", "sinh",  "cosh", "tanh",  "asinh", "acosh", "atanh"};
+enum { FUNCTIONS_OF_TWO = 3 };
 
 static void write_generic(FILE *out, const char *name, const char *prefix) {
     fprintf(out,

@@ -2,6 +2,7 @@
 #ifndef BACKENDS_LOOPS_H
 #define BACKENDS_LOOPS_H
 
+#include "backends/openblas/fourier.h"
 #include "include/private/dtypes.h"
 
 #include <ivyc/backend.h>
@@ -134,6 +135,7 @@ struct loops {
     tridiagonal_loop *tridiagonal;
     const struct window_loops *const *windows; /* by float type */
     const struct update_loops *updates;        /* likewise */
+    const struct fourier_loops *fourier_f32, *fourier_f64;
 };
 
 #define DECLARE_LOOPS(set)                                                                         \
@@ -144,6 +146,7 @@ struct loops {
     extern const struct fold_loops folds_##set[FOLDS][DTYPE_LIMIT];                                \
     extern const struct window_loops *const windows_##set[DTYPE_LIMIT];                            \
     extern const struct update_loops updates_##set[DTYPE_LIMIT];                                   \
+    extern const struct fourier_loops fourier_f32_##set, fourier_f64_##set;                        \
     softmax_loop softmax_##set;                                                                    \
     ramp_loop ramp_##set;                                                                          \
     uniform_loop uniform_##set;                                                                    \

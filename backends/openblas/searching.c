@@ -1,6 +1,7 @@
 /* Slots that look for places: of true elements, and of numbers among sorted ones. */
 #include "backends/openblas/openblas.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Writes the places of a row's true elements `step` apart, and counts them. Every place is written
@@ -48,43 +49,73 @@ SLOT(openblas_indices_where) {
 }
 
 struct search {
-    const double *sorted, *targets;
+    const void *sorted, *targets;
     int64_t *counts, n, targets_in_row;
+    bool counts_ties;
 };
 
-/* Bisects for several targets in step, so that their loads overlap and nothing branches. */
-static inline void bisect(const double *sorted, int64_t n, const double *targets, int64_t *counts,
-                          int width) {
-    int64_t passed[8] = {0};
-    for (; n > 1; n -= n / 2) {
-#pragma GCC unroll 8
-        for (int i = 0; i < width; i++) {
-            int64_t further = passed[i] + n / 2;
-            passed[i] = sorted[further - 1] <= targets[i] ? further : passed[i];
-        }
+/* Bisects for several targets in step, so that their loads overlap and nothing branches. Any NaN
+ * among the sorted numbers is at their end, where it compares as larger than a target. */
+#define SEARCHING(T)                                                                               \
+    static inline void bisect_##T(const T *sorted, int64_t n, const T *targets, int64_t *counts,   \
+                                  int width, bool ties) {                                          \
+        int64_t passed[8] = {0};                                                                   \
+        for (int64_t rest = n; rest > 0; rest = rest == 1 ? 0 : rest - rest / 2) {                 \
+            int64_t step = rest == 1 ? 1 : rest / 2;                                               \
+            _Pragma("GCC unroll 8") for (int i = 0; i < width; i++) {                              \
+                T entry = sorted[passed[i] + step - 1];                                            \
+                passed[i] += -(int64_t)(ties ? entry <= targets[i] : entry < targets[i]) & step;   \
+            }                                                                                      \
+        }                                                                                          \
+        for (int i = 0; i < width; i++) {                                                          \
+            counts[i] = isnan((double)targets[i]) ? n : passed[i];                                 \
+            for (int64_t low = 0; !ties && isnan((double)targets[i]) && low < counts[i];) {        \
+                int64_t middle = (low + counts[i]) / 2;                                            \
+                if (isnan((double)sorted[middle]))                                                 \
+                    counts[i] = middle;                                                            \
+                else                                                                               \
+                    low = middle + 1;                                                              \
+            }                                                                                      \
+        }                                                                                          \
+    }                                                                                              \
+    static ivyc_status search_##T(void *user, int64_t first, int64_t end) {                        \
+        const struct search *all = user;                                                           \
+        const T *targets = all->targets;                                                           \
+        for (int64_t row = first / all->targets_in_row; first < end; row++) {                      \
+            const T *sorted = (const T *)all->sorted + row * all->n;                               \
+            int64_t stop = smaller(end, (row + 1) * all->targets_in_row);                          \
+            for (; first + 8 <= stop && all->counts_ties; first += 8)                              \
+                bisect_##T(sorted, all->n, targets + first, all->counts + first, 8, true);         \
+            for (; first + 8 <= stop; first += 8)                                                  \
+                bisect_##T(sorted, all->n, targets + first, all->counts + first, 8, false);        \
+            for (; first < stop; first++)                                                          \
+                bisect_##T(sorted, all->n, targets + first, all->counts + first, 1,                \
+                           all->counts_ties);                                                      \
+        }                                                                                          \
+        return IVYC_OK;                                                                            \
     }
-#pragma GCC unroll 8
-    for (int i = 0; i < width; i++) counts[i] = passed[i] + (sorted[passed[i]] <= targets[i]);
-}
+SEARCHING(uint8_t)
+SEARCHING(int32_t)
+SEARCHING(int64_t)
+SEARCHING(float)
+SEARCHING(double)
 
-static ivyc_status search_stretch(void *user, int64_t first, int64_t end) {
-    const struct search *all = user;
-    for (int64_t row = first / all->targets_in_row; first < end; row++) {
-        const double *sorted = all->sorted + row * all->n;
-        int64_t stop = smaller(end, (row + 1) * all->targets_in_row);
-        for (; first + 8 <= stop; first += 8)
-            bisect(sorted, all->n, all->targets + first, all->counts + first, 8);
-        for (; first < stop; first++)
-            bisect(sorted, all->n, all->targets + first, all->counts + first, 1);
-    }
-    return IVYC_OK;
-}
-
-SLOT(openblas_search_sorted) {
-    if (in[0]->dtype != IVYC_FLOAT64 || !in[0]->dense || !in[1]->dense)
-        return IVYC_ERROR_UNSUPPORTED;
+SLOT(openblas_search) {
+    static stretch_work *const searches[DTYPE_LIMIT] =
+        BY_DTYPE(search_uint8_t, search_uint8_t, search_int32_t, search_int64_t, search_float,
+                 search_double);
     int last = in[0]->rank - 1;
-    struct search all = {ivyc_view_data(in[0]), ivyc_view_data(in[1]), ivyc_view_data(out[0]),
-                         in[0]->shape[last], in[1]->shape[last]};
-    return share(out[0]->count, 4, 8, search_stretch, &all);
+    void *scratch[2] = {NULL};
+    struct search all = {dense_data(in[0], &scratch[0]),
+                         dense_data(in[1], &scratch[1]),
+                         ivyc_view_data(out[0]),
+                         in[0]->shape[last],
+                         in[1]->shape[last],
+                         settings->op == IVYC_OP_LESS_EQUAL};
+    ivyc_status status = all.sorted && all.targets
+                             ? share(out[0]->count, 4, 8, searches[in[0]->dtype], &all)
+                             : IVYC_ERROR_MEMORY;
+    host->release(scratch[0]);
+    host->release(scratch[1]);
+    return status;
 }

@@ -13,6 +13,7 @@ static const ivyc_backend backend = {.abi_version = IVYC_ABI_VERSION,
                                      .name = "ref",
                                      .device = "cpu",
                                      .details = "plain C, no BLAS",
+                                     .num_operations = IVYC_OP_COUNT,
                                      EACH_GROUP(GROUP_POINTER)};
 
 const ivyc_backend *ivyc_backend_open(const ivyc_host *given_host, const char *option) {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Optional
 
-PEERS = ("numpy", "jax", "jax-ckpt", "numba", "pytorch", "casadi")
+PEERS = ("numpy", "jax", "jax-ckpt", "numba", "pytorch", "casadi", "scipy")
 GPU_PEERS = ("jax", "jax-ckpt", "pytorch")
 
 
@@ -79,6 +79,18 @@ CONTROL = (
     ),
 )
 
+CONVERSIONS = """quaternion_to_matrix matrix_to_quaternion rotation_vector_to_quaternion
+    quaternion_to_rotation_vector rotation_vector_to_matrix matrix_to_rotation_vector
+    euler_to_matrix matrix_to_euler"""
+ROTATIONS = tuple(
+    Workload(name, control_family(100_000, peers=("scipy", "jax")), inputs="x", outputs="y")
+    for name in CONVERSIONS.split()
+)
+FOURIER = Workload(
+    "fft2", control_family(128, 1000, 1024, peers=("numpy", "jax")), inputs="x", outputs="y"
+)
+GROUPS = {"control": CONTROL, "rotations": ROTATIONS}
+
 
 WORKLOADS = {
     workload.name: workload
@@ -114,5 +126,7 @@ WORKLOADS = {
             "cnn", TRAINING, inputs="images labels dropout", outputs="loss logits", weighed=True
         ),
         *CONTROL,
+        *ROTATIONS,
+        FOURIER,
     )
 }

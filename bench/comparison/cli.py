@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 
 from . import CompareError, NoPeerError
-from .catalogue import CONTROL, PEERS, WORKLOADS, Workload
+from .catalogue import CONTROL, FOURIER, GROUPS, PEERS, ROTATIONS, WORKLOADS, Workload
 from .machine import is_cuda, share_card, share_cores
 
 EXIT_NO_PEER = 3
-FUNCTIONS, ALL_CONTROL = "functions", "control"
+FUNCTIONS = "functions"
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -19,8 +19,9 @@ def make_parser() -> argparse.ArgumentParser:
         description="Times libivyc and its peers in turns, on the same inputs and hardware, and"
         " checks that their results agree. Run it with a Python that has the peers installed.",
         epilog=f"'{FUNCTIONS}', given alone, compares every function, at sizes that are DIMs."
-        f" '{ALL_CONTROL}' stands for the workloads from {CONTROL[0].name} on. Their peers are JAX,"
+        f" 'control' stands for the workloads from linearise to {CONTROL[-1].name}. Their peers are JAX,"
         " JAX with a checkpointed scan (jax-ckpt), and CasADi's C, which $CC or cc builds."
+        " 'rotations' stands for the conversions of rotations."
         f" The exit status is {EXIT_NO_PEER} if a workload has no peer that can run.",
     )
     add = parser.add_argument
@@ -65,13 +66,13 @@ def read_arguments() -> argparse.Namespace:
         return arguments
     named: list[Workload] = []
     for name in arguments.workloads:
-        if name not in (*WORKLOADS, ALL_CONTROL):
+        if name not in (*WORKLOADS, *GROUPS):
             parser.error(f"there is no workload '{name}'; choose from {', '.join(WORKLOADS)}")
-        named += CONTROL if name == ALL_CONTROL else [WORKLOADS[name]]
+        named += GROUPS.get(name) or [WORKLOADS[name]]
     arguments.workloads = named or [
         each
         for each in WORKLOADS.values()
-        if bool(each.package) == bool(arguments.pyhpc) and each not in CONTROL
+        if bool(each.package) == bool(arguments.pyhpc) and each not in (*CONTROL, *ROTATIONS, FOURIER)
     ]
     first = arguments.workloads[0]
     for workload in arguments.workloads:

@@ -39,7 +39,21 @@ struct job *prepare_ocean_job(const void *definition, const struct job_settings 
 /* `prepare` for a definition that is one of these. */
 struct job *prepare_function_job(const void *definition, const struct job_settings *settings);
 extern const struct function_workload matmul_workload, conv2d_workload, linearise_workload,
-    riccati_workload, mppi_workload, mppi_drawn_workload, arm_workload, wave_workload;
+    riccati_workload, mppi_workload, mppi_drawn_workload, arm_workload, wave_workload,
+    fft2_workload;
+
+/* X(function, its operand, its arguments...) */
+#define EACH_CONVERSION(X)                                                                         \
+    X(quaternion_to_matrix, quaternions, x)                                                        \
+    X(matrix_to_quaternion, matrices, x)                                                           \
+    X(rotation_vector_to_quaternion, vectors, x)                                                   \
+    X(quaternion_to_rotation_vector, quaternions, x)                                               \
+    X(rotation_vector_to_matrix, vectors, x)                                                       \
+    X(matrix_to_rotation_vector, matrices, x)                                                      \
+    X(euler_to_matrix, vectors, x, "ZYX")                                                          \
+    X(matrix_to_euler, matrices, x, "ZYX")
+#define DECLARE_CONVERSION(name, ...) extern const struct function_workload name##_workload;
+EACH_CONVERSION(DECLARE_CONVERSION)
 
 /* This takes no definition. The size is the batch of images. */
 struct job *prepare_cnn_job(const void *definition, const struct job_settings *settings);

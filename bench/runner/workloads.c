@@ -7,6 +7,11 @@ static const int64_t matrix_sides[] = {256, 1024, 4096, 0}, batches[] = {1, 16, 
 static const int64_t problems[] = {10, 0}, rows[] = {64, 0}, steps[] = {2000, 0};
 static const int64_t knots[] = {1, 50, 0}, horizon[] = {50, 0}, rollouts[] = {1024, 0};
 static const int64_t poses[] = {1, 1000, 0}, wave_steps[] = {1000, 0};
+static const int64_t rotations[] = {100000, 0}, field_sides[] = {128, 1000, 1024, 0};
+
+#define CONVERSION(name, ...)                                                                      \
+    {#name, "the size is the number of rotations", rotations, prepare_function_job,                \
+     &name##_workload},
 
 const struct workload workloads[] = {
     {"minimise", "100 Adam steps on a scalar; the size is the number of problems", problems,
@@ -37,5 +42,7 @@ const struct workload workloads[] = {
      prepare_function_job, &arm_workload},
     {"wave", "a gradient through a wave on 128 x 128 cells; the size is the number of steps",
      wave_steps, prepare_function_job, &wave_workload},
-    {0},
+    {"fft2", "a real 2-D Fourier transform and its inverse; the size is the side", field_sides,
+     prepare_function_job, &fft2_workload},
+    EACH_CONVERSION(CONVERSION){0},
 };

@@ -46,7 +46,7 @@ static bool choose(const struct op *op, const ivyc_tensor *const *inputs, int nu
                    ivyc_tensor *const *outputs, int num_outputs, bool *whole) {
     *whole = has_slot(outputs[0]->backend, op->primitive) &&
              slot_costs_less(op->primitive, inputs, num_inputs, outputs[0]);
-    if (!*whole) return true;
+    if (!*whole || op->primitive->refuses_zeros) return true;
     ivyc_status status = execute_on_zeros(op, inputs, num_inputs, outputs, num_outputs);
     *whole = status == IVYC_OK;
     return *whole || status == IVYC_ERROR_UNSUPPORTED;

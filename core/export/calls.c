@@ -176,6 +176,14 @@ static bool call_on_dense(const struct call *call, enum slot slot) {
     case SLOT_CONV_INPUT: call_on_windows(call, "conv_input", 2, 1, 0, y->count); break;
     case SLOT_CONV_FILTERS: call_on_windows(call, "conv_filters", 0, 2, 1, y->count); break;
     case SLOT_MAX_POOL: call_on_windows(call, "max_pool", 0, -1, 1, 0); break;
+    case SLOT_FOURIER: {
+        int64_t n = x->shape[1], how = call->settings->op;
+        CALL(call, "fourier",
+             .numbers = IVYC_INTS(x->shape[0], n, x->shape[2], how & IVYC_FOURIER_BACKWARD,
+                                  how & IVYC_FOURIER_SCALED ? n : 1),
+             .doubles = 6 * n * x->item_size / (int64_t)sizeof(double));
+        break;
+    }
     case SLOT_SOLVE_TRIDIAGONAL: {
         int64_t n = y->shape[y->rank - 1];
         CALL(call, "solve_tridiagonal", .numbers = IVYC_INTS(y->count / n, n), .doubles = 2 * n);

@@ -11,10 +11,14 @@
 
 #include <string.h>
 
-#define FILE_TEXT(name) ".incbin \"core/export/routines/" name ".h\"\n.byte 10\n"
-__asm__(".pushsection .rodata\n.hidden export_routines\n.global export_routines\n"
-        "export_routines:\n" FILE_TEXT("basics") FILE_TEXT("indexing") FILE_TEXT("lines")
-            FILE_TEXT("matrices") FILE_TEXT("products") ".byte 0\n.popsection");
+#define FILE_TEXT(path) ".incbin \"" path "\"\n.byte 10\n"
+#define ROUTINES(name) FILE_TEXT("core/export/routines/" name ".h")
+/* clang-format off */
+__asm__(".pushsection .rodata\n.hidden export_routines\n.global export_routines\nexport_routines:\n"
+        ROUTINES("basics") ROUTINES("indexing") ROUTINES("lines") ROUTINES("matrices")
+        ROUTINES("products") FILE_TEXT("include/private/fourier.h") ROUTINES("fourier")
+        ".byte 0\n.popsection");
+/* clang-format on */
 extern const char export_routines[] __attribute__((visibility("hidden")));
 
 static const char *replacement(struct phrase word, ivyc_dtype dtype) {

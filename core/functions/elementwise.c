@@ -11,7 +11,10 @@ static const struct operation {
     ivyc_settings settings;
 } operations[] = {
 #define IVYC_OPERATION(code, NAME, name, operands, typing, ...)                                    \
-    [code] = {operands, TYPING_##typing, {.op = (code)}},
+    [code] = {operands,                                                                            \
+              TYPING_##typing == TYPING_LOGICAL && (code) > IVYC_OP_LOGICAL_NOT ? TYPING_BITWISE   \
+                                                                                : TYPING_##typing, \
+              {.op = (code)}},
 #include <ivyc/operations.h>
 };
 
@@ -20,11 +23,26 @@ static enum needs needs_of(enum typing typing) {
     return typing == TYPING_NUMERIC ? NEEDS_NUMBERS : NEEDS_COMPUTING;
 }
 
+static bool check_bitwise(ivyc_operation op, const ivyc_tensor *const *xs, int count) {
+    bool are_bools = true;
+    for (int i = 0; i < count; i++) {
+        if (is_float(dtype_of(xs[i])))
+            return FAIL_FALSE(IVYC_ERROR_DTYPE, "an operand is %s; it must be an integer",
+                              is_scalar(xs[i]) ? "a float scalar" : DTYPE_TEXT(xs[i]));
+        are_bools &= dtype_of(xs[i]) == IVYC_BOOL;
+    }
+    return !are_bools || (op != IVYC_OP_SHIFT_LEFT && op != IVYC_OP_SHIFT_RIGHT) ||
+           FAIL_FALSE(IVYC_ERROR_DTYPE, "bools cannot be shifted; cast them to an integer first");
+}
+
 static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *const *operands) {
+    if (op == IVYC_OP_BITWISE_NOT && dtype_of(operands[0]) == IVYC_BOOL) op = IVYC_OP_LOGICAL_NOT;
     const struct operation *operation = &operations[op];
     int count = operation->operands;
     struct backend *backend;
-    if (!common_backend(operands, count, &backend)) return NULL;
+    if (!common_backend(operands, count, &backend) ||
+        (operation->typing == TYPING_BITWISE && !check_bitwise(op, operands, count)))
+        return NULL;
     struct dims shape;
     shape.count = 0;
     const ivyc_tensor *xs[3] = {NULL};
@@ -47,6 +65,7 @@ static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *cons
 
 static inline bool takes_as_it_is(enum typing typing, ivyc_dtype dtype) {
     if (typing == TYPING_LOGICAL) return dtype == IVYC_BOOL;
+    if (typing == TYPING_BITWISE) return computes(dtype) && dtype_facts[dtype].kind == KIND_INTEGER;
     enum needs needs = needs_of(typing);
     if (LIKELY(dtype == IVYC_FLOAT32 || dtype == IVYC_FLOAT64)) return true;
     return computes(dtype) && needs != NEEDS_REAL && (needs != NEEDS_NUMBERS || dtype != IVYC_BOOL);

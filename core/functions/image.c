@@ -1,6 +1,7 @@
 #include "core/functions/batching.h"
 #include "core/functions/indexing.h"
 #include "core/functions/operands.h"
+#include "core/functions/random.h"
 #include "core/functions/views.h"
 
 #include <inttypes.h>
@@ -225,4 +226,36 @@ static const ivyc_tensor *resize(const ivyc_tensor *x, int64_t height, int64_t w
 ivyc_tensor *ivyc_resize(const ivyc_tensor *x, int64_t height, int64_t width,
                          ivyc_interpolation interpolation) {
     return TENSOR_CALL(resize(x, height, width, interpolation), x);
+}
+
+static const ivyc_tensor *random_crop(const ivyc_tensor *x, int64_t height, int64_t width) {
+    if (!check_image(x)) return NULL;
+    int64_t rows = length_of(x, -3), columns = length_of(x, -2),
+            images = ints_product(ints_part(shape_of(x), 0, rank_of(x) - 3));
+    if (height < 0 || width < 0 || height > rows || width > columns)
+        return FAIL_NULL(IVYC_ERROR_SHAPE,
+                         "a window of %" PRId64 " by %" PRId64 " does not fit images of shape %s",
+                         height, width, SHAPE_TEXT(x));
+    const ivyc_tensor *tops = random_integers(x->backend, 0, rows - height + 1,
+                                              IVYC_INTS(images, 1, 1)),
+                      *lefts = random_integers(x->backend, 0, columns - width + 1,
+                                               IVYC_INTS(images, 1, 1));
+    /* Rows and pixels are counted through the whole batch. */
+    const ivyc_tensor *first_rows =
+        ivyc_add(ivyc_mul(positions_along(tops, 0), ivyc_scalar_int(rows)), tops);
+    const ivyc_tensor *chosen_rows =
+        ivyc_add(first_rows, ivyc_expand_dims(iota(x->backend, height), 1));
+    const ivyc_tensor *pixels = ivyc_add(
+        ivyc_add(ivyc_mul(chosen_rows, ivyc_scalar_int(columns)), lefts), iota(x->backend, width));
+    struct dims shape;
+    dims_set(&shape, shape_of(x));
+    shape.values[shape.count - 3] = height;
+    shape.values[shape.count - 2] = width;
+    return reshaped(
+        take(reshaped(x, IVYC_INTS(images * rows * columns, length_of(x, -1))), pixels, 0),
+        as_ints(&shape));
+}
+
+ivyc_tensor *ivyc_random_crop(const ivyc_tensor *x, int64_t height, int64_t width) {
+    return TENSOR_CALL(random_crop(x, height, width), x);
 }

@@ -217,23 +217,31 @@ ivyc_tensor *ivyc_gather_nd(const ivyc_tensor *x, const ivyc_tensor *indices) {
     return TENSOR_CALL(gather_nd(as_tensor(x), indices), x, indices);
 }
 
-static const ivyc_tensor *scatter_nd(const ivyc_tensor *indices, const ivyc_tensor *updates,
-                                     ivyc_ints shape, ivyc_combine combine) {
-    if (!indices || !check_shape(shape)) return NULL;
+bool read_scatter(struct scatter *scatter, const ivyc_tensor *indices, const ivyc_tensor *updates,
+                  ivyc_ints shape, ivyc_combine combine) {
+    if (!indices || !updates || !check_shape(shape)) return false;
     if ((unsigned)combine > IVYC_REPLACE)
-        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "%d is not a way to combine updates", (int)combine);
+        return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "%d is not a way to combine updates", (int)combine);
     struct dims selected, room;
     const ivyc_tensor *rows = index_rows(as_indices(indices, indices->backend), shape, &selected);
-    if (!rows || !promote_on(rows->backend, &updates, 1, NEEDS_COMPUTING)) return NULL;
+    if (!rows || !promote_on(rows->backend, &updates, 1, NEEDS_COMPUTING)) return false;
     const ivyc_tensor *each = broadcast(updates, as_ints(&selected));
     if (!each && this_thread.status == IVYC_ERROR_SHAPE)
-        return FAIL_NULL(IVYC_ERROR_SHAPE,
-                         "shape %s does not broadcast to %s, which indices %s select from shape %s",
-                         SHAPE_TEXT(updates), TEXT(as_ints(&selected)), SHAPE_TEXT(indices),
-                         TEXT(shape));
-    updates =
-        reshaped(each, spliced(&room, shape, 0, (int)rows->dims[1], IVYC_INTS(rows->dims[0])));
-    return scatter_at(updates, rows, 0, shape, combine);
+        return FAIL_FALSE(
+            IVYC_ERROR_SHAPE,
+            "shape %s does not broadcast to %s, which indices %s select from shape %s",
+            SHAPE_TEXT(updates), TEXT(as_ints(&selected)), SHAPE_TEXT(indices), TEXT(shape));
+    scatter->indices = rows;
+    return (scatter->updates = reshaped(
+                each, spliced(&room, shape, 0, (int)rows->dims[1], IVYC_INTS(rows->dims[0]))));
+}
+
+static const ivyc_tensor *scatter_nd(const ivyc_tensor *indices, const ivyc_tensor *updates,
+                                     ivyc_ints shape, ivyc_combine combine) {
+    struct scatter scatter;
+    return read_scatter(&scatter, indices, updates, shape, combine)
+               ? scatter_at(scatter.updates, scatter.indices, 0, shape, combine)
+               : NULL;
 }
 
 ivyc_tensor *ivyc_scatter_nd(const ivyc_tensor *indices, const ivyc_tensor *updates,
@@ -266,20 +274,6 @@ ivyc_tensor *ivyc_gather(const ivyc_tensor *x, const ivyc_tensor *indices, int a
 
 ivyc_tensor *ivyc_gather_flat(const ivyc_tensor *x, const ivyc_tensor *indices) {
     return TENSOR_CALL(gather(flattened(x), indices, 0), x, indices);
-}
-
-const ivyc_tensor *take_each(const ivyc_tensor *x, const ivyc_tensor *indices) {
-    if (!x || !indices) return NULL;
-    int64_t rows = ints_product(ints_part(shape_of(x), 0, rank_of(x) - 1)),
-            length = length_of(x, -1);
-    ivyc_ints shape = shape_of(indices);
-    indices = reshaped(indices, IVYC_INTS(rows, length_of(indices, -1)));
-    if (!indices) return NULL;
-    const ivyc_tensor *pair[] = {broadcast(positions_along(indices, 0), shape_of(indices)),
-                                 indices};
-    return reshaped(ivyc_gather_nd(reshaped(x, IVYC_INTS(rows, length)),
-                                   ivyc_stack((ivyc_tensor *const *)pair, 2, -1)),
-                    shape);
 }
 
 static COMPOSITION(compose_indices_where) {

@@ -22,6 +22,13 @@ const ivyc_tensor *gather_at(const ivyc_tensor *x, const ivyc_tensor *indices, i
 const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
                               ivyc_ints shape, ivyc_combine combine);
 
+/* The arguments of ivyc_scatter_nd, checked, in the shapes that its slot takes. */
+struct scatter {
+    const ivyc_tensor *indices, *updates;
+};
+bool read_scatter(struct scatter *scatter, const ivyc_tensor *indices, const ivyc_tensor *updates,
+                  ivyc_ints shape, ivyc_combine combine);
+
 /* From a batch of indices [B, M, K] to indices [B * M, 1 + K], whose first column is the example.
  */
 const ivyc_tensor *with_example_numbers(const ivyc_tensor *indices);
@@ -33,7 +40,12 @@ const ivyc_tensor *sent_back(const ivyc_tensor *g, const ivyc_tensor *places, co
 /* Indices of any shape select along one axis, and their axes take its place. */
 const ivyc_tensor *take(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
 
+/* ivyc_take_along_axis, for int64 indices that fit. */
+const ivyc_tensor *take_along(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
+
 /* Indices [..., n] select along the last axis of x [..., length], each row from its own. */
-const ivyc_tensor *take_each(const ivyc_tensor *x, const ivyc_tensor *indices);
+static inline const ivyc_tensor *take_each(const ivyc_tensor *x, const ivyc_tensor *indices) {
+    return x ? take_along(x, indices, rank_of(x) - 1) : NULL;
+}
 
 #endif

@@ -72,12 +72,37 @@ static const ivyc_tensor *stack(const ivyc_tensor **pieces, int count, int axis)
     return concatenate(pieces, count, axis);
 }
 
+/* Gives each scalar the shape of the first tensor, with a length of 1 on the axis of a
+ * concatenation.
+ */
+static bool spread_scalars(ivyc_tensor *const *given, const ivyc_tensor **pieces, int count,
+                           int axis, bool stacking) {
+    int first = 0, scalars = 0;
+    for (int i = 0; i < count; i++) scalars += is_scalar(pieces[i]);
+    while (first < count - 1 && is_scalar(pieces[first])) first++;
+    struct dims shape;
+    dims_set(&shape, shape_of(pieces[first]));
+    if (scalars == 0 || (stacking && shape.count == 0)) return true;
+    if (scalars == count) dims_add(&shape, 1);
+    if (!stacking && !check_axis(&axis, shape.count)) return false;
+    if (!stacking) shape.values[axis] = 1;
+    /* A type for storage has no promotion, so a scalar is cast to it. */
+    for (int i = 0; i < count && !computes(dtype_of(given[first])); i++)
+        if (is_scalar(given[i])) pieces[i] = conform(given[i], given[first]);
+    bool going = promote(pieces, count, NEEDS_STORAGE);
+    for (int i = 0; i < count && going; i++)
+        going = !is_scalar(given[i]) || (pieces[i] = broadcast(pieces[i], as_ints(&shape)));
+    return going;
+}
+
 static const ivyc_tensor *join(ivyc_tensor *const *xs, int count, int axis, bool stacking) {
     if (!check_operand_list(xs, count, 1)) return NULL;
     const ivyc_tensor **pieces = scratch_allocate((size_t)count * sizeof(ivyc_tensor *));
     if (!pieces) return NULL;
     for (int i = 0; i < count; i++) pieces[i] = xs[i];
-    const ivyc_tensor *result = (stacking ? stack : concatenate)(pieces, count, axis);
+    const ivyc_tensor *result = spread_scalars(xs, pieces, count, axis, stacking)
+                                    ? (stacking ? stack : concatenate)(pieces, count, axis)
+                                    : NULL;
     scratch_release(pieces);
     return result;
 }
@@ -88,69 +113,6 @@ ivyc_tensor *ivyc_concatenate(ivyc_tensor *const *xs, int count, int axis) {
 
 ivyc_tensor *ivyc_stack(ivyc_tensor *const *xs, int count, int axis) {
     return TENSOR_CALL0(join(xs, count, axis, true));
-}
-
-/* Writes each element once, where set_view would first fill the whole. */
-static const ivyc_tensor *pad_in_slabs(const ivyc_tensor *background, const ivyc_tensor *x,
-                                       const struct index_map *inside) {
-    ivyc_tensor *result = tensor_like(background);
-    if (!result || !tensor_allocate(result)) return NULL;
-    struct index_map slab;
-    map_identity(&slab, rank_of(x));
-    for (int axis = 0; axis < rank_of(x); axis++) {
-        int64_t start = inside->start[axis], end = start + x->dims[axis];
-        const int64_t starts[] = {0, end}, lengths[] = {start, result->dims[axis] - end};
-        for (int side = 0; side < 2; side++) {
-            const ivyc_tensor *border = part_along(background, axis, starts[side], lengths[side]);
-            slab.start[axis] = starts[side];
-            if (!border || write_through_map(result, &slab, border) != IVYC_OK) return NULL;
-        }
-        slab.start[axis] = start;
-        background = part_along(background, axis, start, x->dims[axis]);
-    }
-    return write_through_map(result, inside, x) == IVYC_OK ? result : NULL;
-}
-
-static COMPOSITION(compose_pad) {
-    out[0] = is_recording() ? set_view(in[0], op->parameters, in[1])
-                            : pad_in_slabs(in[0], in[1], op->parameters);
-}
-
-/* As one node, it is still done in slabs when it is replayed. */
-static const struct primitive pad_primitive = {.name = "pad", .compose = compose_pad};
-
-static const ivyc_tensor *pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc_tensor *value) {
-    if (!x || !value || !check_list(widths, 2 * MAX_RANK, "the list of widths")) return NULL;
-    if (widths.count != 2 * rank_of(x))
-        return FAIL_NULL(IVYC_ERROR_SHAPE,
-                         "widths %s are not a (before, after) pair for each axis of shape %s",
-                         TEXT(widths), SHAPE_TEXT(x));
-    struct index_map inside;
-    struct dims shape = {.count = rank_of(x)};
-    map_identity(&inside, rank_of(x));
-    for (int axis = 0, at = 0; axis < rank_of(x); axis++, at += 2) {
-        int64_t before = widths.values[at], after = widths.values[at + 1],
-                *length = &shape.values[axis];
-        if (before < 0 || after < 0)
-            return FAIL_NULL(IVYC_ERROR_ARGUMENT, "widths %s include a negative one", TEXT(widths));
-        if (!checked_length(1, before, x->dims[axis], length) ||
-            !checked_length(1, *length, after, length))
-            return NULL;
-        inside.start[axis] = before;
-    }
-    enum { WORTH_SLABS = 1 << 14 };
-    const ivyc_tensor *background = broadcast(conform(value, x), as_ints(&shape));
-    return x->view.count >= WORTH_SLABS
-               ? APPLY(tensor_like(background), OP(&pad_primitive, &inside), background, x)
-               : set_view(background, &inside, x);
-}
-
-ivyc_tensor *ivyc_constant_pad(const ivyc_tensor *x, ivyc_ints widths, const ivyc_tensor *value) {
-    return TENSOR_CALL(pad(as_tensor(x), widths, value), x, value);
-}
-
-ivyc_tensor *ivyc_zero_pad(const ivyc_tensor *x, ivyc_ints widths) {
-    return TENSOR_CALL(pad(as_tensor(x), widths, ivyc_scalar_int(0)), x);
 }
 
 static const ivyc_tensor *roll_along(const ivyc_tensor *x, int64_t shift, int axis) {

@@ -7,6 +7,9 @@
 #include "core/graph/rules.h"
 #include "core/graph/variable.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 static const ivyc_tensor *inverse_deviation(const ivyc_tensor *variance,
                                             const ivyc_tensor *epsilon) {
     return ivyc_div(ivyc_scalar(1), ivyc_sqrt(ivyc_add(variance, epsilon)));
@@ -174,6 +177,65 @@ static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
 ivyc_tensor *ivyc_layer_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,
                              const ivyc_tensor *bias, double epsilon) {
     return TENSOR_CALL(layer_norm(x, axes, weight, bias, epsilon), x);
+}
+
+/* See ranges.h for the plain and the careful form. */
+static const ivyc_tensor *over_root_mean_square(const ivyc_tensor *x, unsigned mask,
+                                                double epsilon) {
+    const ivyc_tensor *small = ivyc_scalar(epsilon);
+    if (can_inspect(x)) {
+        const ivyc_tensor *sum = ivyc_add(mean_of(ivyc_square(x), mask), small);
+        if (!sum || is_known_safe_sum(sum))
+            return ivyc_mul(x, ivyc_div(ivyc_scalar(1), ivyc_sqrt(sum)));
+    }
+    const ivyc_tensor *largest =
+        fold_axes(IVYC_OP_MAXIMUM, ivyc_abs(without_gradient(x)), mask, true);
+    const ivyc_tensor *unit = unit_for(ivyc_maximum(largest, ivyc_scalar(sqrt(epsilon))), 2);
+    x = ivyc_div(x, unit);
+    return x ? ivyc_mul(x, inverse_deviation(mean_of(ivyc_square(x), mask),
+                                             ivyc_div(ivyc_div(small, unit), unit)))
+             : NULL;
+}
+
+static const ivyc_tensor *rms_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,
+                                   double epsilon) {
+    unsigned mask;
+    if (!check_broadcasts_to(weight, "weight", x) || !check_magnitude(epsilon, "epsilon") ||
+        !(x = promoted(x, NEEDS_REAL)) || !check_axes(axes, rank_of(x), &mask))
+        return NULL;
+    return times_optional(x->view.count ? over_root_mean_square(x, mask, epsilon) : x, weight);
+}
+
+ivyc_tensor *ivyc_rms_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,
+                           double epsilon) {
+    return TENSOR_CALL(rms_norm(x, axes, weight, epsilon), x);
+}
+
+static const ivyc_tensor *group_norm(const ivyc_tensor *x, int64_t groups,
+                                     const ivyc_tensor *weight, const ivyc_tensor *bias,
+                                     double epsilon) {
+    int last = rank_of(x) - 1;
+    if (last < 1 || groups < 1 || x->dims[last] % groups != 0)
+        return FAIL_NULL(
+            IVYC_ERROR_SHAPE,
+            "shape %s is not [batch, spatial..., channels], with channels that make %" PRId64
+            " equal groups",
+            SHAPE_TEXT(x), groups);
+    if (!check_broadcasts_to(weight, "weight", x) || !check_broadcasts_to(bias, "bias", x) ||
+        !check_magnitude(epsilon, "epsilon") || !(x = promoted(x, NEEDS_REAL)))
+        return NULL;
+    int64_t cells = ints_product(ints_part(shape_of(x), 1, last));
+    const ivyc_tensor *grouped =
+        reshaped(x, IVYC_INTS(x->dims[0], cells, groups, x->dims[last] / groups));
+    if (grouped)
+        grouped = layer_norm_by_steps(grouped, 1U << 1 | 1U << 3, IVYC_NONE, IVYC_NONE,
+                                      conform(ivyc_scalar(epsilon), x));
+    return plus_optional(times_optional(reshaped(grouped, shape_of(x)), weight), bias);
+}
+
+ivyc_tensor *ivyc_group_norm(const ivyc_tensor *x, int64_t groups, const ivyc_tensor *weight,
+                             const ivyc_tensor *bias, double epsilon) {
+    return TENSOR_CALL(group_norm(x, groups, weight, bias, epsilon), x);
 }
 
 /* Moves the running mean and variance toward a batch's, both or neither. */

@@ -8,6 +8,7 @@
 
 #include "core/functions/batching.h"
 #include "core/functions/operands.h"
+#include "core/functions/reductions.h"
 #include "core/functions/views.h"
 #include "core/graph/rules.h"
 
@@ -201,6 +202,25 @@ static const ivyc_tensor *silu_formula(const ivyc_tensor *g, const ivyc_tensor *
     return ivyc_mul(g, ivyc_mul(gate, one_plus(ivyc_mul(x, sigmoid_complement(x, gate)))));
 }
 
+static const ivyc_tensor *elu_slope(const ivyc_tensor *x, const ivyc_tensor *alpha) {
+    const ivyc_tensor *is_positive = ivyc_greater(x, ivyc_scalar(0));
+    return ivyc_where(is_positive, ivyc_scalar(1),
+                      ivyc_mul(alpha, ivyc_exp(zero_where(is_positive, x))));
+}
+
+static const ivyc_tensor *hardswish_slope(const ivyc_tensor *x) {
+    const ivyc_tensor *between = ivyc_div(ivyc_add(x, ivyc_scalar(1.5)), ivyc_scalar(3));
+    return zero_where(ivyc_less_equal(x, ivyc_scalar(-3)),
+                      ivyc_where(ivyc_greater_equal(x, ivyc_scalar(3)), ivyc_scalar(1), between));
+}
+
+/* Above 30 the slope is 1, even in float64. */
+static const ivyc_tensor *mish_slope(const ivyc_tensor *x) {
+    x = ivyc_where(ivyc_greater(x, ivyc_scalar(30)), ivyc_scalar(30), x);
+    const ivyc_tensor *soft = ivyc_softplus(x), *cosh = ivyc_cosh(soft);
+    return ivyc_add(ivyc_tanh(soft), ivyc_div(ivyc_div(ivyc_mul(x, ivyc_sigmoid(x)), cosh), cosh));
+}
+
 /* In instructions for each element. A kernel takes the remainder of floats from the C library,
  * which has no vector form of it, so there the slot is faster. */
 enum { CHEAP = 1, DIVISION = 4, MATH = 20, REMAINDER = 100 };
@@ -269,6 +289,11 @@ OPERATION(sigmoid, MATH, BOTH, through(sigmoid_formula, g, a, y))
 OPERATION(softplus, MATH, INPUTS, ivyc_mul(g, ivyc_sigmoid(a)))
 OPERATION(gelu, MATH, BOTH, through(gelu_formula, g, a, y))
 OPERATION(silu, MATH, INPUTS, through(silu_formula, g, a, y))
+OPERATION(hypot, MATH, BOTH, through_length(g, a, y), through_length(g, b, y))
+OPERATION(log2, MATH, INPUTS, ivyc_div(scaled(g, M_LOG2E), a))
+OPERATION(elu, MATH, INPUTS, ivyc_mul(g, elu_slope(a, b)), NULL)
+OPERATION(hardswish, DIVISION, INPUTS, ivyc_mul(g, hardswish_slope(a)))
+OPERATION(mish, MATH, INPUTS, ivyc_mul(g, mish_slope(a)))
 
 STEP_FUNCTION(floor_div, REMAINDER)
 STEP_FUNCTION(sign, CHEAP)
@@ -286,6 +311,13 @@ STEP_FUNCTION(logical_or, CHEAP)
 STEP_FUNCTION(logical_not, CHEAP)
 STEP_FUNCTION(isnan, CHEAP)
 STEP_FUNCTION(isfinite, CHEAP)
+STEP_FUNCTION(isinf, CHEAP)
+STEP_FUNCTION(bitwise_and, CHEAP)
+STEP_FUNCTION(bitwise_or, CHEAP)
+STEP_FUNCTION(bitwise_xor, CHEAP)
+STEP_FUNCTION(bitwise_not, CHEAP)
+STEP_FUNCTION(shift_left, CHEAP)
+STEP_FUNCTION(shift_right, CHEAP)
 
 /* An operation that has no line above does not compile. */
 const struct primitive operation_primitives[IVYC_OP_COUNT] = {

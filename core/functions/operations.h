@@ -12,7 +12,8 @@ enum typing {
     TYPING_LOGICAL,
     TYPING_TEST,
     TYPING_SELECT,
-    TYPING_ACTIVATION
+    TYPING_ACTIVATION,
+    TYPING_BITWISE /* the LOGICAL operations that take integers as they are */
 };
 
 #define SLOT_OF(typing) ((typing) == TYPING_ACTIVATION ? SLOT_ACTIVATION : SLOT_ELEMENTWISE)

@@ -1,3 +1,5 @@
+#include "core/functions/random.h"
+
 #include "core/functions/batching.h"
 #include "core/functions/host.h"
 #include "core/functions/indexing.h"
@@ -115,7 +117,7 @@ ivyc_tensor *ivyc_random_normal(double mean, double deviation, ivyc_ints shape, 
     return TENSOR_CALL0(normal(mean, deviation, shape, dtype));
 }
 
-static const ivyc_tensor *integers(struct backend *backend, int64_t low, int64_t high,
+const ivyc_tensor *random_integers(struct backend *backend, int64_t low, int64_t high,
                                    ivyc_ints shape) {
     uint64_t range[] = {(uint64_t)low, (uint64_t)high - (uint64_t)low};
     /* Half a block is enough for these: it leaves a bias below 2^-40. */
@@ -135,7 +137,7 @@ static const ivyc_tensor *randint(int64_t low, int64_t high, ivyc_ints shape, iv
         return FAIL_NULL(IVYC_ERROR_ARGUMENT,
                          "the range [%" PRId64 ", %" PRId64 ") is empty or does not fit %s", low,
                          high, ivyc_dtype_name(dtype));
-    return cast_to(integers(current_backend(), low, high, shape), dtype);
+    return cast_to(random_integers(current_backend(), low, high, shape), dtype);
 }
 
 ivyc_tensor *ivyc_randint(int64_t low, int64_t high, ivyc_ints shape, ivyc_dtype dtype) {
@@ -146,33 +148,12 @@ static const ivyc_tensor *shuffle(const ivyc_tensor *x) {
     if (rank_of(x) == 0)
         return FAIL_NULL(IVYC_ERROR_SHAPE, "a tensor of rank 0 has no axis to shuffle");
     return take(
-        x, ivyc_argsort(integers(x->backend, INT64_MIN, INT64_MAX, IVYC_INTS(x->dims[0])), 0), 0);
+        x,
+        ivyc_argsort(random_integers(x->backend, INT64_MIN, INT64_MAX, IVYC_INTS(x->dims[0])), 0),
+        0);
 }
 
 ivyc_tensor *ivyc_shuffle(const ivyc_tensor *x) { return TENSOR_CALL(shuffle(x), x); }
-
-/* How many of each row of rising numbers are at most each target, by bisection. The last number of
- * a row is above every target. */
-static COMPOSITION(compose_search) {
-    const ivyc_tensor *rising = in[0], *targets = in[1], *passed = filled_like(out[0], 0);
-    int64_t length = length_of(rising, -1);
-    for (int64_t step = INT64_C(1) << (63 - __builtin_clzll((uint64_t)length)); step > 0;
-         step /= 2) {
-        const ivyc_tensor *probe =
-            ivyc_minimum(ivyc_add(passed, ivyc_scalar_int(step - 1)), ivyc_scalar_int(length - 1));
-        passed = ivyc_where(ivyc_less_equal(take_each(rising, probe), targets),
-                            ivyc_add(probe, ivyc_scalar_int(1)), passed);
-    }
-    out[0] = passed;
-}
-
-static const struct primitive search_primitive = {.name = "search_sorted",
-                                                  .slot = SLOT_SEARCH_SORTED,
-                                                  .compose = compose_search,
-                                                  .layout = ALL_DENSE,
-                                                  .slot_cost = 20,
-                                                  .kernel_cost = 200,
-                                                  .batch = batch_leading};
 
 /* For each uniform number, the first class whose running share passes it. */
 static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc_ints shape) {
@@ -181,8 +162,7 @@ static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc
     running =
         ivyc_div(running, part_along(running, rank_of(weights) - 1, length_of(weights, -1) - 1, 1));
     const ivyc_tensor *targets = uniform(weights->backend, 0, 1, shape, dtype_of(weights));
-    return APPLY(tensor_new(weights->backend, IVYC_INT64, shape), PLAIN_OP(&search_primitive),
-                 running, targets);
+    return ivyc_searchsorted(running, targets, true);
 }
 
 /* Each class rings after an exponential time with its weight as the rate, and the first ones win.

@@ -1,5 +1,7 @@
 #include "core/functions/batching.h"
 #include "core/functions/operands.h"
+#include "core/functions/reductions.h"
+#include "core/functions/views.h"
 #include "core/graph/rules.h"
 
 static const ivyc_tensor *softmax_by_steps(const ivyc_tensor *x, int axis, bool logarithm) {
@@ -50,4 +52,19 @@ ivyc_tensor *ivyc_softmax(const ivyc_tensor *x, int axis) {
 
 ivyc_tensor *ivyc_log_softmax(const ivyc_tensor *x, int axis) {
     return TENSOR_CALL(softmax(x, axis, true), x);
+}
+
+static const ivyc_tensor *logsumexp(const ivyc_tensor *x, ivyc_ints axes, bool keepdims) {
+    unsigned mask;
+    if (!(x = promoted(x, NEEDS_REAL)) || !check_axes(axes, rank_of(x), &mask)) return NULL;
+    const ivyc_tensor *largest =
+        fold_axes(x->view.count ? IVYC_OP_MAXIMUM : IVYC_OP_ADD, without_gradient(x), mask, true);
+    const ivyc_tensor *shift = only_where(ivyc_isfinite(largest), largest);
+    const ivyc_tensor *total = fold_axes(IVYC_OP_ADD, ivyc_exp(ivyc_sub(x, shift)), mask, true);
+    struct dims room;
+    return reshaped(ivyc_add(ivyc_log(total), shift), folded_shape(&room, x, mask, keepdims));
+}
+
+ivyc_tensor *ivyc_logsumexp(const ivyc_tensor *x, ivyc_ints axes, bool keepdims) {
+    return TENSOR_CALL(logsumexp(x, axes, keepdims), x);
 }

@@ -127,8 +127,34 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
     return status;
 }
 
+static const ivyc_tensor *norm_of(const ivyc_tensor *x) {
+    return ivyc_norm(x, 2, IVYC_ALL_AXES, false);
+}
+
+/* The ratio by which LARS and LAMB scale a variable's step, or 1 where a norm is 0. */
+static const ivyc_tensor *trusted(const ivyc_tensor *ratio, const ivyc_tensor *first,
+                                  const ivyc_tensor *second) {
+    return ivyc_where(ivyc_equal(ivyc_minimum(first, second), ivyc_scalar(0)), ivyc_scalar(1),
+                      ratio);
+}
+
+static void compose_lars(const struct update *update, const void *given, ivyc_tensor **values) {
+    const struct descent *descent = given;
+    const ivyc_tensor *x = update->targets[0], *velocity = update->targets[1],
+                      *g = update->reads[0];
+    double decay = descent->options.weight_decay;
+    const ivyc_tensor *size = norm_of(x), *pull = norm_of(g);
+    const ivyc_tensor *ratio =
+        ivyc_div(scaled(size, descent->trust), ivyc_add(pull, scaled(size, decay)));
+    if (decay > 0) g = ivyc_add(g, scaled(x, decay));
+    ivyc_tensor *change = ivyc_mul(g, ivyc_mul(update->reads[1], trusted(ratio, size, pull)));
+    if (velocity)
+        change = values[1] = ivyc_add(scaled(velocity, descent->options.momentum), change);
+    values[0] = ivyc_sub(x, change);
+}
+
 static void compose_descent(const struct update *update, const void *given, ivyc_tensor **values) {
-    const ivyc_sgd_options *options = given;
+    const ivyc_sgd_options *options = &((const struct descent *)given)->options;
     const ivyc_tensor *x = update->targets[0], *velocity = update->targets[1],
                       *g = update->reads[0];
     if (options->weight_decay > 0) g = ivyc_add(g, scaled(x, options->weight_decay));
@@ -143,10 +169,11 @@ static void compose_descent(const struct update *update, const void *given, ivyc
 
 ivyc_status sgd_update(ivyc_tensor *const *variables, ivyc_tensor *const *grads,
                        ivyc_tensor *const *velocities, int count, const ivyc_tensor *rate,
-                       const ivyc_sgd_options *options) {
-    const struct optimiser descent = {velocities || options->weight_decay > 0 ? NO_SLOT
-                                                                              : SLOT_DESCEND,
-                                      velocities ? 2 : 1, compose_descent, options};
+                       const struct descent *descent) {
+    bool is_lars = descent->trust > 0,
+         is_plain = !velocities && descent->options.weight_decay == 0 && !is_lars;
+    const struct optimiser optimiser = {is_plain ? SLOT_DESCEND : NO_SLOT, velocities ? 2 : 1,
+                                        is_lars ? compose_lars : compose_descent, descent};
     if (!check_operand_list(variables, count, 0) || !check_operand_list(grads, count, 0))
         return failure();
     struct update *updates = scratch_allocate((size_t)count * sizeof *updates);
@@ -161,22 +188,21 @@ ivyc_status sgd_update(ivyc_tensor *const *variables, ivyc_tensor *const *grads,
         valid = valid && updates[i].reads[0] && updates[i].reads[1];
     }
     ivyc_status status =
-        valid ? run_updates(&descent, updates, count, (struct counter){0}) : failure();
+        valid ? run_updates(&optimiser, updates, count, (struct counter){0}) : failure();
     scratch_release(updates);
     return status;
 }
 
 ivyc_status ivyc_gradient_descent_update(ivyc_tensor *const *variables, ivyc_tensor *const *grads,
                                          int count, const ivyc_tensor *rate) {
-    return STATUS_CALL(sgd_update(variables, grads, NULL, count, rate, IVYC_SGD(.momentum = 0)),
-                       rate);
+    return STATUS_CALL(sgd_update(variables, grads, NULL, count, rate, &(struct descent){0}), rate);
 }
 
 /* The order of the numbers that the adam slot takes. */
 enum { DECAY, MEAN_PULL, SQUARE_KEEP, SQUARE_PULL, CORRECTION, EPSILON, STRIDE, ADAM_NUMBERS };
 
-static void compose_adam(const struct update *update, const void *unused, ivyc_tensor **values) {
-    (void)unused;
+/* For LAMB, `lamb` is its options, and the numbers are those for a rate of 1, and then the rate. */
+static void compose_adam(const struct update *update, const void *lamb, ivyc_tensor **values) {
     const ivyc_tensor *x = update->targets[0], *mean = update->targets[1],
                       *square = update->targets[2], *g = update->reads[0];
     const ivyc_tensor *number[ADAM_NUMBERS];
@@ -186,8 +212,16 @@ static void compose_adam(const struct update *update, const void *unused, ivyc_t
                          ivyc_mul(ivyc_mul(number[SQUARE_PULL], g), g));
     const ivyc_tensor *size =
         ivyc_add(ivyc_mul(ivyc_sqrt(values[2]), number[CORRECTION]), number[EPSILON]);
+    const ivyc_tensor *change = ivyc_div(ivyc_mul(number[STRIDE], values[1]), size);
+    if (!lamb) {
+        values[0] = ivyc_sub(ivyc_mul(x, number[DECAY]), change);
+        return;
+    }
+    change = ivyc_add(change, scaled(x, ((const ivyc_adam_options *)lamb)->weight_decay));
+    const ivyc_tensor *own = norm_of(x), *other = norm_of(change),
+                      *rate = entry_along(update->reads[1], 0, ADAM_NUMBERS);
     values[0] =
-        ivyc_sub(ivyc_mul(x, number[DECAY]), ivyc_div(ivyc_mul(number[STRIDE], values[1]), size));
+        ivyc_sub(x, ivyc_mul(change, ivyc_mul(rate, trusted(ivyc_div(own, other), own, other))));
 }
 
 /* 1 - beta^step, in a form that keeps its digits in float32. */
@@ -196,7 +230,7 @@ static const ivyc_tensor *warmed_up(double beta, const ivyc_tensor *step) {
 }
 
 static const ivyc_tensor *adam_numbers(const ivyc_adam_options *options, const ivyc_tensor *step,
-                                       const ivyc_tensor *rate) {
+                                       const ivyc_tensor *rate, bool is_lamb) {
     const ivyc_tensor *numbers[] = {
         [DECAY] = ivyc_sub(ivyc_scalar(1), scaled(rate, options->weight_decay)),
         [MEAN_PULL] = ivyc_scalar(1 - options->beta1),
@@ -204,9 +238,10 @@ static const ivyc_tensor *adam_numbers(const ivyc_adam_options *options, const i
         [SQUARE_PULL] = ivyc_scalar(1 - options->beta2),
         [CORRECTION] = ivyc_div(ivyc_scalar(1), ivyc_sqrt(warmed_up(options->beta2, step))),
         [EPSILON] = ivyc_scalar(options->epsilon),
-        [STRIDE] = ivyc_div(rate, warmed_up(options->beta1, step)),
+        [STRIDE] = ivyc_div(is_lamb ? ivyc_scalar(1) : rate, warmed_up(options->beta1, step)),
+        [ADAM_NUMBERS] = rate,
     };
-    return ivyc_stack((ivyc_tensor *const *)numbers, ADAM_NUMBERS, 0);
+    return ivyc_stack((ivyc_tensor *const *)numbers, ADAM_NUMBERS + is_lamb, 0);
 }
 
 bool read_adam_options(ivyc_adam_options *read, const ivyc_adam_options *options) {
@@ -219,10 +254,8 @@ bool read_adam_options(ivyc_adam_options *read, const ivyc_adam_options *options
            check_magnitude(read->weight_decay, "weight_decay");
 }
 
-/* `lists` holds the variables, their means, their squares and their gradients. */
-static ivyc_status adam(ivyc_tensor *const *const lists[4], int count, ivyc_tensor *steps,
-                        const ivyc_tensor *rate, const ivyc_adam_options *given) {
-    static const struct optimiser optimiser = {SLOT_ADAM, 3, compose_adam, NULL};
+ivyc_status adam_update(ivyc_tensor *const *const lists[4], int count, ivyc_tensor *steps,
+                        const ivyc_tensor *rate, const ivyc_adam_options *given, bool is_lamb) {
     static const char *const roles[] = {"own value", "mean", "square", "gradient"};
     ivyc_adam_options options;
     if (!read_adam_options(&options, given) || !check_assignable(steps) ||
@@ -245,12 +278,14 @@ static ivyc_status adam(ivyc_tensor *const *const lists[4], int count, ivyc_tens
         if (valid &&
             (!numbers || numbers->backend != x->backend || dtype_of(numbers) != dtype_of(x)))
             numbers = adam_numbers(&options, number_for(counter.next, x, "count of steps"),
-                                   number_for(rate, x, "rate"));
+                                   number_for(rate, x, "rate"), is_lamb);
         if (valid)
             updates[i] = (struct update){{lists[0][i], lists[1][i], lists[2][i]},
                                          {conform(lists[3][i], x), numbers}};
         valid = valid && updates[i].reads[0] && numbers;
     }
+    const struct optimiser optimiser = {is_lamb ? NO_SLOT : SLOT_ADAM, 3, compose_adam,
+                                        is_lamb ? &options : NULL};
     ivyc_status status = valid ? run_updates(&optimiser, updates, count, counter) : failure();
     scratch_release(updates);
     return status;
@@ -261,5 +296,5 @@ ivyc_status ivyc_adam_update(ivyc_tensor *const *variables, ivyc_tensor *const *
                              ivyc_tensor *steps, const ivyc_tensor *rate,
                              const ivyc_adam_options *options) {
     ivyc_tensor *const *const lists[] = {variables, means, squares, grads};
-    return STATUS_CALL(adam(lists, count, steps, rate, options), steps, rate);
+    return STATUS_CALL(adam_update(lists, count, steps, rate, options, false), steps, rate);
 }

@@ -2,11 +2,14 @@
 
 #include "core/functions/indexing.h"
 
+bool check_matrices(const ivyc_tensor *x) {
+    return x && (rank_of(x) >= 2 ||
+                 FAIL_FALSE(IVYC_ERROR_SHAPE, "shape %s is not a matrix or a batch of them",
+                            SHAPE_TEXT(x)));
+}
+
 const ivyc_tensor *real_matrices(const ivyc_tensor *x) {
-    if (x && rank_of(x) < 2)
-        return FAIL_NULL(IVYC_ERROR_SHAPE, "shape %s is not a matrix or a batch of them",
-                         SHAPE_TEXT(x));
-    return promoted(x, NEEDS_REAL);
+    return check_matrices(x) ? promoted(x, NEEDS_REAL) : NULL;
 }
 
 const ivyc_tensor *real_square_matrices(const ivyc_tensor *x) {
@@ -28,21 +31,6 @@ const ivyc_tensor *cells_where(ivyc_tensor *(*compare)(const ivyc_tensor *, cons
                                const ivyc_tensor *x) {
     const ivyc_tensor *columns = positions_along(x, -1);
     return compare(as_column(columns), columns);
-}
-
-const ivyc_tensor *main_diagonal(const ivyc_tensor *x) {
-    if (!x) return NULL;
-    int last = rank_of(x) - 2;
-    int64_t rows = length_of(x, -2), columns = length_of(x, -1);
-    struct dims shape;
-    dims_set(&shape, batch_of(x));
-    dims_add(&shape, rows * columns);
-    const ivyc_tensor *flat = reshaped(x, as_ints(&shape));
-    struct index_map map;
-    map_identity(&map, last + 1);
-    map.step[last] = columns + 1;
-    shape.values[last] = rows;
-    return view_of(flat, &map, as_ints(&shape));
 }
 
 static const ivyc_tensor *shifted(const ivyc_tensor *x, bool right, double fill) {

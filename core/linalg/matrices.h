@@ -7,7 +7,10 @@
 
 #include <float.h>
 
-/* x as floats. Refuses a rank below 2. */
+/* Refuses a rank below 2. */
+bool check_matrices(const ivyc_tensor *x);
+
+/* The same, and gives x as floats. */
 const ivyc_tensor *real_matrices(const ivyc_tensor *x);
 
 /* The same, and refuses matrices that are not square. */
@@ -20,8 +23,7 @@ ivyc_tensor *new_in_batch_of(const ivyc_tensor *x, ivyc_ints core);
 const ivyc_tensor *cells_where(ivyc_tensor *(*compare)(const ivyc_tensor *, const ivyc_tensor *),
                                const ivyc_tensor *x);
 
-/* [..., K, N] to [..., K], for K <= N. */
-const ivyc_tensor *main_diagonal(const ivyc_tensor *x);
+static inline const ivyc_tensor *main_diagonal(const ivyc_tensor *x) { return ivyc_diagonal(x, 0); }
 
 /* x moved one place along its last axis, toward the end or the start, with `fill` in the gap. */
 const ivyc_tensor *shifted_right(const ivyc_tensor *x, double fill);

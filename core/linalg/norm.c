@@ -28,6 +28,8 @@ static const ivyc_tensor *root_of(const ivyc_tensor *sum, double order) {
 
 /* See ranges.h for the plain and the careful form. A power below 1 stays in range by itself. */
 static const ivyc_tensor *power_norm(const ivyc_tensor *x, double order, unsigned mask) {
+    /* The root of an empty sum has an infinite slope, which would spoil a second derivative. */
+    if (x->view.count == 0 && order > 0) return sum_of_powers(x, order, mask);
     bool always_safe = x->view.count == 0 || fabs(order) < 1;
     if (always_safe || can_inspect(x)) {
         const ivyc_tensor *sum = sum_of_powers(x, order, mask);

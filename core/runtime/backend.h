@@ -7,12 +7,11 @@
 #include "include/private/kernel.h"
 #include "include/private/slots.h"
 
-/* A slot of a backend that lacks some types. It is called only if the operands' types are in
- * `dtypes`. */
+/* A slot of a backend that lacks some types or operations. It is called only for the others. */
 struct filtered_slot {
     struct slot_entry entry;
     enum slot slot;
-    uint64_t dtypes;
+    const ivyc_backend *plugin;
 };
 
 struct backend {

@@ -17,15 +17,29 @@ static bool lacks_a_type(const ivyc_backend *plugin) {
     return false;
 }
 
+/* What one that states no operations has. */
+enum { FIRST_OPERATIONS = IVYC_OP_SILU + 1 };
+
+static bool takes_operations(enum slot slot) {
+    return slot_facts[slot].inputs == INPUTS_OF_OPERATION;
+}
+
+static bool needs_filter(const ivyc_backend *plugin, enum slot slot) {
+    return (!takes_any_type(slot) && lacks_a_type(plugin)) ||
+           (takes_operations(slot) && plugin->num_operations < IVYC_OP_COUNT);
+}
+
 static ivyc_status run_filtered(void *context, const ivyc_view *const *in,
                                 const ivyc_view *const *out, const ivyc_settings *settings) {
     const struct filtered_slot *filter = context;
+    if (takes_operations(filter->slot) && settings->op >= filter->plugin->num_operations)
+        return IVYC_ERROR_UNSUPPORTED;
     uint64_t used = 0;
     for (int i = 0; i < slot_inputs(filter->slot, settings); i++)
         used |= IVYC_DTYPE_BIT(in[i]->dtype);
     for (int i = 0; i < slot_facts[filter->slot].outputs; i++)
         used |= IVYC_DTYPE_BIT(out[i]->dtype);
-    if (used & ~filter->dtypes) return IVYC_ERROR_UNSUPPORTED;
+    if (used & ~filter->plugin->compute_dtypes) return IVYC_ERROR_UNSUPPORTED;
     return filter->entry.run(filter->entry.context, in, out, settings);
 }
 
@@ -33,15 +47,15 @@ void backend_fill_tables(struct backend *backend) {
     ivyc_backend *plugin = &backend->plugin;
     if (!plugin->wait) plugin->wait = plugin->synchronize;
     if (!plugin->compute_dtypes) plugin->compute_dtypes = default_dtypes;
+    if (!plugin->num_operations) plugin->num_operations = FIRST_OPERATIONS;
 #define READ_SLOT(group, member, NAME, ...)                                                        \
     if (plugin->group &&                                                                           \
         plugin->group->size >= offsetof(ivyc_##group##_slots, member) + sizeof(ivyc_slot))         \
         backend->plain[SLOT_##NAME] = (struct slot_entry){plugin->group->member, plugin->context};
     EACH_SLOT(READ_SLOT)
     for (int slot = NO_SLOT + 1; slot < SLOT_COUNT; slot++) {
-        if (backend->plain[slot].run && !takes_any_type(slot) && lacks_a_type(plugin)) {
-            backend->filtered[slot] =
-                (struct filtered_slot){backend->plain[slot], slot, plugin->compute_dtypes};
+        if (backend->plain[slot].run && needs_filter(plugin, slot)) {
+            backend->filtered[slot] = (struct filtered_slot){backend->plain[slot], slot, plugin};
             backend->plain[slot] = (struct slot_entry){run_filtered, &backend->filtered[slot]};
         }
         backend->wrapped[slot] = (struct timed_slot){backend->plain[slot], plugin};

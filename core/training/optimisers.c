@@ -15,8 +15,8 @@ enum { RATE, HISTORY, VELOCITIES = HISTORY, STEPS = HISTORY, MEANS };
 struct ivyc_optimiser {
     int count;
     ivyc_params *state;
-    bool is_adam;
-    ivyc_sgd_options sgd;
+    bool is_adam, is_lamb; /* LAMB counts as Adam too */
+    struct descent descent;
     ivyc_adam_options adam;
     ivyc_tensor **variables; /* held, so that it is safe to see that they have been freed */
 };
@@ -60,7 +60,7 @@ static bool fill_state(ivyc_optimiser *optimiser, const ivyc_params *params,
     ivyc_params *state = optimiser->state = params_owned_by("an optimiser");
     if (!ivyc_params_add(state, "optimiser.rate", filled(model, IVYC_RANK0, rate))) return false;
     if (!optimiser->is_adam)
-        return optimiser->sgd.momentum == 0 || add_zeros(optimiser, params, "velocity");
+        return optimiser->descent.options.momentum == 0 || add_zeros(optimiser, params, "velocity");
     return ivyc_params_add(state, "optimiser.steps",
                            convert(ivyc_scalar_int(0), model->backend, IVYC_INT64)) &&
            add_zeros(optimiser, params, "mean") && add_zeros(optimiser, params, "square");
@@ -99,7 +99,28 @@ static bool read_sgd_options(ivyc_sgd_options *read, const ivyc_sgd_options *opt
 
 ivyc_optimiser *ivyc_sgd(const ivyc_params *params, double rate, const ivyc_sgd_options *options) {
     call_begin(__func__);
-    ivyc_optimiser settings = {0}, *optimiser = read_sgd_options(&settings.sgd, options)
+    ivyc_optimiser settings = {0}, *optimiser = read_sgd_options(&settings.descent.options, options)
+                                                    ? create(params, rate, settings)
+                                                    : NULL;
+    call_end(IVYC_OK);
+    return optimiser;
+}
+
+static bool read_lars_options(struct descent *descent, const ivyc_lars_options *given) {
+    ivyc_lars_options options = ivyc_lars_defaults();
+    if (!read_options(&options, sizeof options, given) || !check_magnitude(options.trust, "trust"))
+        return false;
+    descent->trust = options.trust;
+    return read_sgd_options(&descent->options, IVYC_SGD(.momentum = options.momentum,
+                                                        .weight_decay = options.weight_decay)) &&
+           (options.trust > 0 ||
+            FAIL_FALSE(IVYC_ERROR_ARGUMENT, "trust is 0; it must be positive"));
+}
+
+ivyc_optimiser *ivyc_lars(const ivyc_params *params, double rate,
+                          const ivyc_lars_options *options) {
+    call_begin(__func__);
+    ivyc_optimiser settings = {0}, *optimiser = read_lars_options(&settings.descent, options)
                                                     ? create(params, rate, settings)
                                                     : NULL;
     call_end(IVYC_OK);
@@ -107,12 +128,13 @@ ivyc_optimiser *ivyc_sgd(const ivyc_params *params, double rate, const ivyc_sgd_
 }
 
 static ivyc_optimiser *create_adam(const char *function, const ivyc_params *params, double rate,
-                                   const double *weight_decay, const ivyc_adam_options *options) {
+                                   const double *weight_decay, const ivyc_adam_options *options,
+                                   bool is_lamb) {
     call_begin(function);
     ivyc_adam_options given = ivyc_adam_defaults();
     bool valid = read_options(&given, sizeof given, options);
     if (weight_decay) given.weight_decay = *weight_decay;
-    ivyc_optimiser settings = {.is_adam = true},
+    ivyc_optimiser settings = {.is_adam = true, .is_lamb = is_lamb},
                    *optimiser = valid && read_adam_options(&settings.adam, &given)
                                     ? create(params, rate, settings)
                                     : NULL;
@@ -122,12 +144,17 @@ static ivyc_optimiser *create_adam(const char *function, const ivyc_params *para
 
 ivyc_optimiser *ivyc_adam(const ivyc_params *params, double rate,
                           const ivyc_adam_options *options) {
-    return create_adam(__func__, params, rate, NULL, options);
+    return create_adam(__func__, params, rate, NULL, options, false);
 }
 
 ivyc_optimiser *ivyc_adamw(const ivyc_params *params, double rate, double weight_decay,
                            const ivyc_adam_options *options) {
-    return create_adam(__func__, params, rate, &weight_decay, options);
+    return create_adam(__func__, params, rate, &weight_decay, options, false);
+}
+
+ivyc_optimiser *ivyc_lamb(const ivyc_params *params, double rate,
+                          const ivyc_adam_options *options) {
+    return create_adam(__func__, params, rate, NULL, options, true);
 }
 
 void ivyc_optimiser_free(ivyc_optimiser *optimiser) {
@@ -159,11 +186,16 @@ static ivyc_status step(const ivyc_optimiser *optimiser, ivyc_tensor *const *gra
     ivyc_tensor *const *variables = optimiser->variables;
     ivyc_tensor *const *state = optimiser->state->variables;
     int count = optimiser->count;
+    if (optimiser->is_lamb)
+        return adam_update(
+            (ivyc_tensor *const *const[]){variables, state + MEANS, state + MEANS + count, grads},
+            count, state[STEPS], state[RATE], &optimiser->adam, true);
     if (optimiser->is_adam)
         return ivyc_adam_update(variables, grads, state + MEANS, state + MEANS + count, count,
                                 state[STEPS], state[RATE], &optimiser->adam);
-    return sgd_update(variables, grads, optimiser->sgd.momentum > 0 ? state + VELOCITIES : NULL,
-                      count, state[RATE], &optimiser->sgd);
+    return sgd_update(variables, grads,
+                      optimiser->descent.options.momentum > 0 ? state + VELOCITIES : NULL, count,
+                      state[RATE], &optimiser->descent);
 }
 
 ivyc_status ivyc_optimiser_step(ivyc_optimiser *optimiser, ivyc_tensor *const *grads) {

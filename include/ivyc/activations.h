@@ -25,6 +25,15 @@ IVYC_API ivyc_tensor *ivyc_gelu(const ivyc_tensor *x);
 /* x * sigmoid(x). */
 IVYC_API ivyc_tensor *ivyc_silu(const ivyc_tensor *x);
 
+/* x where it is positive, else alpha * (exp(x) - 1). PyTorch's alpha is 1. */
+IVYC_API ivyc_tensor *ivyc_elu(const ivyc_tensor *x, double alpha);
+
+/* x * clip(x + 3, 0, 6) / 6. */
+IVYC_API ivyc_tensor *ivyc_hardswish(const ivyc_tensor *x);
+
+/* x * tanh(softplus(x)). */
+IVYC_API ivyc_tensor *ivyc_mish(const ivyc_tensor *x);
+
 /* exp(x) divided by its sum along an axis. */
 IVYC_API ivyc_tensor *ivyc_softmax(const ivyc_tensor *x, int axis);
 

@@ -49,6 +49,10 @@ typedef enum {
     IVYC_ATTEND_CAUSAL = IVYC_OP_LESS_EQUAL
 } ivyc_attention_order;
 
+/* The bits of the `op` of the Fourier slots. BACKWARD has the exponent +2 pi i j k / N, and SCALED
+ * divides by N. */
+enum { IVYC_FOURIER_BACKWARD = 1, IVYC_FOURIER_SCALED = 2 };
+
 /* What a slot needs to know besides its views. */
 typedef struct {
     int op;         /* an ivyc_operation, or for a scatter an ivyc_combine */
@@ -107,8 +111,7 @@ typedef struct {
     /* Optional. Bools x, of rank 1 or more -> the int64 indices [count, rank] of its `count` true
      * elements, in row-major order. */
     ivyc_slot indices_where;
-    /* Optional. Floats [batch..., N] that never fall, targets [batch..., M] -> int64 [batch..., M]:
-     * how many of the N are at most each target. */
+    /* Unused: the core calls `search` instead. */
     ivyc_slot search_sorted;
     /* Optional. int64 indices [...], as for gather -> float32 [..., depth], which is 1 at each
      * index and else 0. */
@@ -128,6 +131,24 @@ typedef struct {
      * IVYC_REPLACE, for any type, or IVYC_SUM, which adds floats to what is there. On the host, an
      * index out of range must leave the whole output as it was. */
     ivyc_slot scatter_into;
+    /* Optional. Sorted numbers [batch..., N], targets [batch..., M] -> int64 [batch..., M]: how
+     * many of the N are less than each target or, if op is LESS_EQUAL, at most that. NaN is the
+     * largest. */
+    ivyc_slot search;
+    /* Optional. x of any type, int64 indices of the output's shape -> the entries of x along
+     * `axis`. On its other axes, x has the output's lengths or 1. Indices are as for gather. */
+    ivyc_slot take_along_axis;
+    /* Floats [outer, N, inner, 2] -> their complex Fourier transform along N, which is at least 2
+     * and has no prime factor above 61. */
+    ivyc_slot fourier;
+    /* Optional. Floats [outer, N, inner] -> the first entries [outer, N / 2 + 1, inner, 2] of their
+     * forward transform. N is as for `fourier`. */
+    ivyc_slot fourier_from_real;
+    /* Optional. Such entries -> the real backward transform [outer, N, inner] of the whole
+     * spectrum. The imaginary parts at 0 and at exactly N / 2 take no part. */
+    ivyc_slot fourier_to_real;
+    /* Optional. Floats [..., 2] of one shape -> their complex product. */
+    ivyc_slot complex_mul;
 } ivyc_general_slots;
 
 /* Floats, with the same batch axes before the shapes shown, and K = min(M, N). The core fixes the
@@ -151,6 +172,11 @@ typedef struct {
     /* Lower, main and upper diagonals and the right side, all [N] -> [N], with no pivoting and no
      * failure. lower[0] and upper[N - 1] take no part. */
     ivyc_slot solve_tridiagonal;
+    /* Optional. A [N, N], B [N, P] -> X [N, P]. It reads only the triangle of A where the column is
+     * LESS_EQUAL or GREATER_EQUAL (op) than the row. A zero on the diagonal is a failure. */
+    ivyc_slot solve_triangular;
+    /* Optional. [N, N] -> the determinant's sign [], and the logarithm of its magnitude []. */
+    ivyc_slot slogdet;
 } ivyc_linalg_slots;
 
 typedef struct {
@@ -274,8 +300,12 @@ typedef struct {
     /* The types that it computes in, as IVYC_DTYPE_BIT(IVYC_FLOAT32) | ... 0 means bool, uint8,
      * int32, int64, float32 and float64. A call with any other type among its inputs or outputs,
      * even as indices or a mask, falls back as if the slot were NULL. The slots that only move
-     * elements (copy, concatenate, gather and scatter_into) still get every type. */
+     * elements (copy, concatenate, gather, scatter_into and take_along_axis) still get every type.
+     */
     uint64_t compute_dtypes;
+    /* IVYC_OP_COUNT, or 0 for the 54 operations of release 0.1. A call with a later code falls back
+     * as if the slot were NULL. */
+    int64_t num_operations;
 } ivyc_backend;
 
 /* What the core offers a backend. It lasts as long as the process. */

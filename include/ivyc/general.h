@@ -103,10 +103,12 @@ IVYC_API ivyc_tensor *ivyc_dynamic_slice(const ivyc_tensor *x, const ivyc_tensor
 IVYC_API ivyc_tensor *ivyc_set_dynamic_slice(const ivyc_tensor *x, const ivyc_tensor *value,
                                              const ivyc_tensor *offset, int axis);
 
-/* Joins `count` tensors along an axis that they have. */
+/* Joins `count` tensors along an axis that they have. A scalar among them fills one entry of that
+ * axis. */
 IVYC_API ivyc_tensor *ivyc_concatenate(ivyc_tensor *const *xs, int count, int axis);
 
-/* Joins `count` tensors of one shape along a new axis. */
+/* Joins `count` tensors of one shape along a new axis. A scalar among them is broadcast to that
+ * shape. */
 IVYC_API ivyc_tensor *ivyc_stack(ivyc_tensor *const *xs, int count, int axis);
 
 /* Splits x into its slices along an axis, each without that axis. `count` must be the axis's
@@ -132,6 +134,13 @@ IVYC_API ivyc_tensor *ivyc_zero_pad(const ivyc_tensor *x, ivyc_ints widths);
 /* As ivyc_zero_pad, with `value` in place of zero. */
 IVYC_API ivyc_tensor *ivyc_constant_pad(const ivyc_tensor *x, ivyc_ints widths,
                                         const ivyc_tensor *value);
+
+/* What ivyc_pad puts around a b c: c b | a b c | b a for REFLECT, a a | a b c | c c for EDGE, and
+ * b c | a b c | a b for WRAP. */
+typedef enum { IVYC_REFLECT = 0, IVYC_EDGE = 1, IVYC_WRAP = 2 } ivyc_pad_mode;
+
+/* As ivyc_zero_pad, with x's own entries in place of zeros. A width may exceed its axis. */
+IVYC_API ivyc_tensor *ivyc_pad(const ivyc_tensor *x, ivyc_ints widths, ivyc_pad_mode mode);
 
 /* The matrices in x, with the elements above diagonal k set to zero. The main diagonal is k = 0,
  * and those above it have positive k. */
@@ -191,6 +200,18 @@ IVYC_API ivyc_tensor *ivyc_argsort(const ivyc_tensor *x, int axis);
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_top_k(const ivyc_tensor *x, int64_t k, int axis,
                                               ivyc_tensor **values, ivyc_tensor **indices);
 
+/* Where each value would go among ascending numbers [N]: the count of those that are less than it,
+ * or if `right` is true at most it. NaN is the largest, as in ivyc_sort. With a batch [..., N] of
+ * such rows, the values are [..., M], and the batch axes broadcast. The order is not checked. */
+IVYC_API ivyc_tensor *ivyc_searchsorted(const ivyc_tensor *sorted, const ivyc_tensor *values,
+                                        bool right);
+
+/* At each x, the value on straight lines between the points (xp[i], fp[i]). Outside them, it is the
+ * first or last fp. xp ascends, and it and fp have shapes as in ivyc_searchsorted. At a point, the
+ * gradient by x is the slope on its right. */
+IVYC_API ivyc_tensor *ivyc_interp(const ivyc_tensor *x, const ivyc_tensor *xp,
+                                  const ivyc_tensor *fp);
+
 /* The running sum along an axis. Integers and bools give int64. */
 IVYC_API ivyc_tensor *ivyc_cumsum(const ivyc_tensor *x, int axis);
 
@@ -212,6 +233,11 @@ IVYC_API ivyc_tensor *ivyc_einsum(const char *equation, ivyc_tensor *const *xs, 
  * that axis. On axis 0 of a table, it looks up embeddings. */
 IVYC_API ivyc_tensor *ivyc_gather(const ivyc_tensor *x, const ivyc_tensor *indices, int axis);
 
+/* Picks from each line of x along an axis, by that line's own indices, such as ivyc_argsort gives.
+ * `indices` has x's rank, and their other axes broadcast. */
+IVYC_API ivyc_tensor *ivyc_take_along_axis(const ivyc_tensor *x, const ivyc_tensor *indices,
+                                           int axis);
+
 /* The elements of x at these indices, counted as if x were flattened. The result has the shape of
  * `indices`. */
 IVYC_API ivyc_tensor *ivyc_gather_flat(const ivyc_tensor *x, const ivyc_tensor *indices);
@@ -230,6 +256,12 @@ IVYC_API ivyc_tensor *ivyc_scatter_nd(const ivyc_tensor *indices, const ivyc_ten
 /* ivyc_scatter_nd into a vector of this size, with one index for each update. */
 IVYC_API ivyc_tensor *ivyc_scatter_flat(const ivyc_tensor *indices, const ivyc_tensor *updates,
                                         int64_t size, ivyc_combine combine);
+
+/* A copy of x, with `updates` combined into it at the coordinates in indices [..., K], as in
+ * ivyc_scatter_nd. x's own values take part in a sum, a minimum or a maximum. The updates are cast
+ * to x's type. */
+IVYC_API ivyc_tensor *ivyc_scatter_into(const ivyc_tensor *x, const ivyc_tensor *indices,
+                                        const ivyc_tensor *updates, ivyc_combine combine);
 
 IVYC_END
 

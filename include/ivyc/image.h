@@ -32,6 +32,11 @@ typedef enum { IVYC_NEAREST = 0, IVYC_BILINEAR = 1 } ivyc_interpolation;
 IVYC_API ivyc_tensor *ivyc_resize(const ivyc_tensor *x, int64_t height, int64_t width,
                                   ivyc_interpolation interpolation);
 
+/* A window of this height and width from each image, at a random place of its own. Every place is
+ * equally likely. It draws the windows' first rows, and then their first columns, as ivyc_randint
+ * does. */
+IVYC_API ivyc_tensor *ivyc_random_crop(const ivyc_tensor *x, int64_t height, int64_t width);
+
 IVYC_END
 
 #endif

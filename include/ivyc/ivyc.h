@@ -21,8 +21,10 @@
 #include <ivyc/data.h>
 #include <ivyc/errors.h>
 #include <ivyc/export.h>
+#include <ivyc/fft.h>
 #include <ivyc/files.h>
 #include <ivyc/general.h>
+#include <ivyc/geometry.h>
 #include <ivyc/gradients.h>
 #include <ivyc/image.h>
 #include <ivyc/interop.h>

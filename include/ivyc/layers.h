@@ -124,6 +124,18 @@ IVYC_API ivyc_tensor *ivyc_layer_norm(const ivyc_tensor *x, ivyc_ints axes,
                                       const ivyc_tensor *weight, const ivyc_tensor *bias,
                                       double epsilon);
 
+/* x / sqrt(mean(x^2) + epsilon) * weight, over these axes. The weight broadcasts to x, and may be
+ * IVYC_NONE. */
+IVYC_API ivyc_tensor *ivyc_rms_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,
+                                    double epsilon);
+
+/* Normalises x [batch, spatial..., channels] as ivyc_layer_norm does, over each example's spatial
+ * axes and each group of neighbouring channels. `groups` must divide the channels. Weight and bias
+ * are [channels], and each may be IVYC_NONE. */
+IVYC_API ivyc_tensor *ivyc_group_norm(const ivyc_tensor *x, int64_t groups,
+                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
+                                      double epsilon);
+
 /* The settings of ivyc_batch_norm. */
 typedef struct {
     size_t size;

@@ -44,6 +44,21 @@ IVYC_API ivyc_tensor *ivyc_cholesky(const ivyc_tensor *x);
  * zero gives IVYC_ERROR_NUMERICAL, and the message says which matrix of the batch had it. */
 IVYC_API ivyc_tensor *ivyc_solve(const ivyc_tensor *a, const ivyc_tensor *b);
 
+/* ivyc_solve for a triangular a, in N^2 steps for each column of b. Only a's lower triangle is
+ * read, or if `lower` is false its upper one. A zero on the diagonal is IVYC_ERROR_NUMERICAL. A NaN
+ * in the triangle may leave finite the unknowns that do not depend on it. */
+IVYC_API ivyc_tensor *ivyc_solve_triangular(const ivyc_tensor *a, const ivyc_tensor *b, bool lower);
+
+/* Solves L L^T x = b, where `factor` is the L that ivyc_cholesky gives. b comes first, as in
+ * PyTorch. Shapes and failures are those of ivyc_solve_triangular. */
+IVYC_API ivyc_tensor *ivyc_cholesky_solve(const ivyc_tensor *b, const ivyc_tensor *factor);
+
+/* The x that brings a x nearest to b, and the shortest such x if there are several. a is [..., M,
+ * N], and b is [..., M, P] or a single vector [M]. As in NumPy, a singular value counts as zero if
+ * it is at most max(M, N) epsilon times the largest. The gradient assumes that a's rank does not
+ * change. */
+IVYC_API ivyc_tensor *ivyc_lstsq(const ivyc_tensor *a, const ivyc_tensor *b);
+
 /* The inverse of square matrices. It fails as ivyc_solve does. */
 IVYC_API ivyc_tensor *ivyc_inv(const ivyc_tensor *x);
 
@@ -55,6 +70,26 @@ IVYC_API ivyc_tensor *ivyc_pinv(const ivyc_tensor *x);
 /* The determinant of square matrices. That of an empty matrix is 1. At a singular matrix, the first
  * and second derivatives are still right, but higher ones are not. */
 IVYC_API ivyc_tensor *ivyc_det(const ivyc_tensor *x);
+
+/* The sign of the determinant, and the logarithm of its magnitude, which does not overflow. A
+ * singular matrix gives 0 and -INFINITY, and a gradient of NaN. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_slogdet(const ivyc_tensor *x, ivyc_tensor **sign,
+                                                ivyc_tensor **log_magnitude);
+
+/* The exponential of square matrices: I + x + x^2 / 2 + ... The time grows with the logarithm of
+ * their norms. A matrix that is not finite gives NaN. */
+IVYC_API ivyc_tensor *ivyc_matrix_exp(const ivyc_tensor *x);
+
+/* Diagonal k of each matrix, as a vector. k is as in ivyc_tril. This and the next two keep integers
+ * as integers. */
+IVYC_API ivyc_tensor *ivyc_diagonal(const ivyc_tensor *x, int64_t k);
+
+/* For each vector of x [..., N], the square matrix that has it as diagonal k, and zeros elsewhere.
+ */
+IVYC_API ivyc_tensor *ivyc_diag(const ivyc_tensor *x, int64_t k);
+
+/* The sum of each matrix's main diagonal, as ivyc_reduce_sum gives it. */
+IVYC_API ivyc_tensor *ivyc_trace(const ivyc_tensor *x);
 
 /* Solves lower[i] x[i - 1] + diagonal[i] x[i] + upper[i] x[i + 1] = rhs[i] along the last axis. The
  * operands broadcast to [..., n], and lower[0] and upper[n - 1] are ignored. It does not pivot, so

@@ -36,6 +36,9 @@ IVYC_API ivyc_tensor *ivyc_logical_not(const ivyc_tensor *x);
 /* Whether x is NaN. */
 IVYC_API ivyc_tensor *ivyc_isnan(const ivyc_tensor *x);
 
+/* Whether x is infinite. */
+IVYC_API ivyc_tensor *ivyc_isinf(const ivyc_tensor *x);
+
 /* Whether x is neither NaN nor infinite. */
 IVYC_API ivyc_tensor *ivyc_isfinite(const ivyc_tensor *x);
 

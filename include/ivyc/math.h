@@ -50,6 +50,13 @@ IVYC_API ivyc_tensor *ivyc_log(const ivyc_tensor *x);
 /* log(1 + x), accurate near 0. */
 IVYC_API ivyc_tensor *ivyc_log1p(const ivyc_tensor *x);
 
+/* The logarithm to base 2. */
+IVYC_API ivyc_tensor *ivyc_log2(const ivyc_tensor *x);
+
+/* sqrt(a^2 + b^2), which overflows or underflows only if the result does. Its gradient at the
+ * origin is 0. */
+IVYC_API ivyc_tensor *ivyc_hypot(const ivyc_tensor *a, const ivyc_tensor *b);
+
 /* The error function. */
 IVYC_API ivyc_tensor *ivyc_erf(const ivyc_tensor *x);
 
@@ -91,6 +98,24 @@ IVYC_API ivyc_tensor *ivyc_acosh(const ivyc_tensor *x);
 
 /* The inverse hyperbolic tangent. */
 IVYC_API ivyc_tensor *ivyc_atanh(const ivyc_tensor *x);
+
+/* a & b, of integers or bools. This and the next five refuse floats. */
+IVYC_API ivyc_tensor *ivyc_bitwise_and(const ivyc_tensor *a, const ivyc_tensor *b);
+
+/* a | b. */
+IVYC_API ivyc_tensor *ivyc_bitwise_or(const ivyc_tensor *a, const ivyc_tensor *b);
+
+/* a ^ b. */
+IVYC_API ivyc_tensor *ivyc_bitwise_xor(const ivyc_tensor *a, const ivyc_tensor *b);
+
+/* ~x, or for bools !x. */
+IVYC_API ivyc_tensor *ivyc_bitwise_not(const ivyc_tensor *x);
+
+/* a << b, of integers. It is 0 if b is negative, or at least the type's width. */
+IVYC_API ivyc_tensor *ivyc_shift_left(const ivyc_tensor *a, const ivyc_tensor *b);
+
+/* a >> b, which keeps a's sign. For such a b, it is -1 if a is negative, and else 0. */
+IVYC_API ivyc_tensor *ivyc_shift_right(const ivyc_tensor *a, const ivyc_tensor *b);
 
 IVYC_END
 

@@ -6,9 +6,10 @@
  * wide as T and as int, and math functions are type-generic. Bools use the integer body. Keep math
  * calls out of branches, so that loops vectorise. New codes go at the end.
  *
- * typing: ANY takes every type that computes, NUMERIC all but bool, REAL floats alone, and LOGICAL
- * bools alone. TEST is ANY with a bool result. SELECT is ANY, with a being a bool. ACTIVATION is
- * REAL, in the layers group. */
+ * typing: ANY takes every type that computes, NUMERIC all but bool, and REAL floats alone. LOGICAL
+ * takes no floats: logical_* get bools alone, bitwise_not and the shifts integers alone, and the
+ * rest either. TEST is ANY with a bool result. SELECT is ANY, with a being a bool. ACTIVATION is
+ * REAL, in the layers group. No typing will be added. */
 
 /* clang-format off */
 IVYC_OPERATION(0, ADD, add, 2, ANY, (return a + b;), (return (T)((U)a + (U)b);))
@@ -94,6 +95,23 @@ IVYC_OPERATION(51, SOFTPLUS, softplus, 1, ACTIVATION,
 IVYC_OPERATION(52, GELU, gelu, 1, ACTIVATION,
     (return (T)0.5 * a * erfc(a * (T)-0.70710678118654752440);), ())
 IVYC_OPERATION(53, SILU, silu, 1, ACTIVATION, (return a / (1 + exp(-a));), ())
+IVYC_OPERATION(54, HYPOT, hypot, 2, REAL, (return hypot(a, b);), ())
+IVYC_OPERATION(55, LOG2, log2, 1, REAL, (return log2(a);), ())
+IVYC_OPERATION(56, ISINF, isinf, 1, TEST, (return fabs(a) == (T)INFINITY;), (return 0;))
+IVYC_OPERATION(57, BITWISE_AND, bitwise_and, 2, LOGICAL, (), (return (T)(a & b);))
+IVYC_OPERATION(58, BITWISE_OR, bitwise_or, 2, LOGICAL, (), (return (T)(a | b);))
+IVYC_OPERATION(59, BITWISE_XOR, bitwise_xor, 2, LOGICAL, (), (return (T)(a ^ b);))
+IVYC_OPERATION(60, BITWISE_NOT, bitwise_not, 1, LOGICAL, (), (return (T)~(U)a;))
+IVYC_OPERATION(61, SHIFT_LEFT, shift_left, 2, LOGICAL, (),
+    (return (T)((U)b < 8 * sizeof(U) ? (U)a << b : 0);))
+IVYC_OPERATION(62, SHIFT_RIGHT, shift_right, 2, LOGICAL, (),
+    (return (T)(a >> ((U)b < 8 * sizeof(U) ? (U)b : 8 * sizeof(U) - 1));))
+IVYC_OPERATION(63, ELU, elu, 2, ACTIVATION,
+    (T below = b * expm1(a > 0 ? (T)0 : a); return a > 0 ? a : below;), ())
+IVYC_OPERATION(64, HARDSWISH, hardswish, 1, ACTIVATION,
+    (T gate = a + 3 < 0 ? (T)0 : a + 3; return a * ((gate > 6 ? (T)6 : gate) / 6);), ())
+IVYC_OPERATION(65, MISH, mish, 1, ACTIVATION,
+    (T power = exp(a > 20 ? (T)20 : a), rise = power * (power + 2); return a * (rise / (rise + 2));), ())
 /* clang-format on */
 
 #undef IVYC_OPERATION

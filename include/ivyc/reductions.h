@@ -39,6 +39,9 @@ IVYC_API ivyc_tensor *ivyc_reduce_all(const ivyc_tensor *x, ivyc_ints axes, bool
 /* Whether some element is not zero. */
 IVYC_API ivyc_tensor *ivyc_reduce_any(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
 
+/* log(sum(exp(x))), which overflows only if the result does. That of no elements is -INFINITY. */
+IVYC_API ivyc_tensor *ivyc_logsumexp(const ivyc_tensor *x, ivyc_ints axes, bool keepdims);
+
 IVYC_END
 
 #endif

@@ -96,6 +96,34 @@ IVYC_API ivyc_optimiser *ivyc_adam(const ivyc_params *params, double rate,
 IVYC_API ivyc_optimiser *ivyc_adamw(const ivyc_params *params, double rate, double weight_decay,
                                     const ivyc_adam_options *options);
 
+/* The settings of ivyc_lars. */
+typedef struct {
+    size_t size;
+    double momentum;     /* 0.9 */
+    double weight_decay; /* 0 */
+    double trust;        /* 0.001 */
+} ivyc_lars_options;
+
+/* Options for one call, in C. */
+#define IVYC_LARS(...) IVYC_OPTIONS(ivyc_lars_options, .momentum = 0.9, .trust = 0.001, __VA_ARGS__)
+
+/* The default options. */
+static inline ivyc_lars_options ivyc_lars_defaults(void) {
+    ivyc_lars_options options = {sizeof options, 0.9, 0, 0.001};
+    return options;
+}
+
+/* LARS (You, Gitman and Ginsburg, 2017), which is SGD with a rate for each variable. For a variable
+ * w with the gradient g, let r = trust |w| / (|g| + weight_decay |w|), or 1 if |w| or |g| is 0.
+ * Then v = momentum v + rate r (g + weight_decay w), and w -= v. */
+IVYC_API ivyc_optimiser *ivyc_lars(const ivyc_params *params, double rate,
+                                   const ivyc_lars_options *options);
+
+/* LAMB (You and others, 2020), which is AdamW with a rate for each variable. Where AdamW would do
+ * w -= rate u, it does w -= rate u |w| / |u|. If either norm is 0, it does as AdamW does. */
+IVYC_API ivyc_optimiser *ivyc_lamb(const ivyc_params *params, double rate,
+                                   const ivyc_adam_options *options);
+
 /* Frees an optimiser and its state. NULL is ignored. */
 IVYC_API void ivyc_optimiser_free(ivyc_optimiser *optimiser);
 
@@ -119,8 +147,8 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_optimiser_set_rate(ivyc_optimiser *optim
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_optimiser_reset(ivyc_optimiser *optimiser);
 
 /* The optimiser's own variables, to list in a checkpoint. The optimiser owns this collection. It
- * holds "optimiser.rate". SGD with momentum adds "optimiser.velocity.NAME" for each trained
- * variable. Adam adds "optimiser.mean.NAME" and "optimiser.square.NAME" for each, and
+ * holds "optimiser.rate". SGD or LARS with momentum adds "optimiser.velocity.NAME" for each trained
+ * variable. Adam or LAMB adds "optimiser.mean.NAME" and "optimiser.square.NAME" for each, and
  * "optimiser.steps". */
 IVYC_API ivyc_params *ivyc_optimiser_state(const ivyc_optimiser *optimiser);
 

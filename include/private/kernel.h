@@ -157,7 +157,9 @@ static inline bool calls_math(ivyc_operation op, ivyc_dtype dtype) {
 #define IVYC_OPERATION(code, NAME, name, operands, typing, ...) [code] = (typing) >= REAL,
 #include <ivyc/operations.h>
     };
-    if (op == IVYC_OP_DIV || op == IVYC_OP_SQRT || op == IVYC_OP_LEAKY_RELU) return false;
+    if (op == IVYC_OP_DIV || op == IVYC_OP_SQRT || op == IVYC_OP_LEAKY_RELU ||
+        op == IVYC_OP_HARDSWISH)
+        return false;
     return real[op] || (op == IVYC_OP_POW && is_float(dtype));
 }
 

@@ -30,13 +30,18 @@
     X(general, sort_places, SORT_PLACES, 1, 1, COMPUTES, OPTIONAL)                                 \
     X(general, top_k, TOP_K, 1, 2, COMPUTES, OPTIONAL)                                             \
     X(general, indices_where, INDICES_WHERE, 1, 1, COMPUTES, OPTIONAL)                             \
-    X(general, search_sorted, SEARCH_SORTED, 2, 1, COMPUTES, OPTIONAL)                             \
     X(general, one_hot, ONE_HOT, 1, 1, COMPUTES, OPTIONAL)                                         \
     X(general, ramp, RAMP, 1, 1, COMPUTES, OPTIONAL)                                               \
     X(general, moments, MOMENTS, 1, 1, COMPUTES, OPTIONAL)                                         \
     X(general, cross, CROSS, 2, 1, COMPUTES, OPTIONAL)                                             \
     X(general, mean, MEAN, 1, 1, COMPUTES, OPTIONAL)                                               \
     X(general, scatter_into, SCATTER_INTO, 2, 1, AMENDS, REQUIRED)                                 \
+    X(general, search, SEARCH, 2, 1, COMPUTES, OPTIONAL)                                           \
+    X(general, take_along_axis, TAKE_ALONG_AXIS, 2, 1, MOVES, OPTIONAL)                            \
+    X(general, fourier, FOURIER, 1, 1, COMPUTES, REQUIRED)                                         \
+    X(general, fourier_from_real, FOURIER_FROM_REAL, 1, 1, COMPUTES, OPTIONAL)                     \
+    X(general, fourier_to_real, FOURIER_TO_REAL, 1, 1, COMPUTES, OPTIONAL)                         \
+    X(general, complex_mul, COMPLEX_MUL, 2, 1, COMPUTES, OPTIONAL)                                 \
     X(linalg, skew_symmetric, SKEW_SYMMETRIC, 1, 1, COMPUTES, OPTIONAL)                            \
     X(linalg, svd, SVD, 1, 3, COMPUTES, REQUIRED)                                                  \
     X(linalg, eigh, EIGH, 1, 2, COMPUTES, REQUIRED)                                                \
@@ -45,6 +50,8 @@
     X(linalg, solve, SOLVE, 2, 1, COMPUTES, REQUIRED)                                              \
     X(linalg, det, DET, 1, 1, COMPUTES, REQUIRED)                                                  \
     X(linalg, solve_tridiagonal, SOLVE_TRIDIAGONAL, 4, 1, COMPUTES, REQUIRED)                      \
+    X(linalg, solve_triangular, SOLVE_TRIANGULAR, 2, 1, COMPUTES, OPTIONAL)                        \
+    X(linalg, slogdet, SLOGDET, 1, 2, COMPUTES, OPTIONAL)                                          \
     X(image, bilinear_resample, BILINEAR_RESAMPLE, 2, 1, COMPUTES, OPTIONAL)                       \
     X(image, resize, RESIZE, 1, 1, COMPUTES, OPTIONAL)                                             \
     X(layers, conv, CONV, 2, 1, COMPUTES, REQUIRED)                                                \

@@ -126,3 +126,21 @@ BACKEND_LOOP_TEST(padding_is_zeros_even_beside_an_infinity, 2) {
                                  IVYC_CONV(.padding = IVYC_SAME));
     ASSERT_VALUES(ivyc_slice(y, "..., 0"), NAN, INFINITY);
 }
+
+BACKEND_TEST(scalars_join_tensors) {
+    ivyc_tensor *c = VECTOR(1, 2), *zero = ivyc_scalar_int(0), *half = ivyc_scalar(0.5);
+    ivyc_tensor *rows = ivyc_stack(IVYC_TENSORS(zero, c, half), -1);
+    ASSERT_DTYPE(rows, IVYC_FLOAT32);
+    ASSERT_VALUES(rows, 0, 1, 0.5, 0, 2, 0.5);
+    ASSERT_VALUES(ivyc_concatenate(IVYC_TENSORS(half, rows), 0), 0.5, 0.5, 0.5, 0, 1, 0.5, 0, 2,
+                  0.5);
+    ASSERT_VALUES(ivyc_concatenate(IVYC_TENSORS(VECTOR_OF(IVYC_INT32, 3), half), -1), 3, 0.5);
+    ASSERT_VALUES(ivyc_concatenate(IVYC_TENSORS(zero, half), 0), 0, 0.5);
+}
+
+BACKEND_TEST(a_logsumexp_and_an_rms_norm_stay_in_range) {
+    ivyc_tensor *x = F32(IVYC_INTS(4, 2), -INFINITY, -INFINITY, INFINITY, 0, NAN, 0, -1e30, -1e30);
+    ASSERT_CLOSE(ivyc_logsumexp(x, IVYC_INTS(1), false), 1e-6, -INFINITY, INFINITY, NAN, -1e30);
+    x = F32(IVYC_INTS(2, 2), 1e30, -7e30, 1e-30, 7e-30);
+    ASSERT_CLOSE(ivyc_rms_norm(x, IVYC_INTS(1), IVYC_NONE, 0), 1e-6, 0.2, -1.4, 0.2, 1.4);
+}

@@ -188,3 +188,44 @@ TEST(a_large_graded_matrix_converges_on_ref) {
     ASSERT_NEAR(ivyc_reduce_sum(ivyc_square(singular_values(x)), IVYC_ALL_AXES, false), norm,
                 1e-11);
 }
+
+BACKEND_LOOP_TEST(a_log_determinant_does_not_overflow, 2) {
+    enum { SIDE = 30 };
+    ivyc_tensor *twisted = ivyc_flip(ivyc_tril(ivyc_ones(IVYC_INTS(SIDE, SIDE), IVYC_FLOAT32), 0),
+                                     IVYC_INTS(0)),
+                *sign, *size;
+    double scale = row ? 3e30 : 3e-30;
+    ASSERT_OK(ivyc_slogdet(ivyc_mul(twisted, ivyc_scalar(scale)), &sign, &size));
+    ASSERT_VALUES(sign, -1);
+    ASSERT_CLOSE(size, 1e-6, SIDE * log(scale));
+    ASSERT_OK(ivyc_slogdet(F32(IVYC_INTS(2, 2, 2), 1, 2, 2, 4, NAN, 0, 0, 1), &sign, &size));
+    ASSERT_VALUES(sign, 0, NAN);
+    ASSERT_VALUES(size, -INFINITY, NAN);
+}
+
+static ivyc_status exponential(ivyc_tensor *const *x, ivyc_tensor **y, void *user) {
+    (void)user;
+    y[0] = ivyc_matrix_exp(x[0]);
+    return IVYC_OK;
+}
+
+/* A fast turn, a matrix far from normal, a stiff one, and one that is not finite. Each squaring
+ * doubles the error. The second needs 10 by the norm of its cube, where its own norm asks for 30.
+ */
+BACKEND_LOOP_TEST(each_exponential_gets_the_squarings_that_it_needs, 2) {
+    ivyc_tensor *x = F64(IVYC_INTS(4, 2, 2), 0, -100, 100, 0, 1, 1e9, 0, -1, -200, 0, 0, -0.5,
+                         INFINITY, 0, 0, 0),
+                *y;
+    ivyc_compiled *fn = ivyc_compile_fn(exponential, NULL, 1, 1);
+    ASSERT_OK(row && !is_on_gpu() ? ivyc_call(fn, &x, &y) : exponential(&x, &y, NULL));
+    ASSERT_CLOSE(y, 0x1p10 * 0x1p-52, cos(100), -sin(100), sin(100), cos(100), exp(1),
+                 1e9 * sinh(1), 0, exp(-1), 0, 0, 0, exp(-0.5), NAN, NAN, NAN, NAN);
+    ASSERT_CLOSE(ivyc_log(ivyc_slice(y, "2, 0, 0")), 1e-14, -200);
+    ivyc_compiled_free(fn);
+}
+
+BACKEND_TEST(least_squares_gives_the_shortest_solution) {
+    ASSERT_CLOSE(
+        ivyc_lstsq(F64(IVYC_INTS(3, 2), 1, 2, 2, 4, 2, 4), VECTOR_OF(IVYC_FLOAT64, 5, 10, 10)),
+        1e-14, 1, 2);
+}

@@ -33,3 +33,9 @@ LOOP_TEST(an_update_is_composed_for_other_types, 2) {
     ASSERT_VALUES(x, row ? 3 : 42);
     ivyc_free(x);
 }
+
+TEST(a_backend_that_states_no_operations_gets_only_those_of_the_first_release) {
+    ASSERT_OK(ivyc_set_backend("narrow"));
+    ASSERT_VALUES(ivyc_atan2(VECTOR(3), VECTOR(4)), 42);
+    ASSERT_VALUES(ivyc_hypot(VECTOR(3), VECTOR(4)), 5);
+}

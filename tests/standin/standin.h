@@ -9,6 +9,7 @@
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cudnn.h>
+#include <cufft.h>
 #include <cusolverDn.h>
 #include <nvrtc.h>
 

@@ -14,7 +14,7 @@ on_standin() {
 expect 0 'stand-in 0 (not a GPU)' on_standin "$BUILD/ivyc" backends
 for function in matmul einsum linear svd qr eigh cholesky solve det conv1d conv2d conv3d \
     conv1d_transpose conv2d_transpose conv3d_transpose depthwise_conv2d avg_pool to_backend call \
-    gather_nd; do
+    gather_nd fft irfft; do
     set -- "$@" --function "$function"
 done
 expect 0 ' passed, 0 failed' on_standin "$BUILD/ivyc" verify cuda "$@"

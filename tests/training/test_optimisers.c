@@ -27,18 +27,23 @@ static ivyc_optimiser *optimiser_of_kind(int kind, const ivyc_params *params) {
         return ivyc_sgd(params, 0.1, IVYC_SGD(.momentum = 0.8, .nesterov = 1, .weight_decay = 0.2));
     case 3: return ivyc_sgd(params, 0.1, IVYC_SGD(.weight_decay = 0.2));
     case 4: return ivyc_adam(params, 0.1, NULL);
-    default: return ivyc_adamw(params, 0.1, 0.3, IVYC_ADAM(.beta1 = 0.8));
+    case 5: return ivyc_adamw(params, 0.1, 0.3, IVYC_ADAM(.beta1 = 0.8));
+    case 6: return ivyc_lars(params, 0.1, IVYC_LARS(.weight_decay = 0.2, .trust = 0.5));
+    default: return ivyc_lamb(params, 0.1, IVYC_ADAM(.beta1 = 0.8, .weight_decay = 0.3));
     }
 }
 
-/* a and b by PyTorch 2.10 in float64, after three steps and three more at half the rate. */
+/* a and b by PyTorch 2.10 in float64, after three steps and three more at half the rate. It
+ * lacks LARS and LAMB, so those rows are from the papers' formulas, written in PyTorch. */
 static const double after_six_steps[][3] = {
     {0.20240213645917213, -0.8775051819073257, 0.6786229704493103},
     {-0.785813288280974, 0.4302053605473163, 0.9086876013349136},
     {-0.5373766977236009, 0.0629341728608587, 0.8323435586333725},
     {0.17389341924092358, -0.7973993814464521, 0.6367204463277818},
     {0.5529906020952742, -1.5526848361273606, 0.7578985308151069},
-    {0.45368989467872334, -1.327915671377987, 0.8323893899661399}};
+    {0.45368989467872334, -1.327915671377987, 0.8323893899661399},
+    {0.1836251198319376, -0.7546957471535871, 0.673021354798799},
+    {0.4683467972308694, -1.3453070537676686, 0.7703994375000002}};
 
 BACKEND_LOOP_TEST(optimisers_match_pytorch_eager_and_compiled, COUNT(after_six_steps)) {
     for (int form = 0; form < 3; form++) {
@@ -232,4 +237,26 @@ TEST(the_state_is_freed_only_with_its_optimiser) {
     ASSERT_VALUES(ivyc_params_get(ivyc_optimiser_state(optimiser), "optimiser.steps"), 1);
     ivyc_optimiser_free(optimiser);
     ivyc_params_free(params);
+}
+
+BACKEND_LOOP_TEST(a_variable_of_zeros_takes_a_plain_step_under_lars_and_lamb, 2) {
+    ivyc_params *params = ivyc_params_new();
+    ivyc_tensor *w = ivyc_params_add(params, "w", VECTOR(0, 0)), *gradient = VECTOR(2, -4);
+    ivyc_optimiser *optimiser = row ? ivyc_lamb(params, 0.5, NULL) : ivyc_lars(params, 0.5, NULL);
+    ASSERT_OK(ivyc_optimiser_step(optimiser, &gradient));
+    ASSERT_CLOSE(w, 1e-6, row ? -0.5 : -1, row ? 0.5 : 2);
+    ivyc_optimiser_free(optimiser);
+    ivyc_params_free(params);
+}
+
+BACKEND_TEST(gradients_are_clipped_in_place_and_at_any_size) {
+    ivyc_tensor *grads[] = {VECTOR(3e30, 0), F64(IVYC_RANK0, -4e30)}, *norm;
+    ASSERT_OK(ivyc_clip_by_global_norm(grads, 2, 10, grads, &norm));
+    ASSERT_CLOSE(norm, 1e-6, 5e30);
+    ASSERT_CLOSE(grads[0], 1e-6, 6, 0);
+    ASSERT_DTYPE(grads[0], IVYC_FLOAT32);
+    ASSERT_CLOSE(grads[1], 1e-6, -8);
+    ASSERT_FAILS(ivyc_clip_by_global_norm(grads, 2, -1, grads, NULL), IVYC_ERROR_ARGUMENT,
+                 "max_norm");
+    ASSERT_CLOSE(grads[1], 1e-6, -8);
 }

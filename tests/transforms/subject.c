@@ -50,7 +50,7 @@ static bool all_finite(ivyc_tensor *const *xs, int count) {
 static void survey(struct subject *s) {
     const char *name = s->trial.function->name;
     s->draws = strcmp(s->trial.module, "random") == 0 || strcmp(name, "dropout") == 0 ||
-               strcmp(name, "vmap") == 0;
+               strcmp(name, "random_crop") == 0 || strcmp(name, "vmap") == 0;
     s->is_differentiable =
         s->trial.dtype == IVYC_FLOAT64 && !(s->trial.function->traits & NO_GRADIENT);
     for (int example = s->num_examples - 1; example >= 0; example--) {

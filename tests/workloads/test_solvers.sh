@@ -1,6 +1,6 @@
 #!/bin/sh
-# The programs camera_pose, copy_transformer and heat, on each CPU backend, against answers that are
-# worked out here.
+# The programs camera_pose, copy_transformer, flow and heat, on each CPU backend, against answers
+# that are worked out elsewhere.
 # shellcheck source=tests/support.sh
 . "${SOURCE:?run this through make check}/tests/support.sh"
 examples=$BUILD/examples
@@ -68,6 +68,10 @@ for backend in $BACKENDS; do
     mv output copies
     expect 0 '' awk -f copies.awk copies
 
+    # These figures are from the same scheme in NumPy, with complex transforms.
+    expect 0 'from 47.97239651 to 6.21981689' "$examples/flow" flow.ppm 20
+    expect 0 '' test "$(head -n 3 flow.ppm | xargs) $(wc -c <flow.ppm)" = 'P6 20 20 255 1213'
+
     expect 0 '80 cells' "$examples/heat"
     mv output heat
     expect 0 '' diff heat.expected heat
@@ -76,4 +80,6 @@ done
 for program in camera_pose copy_transformer heat; do
     expect 1 "no backend 'absent'" env IVYC_BACKEND=absent "$examples/$program"
 done
+expect 1 'cannot write absent/flow.ppm' "$examples/flow" absent/flow.ppm 8
+expect 2 usage "$examples/flow" flow.ppm 12x
 finish

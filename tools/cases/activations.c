@@ -8,6 +8,9 @@ OF_ONE(gelu)
 OF_ONE(silu)
 GIVES(softmax, ivyc_softmax(X(0), INT(0)))
 GIVES(log_softmax, ivyc_log_softmax(X(0), INT(0)))
+GIVES(elu, ivyc_elu(X(0), REAL(0)))
+OF_ONE(hardswish)
+OF_ONE(mish)
 
 /* clang-format off */
 #define WIDE "|x[19]:-30:30"
@@ -23,6 +26,9 @@ const struct function activation_functions[] = {
     {NAMED(silu), COMPUTING, 0, ONE_OPERAND("") WIDE},
     {NAMED(softmax), COMPUTING, 0, ALONG_AN_AXIS},
     {NAMED(log_softmax), COMPUTING, 0, ALONG_AN_AXIS},
+    {NAMED(elu), FLOATS | TYPE(INT32), 0, "x[D] 1", "x[] 1|x[67] 0.5|e[16] 1|t[5] 2"},
+    {NAMED(hardswish), FLOATS | TYPE(INT32), 0, "x[D]", "x[]|x[67]:-5:5|e[16]"},
+    {NAMED(mish), FLOATS | TYPE(INT32), 0, "x[D]", "x[]|x[67]|e[13]" WIDE},
     {0},
 };
 /* clang-format on */

@@ -47,7 +47,8 @@ extern const struct module modules[];
 
 extern const struct function general_functions[], math_functions[], logic_functions[],
     reduction_functions[], linalg_functions[], image_functions[], layer_functions[],
-    activation_functions[], gradient_functions[], random_functions[], transform_functions[];
+    activation_functions[], gradient_functions[], random_functions[], transform_functions[],
+    geometry_functions[], fft_functions[];
 
 /* For the files that list functions: an adapter, named call_NAME, for one tensor or a status. */
 #define GIVES(name, expression)                                                                    \

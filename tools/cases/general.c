@@ -108,6 +108,11 @@ GIVES(einsum, ivyc_einsum(a->text, a->tensors, a->num_tensors))
 GIVES(gather, ivyc_gather(X(0), X(1), INT(0)))
 OF_TWO(gather_flat)
 GIVES(scatter_flat, ivyc_scatter_flat(X(0), X(1), INT(0), (ivyc_combine)INT(1)))
+GIVES(pad, ivyc_pad(X(0), LIST(0), (ivyc_pad_mode)INT(0)))
+GIVES(take_along_axis, ivyc_take_along_axis(X(0), X(1), INT(0)))
+GIVES(scatter_into, ivyc_scatter_into(X(0), X(1), X(2), (ivyc_combine)INT(0)))
+GIVES(searchsorted, ivyc_searchsorted(X(0), X(1), INT(0)))
+GIVES(interp, ivyc_interp(X(0), X(1), X(2)))
 
 /* clang-format off */
 #define SCANS "x[] 0|x[7] 0|x[2,3,4] 1|x[2,3,4] -1|x[2,0] 1|t[3,5] 1|e[8,2] 1"
@@ -158,7 +163,7 @@ const struct function general_functions[] = {
      "x[4,67] x[2,67] i[]:0:3 0|x[3] x[3] i[]:0:1 0|x[4] x[0] i[]:0:5 0|x[3,0] x[2,0] i[]:0:2 0"},
     {NAMED(concatenate), STORED, EXACT, "2*x[D] 0",
      "x[2] x[3] 0|x[2,1] x[2,0] x[2,3] -1|x[1,2,3] x[2,2,3] 0|x[0,2] x[0,1] 1|9*x[2,1] 1"},
-    {NAMED(stack), STORED, EXACT, "2*x[D] 0", "3*x[] 0|2*x[2,3] 1|3*x[2,11] -1|2*x[0] 0"},
+    {NAMED(stack), STORED, EXACT, "2*x[D] 0", "3*x[] 0|2*x[2,3] 1|3*x[2,11] -1|2*x[0] 0|x[2,3] n:1 x[2,3] -1"},
     {NAMED(unstack), STORED, EXACT, "x[1,D] 0 1", "x[3] 0 3|x[2,3,4] -2 3|x[2,0] 0 2"},
     {NAMED(zero_pad), STORED, EXACT, "x[D] (1,1)", "x[2,3] (0,1,2,0)|x[0] (1,1)|x[] ()"},
     {NAMED(constant_pad), STORED, EXACT, "x[D] s:1 (1,1)", "x[2,3] n:1 (0,1,2,0)|x[2] x[] (1,2)"},
@@ -216,6 +221,17 @@ const struct function general_functions[] = {
     {NAMED(scatter_flat), COMPUTING, 0, "i[D]:0:D x[D] D 0",
      "i[9]:-4:4 x[9] 5 0|i[9]:0:4 x[9] 5 1|i[2,4]:0:4 x[4] 5 2|i[9]:0:4 x[9] 5 3|i[0] x[0] 2 0|"
      "i[16]:0:6 e[16] 6 1|i[16]:0:6 e[16] 6 2"},
+    {NAMED(pad), FLOATS | TYPE(UINT8) | TYPE(FLOAT16), EXACT, "x[R,R] (2,2,2,2) 0",
+     "x[3,4] (2,1,0,3) 0|x[3,1] (1,4,2,0) 1|x[3,4] (0,2,3,1) 2|x[1,3] (1,0,7,5) 0|x[0,2] (0,0,5,2) 2"},
+    {NAMED(take_along_axis), FLOATS | TYPE(UINT8) | TYPE(FLOAT16), EXACT, "x[R,R] i[R,R]:0:R 1",
+     "x[5] i[7]:-5:5 0|x[2,3,4] i[2,5,4]:-3:3 -2|x[1,3,4] i[2,1,2]:0:4 2|x[2,3] i[2,0] 1"},
+    {NAMED(scatter_into), FLOATS | TYPE(INT32) | TYPE(BOOL), 0, "x[D] i[R,1]:0:D x[R] 0",
+     "x[4,3] i[6,1]:-3:3 x[6,3] 0|x[4,3] i[2,5,2]:0:3 x[5] 1|x[5] i[4,1]:0:4 n:1 2|"
+     "x[5,2] i[7,1]:-4:4 x[7,2] 3|x[3] i[0,1] x[0] 3"},
+    {NAMED(searchsorted), NUMBERS, EXACT | NO_GRADIENT, "a[R] x[D] 0",
+     "a[11] x[3,7] 0|a[2,9] x[3,1,4] 1|a[5] e[16] 0|a[6]:-1:3 t[9] 1|a[0] x[2] 0"},
+    {NAMED(interp), FLOATS, 0, "x[D] a[R] x[R]",
+     "x[3,5]:-3:3 a[6] x[6]|x[4] a[2,5] x[5]|x[3] a[1] x[1]|x[0] a[2] x[2]"},
     {0},
 };
 /* clang-format on */

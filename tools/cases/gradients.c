@@ -21,6 +21,9 @@ GIVES_SEVERAL(gradient_descent_update, 0,
 GIVES_SEVERAL(adam_update, 0,
               ivyc_adam_update(&X(0), &X(1), &X(2), &X(3), 1, X(4), X(5),
                                IVYC_ADAM(.weight_decay = REAL(0))))
+GIVES_SEVERAL(clip_by_global_norm, a->num_tensors + 1,
+              ivyc_clip_by_global_norm(a->tensors, a->num_tensors, REAL(0), results,
+                                       &results[a->num_tensors]))
 
 /* clang-format off */
 const struct function gradient_functions[] = {
@@ -36,6 +39,7 @@ const struct function gradient_functions[] = {
      "s:0.1 v[67] x[67]|x[] v[2,3] v[] x[2,3] x[]|s:0.1 v[0] x[0]"},
     {NAMED(adam_update), FLOATS, NO_GRADIENT, "v[D] x[D] v[D] v[D]:0:1 v[]:0:0 s:0.001",
      "v[67] x[67] v[67] v[67]:0:1 v[]:4:4 s:0.01|v[2,3] x[2,3] v[2,3]:0:0 v[2,3]:0:0 v[1]:0:0 x[] 0.1"},
+    {NAMED(clip_by_global_norm), FLOATS, 0, "2*x[D] 1", "x[2,3] x[] x[0] 1|x[4] x[2] 50"},
     {0},
 };
 /* clang-format on */

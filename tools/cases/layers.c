@@ -38,6 +38,8 @@ GIVES(scaled_dot_product_attention,
           IVYC_ATTENTION(.causal = INT(0), .scale = a->num_numbers > 1 ? REAL(1) : NAN)))
 GIVES(cross_entropy, ivyc_cross_entropy(X(0), X(1), (ivyc_loss_reduction)INT(0)))
 GIVES(binary_cross_entropy, ivyc_binary_cross_entropy(X(0), X(1), (ivyc_loss_reduction)INT(0)))
+GIVES(rms_norm, ivyc_rms_norm(X(0), LIST(0), X(1), REAL(0)))
+GIVES(group_norm, ivyc_group_norm(X(0), INT(0), X(1), X(2), REAL(1)))
 
 /* clang-format off */
 #define CONV1D "x[D,2,1] x[2,1,1] 1", \
@@ -85,6 +87,10 @@ const struct function layer_functions[] = {
      "x[4,3] i[4]:0:3|x[2,3,5] i[2,3]:0:5 2|x[5] i[]:0:5 1|x[4,3] x[4,3]:0:1|x[0,3] i[0] 1"},
     {NAMED(binary_cross_entropy), FLOATS, 0, "x[D] x[D]:0:1",
      "x[2,5] x[2,5]:0:1|x[9]:-30:30 b[9] 2|t[5] x[5]:0:1 1|x[] s:1"},
+    {NAMED(rms_norm), FLOATS, 0, "x[R,R] (-1) x[R] 1e-5",
+     "x[2,5] (-1) x[5] 1e-5|x[2,3,4] (0,2) none 0.1|x[0,3] (1) x[3] 1e-5"},
+    {NAMED(group_norm), FLOATS, 0, "x[R,R,8] 2 x[8] x[8] 1e-5",
+     "x[2,3,2,6] 3 x[6] x[6] 1e-5|x[3,4] 1 none none 0.1|x[0,2,4] 2 x[4] none 1e-5"},
     {0},
 };
 /* clang-format on */

@@ -18,6 +18,14 @@ OF_ONE(vector_to_skew_symmetric_matrix)
     kind "[D,2,2]", kind "[1,1]|" kind "[3,2,2]|" kind "[2,1,3,3]|" kind "[9,9]|" kind             \
                          "[0,3,3]|" kind "[2,0,0]"
 #define ANY_SHAPE SQUARE("w") "|w[2,5,3]|w[2,3,5]|w[4,1]|w[1,4]|w[3,0]|w[0,3]|w[11,4]|w[2,10]"
+GIVES(solve_triangular, ivyc_solve_triangular(X(0), X(1), INT(0)))
+OF_TWO(cholesky_solve)
+OF_TWO(lstsq)
+GIVES_SEVERAL(slogdet, 2, ivyc_slogdet(X(0), &results[0], &results[1]))
+OF_ONE(matrix_exp)
+GIVES(diagonal, ivyc_diagonal(X(0), INT(0)))
+GIVES(diag, ivyc_diag(X(0), INT(0)))
+OF_ONE(trace)
 
 /* The orders 1e300 and 2e300 are IVYC_FROBENIUS and IVYC_NUCLEAR. */
 /* clang-format off */
@@ -43,6 +51,15 @@ const struct function linalg_functions[] = {
      "|x[2,3,4] -1 (1,2) 0|x[2,3,4] inf (-2,-1) 1|x[3,4] -inf (0,1) 0|w[2,3,4] 2 (1,2) 0"
      "|w[3,2,2] -2 (2,1) 1|w[4,3] 2e300 (0,1) 0"},
     {NAMED(vector_to_skew_symmetric_matrix), NUMBERS, EXACT, "x[D,3]", "x[3]|x[2,4,3]|x[0,3]"},
+    {NAMED(solve_triangular), FLOATS, 0, "p[D,2,2] x[D,2,2] 1",
+     "p[3,3] x[3] 1|p[2,1,3,3] x[2,3,2] 0|p[13,13] x[13,2] 1|p[13,13] x[13] 0|p[0,0] x[0,2] 1"},
+    {NAMED(cholesky_solve), FLOATS, 0, "x[D,2,2] p[D,2,2]", "x[3] p[2,3,3]|x[2,9,2] p[9,9]"},
+    {NAMED(lstsq), FLOATS, 0, "w[D,3,2] x[D,3,1]", "w[2,5,3] x[5]|w[2,4] x[3,2,2]|w[0,3] x[0]"},
+    {NAMED(slogdet), FLOATS, 0, "w[D,2,2]", "w[3,2,2]|w[9,9]|w[2,0,0]"},
+    {NAMED(matrix_exp), FLOATS, 0, "x[D,2,2]", "x[3,2,2]|x[5,5]:-1:1|x[2,0,0]"},
+    {NAMED(diagonal), FLOATS | TYPE(INT32), EXACT, "x[R,R] 0", "x[2,3,4] 1|x[4,3] -2|x[2,2] 5"},
+    {NAMED(diag), FLOATS | TYPE(INT32), EXACT, "x[R] 0", "x[3] 0|x[2,2] -1|x[0] 2"},
+    {NAMED(trace), FLOATS | TYPE(INT32), 0, "x[D,2,2]", "x[2,3,4]|x[0,0]"},
     {0},
 };
 /* clang-format on */

@@ -12,6 +12,7 @@ OF_ONE(logical_not)
 OF_ONE(isnan)
 OF_ONE(isfinite)
 GIVES(allclose, ivyc_allclose(X(0), X(1), REAL(0), REAL(1)))
+OF_ONE(isinf)
 
 /* clang-format off */
 const struct function logic_functions[] = {
@@ -29,6 +30,7 @@ const struct function logic_functions[] = {
     {NAMED(allclose), COMPUTING, EXACT, "x[D] x[D] 1e-5 1e-8",
      "x[2,3] x[3] 0 20|x[2,3] x[3] 0.1 0|x[4]:1:2 x[4]:1:2 1 0|e[15] e[15] 0 0|e[16] e[16] 1 1|"
      "x[0] x[0] 0 0"},
+    {NAMED(isinf), COMPUTING, EXACT, "x[D]", "x[0,3]|e[2,37]"},
     {0},
 };
 /* clang-format on */

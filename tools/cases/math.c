@@ -28,8 +28,18 @@ OF_ONE(tanh)
 OF_ONE(asinh)
 OF_ONE(acosh)
 OF_ONE(atanh)
+OF_ONE(log2)
+OF_TWO(hypot)
+OF_TWO(bitwise_and)
+OF_TWO(bitwise_or)
+OF_TWO(bitwise_xor)
+OF_ONE(bitwise_not)
+OF_TWO(shift_left)
+OF_TWO(shift_right)
 
 /* clang-format off */
+#define BITS "i[D]:-99:99 i[D]:0:9", "x[67] x[67]|x[2,1,5] x[3,1]|x[5] n:2|e[16,1] e[16]"
+
 const struct function math_functions[] = {
     {NAMED(add), COMPUTING, EXACT, TWO_OPERANDS("")},
     {NAMED(sub), NUMBERS, EXACT, TWO_OPERANDS("")},
@@ -59,6 +69,14 @@ const struct function math_functions[] = {
     {NAMED(asinh), COMPUTING, 0, ONE_OPERAND("")},
     {NAMED(acosh), COMPUTING, 0, ONE_OPERAND(":1.1:9")},
     {NAMED(atanh), COMPUTING, 0, ONE_OPERAND(":-0.9:0.9")},
+    {NAMED(log2), COMPUTING, 0, ONE_OPERAND(":0.1:9")},
+    {NAMED(hypot), FLOATS | TYPE(INT32), 0, TWO_OPERANDS("")},
+    {NAMED(bitwise_and), INTEGERS | TYPE(BOOL), EXACT, BITS},
+    {NAMED(bitwise_or), INTEGERS | TYPE(BOOL), EXACT, BITS},
+    {NAMED(bitwise_xor), INTEGERS | TYPE(BOOL), EXACT, BITS},
+    {NAMED(bitwise_not), INTEGERS | TYPE(BOOL), EXACT, "i[D]:-99:99", "x[67]|x[0,3]|e[16]"},
+    {NAMED(shift_left), INTEGERS, EXACT, BITS "|x[70]:1:99 x[70]:0:70"},
+    {NAMED(shift_right), INTEGERS, EXACT, BITS "|x[70]:1:99 x[70]:0:70"},
     {0},
 };
 /* clang-format on */

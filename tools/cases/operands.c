@@ -35,10 +35,31 @@ static double matrix_value(const struct operand *operand, int64_t index) {
     return large ? value / 4 + 2 + (double)column : value;
 }
 
+/* An entry of the matrix of a quaternion, which keeps its digits in float64. */
+static double rotation_value(const struct operand *operand, int64_t index) {
+    int64_t columns = operand->shape.values[operand->shape.count - 1],
+            rows = operand->shape.values[operand->shape.count - 2];
+    int64_t j = index % columns, i = index / columns % rows, first = index - i * columns - j;
+    if (i == 3) return j == 3;
+    if (j == 3) return 4 * fixed_fraction(operand->place, index) - 2;
+    double q[4], square = 0;
+    for (int k = 0; k < 4; k++) {
+        q[k] = 2 * fixed_fraction(operand->place + 100, first + k) - 1;
+        square += q[k] * q[k];
+    }
+    if (i == j) return 2 * (q[i] * q[i] + q[3] * q[3]) / square - 1;
+    return 2 * (q[i] * q[j] + (j == (i + 1) % 3 ? -q[3] : q[3]) * q[3 - i - j]) / square;
+}
+
 static double value_at(const struct operand *operand, ivyc_dtype dtype, int64_t index) {
     double fraction = fixed_fraction(operand->place, index);
     if (operand->kind == 'e') return edge_value(index);
     if (operand->kind == 'w' || operand->kind == 'p') return (float)matrix_value(operand, index);
+    if (operand->kind == 'r') return rotation_value(operand, index);
+    if (operand->kind == 'a') {
+        int64_t length = operand->shape.values[operand->shape.count - 1];
+        fraction = ((double)(index % length) + fraction / 2) / (double)length;
+    }
     if (dtype == IVYC_BOOL) return fraction < 0.6;
     if (operand->kind == 't') return floor(4 * fraction) - is_signed(dtype);
     double reach = is_float(dtype) ? 2 : 8;
@@ -72,7 +93,7 @@ static ivyc_tensor *laid_out(ivyc_tensor *x, const struct operand *operand, enum
     if (layout == STRIDED)
         return ivyc_transpose(embedded(ivyc_transpose(x, IVYC_ALL_AXES), 2, "..., -2::-2"),
                               IVYC_ALL_AXES);
-    bool matrix = operand->kind == 'w' || operand->kind == 'p';
+    bool matrix = operand->kind == 'w' || operand->kind == 'p' || operand->kind == 'r';
     return matrix && rank == 2 ? x : ivyc_broadcast_to(ivyc_slice(x, ":1"), operand->shape);
 }
 

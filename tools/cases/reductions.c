@@ -10,6 +10,7 @@ REDUCTION(reduce_all)
 REDUCTION(reduce_any)
 GIVES(reduce_var, ivyc_reduce_var(X(0), LIST(0), INT(0), INT(1)))
 GIVES(reduce_std, ivyc_reduce_std(X(0), LIST(0), INT(0), INT(1)))
+GIVES(logsumexp, ivyc_logsumexp(X(0), LIST(0), INT(0)))
 
 /* clang-format off */
 /* The axes, keepdims, and the correction, which is 0 unless given. */
@@ -28,6 +29,8 @@ const struct function reduction_functions[] = {
     {NAMED(reduce_max), COMPUTING, 0, "x[D] all 0", AXES},
     {NAMED(reduce_all), COMPUTING, EXACT, "b[D] all 0", AXES EMPTY_AXIS},
     {NAMED(reduce_any), COMPUTING, EXACT, "b[D] all 0", AXES EMPTY_AXIS},
+    {NAMED(logsumexp), FLOATS | TYPE(INT32), 0, "x[D] all 0",
+     "x[] all 0|x[2,3,4] (0,2) 1|x[2,35] (-1) 0|x[2,4]:800:803 (1) 0|x[2,0] (1) 0"},
     {0},
 };
 /* clang-format on */

@@ -157,10 +157,16 @@ static struct scaled_product times(struct scaled_product product, double factor)
     return (struct scaled_product){fraction, product.exponent + of_product + of_factor};
 }
 
+/* With two outputs, it gives the sign and the logarithm. */
 static enum fault give_det(const struct batch *batch, enum lu_outcome outcome,
                            struct scaled_product det) {
-    double value = det.exponent ? scalbln(det.fraction, det.exponent) : det.fraction;
-    put(&batch->out[0], 0, 0, outcome == FACTORED ? value : outcome == ZERO_PIVOT ? 0 : NAN);
+    double fraction = outcome == FACTORED ? det.fraction : outcome == ZERO_PIVOT ? 0 : NAN;
+    if (batch->outputs == 1) {
+        put(&batch->out[0], 0, 0, det.exponent ? scalbln(fraction, det.exponent) : fraction);
+    } else {
+        put(&batch->out[0], 0, 0, fraction > 0 ? 1 : fraction < 0 ? -1 : fraction);
+        put(&batch->out[1], 0, 0, log(fabs(fraction)) + M_LN2 * (double)det.exponent);
+    }
     return NO_FAULT;
 }
 
@@ -182,14 +188,18 @@ static enum fault det_by_lapack(struct batch *batch) {
     return give_det(batch, outcome, det);
 }
 
-SLOT(openblas_det) {
+static ivyc_status find_determinants(const ivyc_view *const *in, const ivyc_view *const *out,
+                                     int outputs) {
     struct batch batch;
-    batch_begin(&batch, in, 1, out, 1);
+    batch_begin(&batch, in, 1, out, outputs);
     if (batch.in[0].rows <= LARGEST_SMALL) return batch_run(&batch, det_small);
     if (!fits_lapack(&batch.in[0])) return IVYC_ERROR_UNSUPPORTED;
     prepare_getrf(&batch);
     return batch_run(&batch, det_by_lapack);
 }
+
+SLOT(openblas_det) { return find_determinants(in, out, 1); }
+SLOT(openblas_slogdet) { return find_determinants(in, out, 2); }
 
 static bool is_cholesky_pivot(double x) { return x > 0 && isfinite(x); }
 

@@ -26,11 +26,12 @@
     X(u8, UINT8, uint8_t, unsigned, , whole, __VA_ARGS__)                                          \
     X(i32, INT32, int32_t, uint32_t, , whole, __VA_ARGS__)                                         \
     X(i64, INT64, int64_t, uint64_t, , whole, __VA_ARGS__)
-#define TYPES_LOGICAL(X, real, whole, ...) X(b8, BOOL, uint8_t, unsigned, !!, whole, __VA_ARGS__)
+#define BOOLS(X, real, whole, ...) X(b8, BOOL, uint8_t, unsigned, !!, whole, __VA_ARGS__)
 #define TYPES_REAL FLOATS
 #define TYPES_ACTIVATION FLOATS
 #define TYPES_NUMERIC(...) FLOATS(__VA_ARGS__) INTEGERS(__VA_ARGS__)
-#define TYPES_ANY(...) TYPES_NUMERIC(__VA_ARGS__) TYPES_LOGICAL(__VA_ARGS__)
+#define TYPES_LOGICAL(...) INTEGERS(__VA_ARGS__) BOOLS(__VA_ARGS__)
+#define TYPES_ANY(...) TYPES_NUMERIC(__VA_ARGS__) BOOLS(__VA_ARGS__)
 #define TYPES_TEST TYPES_ANY
 #define TYPES_SELECT TYPES_ANY
 

@@ -17,7 +17,7 @@
 OF_ONE(exp) OF_ONE(expm1) OF_ONE(log) OF_ONE(log1p) OF_ONE(erf) OF_ONE(erfc)
 OF_ONE(sin) OF_ONE(cos) OF_ONE(tan) OF_ONE(asin) OF_ONE(acos) OF_ONE(atan)
 OF_ONE(sinh) OF_ONE(cosh) OF_ONE(tanh) OF_ONE(asinh) OF_ONE(acosh) OF_ONE(atanh)
-OF_TWO(pow) OF_TWO(atan2)
+OF_ONE(log2) OF_TWO(pow) OF_TWO(atan2) OF_TWO(hypot)
 /* clang-format on */
 #endif
 

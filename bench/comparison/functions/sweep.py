@@ -3,6 +3,8 @@
 import math
 import re
 
+from ..catalogue import CONVERSIONS
+from .geometry import GEOMETRY
 from .work import Agreement, Form, Peers, Work, peers, spatial
 
 DIMS = (100, 10_000, 1_000_000)
@@ -10,7 +12,7 @@ DIMS = (100, 10_000, 1_000_000)
 # These make views or handles, move data between owners, or compile.
 COMPUTE_NOTHING = """array to_host scalar scalar_int item to_backend constant reshape contiguous
     transpose swapaxes expand_dims squeeze broadcast_to flip slice unstack split meshgrid variable
-    stop_gradient assign seed compile_fn call"""
+    stop_gradient assign seed compile_fn call diagonal"""
 
 SIGNS, RANDOM = Agreement.MAGNITUDES, Agreement.MOMENTS
 
@@ -48,6 +50,14 @@ _ELEMENTWISE = {
     **_operators(add="+", sub="-", mul="*", div="/", floor_div="//", pow="**", floormod="%"),
     **_operators(equal="==", not_equal="!=", less="<", less_equal="<="),
     **_operators(greater=">", greater_equal=">="),
+    **_alike("log2 isinf", "(x)"),
+    **_alike("hypot", "(x, y)"),
+    **_operators(bitwise_and="&", bitwise_or="|", bitwise_xor="^"),
+    **_operators(shift_left="<<", shift_right=">>"),
+    "bitwise_not": _both("~x"),
+    "elu": peers("np.where(x > 0, x, np.expm1(x))", "F.elu(x)"),
+    "hardswish": peers("x * (x + 3).clip(0, 6) / 6", "F.hardswish(x)"),
+    "mish": peers("", "F.mish(x)"),
     "neg": _both("-x"),
     "clip": peers("x.clip(-1, 1)", "x.clamp(-1, 1)"),
     "where": peers("np.where(x, y, z)", "torch.where(x, y, z)"),
@@ -101,6 +111,11 @@ _GENERAL = {
     **_alike("einsum", "('ij,j->i', x, y)"),
     "gather": peers("x.take(y)", ("x[y]", "x.index_select(0, y)")),
     "gather_flat": peers("x.take(y)", "x.take(y)"),
+    "take_along_axis": peers("np.take_along_axis(x, y, 1)", "x.gather(1, y)"),
+    "scatter_into": peers("np.add.at(c := x.copy(), y[:, 0], z) or c", "x.index_add(0, y[:, 0], z)"),
+    "pad": peers("np.pad(x, 2, 'reflect')", "F.pad(x[None], (2, 2, 2, 2), 'reflect')"),
+    **_alike("searchsorted", "(x, y)"),
+    "interp": peers("np.interp(x, y, z)", ""),
     "gather_nd": _both("x[y[:, 0]]"),
     "scatter_flat": peers("np.bincount(x, y, D)", "torch.zeros(D).index_add_(0, x, y)"),
     "scatter_nd": peers("np.bincount(x[:, 0], y, D)", "torch.zeros(D).index_add_(0, x[:, 0], y)"),
@@ -113,6 +128,7 @@ _REDUCTIONS = {
     },
     "reduce_var": peers("x.var()", "x.var(correction=0)"),
     "reduce_std": peers("x.std()", "x.std(correction=0)"),
+    "logsumexp": peers("(m := x.max()) + np.log(np.exp(x - m).sum())", "x.logsumexp(0)"),
     "softmax": peers("(e := np.exp(x - x.max())) / e.sum()", "x.softmax(0)"),
     "log_softmax": peers("(s := x - x.max()) - np.log(np.exp(s).sum())", "x.log_softmax(0)"),
 }
@@ -124,6 +140,11 @@ _LINALG = {
     },
     **_alike("linalg.cholesky linalg.inv linalg.pinv linalg.det", "(x)"),
     **_alike("linalg.solve", "(x, y)"),
+    **_alike("linalg.slogdet", "(x)"),
+    **_alike("diag", "(x)"),
+    "solve_triangular": peers("", "torch.linalg.solve_triangular(x, y, upper=False)"),
+    "lstsq": peers("", "torch.linalg.lstsq(x, y).solution"),
+    "trace": peers("np.linalg.trace(x)", "x.diagonal(0, 1, 2).sum(1)"),
     "norm": peers("np.linalg.norm(x, axis=(-2, -1))", "torch.linalg.matrix_norm(x)"),
     "vector_to_skew_symmetric_matrix": peers(
         Form(
@@ -170,6 +191,14 @@ _IMAGE = {
         ),
         "",
     ),
+    "random_crop": peers(
+        Form(
+            "view(x, (2, 2), (1, 2))[np.arange(D), rng.integers(0, 2, D), rng.integers(0, 2, D)]",
+            "view = np.lib.stride_tricks.sliding_window_view",
+        ),
+        "",
+        RANDOM,
+    ),
     "resize": peers(
         "",
         Form("F.interpolate(x, (64, 64), mode='bilinear')", "x = x[None, None, ..., 0]", "r[0, 0]"),
@@ -197,6 +226,12 @@ _LAYERS = {
     "layer_norm": peers(
         "(x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5) * y + z",
         "F.layer_norm(x, (R,), y, z)",
+    ),
+    "rms_norm": peers(
+        "x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-5) * y", "F.rms_norm(x, (R,), y, 1e-5)"
+    ),
+    "group_norm": peers(
+        "", Form("F.group_norm(x, 2, y, z)", "x = x.mT.contiguous()", "r.mT")
     ),
     "batch_norm": peers("", Form("F.batch_norm(x, y, z, u, v, True)", "x = x.view(-1, R)")),
     "dropout": peers(
@@ -228,6 +263,10 @@ _GRADIENTS = {
     "execute_with_gradients": peers(
         "", Form("(v := (x * x)[0]), *torch.autograd.grad(v, x)", "x.requires_grad_()")
     ),
+    "clip_by_global_norm": peers(
+        "x * (s := 1 / max(1, np.sqrt(x @ x + y @ y))), y * s",
+        "x * (s := 1 / torch.hypot(x.norm(), y.norm()).clamp(min=1)), y * s",
+    ),
     "gradient_descent_update": peers(
         Form("y.__isub__(0.01 * z)", result="0.01, y"),
         Form("y.sub_(z, alpha=0.01)", result="0.01, y"),
@@ -244,6 +283,31 @@ _GRADIENTS = {
             for fused in (False, True)
         ),
     ),
+}
+
+_AS_COMPLEX = {"np": "{0} = {0}.view(np.complex64)[..., 0]", "torch": "{0} = torch.view_as_complex({0})"}
+
+
+def _on_complex(call: str, operands: str = "x", gives_complex: bool = True) -> Peers:
+    """`call` names the peer as {peer}."""
+    forms = [
+        Form(
+            call.format(peer=peer),
+            "\n".join(conversion.format(name) for name in operands),
+            f"{peer}.stack((r.real, r.imag), -1)" if gives_complex else "r",
+        )
+        for peer, conversion in _AS_COMPLEX.items()
+    ]
+    return peers(forms[0], forms[1])
+
+
+_FOURIER = {
+    "fft": _on_complex("{peer}.fft.fft2(x)"),
+    "ifft": _on_complex("{peer}.fft.ifft(x)"),
+    "rfft": _on_complex("{peer}.fft.rfft2(x)", ""),
+    "irfft": _on_complex("{peer}.fft.irfft2(x, (R, R))", gives_complex=False),
+    "fft_frequencies": peers("np.fft.fftfreq(D, 0.5)", "torch.fft.fftfreq(D, 0.5)"),
+    "complex_mul": _on_complex("x * y", "xy"),
 }
 
 _RANDOM = {
@@ -321,6 +385,8 @@ FORMS = {
         _GRADIENTS,
         _RANDOM,
         _TRANSFORMS,
+        _FOURIER,
+        GEOMETRY,
     )
     for name, forms in table.items()
 }
@@ -337,7 +403,8 @@ def sweep_work(functions: dict[str, str], dims: list[int]) -> list[Work]:
     listed = []
     for dim in dims:
         for name, text in functions.items():
-            if name not in COMPUTE_NOTHING.split():
+            # The conversions of rotations are workloads of their own.
+            if name not in COMPUTE_NOTHING.split() + CONVERSIONS.split():
                 arguments = re.sub(r"\bR\b", str(math.isqrt(dim)), re.sub(r"\bD\b", str(dim), text))
                 forms = FORMS.get(name) or _namesake(name, text)
                 listed.append(Work(name, f"DIM {dim}", name, arguments, forms, dim=dim))

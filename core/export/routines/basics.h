@@ -6,6 +6,10 @@
 #define RESTRICT
 #endif
 
+#define INLINE static inline
+
+#define GLOBAL
+
 /* The workspace holds values of one type after another. Within one function, clang may reorder
  * accesses of different types. */
 #if defined(__clang__)

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 
 # In the order of ivyc_dtype, which starts at 1.
 TYPES = ["bool", "uint8", "int32", "int64", "float32", "float64", "float16", "bfloat16"]
@@ -54,12 +55,26 @@ def matrix_values(kind, shape, place):
     return np.where(large, value / 4 + 2 + column, value).astype(np.float32)
 
 
+def rotation_values(shape, place):
+    rows, columns = shape[-2:]
+    index = np.arange(math.prod(shape)).reshape(-1, rows, columns)
+    q = 2 * fixed_fractions(place + 100, index[:, :1, 0] + np.arange(4)) - 1
+    values = 4 * fixed_fractions(place, index) - 2
+    values[:, :3, :3] = Rotation.from_quat(q).as_matrix()
+    values[:, 3:] = np.eye(4)[3, :columns]
+    return values
+
+
 def operand(kind, shape, bounds, place, dtype):
     dtype = {"i": "int64", "b": "bool", "f": "float32"}.get(kind, dtype)
     count = math.prod(shape)
     fraction = fixed_fractions(place, np.arange(count))
     floating, unsigned = "float" in dtype, dtype.startswith("u")
-    if kind == "e":
+    if kind == "a" and count:
+        fraction = (np.arange(count) % shape[-1] + fraction / 2) / shape[-1]
+    if kind == "r":
+        values = rotation_values(shape, place)
+    elif kind == "e":
         values = np.resize(EDGES, count)
     elif kind in "wp":
         values = matrix_values(kind, shape, place)

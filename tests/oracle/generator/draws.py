@@ -44,10 +44,10 @@ def uniform(low, high, shape, dtype):
     return np.minimum(least + u * kind(high - low), top).reshape(shape)
 
 
-def integers(low, high, shape):
+def integers(low, high, shape, first=0):
     bits = 64 if high - low <= 2**24 and low >= -(2**31) and high < 2**31 else 128
-    values = [low + (f * (high - low) >> bits) for f in fields(math.prod(shape), bits)]
-    return np.array(values, np.int64).reshape(shape)
+    values = [low + (f * (high - low) >> bits) for f in fields(first + math.prod(shape), bits)]
+    return np.array(values[first:], np.int64).reshape(shape)
 
 
 def random_normal(a):
@@ -81,7 +81,19 @@ def dropout(a, x):
     return x * kept / (1 - rate if rate < 1 else 1)
 
 
+def random_crop(a):
+    (height, width), (*batch, rows, columns, channels) = a.n[:2], a.x[0].shape
+    images = a.x[0].reshape(-1, rows, columns, channels)
+    tops = integers(0, rows - height + 1, [len(images)])
+    # Each draw starts a block, which holds two of these.
+    lefts = integers(0, columns - width + 1, [len(images)], len(images) + len(images) % 2)
+    windows = [x[i : i + height, j : j + width] for x, i, j in zip(images, tops, lefts)]
+    result = torch.stack(windows) if windows else images[:, :height, :width]
+    return result.reshape(*batch, height, width, channels)
+
+
 DEFINITIONS = {
+    "random_crop": random_crop,
     "seed": lambda a: [],
     "random_uniform": lambda a: torch.tensor(uniform(*a.n[:2], a.lists[0], a.dtype)),
     "random_normal": random_normal,

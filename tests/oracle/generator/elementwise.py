@@ -3,6 +3,7 @@
 import math
 from itertools import accumulate
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from promotion import promoted, real, without_bool
@@ -103,6 +104,17 @@ def namesake(name):
     return definition
 
 
+def hypot(_, x, y):
+    # At the origin PyTorch's gradient is NaN, and ours 0.
+    origin = (x == 0) & (y == 0)
+    return torch.where(origin, 0, torch.hypot(torch.where(origin, 1, x), y))
+
+
+def shift(function):
+    # PyTorch's vector code and its scalar code differ for a count that is out of range.
+    return promoted(lambda _, x, y: torch.tensor(function(x.numpy(), y.numpy())))
+
+
 DEFINITIONS = {
     **{name: rounding(getattr(torch, name)) for name in ("round", "floor", "ceil", "abs")},
     "equal": promoted(plain(torch.eq)),
@@ -128,4 +140,9 @@ DEFINITIONS = {
     "gelu": real(gelu),
     "softmax": real(lambda a, x: x.softmax(a.n[0])),
     "log_softmax": real(lambda a, x: x.log_softmax(a.n[0])),
+    "hypot": real(hypot),
+    "shift_left": shift(np.left_shift),
+    "shift_right": shift(np.right_shift),
+    "elu": real(lambda a, x: F.elu(x, a.n[0])),
+    "logsumexp": real(over_axes(torch.logsumexp)),
 }

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 from arguments import CARRIED, TYPES, cast
-from promotion import common_type, converted, promoted, without_bool
+from promotion import common_type, converted, promoted, real, without_bool
 
 
 def places_in(shape):
@@ -129,6 +129,56 @@ def first(a):
     return a.x[0]
 
 
+def stack(a):
+    xs = [x if torch.is_tensor(x) else torch.ones_like(a.x[0]) * x for x in a.x]
+    return torch.stack([x.to(a.x[0].dtype) for x in xs], a.n[0])
+
+
+def pad(a):
+    places = places_in(a.x[0].shape)
+    mode = ("reflect", "edge", "wrap")[a.n[0]]
+    return a.x[0].flatten()[torch.tensor(np.pad(places, np.reshape(a.lists[0], (-1, 2)), mode))]
+
+
+def take_along_axis(a):
+    places = places_in(a.x[0].shape)
+    return a.x[0].flatten()[torch.tensor(np.take_along_axis(places, a.x[1].numpy(), a.n[0]))]
+
+
+def scatter_into(a):
+    """One update at a time."""
+    x, indices, updates = a.x
+    updates = torch.as_tensor(updates).to(x.dtype)
+    updates = updates.expand(*indices.shape[:-1], *x.shape[indices.shape[-1] :])
+    combine = (torch.add, torch.minimum, torch.maximum, lambda _, new: new)[a.n[0]]
+    for place in np.ndindex(indices.shape[:-1]):
+        cell = tuple(indices[place].tolist())
+        value, x = combine(x[cell], updates[place]), x.clone()
+        x[cell] = value
+    return x
+
+
+def by_rows(function, *xs):
+    """`function` takes one row of each, and the last holds the queries."""
+    if xs[0].ndim == 1:
+        return function(*xs)
+    batch = torch.broadcast_shapes(*(x.shape[:-1] for x in xs))
+    rows = [function(*(x.expand(*batch, -1)[i] for x in xs)) for i in np.ndindex(batch)]
+    return torch.stack(rows).reshape(*batch, -1)
+
+
+def searchsorted(a):
+    side = "right" if a.n[0] else "left"
+    return by_rows(lambda x, y: torch.tensor(np.searchsorted(x.numpy(), y.numpy(), side)), *a.x)
+
+
+def interp(xp, fp, x):
+    """A sum of ramps, which has gradients, and is checked against NumPy."""
+    y = fp[0] + (((x[..., None] - xp[:-1]) / xp.diff()).clamp(0, 1) * fp.diff()).sum(-1)
+    assert np.allclose(y.detach(), np.interp(x.detach(), xp.detach(), fp.detach()), 0, 1e-14)
+    return y
+
+
 DEFINITIONS = {
     "array": first,
     "to_host": lambda a: [],
@@ -164,7 +214,7 @@ DEFINITIONS = {
     "dynamic_slice": moved(lambda a, x: part_at(x, a.x[1], *a.n[:2])),
     "set_dynamic_slice": set_dynamic_slice,
     "concatenate": lambda a: torch.cat(a.x, a.n[0]),
-    "stack": lambda a: torch.stack(a.x, a.n[0]),
+    "stack": stack,
     "unstack": lambda a: a.x[0].unbind(a.n[0]),
     "split": moved(split),
     "tile": moved(lambda a, x: np.tile(x, a.lists[0])),
@@ -191,4 +241,9 @@ DEFINITIONS = {
     # The adapters compile a square.
     "compile_fn": lambda a: a.x[0].square(),
     "call": lambda a: a.x[0].square(),
+    "pad": pad,
+    "take_along_axis": take_along_axis,
+    "scatter_into": scatter_into,
+    "searchsorted": searchsorted,
+    "interp": real(lambda _, x, xp, fp: by_rows(interp, xp, fp, x)),
 }

@@ -1,6 +1,6 @@
-"""Writes tests/oracle/expected/ with NumPy and PyTorch, and never calls libivyc.
+"""Writes tests/oracle/expected/ with NumPy, SciPy and PyTorch, and never calls libivyc.
 
-    make regenerate-oracle PYTHON=a/python/that/has/both
+    make regenerate-oracle PYTHON=a/python/that/has/them
 
 The input is the output of list_cases. tests/oracle/expected.h gives the format of the files.
 """
@@ -14,7 +14,9 @@ from pathlib import Path
 import callbacks
 import draws
 import elementwise
+import fourier
 import general
+import geometry
 import image
 import layers
 import linalg
@@ -24,11 +26,8 @@ import training
 from arguments import CARRIED, TYPES, Arguments, fixed_fractions
 
 FIRST_WEIGHT_SERIES = 1000
-DEFINITIONS = {
-    name: definition
-    for module in (callbacks, draws, elementwise, general, image, layers, linalg, training)
-    for name, definition in module.DEFINITIONS.items()
-}
+MODULES = callbacks, draws, elementwise, fourier, general, geometry, image, layers, linalg, training
+DEFINITIONS = {name: each for module in MODULES for name, each in module.DEFINITIONS.items()}
 
 
 def results_of(name, a):

@@ -162,6 +162,16 @@ def binary_cross_entropy(a, logits, targets):
     return F.binary_cross_entropy_with_logits(logits, targets, reduction=REDUCTIONS[a.n[0]])
 
 
+def rms_norm(a, x, weight):
+    y = x / (x.square().mean(a.lists[0], keepdim=True) + a.n[0]).sqrt()
+    return y if weight is None else y * weight
+
+
+def group_norm(a, x, weight, bias):
+    y = F.group_norm(x.movedim(-1, 1).contiguous(), a.n[0], eps=a.n[1]).movedim(1, -1)
+    return y * (1 if weight is None else weight) + (0 if bias is None else bias)
+
+
 DEFINITIONS = {
     "linear": promoted(lambda _, x, weight, bias: F.linear(x, weight, bias)),
     **{f"conv{n}d": real(convolve) for n in (1, 2, 3)},
@@ -175,4 +185,6 @@ DEFINITIONS = {
     "scaled_dot_product_attention": real(attention, keep=[3]),
     "cross_entropy": real(cross_entropy, keep=[1]),
     "binary_cross_entropy": real(binary_cross_entropy),
+    "rms_norm": real(rms_norm),
+    "group_norm": real(group_norm),
 }

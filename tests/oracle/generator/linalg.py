@@ -60,6 +60,14 @@ def skew(_, vector):
     return torch.stack([zero, -c, b, c, zero, -a, -b, a, zero], -1).unflatten(-1, (3, 3))
 
 
+def triangular(x, b, lower):
+    return solve(None, x.tril() if lower else x.triu(), b)
+
+
+def lstsq(_, x, b):
+    return torch.linalg.pinv(x, rtol=1e-10) @ b
+
+
 DEFINITIONS = {
     "svd": real(svd),
     "qr": real(qr),
@@ -72,4 +80,12 @@ DEFINITIONS = {
     "solve_tridiagonal": real(solve_tridiagonal),
     "norm": real(norm),
     "vector_to_skew_symmetric_matrix": promoted(skew),
+    "solve_triangular": real(lambda a, x, b: triangular(x, b, a.n[0])),
+    "cholesky_solve": real(lambda a, b, x: solve(a, x.tril() @ x.tril().mT, b)),
+    "lstsq": real(lstsq),
+    "slogdet": real(lambda _, x: tuple(torch.linalg.slogdet(x))),
+    "matrix_exp": real(lambda _, x: torch.linalg.matrix_exp(x)),
+    "diagonal": lambda a: a.x[0].diagonal(a.n[0], -2, -1),
+    "diag": lambda a: a.x[0].diag_embed(a.n[0]),
+    "trace": promoted(lambda _, x: x.diagonal(0, -2, -1).sum(-1)),
 }

@@ -54,6 +54,12 @@ def batch_norm_steps(a):
     return layer.eval()(a.x[0][0].double()).to(a.torch_dtype)
 
 
+def clip_by_global_norm(a):
+    norm = torch.cat([x.double().flatten() for x in a.x]).norm()
+    results = *(x * a.n[0] / norm.clamp(min=a.n[0]) for x in a.x), norm
+    return [y.to(a.torch_dtype) for y in results]
+
+
 # test_training.c has the same arguments and settings.
 RUNS = {
     "adam_steps": "v[19] x[8,19] v[19]:0:0 v[19]:0:0 v[]:0:0 x[8]:0.01:0.1",
@@ -69,6 +75,7 @@ DEFINITIONS = {
     "execute_with_gradients": execute_with_gradients,
     "gradient_descent_update": gradient_descent_update,
     "adam_update": lambda a: adam(a, [a.x[1]], [a.x[5]], weight_decay=a.n[0]),
+    "clip_by_global_norm": clip_by_global_norm,
     "adam_steps": adam_steps,
     "batch_norm_steps": batch_norm_steps,
 }
