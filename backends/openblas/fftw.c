@@ -1,6 +1,7 @@
-/* Fourier transforms by FFTW. Each plan is for one adjacent, aligned line, and lines are copied to
- * and from it a few at a time. So a plan serves any batch and layout, and a line's bits do not
- * depend on its neighbours. Plans are estimated, since measured ones differ from run to run. */
+/* Fourier transforms by FFTW. Each plan is for one adjacent, aligned line, and other lines are
+ * copied to and from it a few at a time. So a plan serves any batch and layout, and a line's bits
+ * do not depend on its neighbours. Plans are estimated, since measured ones differ from run to run.
+ */
 #include "backends/openblas/openblas.h"
 
 #include <fftw3.h>
@@ -8,7 +9,7 @@
 #include <pthread.h>
 
 /* Other threads may be running a plan, so none is destroyed. Further lengths use our own loops. */
-enum { MOST_PLANS = 256, LINES_IN_A_TILE = 8, ALIGNMENT = 64 };
+enum { MOST_PLANS = 256, LINES_IN_A_TILE = 8, ALIGNMENT = 64, POINTS_AHEAD = 8 };
 
 struct plan {
     int64_t n;
@@ -25,6 +26,12 @@ static size_t line_bytes(const struct fourier_job *job) {
     size_t bytes = (size_t)(job->kind == COMPLEX_LINES ? 2 * job->n : job->n + 2) *
                    (size_t)dtype_bytes(job->dtype);
     return (bytes / ALIGNMENT + 1) * ALIGNMENT;
+}
+
+/* A processor does not foresee steps of a page or more. */
+static inline void prefetch(const void *start, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += ALIGNMENT) __builtin_prefetch((const char *)start + at);
+    __builtin_prefetch((const char *)start + bytes - 1);
 }
 
 /* Defines the functions for one type. Each line has `points` of `parts` elements. */
@@ -56,6 +63,11 @@ static size_t line_bytes(const struct fourier_job *job) {
         for (int64_t i = 0; i < points && !are_adjacent; i++) {                                    \
             T *y = (T *)to->data + i * to->point_step;                                             \
             const T *x = (const T *)from->data + i * from->point_step;                             \
+            if (i + POINTS_AHEAD < points && to->point_step > from->point_step)                    \
+                prefetch(y + POINTS_AHEAD * to->point_step, sizeof(T) * (size_t)(lines * parts));  \
+            else if (i + POINTS_AHEAD < points)                                                    \
+                prefetch(x + POINTS_AHEAD * from->point_step,                                      \
+                         sizeof(T) * (size_t)(lines * parts));                                     \
             for (int64_t l = 0; l < lines; l++, y += to->inner_step, x += from->inner_step) {      \
                 T first = x[0] * factor, last = x[parts - 1] * factor;                             \
                 y[0] = first, y[parts - 1] = last;                                                 \
@@ -102,6 +114,15 @@ static void move_tile(const struct fourier_job *job, bool is_output, int64_t lin
         copy_tile_double(to, from, count, points, parts, factor);
 }
 
+/* A line that FFTW can use where it lies, or NULL. It needs 16 bytes' alignment, and destroys the
+ * input of a transform to real. */
+static char *line_in_place(const struct fourier_job *job, bool is_output, int64_t line) {
+    const struct line_layout *side = is_output ? &job->y : &job->x;
+    char *start = (char *)side->data + line_start(job, side, line) * dtype_bytes(job->dtype);
+    bool must_change = is_output ? job->factor != 1 : job->kind == TO_REAL;
+    return job->inner == 1 && !must_change && (uintptr_t)start % 16 == 0 ? start : NULL;
+}
+
 static ivyc_status transform_stretch(void *user, int64_t first, int64_t end) {
     const struct fftw_job *all = user;
     const struct fourier_job *job = all->lines;
@@ -111,10 +132,12 @@ static ivyc_status transform_stretch(void *user, int64_t first, int64_t end) {
     char *y = x + most * bytes;
     for (int64_t count; first < end; first += count) {
         count = smaller(smaller(end - first, job->inner - first % job->inner), LINES_IN_A_TILE);
-        move_tile(job, false, first, count, x);
+        char *from = line_in_place(job, false, first), *to = line_in_place(job, true, first);
+        if (!from) move_tile(job, false, first, count, x);
         for (size_t at = 0; at < (size_t)count * bytes; at += bytes)
-            (job->dtype == IVYC_FLOAT32 ? execute_float : execute_double)(all, x + at, y + at);
-        move_tile(job, true, first, count, y);
+            (job->dtype == IVYC_FLOAT32 ? execute_float : execute_double)(all, from ? from : x + at,
+                                                                          to ? to : y + at);
+        if (!to) move_tile(job, true, first, count, y);
     }
     host->release(x);
     return IVYC_OK;

@@ -40,6 +40,10 @@ struct fourier_loops {
     /* Transforms lines `first` to `end` - 1. A real transform's n is even. `work` has room for
      * fourier_work_bytes. The input and the output may be the same. */
     void (*transform)(const struct fourier_job *job, int64_t first, int64_t end, void *work);
+    /* n complex products. In each operand, the points are `steps` apart and a point's parts `gaps`.
+     */
+    void (*multiply)(void *y, const void *a, const void *b, int64_t n, const int64_t *steps,
+                     const int64_t *gaps);
 };
 
 static inline size_t fourier_work_bytes(const struct fourier_job *job, size_t vector_bytes) {

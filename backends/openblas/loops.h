@@ -72,6 +72,9 @@ struct normalising_loops {
                        double epsilon);
     void (*standardise)(const float *x, float *y, int64_t rows, int64_t n, const float *mean,
                         const float *factor, const float *bias);
+    /* The same, with the difference and the product in float64. */
+    void (*standardise_widely)(const float *x, float *y, int64_t rows, int64_t n,
+                               const double *mean, const double *factor, const float *bias);
 };
 
 /* The softmax of dense rows of n elements, or its logarithm. y may be x. */

@@ -245,9 +245,12 @@ static const ivyc_tensor *irfft(const ivyc_tensor *x, ivyc_ints axes, int64_t le
             IVYC_ERROR_ARGUMENT,
             "the length is %" PRId64 "; give that of the real result, which is at least 1", length);
     int last = call.axes.count - 1;
+    int64_t *entries = &call.shape.values[call.axes.values[last]];
+    if (!(call.x = resized(lines_of(&call, last, true), length / 2 + 1))) return NULL;
+    *entries = length / 2 + 1;
     transform_axes(&call, last, INVERSE);
-    call.x = to_real(resized(lines_of(&call, last, true), length / 2 + 1), length, INVERSE);
-    call.shape.values[call.axes.values[last]] = length;
+    call.x = to_real(lines_of(&call, last, true), length, INVERSE);
+    *entries = length;
     return call.x ? finish(&call, false) : NULL;
 }
 

@@ -211,6 +211,39 @@ ivyc_tensor *ivyc_rms_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tens
     return TENSOR_CALL(rms_norm(x, axes, weight, epsilon), x);
 }
 
+/* A sum over a few neighbouring channels is slow, so narrow groups have their channels put first.
+ */
+static COMPOSITION(compose_group_norm) {
+    enum { NARROW = 16 };
+    int64_t count = in[0]->dims[0], cells = in[0]->dims[1], groups = settings_of(op)->groups,
+            width = in[0]->dims[2] / groups;
+    bool turns = width < NARROW;
+    const ivyc_tensor *x =
+        turns ? reshaped(ivyc_swapaxes(in[0], 1, 2), IVYC_INTS(count, groups, width * cells))
+              : reshaped(in[0], IVYC_INTS(count, cells, groups, width));
+    if (x)
+        x = layer_norm_by_steps(x, turns ? 1U << 2 : 1U << 1 | 1U << 3, IVYC_NONE, IVYC_NONE,
+                                in[3]);
+    x = turns ? ivyc_swapaxes(reshaped(x, IVYC_INTS(count, groups * width, cells)), 1, 2)
+              : reshaped(x, shape_of(in[0]));
+    out[0] = ivyc_add(ivyc_mul(x, in[1]), in[2]);
+}
+
+static const struct primitive group_norm_primitive = {.name = "group_norm",
+                                                      .slot = SLOT_GROUP_NORM,
+                                                      .compose = compose_group_norm,
+                                                      .slot_cost = 3,
+                                                      .kernel_cost = 12};
+
+static bool check_per_channel(const ivyc_tensor *optional, const char *role, const ivyc_tensor *x) {
+    return is_none(optional) ||
+           (check_optional(optional) &&
+            (same_ints(shape_of(optional), IVYC_INTS(length_of(x, -1))) ||
+             FAIL_FALSE(IVYC_ERROR_SHAPE,
+                        "the %s has shape %s, which is not the last axis of shape %s", role,
+                        SHAPE_TEXT(optional), SHAPE_TEXT(x))));
+}
+
 static const ivyc_tensor *group_norm(const ivyc_tensor *x, int64_t groups,
                                      const ivyc_tensor *weight, const ivyc_tensor *bias,
                                      double epsilon) {
@@ -221,16 +254,19 @@ static const ivyc_tensor *group_norm(const ivyc_tensor *x, int64_t groups,
             "shape %s is not [batch, spatial..., channels], with channels that make %" PRId64
             " equal groups",
             SHAPE_TEXT(x), groups);
-    if (!check_broadcasts_to(weight, "weight", x) || !check_broadcasts_to(bias, "bias", x) ||
-        !check_magnitude(epsilon, "epsilon") || !(x = promoted(x, NEEDS_REAL)))
+    if (!check_per_channel(weight, "weight", x) || !check_per_channel(bias, "bias", x) ||
+        !check_magnitude(epsilon, "epsilon"))
         return NULL;
-    int64_t cells = ints_product(ints_part(shape_of(x), 1, last));
-    const ivyc_tensor *grouped =
-        reshaped(x, IVYC_INTS(x->dims[0], cells, groups, x->dims[last] / groups));
-    if (grouped)
-        grouped = layer_norm_by_steps(grouped, 1U << 1 | 1U << 3, IVYC_NONE, IVYC_NONE,
-                                      conform(ivyc_scalar(epsilon), x));
-    return plus_optional(times_optional(reshaped(grouped, shape_of(x)), weight), bias);
+    ivyc_ints row = IVYC_INTS(x->dims[last]);
+    const ivyc_tensor *xs[] = {x, is_none(weight) ? x : weight, is_none(bias) ? x : bias};
+    if (!promote(xs, 3, NEEDS_REAL)) return NULL;
+    const ivyc_tensor *examples = reshaped(
+        xs[0], IVYC_INTS(x->dims[0], ints_product(ints_part(shape_of(x), 1, last)), x->dims[last]));
+    return reshaped(
+        APPLY(tensor_like(examples), OP(&group_norm_primitive, &(ivyc_settings){.groups = groups}),
+              examples, is_none(weight) ? filled(xs[0], row, 1) : xs[1],
+              is_none(bias) ? no_bias(xs[0], row) : xs[2], conform(ivyc_scalar(epsilon), xs[0])),
+        shape_of(x));
 }
 
 ivyc_tensor *ivyc_group_norm(const ivyc_tensor *x, int64_t groups, const ivyc_tensor *weight,

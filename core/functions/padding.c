@@ -3,6 +3,8 @@
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 
+#include <stddef.h>
+
 /* Writes each element once, where set_view would first fill the whole. */
 static const ivyc_tensor *pad_in_slabs(const ivyc_tensor *background, const ivyc_tensor *x,
                                        const struct index_map *inside) {
@@ -103,6 +105,34 @@ static const ivyc_tensor *pad_by_indices(const ivyc_tensor *x, int axis, int64_t
     return take(x, places, axis);
 }
 
+/* Writes each element once. An axis's borders are copied from the part that is already written. */
+static const ivyc_tensor *pad_in_place(const ivyc_tensor *x, const struct dims *shape,
+                                       struct index_map map, ivyc_pad_mode mode) {
+    ivyc_tensor *result = tensor_new(x->backend, dtype_of(x), as_ints(shape));
+    if (!result || !tensor_allocate(result) || write_through_map(result, &map, x) != IVYC_OK)
+        return NULL;
+    struct dims written;
+    dims_set(&written, shape_of(x));
+    for (int axis = shape->count - 1; axis >= 0; axis--) {
+        const ivyc_tensor *middle = view_of(result, &map, as_ints(&written));
+        int64_t before = map.start[axis], end = before + x->dims[axis];
+        for (int is_after = 1; is_after >= 0; is_after--) {
+            int64_t width = is_after ? shape->values[axis] - end : before;
+            const ivyc_tensor *side = middle ? border(middle, axis, width, is_after, mode) : NULL;
+            map.start[axis] = is_after ? end : 0;
+            if (!side || (width > 0 && write_through_map(result, &map, side) != IVYC_OK))
+                return NULL;
+        }
+        written.values[axis] = shape->values[axis];
+    }
+    return result;
+}
+
+static bool is_narrow(const ivyc_tensor *x, ivyc_ints widths, int axis) {
+    const int64_t *pair = widths.values + 2 * (ptrdiff_t)axis;
+    return pair[0] < x->dims[axis] && pair[1] < x->dims[axis];
+}
+
 static const ivyc_tensor *pad_from_itself(const ivyc_tensor *x, ivyc_ints widths,
                                           ivyc_pad_mode mode) {
     struct index_map inside;
@@ -110,16 +140,21 @@ static const ivyc_tensor *pad_from_itself(const ivyc_tensor *x, ivyc_ints widths
     if ((unsigned)mode > IVYC_WRAP)
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "%d is not a way to pad", (int)mode);
     if (!read_widths(x, widths, &shape, &inside) || !check_shape(as_ints(&shape))) return NULL;
-    for (int axis = 0; axis < shape.count; axis++)
+    bool all_narrow = true;
+    for (int axis = 0; axis < shape.count; axis++) {
         if (x->dims[axis] == 0 && shape.values[axis] > 0)
             return FAIL_NULL(IVYC_ERROR_SHAPE, "axis %d of shape %s has no entry to pad with", axis,
                              SHAPE_TEXT(x));
+        all_narrow &= is_narrow(x, widths, axis);
+    }
+    if (all_narrow && !is_recording() && !device_of(x->backend))
+        return pad_in_place(x, &shape, inside, mode);
     for (int axis = shape.count - 1; axis >= 0 && x; axis--) {
         int64_t n = x->dims[axis], before = inside.start[axis],
                 after = shape.values[axis] - n - before;
         ivyc_pad_mode own = n == 1 ? IVYC_EDGE : mode;
         if (before + after == 0) continue;
-        if (own != IVYC_EDGE && (before >= n || after >= n))
+        if (own != IVYC_EDGE && !is_narrow(x, widths, axis))
             x = pad_by_indices(x, axis, before, shape.values[axis], own);
         else
             x = ivyc_concatenate((ivyc_tensor *const *)TENSORS(border(x, axis, before, false, own),

@@ -17,8 +17,8 @@ ivyc_tensor *ivyc_quaternion_multiply(const ivyc_tensor *a, const ivyc_tensor *b
 }
 
 static void inverse_formula(struct components *c) {
-    component q[4], unit, square = bring_into_range(c->in[0], q, &unit);
-    component factor = ivyc_div(reciprocal(square), unit);
+    component q[4], scale, square = bring_into_range(c->in[0], q, &scale);
+    component factor = ivyc_div(scale, square);
     multiply_each(q, ivyc_neg(factor), 3, c->out);
     c->out[W] = ivyc_mul(q[W], factor);
 }

@@ -38,19 +38,23 @@ struct angle angle_from_square(component square) {
         ivyc_where(is_small, factorial_series(near, 1), ivyc_div(ivyc_sin(size), size))};
 }
 
-component bring_into_range(const component given[4], component q[4], component *unit) {
+component bring_into_range(const component given[4], component q[4], component *factor) {
     for (int i = 0; i < 4; i++) q[i] = given[i];
-    if (unit) *unit = ivyc_scalar(1);
+    if (factor) *factor = ivyc_scalar(1);
     if (can_inspect(q[X])) {
         component square = dot(q, q, 4);
         if (!square || is_known_safe_sum(square)) return square;
     }
-    /* A sum is cheaper than a maximum, and the quarters keep it finite. */
-    component size = ivyc_abs(scaled(q[X], 0.25));
-    for (int i = 1; i < 4; i++) size = ivyc_add(size, ivyc_abs(scaled(q[i], 0.25)));
-    size = unit_for(without_gradient(size), 2);
-    for (int i = 0; i < 4; i++) q[i] = ivyc_div(q[i], size);
-    if (unit) *unit = size;
+    /* The size need only be rough, and is held where its reciprocal is an ordinary number. */
+    component size = ivyc_add(ivyc_add(ivyc_abs(q[X]), ivyc_abs(q[Y])),
+                              ivyc_add(ivyc_abs(q[Z]), ivyc_abs(q[W])));
+    double most = is_single(size) ? 0x1p120 : 0x1p1000;
+    size = without_gradient(size);
+    size = ivyc_where(ivyc_greater(size, ivyc_scalar(most)), ivyc_scalar(most),
+                      ivyc_add(size, ivyc_scalar(1 / most)));
+    component scale = reciprocal(unit_for(size, 2));
+    multiply_each(q, scale, 4, q);
+    if (factor) *factor = scale;
     return dot(q, q, 4);
 }
 

@@ -18,8 +18,9 @@ struct angle angle_from_square(component square);
 component factorial_series(component square, int first);
 
 /* Sets q to the same rotation as `given`, with a length whose square can neither overflow nor
- * vanish. Gives that square. `unit` may be NULL, or gets what the quaternion was divided by. */
-component bring_into_range(const component given[4], component q[4], component *unit);
+ * vanish. Gives that square. `factor` may be NULL, or gets what the quaternion was multiplied by.
+ */
+component bring_into_range(const component given[4], component q[4], component *factor);
 
 /* The unit quaternion of a rotation vector, with w of either sign. Gives half its angle. */
 struct angle exponential(const component vector[3], component q[4]);

@@ -215,6 +215,9 @@ typedef struct {
     /* Optional. The same, with a fourth input: a mask [batch..., L, S] of bools, or of the floats'
      * type. What is hidden from a query does not reach its result, even if it is NaN. */
     ivyc_slot masked_attention;
+    /* Optional. Floats x [N, cells, C], weight and bias [C], epsilon [] -> as ivyc_group_norm, with
+     * `groups` groups. */
+    ivyc_slot group_norm;
 } ivyc_layers_slots;
 
 /* These update in place: each output is the very same view as the input that it replaces. So that

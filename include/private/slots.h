@@ -64,6 +64,7 @@
     X(layers, standardise, STANDARDISE, 4, 1, COMPUTES, OPTIONAL)                                  \
     X(layers, attention, ATTENTION, 3, 1, COMPUTES, OPTIONAL)                                      \
     X(layers, masked_attention, MASKED_ATTENTION, 4, 1, COMPUTES, OPTIONAL)                        \
+    X(layers, group_norm, GROUP_NORM, 4, 1, COMPUTES, OPTIONAL)                                    \
     X(gradients, descend, DESCEND, 3, 1, UPDATES, OPTIONAL)                                        \
     X(gradients, adam, ADAM, 5, 3, UPDATES, OPTIONAL)                                              \
     X(random, uniform, UNIFORM, 2, 1, COMPUTES, REQUIRED)                                          \

@@ -47,7 +47,7 @@ const struct function geometry_functions[] = {
     {NAMED(pose_log), FLOATS, 0, "r[D,4,4]", "r[5,4,4]"},
     {NAMED(project), FLOATS, 0, "p[3,3] x[D,3]:1:2", "p[3,3] x[4,3]:1:2|x[2,3,4]:1:2 x[3]:1:2"},
     {NAMED(unproject), FLOATS, 0, "p[3,3] x[D,2] x[D]:1:2", "p[3,3] x[4,2] s:2|r[2,3,4] x[2] x[2]"},
-    {NAMED(triangulate), FLOATS, 0, "r[2,3,4] x[D,2,2]", "r[3,3,4] x[2,3,2]"},
+    {NAMED(triangulate), FLOATS, 0, "r[3,3,4] x[D,3,2]:-0.3:0.3", "r[3,3,4] x[2,3,2]"},
     {0},
 };
 /* clang-format on */

@@ -90,7 +90,7 @@ const struct function layer_functions[] = {
     {NAMED(rms_norm), FLOATS, 0, "x[R,R] (-1) x[R] 1e-5",
      "x[2,5] (-1) x[5] 1e-5|x[2,3,4] (0,2) none 0.1|x[0,3] (1) x[3] 1e-5"},
     {NAMED(group_norm), FLOATS, 0, "x[R,R,8] 2 x[8] x[8] 1e-5",
-     "x[2,3,2,6] 3 x[6] x[6] 1e-5|x[3,4] 1 none none 0.1|x[0,2,4] 2 x[4] none 1e-5"},
+     "x[2,3,2,6] 3 x[6] x[6] 1e-5|x[3,16] 1 none none 0.1|x[1,18,2] 2 x[2] none 0|x[0,2,4] 2 x[4] none 1e-5"},
     {0},
 };
 /* clang-format on */

@@ -151,4 +151,23 @@ static void transform(const struct fourier_job *job, i64 first, i64 end, void *w
 
 static void fill_roots(void *roots, i64 count, i64 n) { fill_roots_T(roots, count, n); }
 
-const struct fourier_loops TABLE = {LANES, fill_roots, transform};
+INLINE void multiply_points(T *y, const T *a, const T *b, i64 n, i64 a_step, i64 b_step, i64 a_gap,
+                            i64 b_gap) {
+#pragma omp simd
+    for (i64 i = 0; i < n; i++) {
+        T p = a[i * a_step], q = a[i * a_step + a_gap], r = b[i * b_step],
+          s = b[i * b_step + b_gap];
+        y[2 * i] = p * r - q * s;
+        y[2 * i + 1] = p * s + q * r;
+    }
+}
+
+static void multiply(void *y, const void *a, const void *b, i64 n, const i64 *steps,
+                     const i64 *gaps) {
+    if (steps[0] == 2 && steps[1] == 2 && gaps[0] == 1 && gaps[1] == 1)
+        multiply_points(y, a, b, n, 2, 2, 1, 1);
+    else
+        multiply_points(y, a, b, n, steps[0], steps[1], gaps[0], gaps[1]);
+}
+
+const struct fourier_loops TABLE = {LANES, fill_roots, transform, multiply};

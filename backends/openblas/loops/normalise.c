@@ -63,5 +63,12 @@ static void standardise(const float *x, float *y, int64_t rows, int64_t n, const
         for (int64_t i = 0; i < n; i++) y[i] = (x[i] - mean[i]) * factor[i] + bias[i];
 }
 
+static void standardise_widely(const float *x, float *y, int64_t rows, int64_t n,
+                               const double *mean, const double *factor, const float *bias) {
+    for (; rows > 0; rows--, x += n, y += n)
+#pragma omp simd
+        for (int64_t i = 0; i < n; i++) y[i] = (float)((x[i] - mean[i]) * factor[i]) + bias[i];
+}
+
 const struct normalising_loops FOR_THIS_SET(normalising) = {row_moments, column_moments, layer_norm,
-                                                            standardise};
+                                                            standardise, standardise_widely};

@@ -40,7 +40,7 @@ def log(m):
     once = cross(u := axis / sine, t)
     return cat(t - a / 2 * once + (1 - a / 2 / lib.tan(a / 2)) * cross(u, once), a * u)
 def triangulate(cameras, pixels):
-    rows = (pixels[..., None] * cameras[:, 2:] - cameras[:, :2]).reshape(-1, 4, 4)
+    rows = (pixels[..., None] * cameras[:, 2:] - cameras[:, :2]).reshape(len(pixels), -1, 4)
     a, b = rows[..., :3], rows[..., 3:]
     return -lib.linalg.solve(a.mT @ a, a.mT @ b)
 """
