@@ -20,9 +20,9 @@ static bool repeats_little(const struct c_writer *w, int64_t length, int64_t lan
            (w->axis > 0 && !w->kernel->reduced && 16 * repeated <= length);
 }
 
-void choose_lanes(struct c_writer *w, int vector_bytes) {
+void choose_lanes(struct c_writer *w) {
     const struct kernel *kernel = w->kernel;
-    int widest = 1, narrowest = 8, varying = 0;
+    int vector_bytes = w->vector_bytes, widest = 1, narrowest = 8, varying = 0;
     for (int i = 0; i < kernel->num_terms; i++)
         if (w->varies[i] && dtype_bytes(kernel->terms[i].dtype) > widest)
             widest = dtype_bytes(kernel->terms[i].dtype);
@@ -39,12 +39,14 @@ void choose_lanes(struct c_writer *w, int vector_bytes) {
         gathers += is_gathered(w, term);
         varying++;
     }
-    for (int i = 0; i < kernel->num_stores; i++)
+    for (int i = 0; i < kernel->num_stores; i++) {
         if (dtype_bytes(kernel->stores[i].dtype) < narrowest)
             narrowest = dtype_bytes(kernel->stores[i].dtype);
+        gathers += is_scattered(w, &kernel->stores[i]);
+    }
 
-    /* A gather is written out lane by lane. A vector of bytes has so many lanes that a few
-     * gathers take seconds to compile. */
+    /* A gather, or a scatter, is written out lane by lane. A vector of bytes has so many lanes that
+     * a few gathers take seconds to compile. */
     if (gathers > FEW_GATHERS && narrowest < widest / 2) narrowest = widest / 2;
 
     /* Wider blocks cut the loop's own cost, break a fold's chain of additions, and let a fold over

@@ -100,44 +100,6 @@ static void open_blocks(struct c_writer *w) {
         line(w, "const i64 phase = (u64)start %% %" PRId64 ";", w->wrapped->period);
 }
 
-/* Whether the present stage has a term among its operands or its stores. */
-static bool stage_reads(const struct c_writer *w, int number) {
-    const struct kernel *kernel = w->kernel;
-    for (int user = number + 1; user < kernel->num_terms; user++)
-        for (int i = 0; i < kernel->terms[user].num_operands && w->stages[user] == w->stage; i++)
-            if (kernel->terms[user].operands[i] == number) return true;
-    for (int i = 0; i < kernel->num_stores; i++)
-        if (kernel->stores[i].term == number && stage_of_store(w, &kernel->stores[i]) == w->stage)
-            return true;
-    return false;
-}
-
-/* Compilers will not vectorise a short loop whose loads have gaps, so those are packed beforehand.
- */
-static void gather_lanes(const struct c_writer *w) {
-    const struct kernel *kernel = w->kernel;
-    for (int number = 0; number < kernel->num_terms; number++) {
-        const struct kernel_term *term = &kernel->terms[number];
-        if (!is_gathered(w, term) || !stage_reads(w, number)) continue;
-        const char *type = memory_type(term->dtype);
-        int64_t stride = term->access.strides[w->axis];
-        struct access across = term->access;
-        across.strides[w->axis] = 0;
-        indent(w);
-        fprintf(w->out, "const %s *const p%d = b%d + (start * %" PRId64 " + ", type, number,
-                across.buffer, stride);
-        write_index(w->out, kernel, &across);
-        fputs(");\n", w->out);
-        indent(w);
-        fprintf(w->out,
-                "const union { %s __attribute__((vector_size(%d))) all; %s lanes[%d]; } g%d = {{",
-                type, w->lanes * dtype_bytes(term->dtype), type, w->lanes, number);
-        for (int lane = 0; lane < w->lanes; lane++)
-            fprintf(w->out, "%sp%d[%" PRId64 "]", lane ? ", " : "", number, lane * stride);
-        fputs("}};\n", w->out);
-    }
-}
-
 /* In place, points that the last block repeats would be updated twice, so their results are set
  * aside before it and put back after. */
 static void protect_repeats(struct c_writer *w, bool restoring) {
@@ -165,6 +127,14 @@ static int open_axes(struct c_writer *w, bool reduced) {
     return w->depth - depth;
 }
 
+/* A bool is selected. As 1 or 0 it would be converted, through integers of another width. */
+static void pass_on(const struct c_writer *w, int number) {
+    line(w, "passed->t%d[lane] = t%d%s;", number, number,
+         w->kernel->terms[number].dtype != IVYC_BOOL ? ""
+         : w->mask_dtype == IVYC_FLOAT64             ? " ? 2.0 : 0.0"
+                                                     : " ? 2.0f : 0.0f");
+}
+
 /* The present stage's work on one block. Loads wait for their first use, to keep few values live.
  */
 static void write_block(struct c_writer *w) {
@@ -172,6 +142,7 @@ static void write_block(struct c_writer *w) {
     bool last = w->stage == w->num_stages - 1;
     if (last) protect_repeats(w, false);
     gather_lanes(w);
+    declare_scattered(w);
     open_lanes(w, true, NULL);
     name_point(w);
     for (int number = 0; number < kernel->num_terms; number++)
@@ -179,13 +150,14 @@ static void write_block(struct c_writer *w) {
     for (int number = 0; number < kernel->num_terms; number++) {
         if (w->stages[number] != w->stage) continue;
         write_one_term(w, number);
-        if (w->passed_on[number]) line(w, "passed->t%d[lane] = t%d;", number, number);
+        if (w->passed_on[number]) pass_on(w, number);
     }
     for (int i = 0; i < kernel->num_stores; i++)
         if (stage_of_store(w, &kernel->stores[i]) == w->stage)
             write_one_term(w, kernel->stores[i].term);
     write_stores(w);
     close_block(w);
+    scatter_lanes(w);
     if (last) protect_repeats(w, true);
 }
 
@@ -250,9 +222,13 @@ static void write_blocks(struct c_writer *w) {
 
 void write_c_body(FILE *out, const struct wrapped *wrapped, const struct c_target *target) {
     const struct kernel *kernel = &wrapped->kernel;
-    struct c_writer w = {.out = out, .kernel = kernel, .wrapped = wrapped, .depth = 1};
+    struct c_writer w = {.out = out,
+                         .kernel = kernel,
+                         .wrapped = wrapped,
+                         .vector_bytes = target->vector_bytes,
+                         .depth = 1};
     find_variation(kernel, w.varies);
-    choose_lanes(&w, target->vector_bytes);
+    choose_lanes(&w);
     /* Folds down columns keep one block open over all the rows, so they have no strips. */
     bool folds = kernel_folds(kernel), by_columns = folds && !is_reduced(&w, w.axis);
     plan_stages(&w, !by_columns);

@@ -6,7 +6,13 @@
 #include "backends/generator/c_writer.h"
 
 /* Sets the axis that runs in blocks, and how wide they are. */
-void choose_lanes(struct c_writer *w, int vector_bytes);
+void choose_lanes(struct c_writer *w);
+
+/* For the present stage of a block: the first two before its loop over lanes, and the last after.
+ */
+void gather_lanes(const struct c_writer *w);
+void declare_scattered(const struct c_writer *w);
+void scatter_lanes(const struct c_writer *w);
 
 /* Before the reduced loops, at each point, and after them. */
 void start_folds(struct c_writer *w);

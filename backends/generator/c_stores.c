@@ -45,6 +45,10 @@ void write_stores(const struct c_writer *w) {
         const char *type = value_type(fold_dtype(store, true));
         char text[24];
         (void)snprintf(text, sizeof text, " = t%d", store->term);
+        if (is_scattered(w, store)) {
+            line(w, "s%d.lanes[lane]%s;", i, text);
+            continue;
+        }
         if (store->fold == NO_FOLD) {
             write_element(w, i, "", text);
             continue;

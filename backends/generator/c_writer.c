@@ -27,3 +27,14 @@ void write_element(const struct c_writer *w, int store, const char *before, cons
     write_index(w->out, w->kernel, access);
     fprintf(w->out, "]%s;\n", after);
 }
+
+bool stage_reads(const struct c_writer *w, int number) {
+    const struct kernel *kernel = w->kernel;
+    for (int user = number + 1; user < kernel->num_terms; user++)
+        for (int i = 0; i < kernel->terms[user].num_operands && w->stages[user] == w->stage; i++)
+            if (kernel->terms[user].operands[i] == number) return true;
+    for (int i = 0; i < kernel->num_stores; i++)
+        if (kernel->stores[i].term == number && stage_of_store(w, &kernel->stores[i]) == w->stage)
+            return true;
+    return false;
+}

@@ -18,6 +18,7 @@ struct c_writer {
     FILE *out;
     const struct kernel *kernel;
     const struct wrapped *wrapped;
+    int vector_bytes;
     int axis, lanes;       /* the axis that runs in blocks */
     ivyc_dtype mask_dtype; /* as wide as a lane */
     bool overlaps;         /* whether its last block may repeat points */
@@ -54,6 +55,15 @@ static inline bool is_gathered(const struct c_writer *w, const struct kernel_ter
     return term->kind == TERM_LOAD && !w->wrapped->repeats[term - w->kernel->terms] &&
            (stride < -1 || stride > 1) && w->lanes > 1;
 }
+
+/* The same for a store that is made at each point. */
+static inline bool is_scattered(const struct c_writer *w, const struct kernel_store *store) {
+    int64_t stride = store->access.strides[w->axis];
+    return store->fold == NO_FOLD && (stride < -1 || stride > 1) && w->lanes > 1;
+}
+
+/* Whether the present stage has a term among its operands or its stores. */
+bool stage_reads(const struct c_writer *w, int number);
 
 /* In place, no point may be stored before all have been loaded. */
 static inline int stage_of_store(const struct c_writer *w, const struct kernel_store *store) {

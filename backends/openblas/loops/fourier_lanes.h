@@ -3,6 +3,7 @@
 #include "backends/openblas/loops.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef int64_t i64;
 typedef double W;
@@ -151,15 +152,37 @@ static void transform(const struct fourier_job *job, i64 first, i64 end, void *w
 
 static void fill_roots(void *roots, i64 count, i64 n) { fill_roots_T(roots, count, n); }
 
+/* Whole vectors, even for the last few points: gcc fuses the products of a plain loop over complex
+ * numbers whatever its flags say, and the bits would then depend on where a thread's share ends. */
+INLINE void multiply_vectors(T *y, const T *a, const T *b, i64 count, i64 a_step, i64 b_step,
+                             i64 a_gap, i64 b_gap) {
+    U left = {0}, right = {0}, turned = {0}, reals = {0}, imaginaries = {0}, signs = {0};
+#pragma GCC unroll 16
+    for (int l = 0; l < LANES; l++) {
+        i64 i = l / 2 < count ? l / 2 : 0;
+        left[l] = a[i * a_step + l % 2 * a_gap];
+        right[l] = b[i * b_step + l % 2 * b_gap];
+    }
+#pragma GCC unroll 16
+    for (int l = 0; l < LANES; l++) {
+        reals[l] = left[l & ~1];
+        imaginaries[l] = left[l | 1];
+        turned[l] = right[l ^ 1];
+        signs[l] = l % 2 ? 1 : -1;
+    }
+    U product = reals * right + imaginaries * turned * signs;
+    memcpy(y, &product, (size_t)count * 2 * sizeof(T));
+}
+
 INLINE void multiply_points(T *y, const T *a, const T *b, i64 n, i64 a_step, i64 b_step, i64 a_gap,
                             i64 b_gap) {
-#pragma omp simd
-    for (i64 i = 0; i < n; i++) {
-        T p = a[i * a_step], q = a[i * a_step + a_gap], r = b[i * b_step],
-          s = b[i * b_step + b_gap];
-        y[2 * i] = p * r - q * s;
-        y[2 * i + 1] = p * s + q * r;
-    }
+    i64 i = 0;
+    for (; i + LANES / 2 <= n; i += LANES / 2)
+        multiply_vectors(y + 2 * i, a + i * a_step, b + i * b_step, LANES / 2, a_step, b_step,
+                         a_gap, b_gap);
+    if (i < n)
+        multiply_vectors(y + 2 * i, a + i * a_step, b + i * b_step, n - i, a_step, b_step, a_gap,
+                         b_gap);
 }
 
 static void multiply(void *y, const void *a, const void *b, i64 n, const i64 *steps,
