@@ -19,8 +19,8 @@ def make_parser() -> argparse.ArgumentParser:
         description="Times libivyc and its peers in turns, on the same inputs and hardware, and"
         " checks that their results agree. Run it with a Python that has the peers installed.",
         epilog=f"'{FUNCTIONS}', given alone, compares every function, at sizes that are DIMs."
-        f" 'control' stands for the workloads from linearise to {CONTROL[-1].name}. Their peers are JAX,"
-        " JAX with a checkpointed scan (jax-ckpt), and CasADi's C, which $CC or cc builds."
+        f" 'control' stands for the workloads from linearise to {CONTROL[-1].name}. Their peers"
+        " are JAX, JAX with a checkpointed scan (jax-ckpt), and CasADi's C, which $CC or cc builds."
         " 'rotations' stands for the conversions of rotations."
         f" The exit status is {EXIT_NO_PEER} if a workload has no peer that can run.",
     )
@@ -72,7 +72,8 @@ def read_arguments() -> argparse.Namespace:
     arguments.workloads = named or [
         each
         for each in WORKLOADS.values()
-        if bool(each.package) == bool(arguments.pyhpc) and each not in (*CONTROL, *ROTATIONS, FOURIER)
+        if bool(each.package) == bool(arguments.pyhpc)
+        and each not in (*CONTROL, *ROTATIONS, FOURIER)
     ]
     first = arguments.workloads[0]
     for workload in arguments.workloads:

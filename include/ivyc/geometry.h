@@ -81,10 +81,10 @@ IVYC_API ivyc_tensor *ivyc_pose_exp(const ivyc_tensor *twist);
 IVYC_API ivyc_tensor *ivyc_pose_log(const ivyc_tensor *pose);
 
 /* The pixels [..., 2] at which a pinhole camera sees points [..., 3]. A pixel is (column, row),
- * with whole numbers at the centres, as in ivyc_bilinear_resample. `camera` is the intrinsic matrix
- * K
- * [..., 3, 3], for points in the camera's frame, or the projection matrix K [R t] [..., 3, 4]. A
- * point at a depth of 0 gives infinity or NaN, and one behind the camera is projected too. */
+ * with whole numbers at the centres, as in ivyc_bilinear_resample. For points in the camera's
+ * frame, `camera` is the intrinsic matrix K [..., 3, 3]. Otherwise it is the projection matrix
+ * K [R t], of shape [..., 3, 4]. A point at a depth of 0 gives infinity or NaN, and one behind the
+ * camera is projected too. */
 IVYC_API ivyc_tensor *ivyc_project(const ivyc_tensor *camera, const ivyc_tensor *points);
 
 /* The points [..., 3] that the camera sees at these pixels and depths [...]. A depth is z in the

@@ -180,3 +180,30 @@ TEST(the_source_can_be_read) {
     ck_assert_ptr_nonnull(strstr(ivyc_compiled_source(fn), "tanh"));
     ivyc_compiled_free(fn);
 }
+
+enum { MOST_FIELDS = 9 };
+
+/* Interleaves x, 2 x, 3 x and so on, for each count. The last output keeps some of in[1]. */
+CALLBACK(interleave) {
+    ivyc_tensor *fields[MOST_FIELDS] = {in[0]};
+    for (int count = 2; count <= MOST_FIELDS; count++) {
+        fields[count - 1] = ivyc_add(fields[count - 2], in[0]);
+        out[count - 2] = ivyc_stack(fields, count, -1);
+    }
+    out[MOST_FIELDS - 1] = ivyc_set_slice(in[1], out[1], "..., 1:4");
+}
+
+LOOP_TEST(neighbouring_stores_reach_their_own_elements, 4) {
+    static const ivyc_dtype dtypes[] = {IVYC_FLOAT64, IVYC_FLOAT32, IVYC_UINT8, IVYC_INT64};
+    enum { POINTS = 3001 };
+    use_openblas();
+    ivyc_tensor *in[] = {random_tensor(IVYC_INTS(POINTS), 0, 28, dtypes[row]),
+                         random_tensor(IVYC_INTS(POINTS, 5), 0, 28, dtypes[row])},
+                *got[MOST_FIELDS], *wanted[MOST_FIELDS];
+    ivyc_compiled *fn = ivyc_compile_fn(interleave, NULL, 2, MOST_FIELDS);
+    ASSERT_RUNS(fn, in, got);
+    ASSERT_OK(interleave(in, wanted, NULL));
+    for (int i = 0; i < MOST_FIELDS; i++) ASSERT_SAME_BITS(got[i], wanted[i]);
+    ck_assert_ptr_nonnull(strstr(ivyc_compiled_source(fn), "= SHUFFLE("));
+    ivyc_compiled_free(fn);
+}

@@ -2,8 +2,9 @@
 """Prints expected.txt: values and derivatives from mpmath at the hard angles. It needs SciPy too,
 which must agree with each rotation.
 
-A line has a function, an order of axes or "-", and the angle. Then come the first operand, its first
-and second derivatives along a curve, and the same three for the result. Each is a count and numbers.
+A line has a function, an order of axes or "-", and the angle. Then come the first operand, its
+first and second derivatives along a curve, and the same three for the result. Each is a count and
+numbers.
 """
 
 import mpmath as mp

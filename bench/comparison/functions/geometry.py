@@ -22,7 +22,8 @@ def rotate(q, v):
 def slerp(p, q, t):
     cosine = dot(p, q)
     angle = lib.arccos(abs(cosine).clip(0, 0.9999999))
-    return (lib.sin((1 - t) * angle) * p + lib.sin(t * angle) * lib.sign(cosine) * q) / lib.sin(angle)
+    mixed = lib.sin((1 - t) * angle) * p + lib.sin(t * angle) * lib.sign(cosine) * q
+    return mixed / lib.sin(angle)
 def nearest(m):
     u, _, vh = lib.linalg.svd(m)
     u[..., 2] *= lib.linalg.det(u @ vh)[:, None]
@@ -32,9 +33,11 @@ def exp(v, w):
     k = lib.stack((o, -w[:, 2], w[:, 1], w[:, 2], o, -w[:, 0], -w[:, 1], w[:, 0], o), -1)
     k = k.reshape(-1, 3, 3) / a
     s, c, kk = lib.sin(a), 1 - lib.cos(a), k @ k
-    return join(lib.eye(3, dtype=v.dtype) + s * k + c * kk, v + times(c / a * k + (1 - s / a) * kk, v))
+    rotation = lib.eye(3, dtype=v.dtype) + s * k + c * kk
+    return join(rotation, v + times(c / a * k + (1 - s / a) * kk, v))
 def log(m):
-    axis = lib.stack((m[:, 2, 1] - m[:, 1, 2], m[:, 0, 2] - m[:, 2, 0], m[:, 1, 0] - m[:, 0, 1]), -1)
+    parts = m[:, 2, 1] - m[:, 1, 2], m[:, 0, 2] - m[:, 2, 0], m[:, 1, 0] - m[:, 0, 1]
+    axis = lib.stack(parts, -1)
     sine, t = dot(axis, axis) ** 0.5, m[:, :3, 3]
     a = lib.arctan2(sine, (m[:, 0, 0] + m[:, 1, 1] + m[:, 2, 2] - 1)[:, None])
     once = cross(u := axis / sine, t)

@@ -112,7 +112,9 @@ _GENERAL = {
     "gather": peers("x.take(y)", ("x[y]", "x.index_select(0, y)")),
     "gather_flat": peers("x.take(y)", "x.take(y)"),
     "take_along_axis": peers("np.take_along_axis(x, y, 1)", "x.gather(1, y)"),
-    "scatter_into": peers("np.add.at(c := x.copy(), y[:, 0], z) or c", "x.index_add(0, y[:, 0], z)"),
+    "scatter_into": peers(
+        "np.add.at(c := x.copy(), y[:, 0], z) or c", "x.index_add(0, y[:, 0], z)"
+    ),
     "pad": peers("np.pad(x, 2, 'reflect')", "F.pad(x[None], (2, 2, 2, 2), 'reflect')"),
     **_alike("searchsorted", "(x, y)"),
     "interp": peers("np.interp(x, y, z)", ""),
@@ -230,9 +232,7 @@ _LAYERS = {
     "rms_norm": peers(
         "x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-5) * y", "F.rms_norm(x, (R,), y, 1e-5)"
     ),
-    "group_norm": peers(
-        "", Form("F.group_norm(x, 2, y, z)", "x = x.mT.contiguous()", "r.mT")
-    ),
+    "group_norm": peers("", Form("F.group_norm(x, 2, y, z)", "x = x.mT.contiguous()", "r.mT")),
     "batch_norm": peers("", Form("F.batch_norm(x, y, z, u, v, True)", "x = x.view(-1, R)")),
     "dropout": peers(
         "x * (rng.random(D, np.float32) >= 0.5) * np.float32(2)", "F.dropout(x)", RANDOM
@@ -285,7 +285,10 @@ _GRADIENTS = {
     ),
 }
 
-_AS_COMPLEX = {"np": "{0} = {0}.view(np.complex64)[..., 0]", "torch": "{0} = torch.view_as_complex({0})"}
+_AS_COMPLEX = {
+    "np": "{0} = {0}.view(np.complex64)[..., 0]",
+    "torch": "{0} = torch.view_as_complex({0})",
+}
 
 
 def _on_complex(call: str, operands: str = "x", gives_complex: bool = True) -> Peers:

@@ -130,8 +130,9 @@ def first(a):
 
 
 def stack(a):
-    xs = [x if torch.is_tensor(x) else torch.ones_like(a.x[0]) * x for x in a.x]
-    return torch.stack([x.to(a.x[0].dtype) for x in xs], a.n[0])
+    dtype = torch.result_type(a.x[0], a.x[min(1, len(a.x) - 1)])
+    xs = [x.to(dtype) if torch.is_tensor(x) else torch.full(a.x[0].shape, x).to(dtype) for x in a.x]
+    return torch.stack(xs, a.n[0])
 
 
 def pad(a):

@@ -172,7 +172,9 @@ DEFINITIONS = {
     ),
     "quaternion_slerp": checked(slerp, scipy_slerp),
     "quaternion_to_matrix": checked(to_matrix, lambda _, q: from_quat(q).as_matrix()),
-    "matrix_to_quaternion": checked(matrix_to_quaternion, lambda _, m: from_matrix(m).as_quat(True)),
+    "matrix_to_quaternion": checked(
+        matrix_to_quaternion, lambda _, m: from_matrix(m).as_quat(True)
+    ),
     "rotation_vector_to_quaternion": checked(
         vector_to_quaternion, lambda _, v: from_rotvec(v).as_quat(True)
     ),
