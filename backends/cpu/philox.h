@@ -33,9 +33,11 @@ static inline float uniform_float(uint32_t word, const float *range) {
     return value < range[2] ? value : range[2];
 }
 
+/* The 53 bits are converted in two parts, since AVX2 converts only 32-bit integers. */
 static inline double uniform_double(uint32_t low_word, uint32_t high_word, const double *range) {
-    double value = range[0] + (double)(int64_t)(((uint64_t)high_word << 32 | low_word) >> 11) *
-                                  0x1p-53 * range[1];
+    double unit = (int32_t)(high_word >> 1) * 0x1p-31 +
+                  (int32_t)((high_word & 1) << 21 | low_word >> 11) * 0x1p-53;
+    double value = range[0] + unit * range[1];
     return value < range[2] ? value : range[2];
 }
 

@@ -14,6 +14,11 @@ static const struct {
     [IVYC_INT64] = {"i64", "u64", "(-9223372036854775807 - 1)", "9223372036854775807"},
     [IVYC_FLOAT32] = {"float", "u32", "-INFINITY", "INFINITY"},
     [IVYC_FLOAT64] = {"double", "u64", "-INFINITY", "INFINITY"},
+    [IVYC_INT8] = {"signed char", "u32", "-128", "127"},
+    [IVYC_INT16] = {"short", "u32", "-32768", "32767"},
+    [IVYC_UINT16] = {"u16", "u32", "0", "65535"},
+    [IVYC_UINT32] = {"u32", "u32", "0", "4294967295u"},
+    [IVYC_UINT64] = {"u64", "u64", "0", "18446744073709551615u"},
 };
 
 const char *value_type(ivyc_dtype dtype) {
@@ -126,24 +131,35 @@ void write_index(FILE *out, const struct kernel *kernel, const struct access *ac
 
 /* Values between -1 and 1 get a literal 0, as NaN does. Without traps, gcc 12 turns a cast to an
  * integer and back into trunc, which would give -0 for them. */
-static void write_cast_to_integer(FILE *out, int operand, ivyc_dtype from, ivyc_dtype to) {
+static void write_cast_to_integer(FILE *out, const char *x, ivyc_dtype from, ivyc_dtype to) {
     const char *real = types[from].value, *least = types[to].least, *most = types[to].most;
-    fprintf(out, "!((t%d <= -1) | (t%d >= 1)) ? 0 : ", operand, operand);
-    fprintf(out, "t%d <= (%s)%s ? %s : ", operand, real, least, least);
-    fprintf(out, "t%d >= (%s)%s ? %s : ", operand, real, most, most);
-    fprintf(out, "(%s)t%d", value_type(to), operand);
+    fprintf(out, "!((%s <= -1) | (%s >= 1)) ? 0 : ", x, x);
+    fprintf(out, "%s <= (%s)%s ? %s : ", x, real, least, least);
+    fprintf(out, "%s >= (%s)%s ? %s : ", x, real, most, most);
+    fprintf(out, "(%s)%s", types[to].value, x);
 }
 
 static void write_cast(FILE *out, int operand, ivyc_dtype from, ivyc_dtype to) {
-    const char *type = value_type(to);
-    if (to == IVYC_BOOL)
-        fprintf(out, "t%d != 0", operand);
-    else if (from == IVYC_BOOL)
-        fprintf(out, "t%d ? (%s)1 : (%s)0", operand, type, type);
-    else if (computes_in_float(from) && !computes_in_float(to))
-        write_cast_to_integer(out, operand, from, to);
+    char x[48];
+    if (computes(from))
+        (void)snprintf(x, sizeof x, "t%d", operand);
     else
-        fprintf(out, "(%s)t%d", type, operand);
+        (void)snprintf(x, sizeof x, is_half(from) ? "from_%s(t%d)" : "(%s)t%d",
+                       is_half(from) ? dtype_facts[from].name : types[from].value, operand);
+    if (is_half(from)) from = IVYC_FLOAT32;
+
+    bool fits_float32 = from == IVYC_FLOAT32 || dtype_bytes(from) <= 2;
+    if (is_half(to))
+        fprintf(out, "to_%s(%s(%s))", dtype_facts[to].name, fits_float32 ? "" : "rounded_to_odd",
+                x);
+    else if (to == IVYC_BOOL)
+        fprintf(out, "%s != 0", x);
+    else if (from == IVYC_BOOL)
+        fprintf(out, "%s ? (%s)1 : (%s)0", x, types[to].value, types[to].value);
+    else if (is_float(from) && !is_float(to))
+        write_cast_to_integer(out, x, from, to);
+    else
+        fprintf(out, "(%s)%s", types[to].value, x);
 }
 
 void write_term(FILE *out, const struct kernel *kernel, int number) {

@@ -138,12 +138,22 @@ static void copy_same_type(const ivyc_view *from, const ivyc_view *to) {
 
 SLOT(openblas_copy) {
     const ivyc_view *from = in[0], *to = out[0];
-    if (from->dtype == to->dtype)
+    if (from->dtype == to->dtype) {
         copy_same_type(from, to);
-    else if (to->dense && computes(from->dtype) && computes(to->dtype))
-        run_elementwise(loops.elementwise->casts[from->dtype][to->dtype], false, in, 1, to);
-    else
-        return IVYC_ERROR_UNSUPPORTED;
+        return IVYC_OK;
+    }
+    elementwise_loop *cast = loops.casts[from->dtype][to->dtype];
+    if (to->dense) {
+        run_elementwise(cast, false, in, 1, to);
+        return IVYC_OK;
+    }
+    int64_t strides[MAX_RANK];
+    ivyc_view dense = dense_like(to, to->dtype, to->item_size,
+                                 host->allocate((size_t)(to->count * to->item_size)), strides);
+    if (!dense.buffer) return IVYC_ERROR_MEMORY;
+    run_elementwise(cast, false, in, 1, &dense);
+    copy_same_type(&dense, to);
+    host->release(dense.buffer);
     return IVYC_OK;
 }
 

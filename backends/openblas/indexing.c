@@ -135,8 +135,7 @@ static ivyc_status sum_elements_widely(const ivyc_view *cells, const ivyc_view *
     memset(sums, 0, bytes);
     struct elements all = {sums, ivyc_view_data(updates), ivyc_view_data(indices), cells->count};
     ivyc_status status = add_elements_widely(&all, 0, updates->count);
-    loops.elementwise->casts[IVYC_FLOAT64][IVYC_FLOAT32](cells->count, ivyc_view_data(cells), sums,
-                                                         NULL, NULL);
+    loops.casts[IVYC_FLOAT64][IVYC_FLOAT32](cells->count, ivyc_view_data(cells), sums, NULL, NULL);
     host->release(sums);
     return status == IVYC_OK ? status : refuse_indices(all.indices, all.length);
 }

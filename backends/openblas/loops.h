@@ -25,7 +25,6 @@ struct elementwise_loops {
     elementwise_loop *operations[IVYC_OP_COUNT][DTYPE_LIMIT];
     /* Some of the same, where the first or the second operand is one element repeated; or NULL. */
     elementwise_loop *repeating[IVYC_OP_COUNT][DTYPE_LIMIT][2];
-    elementwise_loop *casts[DTYPE_LIMIT][DTYPE_LIMIT]; /* from, to */
     int vector_bytes;
 };
 
@@ -87,9 +86,9 @@ typedef void ramp_loop(float *y, int64_t first, int64_t end, double start, doubl
 typedef void uniform_loop(ivyc_dtype dtype, int64_t first, int64_t end, void *out,
                           const uint64_t *state, const void *range);
 
-/* The box_muller slot on n pairs of float32s. */
-typedef void normal_loop(int64_t n, float *first, float *second, const float *u, const float *v,
-                         float mean, float deviation);
+/* The box_muller slot on n pairs of floats. */
+typedef void normal_loop(ivyc_dtype dtype, int64_t n, void *first, void *second, const void *u,
+                         const void *v, const void *moments);
 
 /* Sorts n int32s, which may be in place, or the bits of n float32s. It needs n spare words. */
 typedef void sort_loop(ivyc_dtype dtype, int64_t n, int32_t *out, const int32_t *x, int32_t *spare);
@@ -126,6 +125,7 @@ struct loops {
     const struct elementwise_loops *elementwise;
     /* Faster forms of floor_div and of floormod, or NULL. */
     elementwise_loop *const (*remainders)[DTYPE_LIMIT];
+    elementwise_loop *const (*casts)[DTYPE_LIMIT]; /* from, to */
     const struct move_loops *moves;
     const struct normalising_loops *normalising;
     softmax_loop *softmax;
@@ -144,6 +144,7 @@ struct loops {
 #define DECLARE_LOOPS(set)                                                                         \
     extern const struct elementwise_loops elementwise_##set;                                       \
     extern elementwise_loop *const remainders_##set[2][DTYPE_LIMIT];                               \
+    extern elementwise_loop *const casts_##set[DTYPE_LIMIT][DTYPE_LIMIT];                          \
     extern const struct move_loops moves_##set;                                                    \
     extern const struct normalising_loops normalising_##set;                                       \
     extern const struct fold_loops folds_##set[FOLDS][DTYPE_LIMIT];                                \

@@ -121,7 +121,7 @@ static ivyc_status multiply_by_blas(const ivyc_view *a, const ivyc_view *b, void
 }
 
 /* Integers are unsigned here, so that they wrap. */
-#define BY_LOOPS(name, T)                                                                          \
+#define BY_LOOPS(name, T, accumulate)                                                              \
     static ivyc_status name(const ivyc_view *a, const ivyc_view *b, void *c) {                     \
         const T *left = ivyc_view_data(a), *right = ivyc_view_data(b);                             \
         int64_t m = a->shape[0], k = a->shape[1], n = b->shape[1];                                 \
@@ -131,17 +131,19 @@ static ivyc_status multiply_by_blas(const ivyc_view *a, const ivyc_view *b, void
             for (int64_t j = 0; j < n; j++) {                                                      \
                 T sum = 0;                                                                         \
                 for (int64_t p = 0; p < k; p++)                                                    \
-                    sum += left[i * a_row + p * a_column] * right[p * b_row + j * b_column];       \
+                    sum accumulate left[i * a_row + p * a_column] *                                \
+                        right[p * b_row + j * b_column];                                           \
                 ((T *)c)[i * n + j] = sum;                                                         \
             }                                                                                      \
         }                                                                                          \
         return IVYC_OK;                                                                            \
     }
-BY_LOOPS(multiply_u8, uint8_t)
-BY_LOOPS(multiply_i32, uint32_t)
-BY_LOOPS(multiply_i64, uint64_t)
-BY_LOOPS(multiply_f32, float)
-BY_LOOPS(multiply_f64, double)
+BY_LOOPS(multiply_b8, uint8_t, |=)
+BY_LOOPS(multiply_u8, uint8_t, +=)
+BY_LOOPS(multiply_i32, uint32_t, +=)
+BY_LOOPS(multiply_i64, uint64_t, +=)
+BY_LOOPS(multiply_f32, float, +=)
+BY_LOOPS(multiply_f64, double, +=)
 
 struct products {
     const ivyc_view *const *in, *c;
@@ -166,11 +168,11 @@ static ivyc_status multiply_stretch(void *user, int64_t first, int64_t end) {
 SLOT(openblas_matmul) {
     static ivyc_status (*const by_loops[DTYPE_LIMIT])(const ivyc_view *, const ivyc_view *,
                                                       void *) =
-        BY_DTYPE(NULL, multiply_u8, multiply_i32, multiply_i64, multiply_f32, multiply_f64);
+        BY_DTYPE(multiply_b8, multiply_u8, multiply_i32, multiply_i64, multiply_f32, multiply_f64);
     const ivyc_view *c = out[0];
     int64_t m = c->shape[c->rank - 2], n = c->shape[c->rank - 1], k = in[0]->shape[c->rank - 1],
             batch = c->rank == 2 ? 1 : c->count / (m * n);
-    if (c->dtype == IVYC_BOOL || (m | n | k) > INT_MAX) return IVYC_ERROR_UNSUPPORTED;
+    if ((m | n | k) > INT_MAX) return IVYC_ERROR_UNSUPPORTED;
     double products = (double)m * (double)n * (double)k;
     bool by_blas = is_real(c) && products > TINY_PRODUCT;
     struct products all = {in, c, by_blas ? multiply_by_blas : by_loops[c->dtype]};

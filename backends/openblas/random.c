@@ -41,25 +41,29 @@ SLOT(openblas_draw_rows) {
 }
 
 struct pairs {
-    const float *u, *v, *moments;
-    float *first, *second;
+    const ivyc_view *uniform, *out;
+    const void *moments;
 };
 
+/* With `spare`, the second result goes there. */
+static void transform(const struct pairs *all, int64_t first, int64_t end, void *spare) {
+    const ivyc_view *uniform = all->uniform, *out = all->out;
+    int64_t count = uniform->shape[1];
+    loops.normal(out->dtype, end - first, element_at(out, out->offset + first),
+                 spare ? spare : element_at(out, out->offset + count + first),
+                 element_at(uniform, uniform->offset + first),
+                 element_at(uniform, uniform->offset + count + first), all->moments);
+}
+
 static ivyc_status transform_pairs(void *user, int64_t first, int64_t end) {
-    const struct pairs *all = user;
-    loops.normal(end - first, all->first + first, all->second + first, all->u + first,
-                 all->v + first, all->moments[0], all->moments[1]);
+    transform(user, first, end, NULL);
     return IVYC_OK;
 }
 
 SLOT(openblas_box_muller) {
-    if (out[0]->dtype != IVYC_FLOAT32) return IVYC_ERROR_UNSUPPORTED;
-    int64_t count = in[0]->shape[1], whole = out[0]->count / 2;
-    const float *u = ivyc_view_data(in[0]);
-    float *values = ivyc_view_data(out[0]), unwanted;
-    struct pairs all = {u, u + count, ivyc_view_data(in[1]), values, values + count};
-    if (whole < count)
-        loops.normal(1, values + whole, &unwanted, u + whole, all.v + whole, all.moments[0],
-                     all.moments[1]);
-    return share(whole, 1.5, 64, transform_pairs, &all);
+    struct pairs all = {in[0], out[0], ivyc_view_data(in[1])};
+    int64_t whole = out[0]->count / 2;
+    double unwanted;
+    if (whole < in[0]->shape[1]) transform(&all, whole, whole + 1, &unwanted);
+    return share(whole, 0.4 * out[0]->item_size, 64, transform_pairs, &all);
 }

@@ -1,4 +1,4 @@
-/* Running sums and products. */
+/* Running sums and products, and the recurrence that their gradients need. */
 #include "backends/openblas/openblas.h"
 
 enum { MOST_COLUMNS = 1024 };
@@ -51,6 +51,36 @@ SLOT(openblas_scan) {
                 element_at(x, lines.at[0] + first * beside.steps[0]),
                 element_at(y, lines.at[1] + first * beside.steps[1]), along, some);
         }
+    } while (walk_next(&lines));
+    return IVYC_OK;
+}
+
+#define RECURRENCE(name, T)                                                                        \
+    static void name(const T a[], const T b[], T y[], struct walk_axis along) {                    \
+        double value = 0;                                                                          \
+        for (int64_t i = 0; i < along.length; i++) {                                               \
+            if (i > 0) value *= a[i * along.steps[0]];                                             \
+            value += b[i * along.steps[1]];                                                        \
+            y[i * along.steps[2]] = (T)value;                                                      \
+        }                                                                                          \
+    }
+RECURRENCE(recur_f32, float)
+RECURRENCE(recur_f64, double)
+
+SLOT(openblas_recurrence) {
+    const ivyc_view *a = in[0], *b = in[1], *y = out[0];
+    int axis = settings->axis;
+    struct walk lines;
+    walk_over(&lines, VIEWS(a, b, y), ALL_AXES_BUT(axis));
+    struct walk_axis along = {y->shape[axis],
+                              {a->strides[axis], b->strides[axis], y->strides[axis]}};
+    do {
+        void *factors = element_at(a, lines.at[0]), *terms = element_at(b, lines.at[1]),
+             *results = element_at(y, lines.at[2]);
+        if (y->dtype == IVYC_FLOAT32)
+            recur_f32(factors, terms, results, along);
+        else
+            recur_f64(factors, terms, results, along);
     } while (walk_next(&lines));
     return IVYC_OK;
 }

@@ -104,6 +104,8 @@ SLOT(ref_copy) {
             int64_t source = walk.at[0] + i * row.steps[0], target = walk.at[1] + i * row.steps[1];
             if (from->dtype == to->dtype)
                 memcpy(element_at(to, target), element_at(from, source), (size_t)to->item_size);
+            else if (from->dtype == IVYC_UINT64 && to->dtype == IVYC_FLOAT32)
+                *(float *)element_at(to, target) = (float)*(uint64_t *)element_at(from, source);
             else if (through_double)
                 store_real(to, target, load_real(from, source));
             else

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import CompareError, NoPeerError
 from .catalogue import CONTROL, FOURIER, GROUPS, PEERS, ROTATIONS, WORKLOADS, Workload
-from .machine import is_cuda, share_card, share_cores
+from .machine import is_cuda, keep_freed_memory, share_card, share_cores
 
 EXIT_NO_PEER = 3
 FUNCTIONS = "functions"
@@ -120,6 +120,8 @@ def run(arguments: argparse.Namespace, scratch: Path) -> bool:
     check_checkout(arguments.pyhpc, arguments.workloads)
     backend, on_gpu = arguments.backend, is_cuda(arguments.backend)
     share_cores(arguments.cores, scratch)
+    if arguments.pyhpc:
+        keep_freed_memory()
     if on_gpu:
         share_card(backend)
         backend = "cuda"

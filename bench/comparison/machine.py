@@ -1,5 +1,6 @@
 """The cores, card and environment that all sides share. The libraries read them as they load."""
 
+import ctypes
 import os
 from pathlib import Path
 from typing import Optional
@@ -38,6 +39,14 @@ def share_cores(count: int, scratch: Path) -> None:
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
     print(f"Every side runs on core{'s' * (count > 1)} {', '.join(map(str, cores))}.")
+
+
+def keep_freed_memory() -> None:
+    """Has malloc keep what is freed, here and in children, so that no side pays for page faults."""
+    most = 2**31 - 1
+    for name, option in (("MALLOC_TRIM_THRESHOLD_", -1), ("MALLOC_MMAP_THRESHOLD_", -3)):
+        os.environ[name] = str(most)
+        ctypes.CDLL(None).mallopt(option, most)
 
 
 def share_card(backend: str) -> None:

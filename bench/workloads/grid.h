@@ -37,6 +37,12 @@ static inline struct box interior_of(array field) {
     return grown(grown(whole(field), X, -2, -2), Y, -2, -2);
 }
 
+/* The top level of a box. */
+static inline struct box surface_of(struct box box) {
+    box.start[Z] = box.stop[Z] - 1;
+    return box;
+}
+
 /* A vector as a field that varies along one axis. */
 static inline array along(enum axis axis, array vector) {
     return ivyc_slice(vector, axis == X   ? ":, None, None"
@@ -56,24 +62,19 @@ static inline array with(array field, struct box box, array values) {
     return ivyc_set_slice(field, values, BOX_FORMAT, BOX_BOUNDS(box));
 }
 
-/* The field without so many cells at each end of an axis. */
-static inline array trimmed(array field, enum axis axis, int before, int after) {
-    return ivyc_slice(field, BOX_FORMAT, BOX_BOUNDS(grown(whole(field), axis, -before, -after)));
+/* A field like another, of zeros but for these values in a box. */
+static inline array on_zeros(array like, struct box box, array values) {
+    return with(ivyc_zeros_like(like), box, values);
 }
 
-/* The field with so many levels of zeros below and above it. */
-static inline array padded(array field, int below, int above) {
-    return ivyc_zero_pad(field, IVYC_INTS(0, 0, 0, 0, below, above));
-}
-
-/* F(n + 1) - F(n), which is one shorter along the axis. */
-static inline array difference(array field, enum axis axis) {
-    return sub(trimmed(field, axis, 1, 0), trimmed(field, axis, 0, 1));
+/* F(n + 1) - F(n), on some faces along an axis. */
+static inline array rise(array field, enum axis axis, struct box faces) {
+    return sub(at(field, moved(faces, axis, 1)), at(field, faces));
 }
 
 /* F(n + 1) + F(n), likewise. */
-static inline array pair_sum(array field, enum axis axis) {
-    return add(trimmed(field, axis, 1, 0), trimmed(field, axis, 0, 1));
+static inline array pair_sum(array field, enum axis axis, struct box faces) {
+    return add(at(field, moved(faces, axis, 1)), at(field, faces));
 }
 
 /* One time level of a field that has three. */

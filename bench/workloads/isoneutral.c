@@ -38,15 +38,11 @@ static const struct ocean_input named_inputs[NUM_INPUTS] = {
 static const char *const named_outputs[NUM_OUTPUTS] = {"K_11",  "K_22",  "K_33", "Ai_ez",
                                                        "Ai_nz", "Ai_bx", "Ai_by"};
 
-/* What all the faces share. */
+/* What all the faces share. Each is a whole field. */
 struct water {
     struct box interior;
-    array mask[3];                /* of the faces along each axis */
     array alpha, beta;            /* density's derivatives by temperature and by salinity */
     array temp_by[3], salt_by[3]; /* gradients on the faces along each axis */
-    /* What turns a lateral density gradient into a slope, on each top face: [0] for the cell below
-     * the face, and [1] for the one above. */
-    array slope_factor[2];
 };
 
 /* The density gradient across some faces, for the water of the cells beside them. */
@@ -56,17 +52,16 @@ static array density_gradient(const struct water *water, enum axis axis, struct 
                mul(at(water->beta, cells), at(water->salt_by[axis], faces)));
 }
 
-/* The gradient on the faces along an axis. At the surface it is 0. */
-static array gradient(array field, enum axis axis, array weight) {
-    array inner = mul(difference(field, axis), weight);
-    return axis == Z ? padded(inner, 0, 1) : inner;
+/* The gradient on the faces along an axis. On the last it is 0. */
+static array gradient(array field, enum axis axis, array mask, array spacing) {
+    struct box faces = grown(whole(field), axis, 0, -1);
+    return on_zeros(field, faces,
+                    divide(mul(at(mask, faces), rise(field, axis, faces)), at(spacing, faces)));
 }
 
 static struct water describe_water(const array *in) {
-    struct box grid = whole(in[MASK_T]);
-    struct water water = {interior_of(in[MASK_T]), .mask = {in[MASK_U], in[MASK_V], in[MASK_W]}};
+    struct water water = {.interior = interior_of(in[MASK_T])};
     array temp = level(in[TEMP], 0), salt = level(in[SALT], 0);
-
     array compression = times(1.67e-4, plus(1, times(1.1e-8 * 9.81 * 1024, ivyc_abs(in[ZT]))));
     array expansion = add(times(1e-5, plus(-9.85, temp)), along(Z, compression));
     water.alpha = mul(times(-1024, in[MASK_T]), expansion);
@@ -75,23 +70,19 @@ static struct water describe_water(const array *in) {
     array spacing[] = {mul(along(X, in[DXU]), along(Y, in[COST])), along(Y, in[DYU]),
                        along(Z, in[DZW])};
     for (int axis = X; axis <= Z; axis++) {
-        struct box faces = grown(grid, axis, 0, -1);
-        array weight = mul(at(water.mask[axis], faces), at(over(1, spacing[axis]), faces));
-        water.temp_by[axis] = gradient(temp, axis, weight);
-        water.salt_by[axis] = gradient(salt, axis, weight);
-    }
-    for (int above = 0; above < 2; above++) {
-        struct box faces = grown(grid, Z, 0, -above);
-        array vertical = density_gradient(&water, Z, moved(faces, Z, above), faces);
-        water.slope_factor[above] = over(-1, plus(-1e-20, at_most(0, vertical)));
+        water.temp_by[axis] = gradient(temp, axis, in[MASK_U + axis], spacing[axis]);
+        water.salt_by[axis] = gradient(salt, axis, in[MASK_U + axis], spacing[axis]);
     }
     return water;
 }
 
+static array slope_of(array lateral, array vertical) {
+    return divide(ivyc_neg(lateral), plus(-1e-20, at_most(0, vertical)));
+}
+
 /* Falls from near 1 to 0 as a slope passes 0.001. */
 static array taper(array slope) {
-    ivyc_scope scope = ivyc_scope_begin();
-    return leave(scope, times(0.5, plus(1, ivyc_tanh(times(1e3, minus(1e-3, ivyc_abs(slope)))))));
+    return times(0.5, plus(1, ivyc_tanh(divide(minus(1e-3, ivyc_abs(slope)), ivyc_scalar(1e-3)))));
 }
 
 static array with_triad(array triads, struct box faces, int a, int r, array values) {
@@ -99,9 +90,12 @@ static array with_triad(array triads, struct box faces, int a, int r, array valu
 }
 
 /* The mean of K_iso over the cells on both sides of a face, at its level and any below it. */
-static array face_diffusivity(array k_iso, enum axis axis) {
-    array sides = pair_sum(k_iso, axis);
-    return ivyc_set_slice(times(0.5, sides), times(0.25, pair_sum(sides, Z)), "..., 1:");
+static array face_diffusivity(array k_iso, enum axis axis, struct box faces) {
+    struct box upper = grown(faces, Z, -1, 0), lowest = faces;
+    lowest.stop[Z] = 1;
+    array four = add(pair_sum(k_iso, axis, upper), pair_sum(k_iso, axis, moved(upper, Z, -1)));
+    array mean = on_zeros(k_iso, upper, times(0.25, four));
+    return with(mean, lowest, times(0.5, pair_sum(k_iso, axis, lowest)));
 }
 
 /* Updates K_11 and Ai_ez on the east faces (X), or K_22 and Ai_nz on the north faces (Y). */
@@ -109,42 +103,42 @@ static void mix_side_faces(const array *in, const struct water *water, enum axis
                            array *diffusivity, array *triads) {
     ivyc_scope scope = ivyc_scope_begin();
     struct box all_faces = grown(water->interior, axis, 1, 0);
-    array mean = face_diffusivity(in[K_ISO], axis), sum = IVYC_NONE;
-    for (int a = 0; a < 2; a++) {
-        array lateral = density_gradient(water, axis, moved(all_faces, axis, a), all_faces);
-        for (int r = 0; r < 2; r++) {
-            /* r = 0 looks down, which the lowest level cannot. */
-            int lowest = 1 - r;
-            struct box faces = grown(all_faces, Z, -lowest, 0);
-            struct box tops = moved(moved(faces, axis, a), Z, r - 1);
-            array slope = mul(trimmed(lateral, Z, lowest, 0), at(water->slope_factor[1 - r], tops));
+    array mean = face_diffusivity(in[K_ISO], axis, all_faces), sum = ivyc_zeros_like(mean);
+    for (int r = 0; r < 2; r++) {
+        /* r = 0 looks down, which the lowest level cannot. */
+        struct box faces = grown(all_faces, Z, r - 1, 0);
+        array mask = at(in[MASK_U + axis], faces);
+        for (int a = 0; a < 2; a++) {
+            struct box cells = moved(faces, axis, a), tops = moved(cells, Z, r - 1);
+            array slope = slope_of(density_gradient(water, axis, cells, faces),
+                                   density_gradient(water, Z, cells, tops));
             array tapered = taper(slope);
-            array values = mul(mul(tapered, slope), at(water->mask[axis], faces));
-            *triads = with_triad(*triads, faces, a, r, values);
-            array term =
-                mul(at(along(Z, in[DZW]), tops), at_least(50, mul(at(mean, faces), tapered)));
-            sum = accumulate(sum, padded(term, lowest, 0));
+            *triads = with_triad(*triads, faces, a, r, mul(mul(tapered, slope), mask));
+            array term = mul(mul(at(along(Z, in[DZW]), tops), mask),
+                             at_least(50, mul(at(mean, faces), tapered)));
+            sum = with(sum, faces, add(at(sum, faces), term));
         }
     }
-    array weight = mul(at(water->mask[axis], all_faces), along(Z, over(0.25, in[DZT])));
-    *diffusivity = ivyc_escape(with(*diffusivity, all_faces, mul(sum, weight)));
+    array values = divide(at(sum, all_faces), along(Z, times(4, in[DZT])));
+    *diffusivity = ivyc_escape(with(*diffusivity, all_faces, values));
     leave(scope, *triads);
 }
 
 /* Updates Ai_bx (X) or Ai_by (Y) on the top faces, and gives the sum of length * taper * slope^2
  * over each face's four triads. */
-static array mix_top_faces(const struct water *water, enum axis axis, struct box tops, array length,
-                           array *triads) {
+static array mix_top_faces(const array *in, const struct water *water, enum axis axis,
+                           struct box tops, array length, array *triads) {
     ivyc_scope scope = ivyc_scope_begin();
-    array sum = IVYC_NONE;
-    for (int a = 0; a < 2; a++) {
-        for (int r = 0; r < 2; r++) {
+    array sum = ivyc_zeros_like(at(in[K_ISO], tops));
+    for (int r = 0; r < 2; r++) {
+        for (int a = 0; a < 2; a++) {
             struct box cells = moved(tops, Z, r), sides = moved(cells, axis, a - 1);
-            array slope =
-                mul(density_gradient(water, axis, cells, sides), at(water->slope_factor[r], tops));
-            array tapered_slope = mul(taper(slope), slope);
-            *triads = with_triad(*triads, tops, a, r, mul(tapered_slope, at(water->mask[Z], tops)));
-            sum = accumulate(sum, mul(at(length, sides), mul(tapered_slope, slope)));
+            array slope = slope_of(density_gradient(water, axis, cells, sides),
+                                   density_gradient(water, Z, cells, tops));
+            array tapered = taper(slope);
+            *triads =
+                with_triad(*triads, tops, a, r, mul(mul(tapered, slope), at(in[MASK_W], tops)));
+            sum = add(sum, mul(mul(at(length, sides), tapered), ivyc_square(slope)));
         }
     }
     ivyc_escape(*triads);
@@ -159,12 +153,12 @@ static ivyc_status isoneutral(const array *in, array *out, void *user) {
     mix_side_faces(in, &water, Y, &out[K_22], &out[AI_NZ]);
 
     struct box tops = grown(water.interior, Z, 0, -1);
-    array x_sum = mix_top_faces(&water, X, tops, along(X, in[DXU]), &out[AI_BX]);
-    array y_sum = mix_top_faces(&water, Y, tops, along(Y, mul(in[COSU], in[DYU])), &out[AI_BY]);
-    array mean = add(mul(x_sum, at(along(X, over(0.25, in[DXT])), tops)),
-                     mul(y_sum, at(along(Y, over(0.25, mul(in[DYT], in[COST]))), tops)));
-    array vertical = mul(mul(at(in[K_ISO], tops), at(in[MASK_W], tops)), mean);
-    out[K_33] = with(out[K_33], water.interior, padded(vertical, 0, 1));
+    array x_sum = mix_top_faces(in, &water, X, tops, along(X, in[DXU]), &out[AI_BX]);
+    array y_sum = mix_top_faces(in, &water, Y, tops, along(Y, mul(in[COSU], in[DYU])), &out[AI_BY]);
+    array mean = add(divide(x_sum, at(along(X, times(4, in[DXT])), tops)),
+                     divide(y_sum, at(along(Y, mul(times(4, in[DYT]), in[COST])), tops)));
+    out[K_33] = with(out[K_33], tops, mul(mul(at(in[K_ISO], tops), at(in[MASK_W], tops)), mean));
+    out[K_33] = with(out[K_33], surface_of(water.interior), ivyc_scalar(0));
     return status_of(out, NUM_OUTPUTS);
 }
 

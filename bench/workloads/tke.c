@@ -38,8 +38,8 @@ static const char *const named_outputs[NUM_OUTPUTS] = {"tke", "dtke", "tke_surf_
 /* What all the stages share. */
 struct step {
     struct box interior;
-    array energy;      /* before this step */
-    array per_size[3]; /* 1 over a cell's size along each axis */
+    array energy;  /* before this step */
+    array size[3]; /* of a cell along each axis */
 };
 
 /* A value for each interior column, as a field of one level. */
@@ -50,110 +50,110 @@ static struct box open_faces(const struct step *step, enum axis axis) {
     return axis == Z ? grown(step->interior, Z, 0, -1) : grown(step->interior, axis, 1, 0);
 }
 
-/* What each interior cell loses to a flux through the open faces along an axis. */
-static array outflow(const struct step *step, enum axis axis, array flux) {
-    if (axis == Z) flux = padded(flux, 1, 1);
-    return mul(difference(flux, axis), at(step->per_size[axis], step->interior));
+/* What each interior cell loses to the fluxes along X and Y, which are whole fields. */
+static array divergence(const struct step *step, const array flux[2]) {
+    array loss[2];
+    for (int axis = X; axis <= Y; axis++)
+        loss[axis] = divide(rise(flux[axis], axis, moved(step->interior, axis, -1)),
+                            at(step->size[axis], step->interior));
+    return add(loss[X], loss[Y]);
 }
 
-/* The interior's new energy, by an implicit step in each column. A dry cell gets the equation
- * 1 * new = old. */
+/* The interior's new energy, by an implicit step in each column. */
 static array mix_vertically(const array *in, const struct step *step, array old) {
     ivyc_scope scope = ivyc_scope_begin();
-    struct box cells = step->interior;
-    int levels = cells.stop[Z];
+    struct box cells = step->interior, tops = grown(cells, Z, 0, -1);
     array bottom = interior_columns(in[KBOT]); /* counts from 1, with 0 for land */
     array wet =
         ivyc_logical_and(ivyc_greater(bottom, ivyc_scalar_int(0)),
-                         ivyc_less_equal(bottom, ivyc_arange(1, levels + 1, 1, IVYC_INT64)));
+                         ivyc_less_equal(bottom, ivyc_arange(1, cells.stop[Z] + 1, 1, IVYC_INT64)));
+    array energy = at(step->energy, cells), zeros = ivyc_zeros_like(energy), height = step->size[Z];
 
-    array per_distance = along(Z, over(0.5, ivyc_slice(in[DZT], "1:")));
-    array exchange = mul(pair_sum(at(in[KAPPA_M], cells), Z), per_distance);
-    exchange = ivyc_where(trimmed(wet, Z, 0, 1), exchange, ivyc_scalar(0));
-    array scale = ivyc_neg(step->per_size[Z]);
-    array lower = mul(padded(exchange, 1, 0), scale), upper = mul(padded(exchange, 0, 1), scale);
-
-    array energy = at(step->energy, cells);
+    array exchange = divide(pair_sum(in[KAPPA_M], Z, tops), times(2, ivyc_slice(in[DZT], "1:")));
+    array above = ivyc_where(wet, ivyc_set_slice(zeros, exchange, "..., :-1"), ivyc_scalar(0));
+    array below = ivyc_set_slice(zeros, ivyc_slice(above, "..., :-1"), "..., 1:");
     array dissipation = divide(times(0.7, ivyc_sqrt(at_least(0, energy))), at(in[MXL], cells));
-    array diagonal = sub(plus(1, dissipation), add(lower, upper));
-    array wind = mul(interior_columns(in[FORC_SURFACE]), ivyc_slice(step->per_size[Z], "..., -1:"));
-    array supply = add(add(energy, at(in[FORC], cells)), padded(wind, levels - 1, 0));
-    return leave(scope, ivyc_solve_tridiagonal(lower, ivyc_where(wet, diagonal, ivyc_scalar(1)),
-                                               upper, ivyc_where(wet, supply, at(old, cells))));
+    array diagonal = add(plus(1, dissipation), divide(add(below, above), height));
+
+    array supply = add(energy, at(in[FORC], cells));
+    array wind = divide(interior_columns(in[FORC_SURFACE]), ivyc_slice(height, "..., -1:"));
+    supply = ivyc_set_slice(supply, add(ivyc_slice(supply, "..., -1:"), wind), "..., -1:");
+    array solved = ivyc_solve_tridiagonal(
+        divide(ivyc_neg(below), height), ivyc_where(wet, diagonal, ivyc_scalar(1)),
+        divide(ivyc_neg(above), height), ivyc_where(wet, supply, ivyc_scalar(0)));
+    return leave(scope, ivyc_where(wet, solved, at(old, cells)));
 }
 
-/* The interior's gain from diffusion along X or Y, before its own mask. */
-static array diffusion(const struct step *step, enum axis axis, array mask, array conductance) {
-    ivyc_scope scope = ivyc_scope_begin();
+/* The flux of diffusion along X or Y. */
+static array diffusion(const array *in, const struct step *step, enum axis axis, array width,
+                       array spacing) {
     struct box faces = open_faces(step, axis);
-    array rise = difference(at(step->energy, grown(faces, axis, 0, 1)), axis);
-    array flux = mul(mul(rise, at(mask, faces)), at(conductance, faces));
-    return leave(scope, outflow(step, axis, flux));
+    array flux = mul(times(2000, at(in[MASK_U + axis], faces)), rise(step->energy, axis, faces));
+    return on_zeros(step->energy, faces, divide(mul(flux, at(width, faces)), at(spacing, faces)));
 }
 
-/* The rise in energy between wet cells, on the open faces and one more at each end. */
-static array wet_rises(const array *in, const struct step *step, enum axis axis) {
-    struct box cells = axis == Z ? step->interior : grown(step->interior, axis, 2, 2);
-    array wet = at(in[MASK_W], cells);
-    array rises = mul(difference(at(step->energy, cells), axis),
-                      mul(trimmed(wet, axis, 0, 1), trimmed(wet, axis, 1, 0)));
-    return axis == Z ? padded(rises, 1, 1) : rises;
-}
-
-static array superbee(array upwind_rise, array rise) {
+static array superbee(array upwind_rise, array own_rise) {
     array tiny = ivyc_scalar(1e-20);
-    array ratio = divide(upwind_rise, ivyc_where(ivyc_less(ivyc_abs(rise), tiny), tiny, rise));
+    array ratio =
+        divide(upwind_rise, ivyc_where(ivyc_less(ivyc_abs(own_rise), tiny), tiny, own_rise));
     return at_least(0, ivyc_maximum(at_most(1, times(2, ratio)), at_most(2, ratio)));
 }
 
-/* The interior's loss to advection along an axis. `width` scales the flow through each face, or is
- * IVYC_NONE. */
+/* The flux of advection along an axis. `width` scales the flow through each face. */
 static array advection(const array *in, const struct step *step, enum axis axis, array width,
-                       array per_length) {
+                       array length) {
     ivyc_scope scope = ivyc_scope_begin();
-    struct box faces = open_faces(step, axis);
-    array velocity = at(level(in[U + axis], 0), faces);
-    array rises = wet_rises(in, step, axis), rise = trimmed(rises, axis, 1, 1);
-    array upwind_rise = ivyc_where(ivyc_greater(velocity, ivyc_scalar(0)),
-                                   trimmed(rises, axis, 0, 2), trimmed(rises, axis, 2, 0));
-    array limiter = superbee(upwind_rise, rise);
+    struct box faces = open_faces(step, axis), all = grown(whole(step->energy), axis, 0, -1);
+    array wet_rise = mul(mul(rise(step->energy, axis, all), at(in[MASK_W], all)),
+                         at(in[MASK_W], moved(all, axis, 1)));
+    array rises = on_zeros(step->energy, all, wet_rise), own_rise = at(rises, faces);
+    array before = on_zeros(step->energy, moved(all, axis, 1), wet_rise);
 
-    array flow = width == IVYC_NONE ? velocity : mul(at(width, faces), velocity);
-    array speed = ivyc_abs(flow);
-    array courant = mul(speed, at(ivyc_abs(per_length), faces));
-    array centred = mul(flow, pair_sum(at(step->energy, grown(faces, axis, 0, 1)), axis));
-    array damping = mul(mul(speed, add(minus(1, limiter), mul(courant, limiter))), rise);
-    return leave(scope, outflow(step, axis, times(0.5, sub(centred, damping))));
+    array velocity = at(level(in[U + axis], 0), faces);
+    array limiter = superbee(ivyc_where(ivyc_greater(velocity, ivyc_scalar(0)), at(before, faces),
+                                        at(rises, moved(faces, axis, 1))),
+                             own_rise);
+    array flow = mul(at(width, faces), velocity),
+          courant = ivyc_abs(divide(flow, at(length, faces)));
+    array centred = mul(flow, pair_sum(step->energy, axis, faces));
+    array damping =
+        mul(mul(ivyc_abs(flow), add(minus(1, limiter), mul(courant, limiter))), own_rise);
+    return leave(scope,
+                 on_zeros(step->energy, faces, sub(times(0.5, centred), times(0.5, damping))));
 }
 
 static ivyc_status tke(const array *in, array *out, void *user) {
     (void)user;
     array cost = along(Y, in[COST]), cosu = along(Y, in[COSU]);
+    array one = ivyc_ones(IVYC_INTS(1, 1, 1), IVYC_FLOAT64);
     array surface_height = times(0.5, ivyc_slice(in[DZW], "-1"));
     struct step step = {
         .interior = interior_of(in[MASK_W]),
         .energy = level(in[TKE], 0),
-        .per_size = {over(1, mul(cost, along(X, in[DXT]))), over(1, mul(cost, along(Y, in[DYT]))),
-                     over(1, along(Z, ivyc_set_slice(in[DZW], surface_height, "-1")))},
+        .size = {mul(cost, along(X, in[DXT])), mul(cost, along(Y, in[DYT])),
+                 along(Z, ivyc_set_slice(in[DZW], surface_height, "-1"))},
     };
-    array old = level(in[TKE], 1), wet = at(in[MASK_W], step.interior);
+    struct box cells = step.interior, top = surface_of(cells);
+    array energy = level(in[TKE], 1), wet = at(in[MASK_W], cells);
 
-    array mixed = mix_vertically(in, &step, old);
-    array surface = ivyc_slice(mixed, "..., -1");
-    array deficit = mul(at_least(0, ivyc_neg(surface)), surface_height);
-    out[SURFACE_CORRECTION] = ivyc_zero_pad(deficit, IVYC_INTS(2, 2, 2, 2));
-    mixed = ivyc_set_slice(mixed, at_least(0, surface), "..., -1");
+    energy = with(energy, cells, mix_vertically(in, &step, energy));
+    array deficit = mul(at_least(0, ivyc_neg(at(energy, top))), surface_height);
+    out[SURFACE_CORRECTION] =
+        ivyc_set_slice(ivyc_zeros_like(in[FORC_SURFACE]), deficit, "2:-2, 2:-2, None");
+    energy = with(energy, top, at_least(0, at(energy, top)));
 
-    array spread =
-        add(diffusion(&step, X, in[MASK_U], over(2000, mul(cost, along(X, in[DXU])))),
-            diffusion(&step, Y, in[MASK_V], divide(times(2000, cosu), along(Y, in[DYU]))));
-    array energy = with(old, step.interior, add(mixed, mul(wet, spread)));
+    const array spread[] = {diffusion(in, &step, X, one, mul(cost, along(X, in[DXU]))),
+                            diffusion(in, &step, Y, cosu, along(Y, in[DYU]))};
+    energy = with(energy, cells, add(at(energy, cells), mul(wet, divergence(&step, spread))));
 
-    array lateral = add(advection(in, &step, X, IVYC_NONE, step.per_size[X]),
-                        advection(in, &step, Y, cosu, step.per_size[Y]));
-    array vertical = advection(in, &step, Z, IVYC_NONE, over(1, along(Z, in[DZW])));
-    array rate =
-        with(level(in[DTKE], 0), step.interior, ivyc_neg(add(mul(wet, lateral), vertical)));
+    const array carried[] = {advection(in, &step, X, one, step.size[X]),
+                             advection(in, &step, Y, cosu, step.size[Y]),
+                             advection(in, &step, Z, one, along(Z, in[DZW]))};
+    struct box upper = grown(cells, Z, -1, 0);
+    array from_below = on_zeros(energy, upper, at(carried[Z], moved(upper, Z, -1)));
+    array vertical = divide(sub(at(carried[Z], cells), at(from_below, cells)), step.size[Z]);
+    array rate = with(level(in[DTKE], 0), cells,
+                      sub(mul(ivyc_neg(wet), divergence(&step, carried)), vertical));
 
     /* Adams-Bashforth, from this step's rate and the last one's. */
     energy = add(energy, sub(times(1.6, rate), times(0.6, level(in[DTKE], 2))));

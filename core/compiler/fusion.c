@@ -384,8 +384,9 @@ static bool fuse_conversion(struct build *build, const struct node *node) {
     if (from == to) return fuse_view(build, node);
     if (fusion_of(node) == FUSE_TRANSFER && !is_float(to))
         return fuse_call(build, node, TASK_FIT_SCALAR);
-    return !computes(from) || !computes(to) ? fuse_call(build, node, TASK_SLOT)
-                                            : fuse_elementwise(build, node);
+    bool casts_every_type = !build->program->device && !build->program->portable;
+    return casts_every_type || (computes(from) && computes(to)) ? fuse_elementwise(build, node)
+                                                                : fuse_call(build, node, TASK_SLOT);
 }
 
 static bool is_wanted(const struct build *build, const struct node *node) {

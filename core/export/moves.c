@@ -58,8 +58,6 @@ struct place dense_place_of(struct function *f, const struct place *base, const 
     return copy;
 }
 
-static bool is_half(ivyc_dtype dtype) { return is_float(dtype) && !computes(dtype); }
-
 struct name public_type(ivyc_dtype dtype) {
     struct name name;
     if (computes_in_float(dtype))
@@ -88,7 +86,7 @@ void write_cast(struct function *f, const struct place *to, ivyc_dtype to_dtype,
     if (to_dtype == from_dtype) write_memcpy(f, to, from, (size_t)(count * dtype_bytes(to_dtype)));
     if (to_dtype == from_dtype || count == 0 || !text_begin(f->listing, &text)) return;
     struct name source = public_type(from_dtype), target = public_type(to_dtype);
-    bool is_real = is_float(from_dtype) || (from_dtype == IVYC_UINT64 && is_float(to_dtype));
+    bool is_real = is_float(from_dtype);
     fprintf(text.out,
             "APART void @(const %s *from, %s *to, i64 count) {\n"
             "    for (i64 i = 0; i < count; i++) {\n",

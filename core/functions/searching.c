@@ -57,11 +57,24 @@ static const ivyc_tensor *search(const ivyc_tensor *sorted, const ivyc_tensor *t
                  OP(&search_primitive, &settings), sorted, targets);
 }
 
+/* Promotion would take wide integers, such as times, to float32, where neighbours become equal. */
+static bool widen_integers(const ivyc_tensor **xs, bool needs_floats) {
+    for (int i = 0; i < 2; i++) {
+        if (is_float(dtype_of(xs[i])) || dtype_bytes(dtype_of(xs[i])) < 4 || is_scalar(xs[i]))
+            continue;
+        if (needs_floats || is_float(dtype_of(xs[!i])))
+            return (xs[i] = cast_to(xs[i], widest_float(xs[i]->backend))) != NULL;
+    }
+    return true;
+}
+
 static const ivyc_tensor *searchsorted(const ivyc_tensor *sorted, const ivyc_tensor *values,
                                        bool right) {
     const ivyc_tensor *xs[] = {sorted, values};
     struct dims shape;
-    if (!promote(xs, 2, NEEDS_COMPUTING) || !align(&xs[0], &xs[1], &shape)) return NULL;
+    if (!widen_integers(xs, false) || !promote(xs, 2, NEEDS_COMPUTING) ||
+        !align(&xs[0], &xs[1], &shape))
+        return NULL;
     return reshaped(search(xs[0], xs[1], right), as_ints(&shape));
 }
 
@@ -107,7 +120,7 @@ static const ivyc_tensor *interpolate(const ivyc_tensor *x, const ivyc_tensor *x
 
 static const ivyc_tensor *interp(const ivyc_tensor *x, const ivyc_tensor *xp,
                                  const ivyc_tensor *fp) {
-    const ivyc_tensor *xs[] = {x, xp, fp};
+    const ivyc_tensor *xs[] = {x, xp, fp}, *plain[] = {x, xp, fp};
     struct dims shape;
     dims_set(&shape, shape_of(xp));
     if (rank_of(xp) == 0 || rank_of(fp) == 0 || length_of(xp, -1) == 0 ||
@@ -115,10 +128,12 @@ static const ivyc_tensor *interp(const ivyc_tensor *x, const ivyc_tensor *xp,
         return FAIL_NULL(IVYC_ERROR_SHAPE,
                          "xp %s and fp %s do not both have the shape [..., N], with N at least 1",
                          SHAPE_TEXT(xp), SHAPE_TEXT(fp));
-    if (!promote(xs, 3, NEEDS_REAL) || !(xs[1] = broadcast(xs[1], as_ints(&shape))) ||
+    if (!promote(plain, 3, NEEDS_REAL) || !widen_integers(xs, true) ||
+        !promote(xs, 3, NEEDS_REAL) || !(xs[1] = broadcast(xs[1], as_ints(&shape))) ||
         !align(&xs[1], &xs[0], &shape))
         return NULL;
-    return reshaped(interpolate(xs[0], xs[1], broadcast(xs[2], shape_of(xs[1]))), as_ints(&shape));
+    const ivyc_tensor *values = interpolate(xs[0], xs[1], broadcast(xs[2], shape_of(xs[1])));
+    return reshaped(cast_to(values, dtype_of(plain[0])), as_ints(&shape));
 }
 
 ivyc_tensor *ivyc_interp(const ivyc_tensor *x, const ivyc_tensor *xp, const ivyc_tensor *fp) {

@@ -97,6 +97,10 @@ static void angles_formula(struct components *c) {
     component cosine = repeats ? negated_if(is_odd, m[i][k]) : m[i][i],
               sine = repeats ? m[i][j] : negated_if(!is_odd, m[i][j]);
     double least = LOCK_EPSILONS * epsilon_of(m[i][i]);
+    /* Some entries take no part, but a NaN in one must not be lost. */
+    component total = c->in[0][0];
+    for (int entry = 1; entry < 9; entry++) total = ivyc_add(total, c->in[0][entry]);
+    cosine = ivyc_where(ivyc_isnan(total), ivyc_scalar(NAN), cosine);
     component square = ivyc_add(ivyc_square(cosine), ivyc_square(sine)),
               is_locked = ivyc_less(square, ivyc_scalar(least * least));
     component radius = zero_where(is_locked, ivyc_sqrt(unless_chosen(is_locked, square)));

@@ -38,10 +38,11 @@ static const ivyc_tensor *find_powers(const ivyc_tensor *x, const ivyc_tensor *p
     return ivyc_sub(halvings, spared);
 }
 
-/* By Horner's rule in the highest power, which takes one product for every POWERS terms. */
+/* The series less its first term, by Horner's rule in the highest power. That takes one product for
+ * every POWERS terms. */
 static const ivyc_tensor *taylor_sum(const ivyc_tensor *const powers[POWERS + 1], int terms) {
     const ivyc_tensor *sum = NULL;
-    for (int n = terms - 1; n >= 0; n--) {
+    for (int n = terms - 1; n > 0; n--) {
         const ivyc_tensor *term = scaled(powers[n % POWERS], 1 / tgamma(n + 1));
         if (n % POWERS == POWERS - 1 && n < terms - 1) sum = ivyc_matmul(sum, powers[POWERS]);
         sum = n < terms - 1 ? ivyc_add(sum, term) : term;
@@ -49,38 +50,53 @@ static const ivyc_tensor *taylor_sum(const ivyc_tensor *const powers[POWERS + 1]
     return sum;
 }
 
-/* The loop carries the matrices, and how often each is still to be squared. */
+/* The loop carries each matrix as a rest and a diagonal of ones, and how often it is still to be
+ * squared. Beside a fast mode, a slow one starts as 1 plus very little, which the sum would lose. A
+ * one moves into the rest once its entry has decayed, since that entry would then be lost instead.
+ */
+enum { REST, SQUARINGS, ONES, CARRIED };
+
 static ivyc_status any_is_left(ivyc_tensor *const *carried, ivyc_tensor **answer, void *user) {
     (void)user;
-    *answer = ivyc_reduce_any(ivyc_greater(carried[1], ivyc_scalar(0)), IVYC_ALL_AXES, false);
+    *answer =
+        ivyc_reduce_any(ivyc_greater(carried[SQUARINGS], ivyc_scalar(0)), IVYC_ALL_AXES, false);
     return status_of(*answer != NULL);
 }
 
 static ivyc_status square_once(ivyc_tensor *const *carried, ivyc_tensor **next, void *user) {
     (void)user;
-    next[0] = ivyc_where(ivyc_greater(carried[1], ivyc_scalar(0)),
-                         ivyc_matmul(carried[0], carried[0]), carried[0]);
-    next[1] = ivyc_sub(carried[1], ivyc_scalar(1));
-    return status_of(next[0] && next[1]);
+    const ivyc_tensor *rest = carried[REST], *ones = carried[ONES];
+    const ivyc_tensor *weights = ivyc_add(ivyc_reduce_max(ones, IVYC_INTS(-1), true),
+                                          ivyc_reduce_max(ones, IVYC_INTS(-2), true));
+    rest = ivyc_where(ivyc_greater(carried[SQUARINGS], ivyc_scalar(0)),
+                      ivyc_add(ivyc_matmul(rest, rest), ivyc_mul(without_gradient(weights), rest)),
+                      rest);
+    const ivyc_tensor *moved = only_where(ivyc_less(rest, ivyc_scalar(-0.5)), ones);
+    next[REST] = ivyc_add(rest, moved);
+    next[SQUARINGS] = ivyc_sub(carried[SQUARINGS], ivyc_scalar(1));
+    next[ONES] = ivyc_sub(ones, moved);
+    return status_of(next[REST] && next[SQUARINGS] && next[ONES]);
 }
 
 static const ivyc_tensor *matrix_exp(const ivyc_tensor *x) {
     if (!(x = real_square_matrices(x)) || x->view.count == 0) return x;
     const ivyc_tensor *powers[POWERS + 1], *squarings = find_powers(x, powers);
     ivyc_tensor *carried[] = {
-        (ivyc_tensor *)taylor_sum(powers, dtype_of(x) == IVYC_FLOAT32 ? 12 : 20),
-        (ivyc_tensor *)squarings};
-    if (!carried[0] || !carried[1]) return NULL;
-    if (!can_inspect(x)) {
-        ivyc_status status = ivyc_while_loop(
-            IVYC_FUNCTION(any_is_left, NULL, 2, 1), IVYC_FUNCTION(square_once, NULL, 2, 2), carried,
-            (int64_t)log2(largest_float(dtype_of(x))) + 32, carried);
-        return status == IVYC_OK ? carried[0] : NULL;
+        [REST] = (ivyc_tensor *)taylor_sum(powers, dtype_of(x) == IVYC_FLOAT32 ? 12 : 20),
+        [SQUARINGS] = (ivyc_tensor *)squarings,
+        [ONES] = ivyc_broadcast_to(powers[0], shape_of(x))};
+    ivyc_status status = status_of(carried[REST] && carried[SQUARINGS] && carried[ONES]);
+    if (status == IVYC_OK && !can_inspect(x)) {
+        status = ivyc_while_loop(IVYC_FUNCTION(any_is_left, NULL, CARRIED, 1),
+                                 IVYC_FUNCTION(square_once, NULL, CARRIED, CARRIED), carried,
+                                 (int64_t)log2(largest_float(dtype_of(x))) + 32, carried);
+    } else if (status == IVYC_OK) {
+        double most = ivyc_item(ivyc_reduce_max(squarings, IVYC_ALL_AXES, false));
+        if (isnan(most)) return NULL;
+        for (int step = 0; step < most && status == IVYC_OK; step++)
+            status = square_once(carried, carried, NULL);
     }
-    double most = ivyc_item(ivyc_reduce_max(squarings, IVYC_ALL_AXES, false));
-    for (int step = 0; step < most && carried[0]; step++)
-        if (square_once(IVYC_LIST(carried[0], carried[1]), carried, NULL) != IVYC_OK) return NULL;
-    return isnan(most) ? NULL : carried[0];
+    return status == IVYC_OK ? ivyc_add(carried[REST], carried[ONES]) : NULL;
 }
 
 ivyc_tensor *ivyc_matrix_exp(const ivyc_tensor *x) { return TENSOR_CALL(matrix_exp(x), x); }

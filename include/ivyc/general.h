@@ -103,12 +103,12 @@ IVYC_API ivyc_tensor *ivyc_dynamic_slice(const ivyc_tensor *x, const ivyc_tensor
 IVYC_API ivyc_tensor *ivyc_set_dynamic_slice(const ivyc_tensor *x, const ivyc_tensor *value,
                                              const ivyc_tensor *offset, int axis);
 
-/* Joins `count` tensors along an axis that they have. A scalar among them fills one entry of that
- * axis. */
+/* Joins `count` tensors along an axis that they have. An ivyc_scalar among them fills one entry of
+ * that axis. */
 IVYC_API ivyc_tensor *ivyc_concatenate(ivyc_tensor *const *xs, int count, int axis);
 
-/* Joins `count` tensors of one shape along a new axis. A scalar among them is broadcast to that
- * shape. */
+/* Joins `count` tensors of one shape along a new axis. An ivyc_scalar among them is broadcast to
+ * that shape, but a tensor of rank 0 is not. */
 IVYC_API ivyc_tensor *ivyc_stack(ivyc_tensor *const *xs, int count, int axis);
 
 /* Splits x into its slices along an axis, each without that axis. `count` must be the axis's
@@ -202,7 +202,8 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_top_k(const ivyc_tensor *x, int64_t k, i
 
 /* Where each value would go among ascending numbers [N]: the count of those that are less than it,
  * or if `right` is true at most it. NaN is the largest, as in ivyc_sort. With a batch [..., N] of
- * such rows, the values are [..., M], and the batch axes broadcast. The order is not checked. */
+ * such rows, the values are [..., M], and the batch axes broadcast. The order is not checked.
+ * Where int32 or int64 meets floats, here and in ivyc_interp, the work is done in float64. */
 IVYC_API ivyc_tensor *ivyc_searchsorted(const ivyc_tensor *sorted, const ivyc_tensor *values,
                                         bool right);
 

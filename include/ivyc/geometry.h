@@ -1,7 +1,7 @@
 /* Rotations, poses and cameras. geometry.md in the manual gives an example of each convention.
  *
  * A quaternion is [..., 4], in the order (x, y, z, w). It need not have unit length. One of zeros
- * is no rotation, and gives NaN. A conversion gives a quaternion of unit length with w >= 0. A
+ * is not a rotation, and gives NaN. A conversion gives a quaternion of unit length with w >= 0. A
  * rotation vector is [..., 3]: the axis times the angle in radians. A rotation matrix is
  * [..., 3, 3], and acts on columns. A pose is [..., 4, 4], with the rotation at the top left and
  * the translation in the last column; its last row is never read.

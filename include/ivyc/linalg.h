@@ -19,8 +19,8 @@ IVYC_BEGIN
 /* The singular value decomposition x = U diag(S) Vh, for x [..., M, N]. U is [..., M, K], S is
  * [..., K] in descending order, and Vh is [..., K, N]. The columns of U and the rows of Vh are
  * orthonormal even if x is singular. Gradients through U and Vh are finite only if the singular
- * values are distinct and, when M != N, not zero. A rotation's are all equal. So to keep a matrix a
- * rotation, replace it by U Vh between steps, and not inside the loss. */
+ * values are distinct and, when M != N, not zero. A rotation's are all equal, so for those use
+ * ivyc_nearest_rotation. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_svd(const ivyc_tensor *x, ivyc_tensor **u, ivyc_tensor **s,
                                             ivyc_tensor **vh);
 

@@ -57,6 +57,8 @@ static inline bool computes_in_float(ivyc_dtype dtype) {
     return is_float(dtype) && computes(dtype);
 }
 
+static inline bool is_half(ivyc_dtype dtype) { return is_float(dtype) && dtype_bytes(dtype) == 2; }
+
 /* The smallest type that holds both, as in PyTorch. Each computes or is 0, or they are the same. */
 static inline ivyc_dtype wider_dtype(ivyc_dtype a, ivyc_dtype b) {
     return !b || dtype_facts[a].promotion > dtype_facts[b].promotion ? a : b;

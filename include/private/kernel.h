@@ -34,7 +34,8 @@ enum term_kind {
     TERM_OPERATION /* `op` of the operands */
 };
 
-/* One value at each point of a kernel. A type that does not compute is only loaded and stored. */
+/* One value at each point of a kernel. A type that does not compute is only loaded, stored and,
+ * by a CPU's nest, cast. */
 struct kernel_term {
     enum term_kind kind;
     ivyc_dtype dtype;

@@ -115,7 +115,7 @@ static void visit(const struct check *check, const char *name, void *module) {
     if (check->module == module && is_sampled(check)) sweep_check(check, name);
 }
 
-enum { MODULES = 11 };
+enum { MODULES = 13 };
 
 SWEEP_TEST(every_case_survives, MODULES) {
     ck_assert_ptr_null(modules[MODULES].name);

@@ -28,3 +28,12 @@ BACKEND_TEST(interpolation_keeps_a_points_own_value) {
     ASSERT_VALUES(ivyc_interp(x, xp, VECTOR(2, NAN, 10, INFINITY, INFINITY)), 2, 2, NAN, 10,
                   INFINITY, INFINITY, INFINITY, INFINITY, INFINITY, NAN);
 }
+
+BACKEND_TEST(integer_times_keep_their_last_digits) {
+    ivyc_tensor *times = VECTOR_OF(IVYC_INT64, 1700000000, 1700000001, 1700000004);
+    ASSERT_VALUES(ivyc_searchsorted(times, ivyc_scalar(1700000001.5), false), 2);
+    ivyc_tensor *between =
+        ivyc_interp(VECTOR_OF(IVYC_INT64, 1700000002), times, VECTOR_OF(IVYC_FLOAT32, 0, 3, 9));
+    ASSERT_VALUES(between, 5);
+    ASSERT_DTYPE(between, IVYC_FLOAT32);
+}

@@ -124,3 +124,10 @@ BACKEND_LOOP_TEST(a_large_batch_matches_products_of_matrices, 3) {
     assert_near(ivyc_pose_apply(poses, points),
                 ivyc_slice(ivyc_matmul(poses, columns), "..., :3, 0"), 1e-14);
 }
+
+LOOP_TEST(a_nan_in_any_entry_reaches_every_angle, 9) {
+    ivyc_tensor *matrix = ivyc_set_slice(ivyc_euler_to_matrix(VECTOR(1, 2, 3), "xyz"),
+                                         ivyc_scalar(NAN), "%d, %d", row / 3, row % 3);
+    ASSERT_VALUES(ivyc_matrix_to_euler(matrix, "ZYX"), NAN, NAN, NAN);
+    ASSERT_VALUES(ivyc_matrix_to_euler(matrix, "zxz"), NAN, NAN, NAN);
+}

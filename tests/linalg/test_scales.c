@@ -229,3 +229,11 @@ BACKEND_TEST(least_squares_gives_the_shortest_solution) {
         ivyc_lstsq(F64(IVYC_INTS(3, 2), 1, 2, 2, 4, 2, 4), VECTOR_OF(IVYC_FLOAT64, 5, 10, 10)),
         1e-14, 1, 2);
 }
+
+BACKEND_LOOP_TEST(an_exponential_keeps_slow_modes_beside_fast_ones, 2) {
+    ivyc_dtype dtype = row ? IVYC_FLOAT64 : IVYC_FLOAT32;
+    ivyc_tensor *rates = VECTOR_OF(dtype, -1e12, -1, 1, -20);
+    ivyc_tensor *found = ivyc_diagonal(ivyc_matrix_exp(ivyc_diag(rates, 0)), 0);
+    ASSERT_CLOSE(ivyc_div(found, VECTOR_OF(IVYC_FLOAT64, 1, exp(-1), exp(1), exp(-20))),
+                 row ? 1e-13 : 2e-5, 0, 1, 1, 1);
+}

@@ -76,8 +76,8 @@ static ivyc_status find_filters(struct depthwise *job) {
     if (filters->dtype == IVYC_FLOAT64)
         memcpy(conv->data[FILTERS], job->filters, (size_t)filters->count * sizeof(double));
     else
-        loops.elementwise->casts[IVYC_FLOAT64][IVYC_FLOAT32](filters->count, conv->data[FILTERS],
-                                                             job->filters, NULL, NULL);
+        loops.casts[IVYC_FLOAT64][IVYC_FLOAT32](filters->count, conv->data[FILTERS], job->filters,
+                                                NULL, NULL);
     watch_for_padding(conv, conv->data[Y], conv->views[Y]->count);
     return IVYC_OK;
 }

@@ -1,4 +1,4 @@
-/* A loop for each operation of operations.h and each type that it takes, and for each cast. */
+/* A loop for each operation of operations.h and each type that it takes. */
 #include "backends/cpu/common.h"
 #include "backends/openblas/loops.h"
 #include "backends/openblas/loops/vector_math.h"
@@ -71,30 +71,6 @@ EACH_ARITHMETIC(DEFINE_REPEATING)
     [IVYC_OP_##NAME] = {[IVYC_FLOAT32] = {NAME##_f32_of_first, NAME##_f32_of_second},              \
                         [IVYC_FLOAT64] = {NAME##_f64_of_first, NAME##_f64_of_second}},
 
-#define CAST(name, From, To, expression)                                                           \
-    static void name(int64_t n, void *out, const void *from, UNUSED const void *b,                 \
-                     UNUSED const void *c) {                                                       \
-        _Pragma("omp simd") for (int64_t i = 0; i < n; i++) {                                      \
-            From a = ((const From *)from)[i];                                                      \
-            ((To *)out)[i] = expression;                                                           \
-        }                                                                                          \
-    }
-#define WRAPPED(type, value, least, most) (type)(value)
-#define CASTS_FROM(name, From, to_integer)                                                         \
-    CAST(name##_to_b8, From, uint8_t, a != 0)                                                      \
-    CAST(name##_to_u8, From, uint8_t, to_integer(uint8_t, a, 0, UINT8_MAX))                        \
-    CAST(name##_to_i32, From, int32_t, to_integer(int32_t, a, INT32_MIN, INT32_MAX))               \
-    CAST(name##_to_i64, From, int64_t, to_integer(int64_t, a, INT64_MIN, INT64_MAX))               \
-    CAST(name##_to_f32, From, float, (float)a)                                                     \
-    CAST(name##_to_f64, From, double, (double)a)
-CASTS_FROM(u8, uint8_t, WRAPPED)
-CASTS_FROM(i32, int32_t, WRAPPED)
-CASTS_FROM(i64, int64_t, WRAPPED)
-CASTS_FROM(f32, float, SATURATED)
-CASTS_FROM(f64, double, SATURATED)
-#define CAST_ROW(name)                                                                             \
-    BY_DTYPE(name##_to_b8, name##_to_u8, name##_to_i32, name##_to_i64, name##_to_f32, name##_to_f64)
-
 const struct elementwise_loops FOR_THIS_SET(elementwise) = {
     .operations =
         {
@@ -104,7 +80,5 @@ const struct elementwise_loops FOR_THIS_SET(elementwise) = {
 #include <ivyc/operations.h>
         },
     .repeating = {EACH_ARITHMETIC(REPEATING_ENTRY)},
-    .casts = BY_DTYPE(CAST_ROW(u8), CAST_ROW(u8), CAST_ROW(i32), CAST_ROW(i64), CAST_ROW(f32),
-                      CAST_ROW(f64)),
     .vector_bytes = VECTOR_BYTES,
 };

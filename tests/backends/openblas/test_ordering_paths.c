@@ -180,18 +180,19 @@ SETUP_TEST(draws_are_those_of_ref, DRAWS) {
                          drawn("ref", row / SETUPS, counts[i]));
 }
 
-SETUP_TEST(normal_draws_are_within_rounding_of_ref, 1) {
+SETUP_TEST(normal_draws_are_within_rounding_of_ref, 2) {
+    ivyc_dtype dtype = types[row / SETUPS];
     static const int64_t counts[] = {1, 2, 3, 16, 17, 35, 130001};
-    set_up(row);
+    set_up(row % SETUPS);
     for (int i = 0; i < COUNT(counts); i++) {
         ivyc_tensor *draws[2];
         for (int j = 0; j < 2; j++) {
             ASSERT_OK(ivyc_set_backend(j ? "ref" : "openblas"));
             ivyc_seed((uint64_t)i);
-            draws[j] = ivyc_random_normal(0.25, 0.5, IVYC_INTS(counts[i]), IVYC_FLOAT32);
+            draws[j] = ivyc_random_normal(0.25, 0.5, IVYC_INTS(counts[i]), dtype);
         }
         double *expected = values_of(draws[1]);
-        ASSERT_ARRAY(draws[0], 2e-6, expected, counts[i]);
+        ASSERT_ARRAY(draws[0], dtype == IVYC_FLOAT32 ? 2e-6 : 4e-15, expected, counts[i]);
         free(expected);
     }
 }
