@@ -18,7 +18,7 @@ static ivyc_status run_stages(struct device *device, const ivyc_view *x, const i
     int64_t n = x->shape[1], stages = 0;
     for (int64_t rest = n; rest > 1; rest /= next_radix(rest)) stages++;
     struct buffer *roots;
-    struct own_view spare;
+    struct own_view spare = {0};
     TRY(scratch(device, (size_t)(2 * n * x->item_size), &roots));
     if (stages > 1) TRY(scratch_view(device, &spare, x->dtype, x->rank, x->shape));
     struct fourier_roots table = {n};

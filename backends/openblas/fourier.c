@@ -77,7 +77,8 @@ static ivyc_status transform(enum fourier_kind kind, const ivyc_view *x, const i
     int64_t n = (kind == TO_REAL ? y : x)->shape[1], lines = x->shape[0] * x->shape[2];
     bool cuts = n > LONGEST_WHOLE || (n >= SHORTEST_CUT && lines < FEWEST_LINES);
     /* The core then takes a complex transform. A real one that is whole does half the work. */
-    bool declines = kind != COMPLEX_LINES && (n % 2 != 0 || (cuts && n > 4 * SHORTEST_CUT));
+    bool declines =
+        kind != COMPLEX_LINES && (n % 2 != 0 || (cuts && n > 4 * (int64_t)SHORTEST_CUT));
     if (declines) return IVYC_ERROR_UNSUPPORTED;
     void *scratch;
     const void *dense = dense_data(x, &scratch);

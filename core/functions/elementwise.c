@@ -26,6 +26,7 @@ static enum needs needs_of(enum typing typing) {
 static bool check_bitwise(ivyc_operation op, const ivyc_tensor *const *xs, int count) {
     bool are_bools = true;
     for (int i = 0; i < count; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it cannot read the table of counts */
         if (is_float(dtype_of(xs[i])))
             return FAIL_FALSE(IVYC_ERROR_DTYPE, "an operand is %s; it must be an integer",
                               is_scalar(xs[i]) ? "a float scalar" : DTYPE_TEXT(xs[i]));

@@ -180,7 +180,8 @@ static bool begin(struct call *call, const ivyc_tensor *x, bool is_complex, ivyc
         return FAIL_FALSE(IVYC_ERROR_SHAPE, "a real transform of shape %s needs at least one axis",
                           SHAPE_TEXT(x));
     for (int i = 0; i < call->axes.count; i++) {
-        call->axes.values[i] = axes.count < 0 ? i : (axes.values[i] + rank) % rank;
+        call->axes.values[i] =
+            axes.count < 0 ? i : axes.values[i] + (axes.values[i] < 0 ? rank : 0);
         if (x->dims[call->axes.values[i]] == 0)
             return FAIL_FALSE(IVYC_ERROR_SHAPE,
                               "axis %" PRId64 " of shape %s is empty, and has no transform",
@@ -208,7 +209,7 @@ static const ivyc_tensor *finish(struct call *call, bool is_complex) {
 }
 
 static const ivyc_tensor *fft(const ivyc_tensor *x, ivyc_ints axes, int how) {
-    struct call call;
+    struct call call = {0};
     if (!begin(&call, x, true, axes, 0)) return NULL;
     transform_axes(&call, call.axes.count, how);
     return finish(&call, true);
@@ -223,7 +224,7 @@ ivyc_tensor *ivyc_ifft(const ivyc_tensor *x, ivyc_ints axes) {
 }
 
 static const ivyc_tensor *rfft(const ivyc_tensor *x, ivyc_ints axes) {
-    struct call call;
+    struct call call = {0};
     if (!begin(&call, x, false, axes, 1)) return NULL;
     int last = call.axes.count - 1;
     call.x = from_real(lines_of(&call, last, false), FORWARD);
@@ -238,7 +239,7 @@ ivyc_tensor *ivyc_rfft(const ivyc_tensor *x, ivyc_ints axes) {
 }
 
 static const ivyc_tensor *irfft(const ivyc_tensor *x, ivyc_ints axes, int64_t length) {
-    struct call call;
+    struct call call = {0};
     if (!begin(&call, x, true, axes, 1)) return NULL;
     if (length < 1)
         return FAIL_NULL(

@@ -99,7 +99,7 @@ static COMPOSITION(compose_update) {
         out[0] = ivyc_add(x, cells);
         return;
     }
-    struct dims shape, each;
+    struct dims shape = {0}, each;
     dims_set(&shape, shape_of(x));
     for (int64_t axis = indices->dims[1]; axis < shape.count; axis++) shape.values[axis] = 1;
     led_by(&each, indices->dims[0], ints_part(as_ints(&shape), (int)indices->dims[1], shape.count));

@@ -108,13 +108,14 @@ struct primitive {
     /* Roughly, in instructions for each element: of the primitive or its composed form in generated
      * kernels, and of its slot. Where the second is 0, a plan never prefers the slot to kernels. */
     int kernel_cost, slot_cost;
-    bool refuses_zeros; /* so its slot cannot be tried on them, and must not decline a call */
 
     /* A fused primitive with no rule is differentiated through its composed form. For a plain one
      * that gives floats, asking for the gradient is then an error. */
     gradient_rule *gradient;
     enum reads reads;
     bool is_linear; /* in all its float inputs together, so it is its own forward derivative */
+
+    bool refuses_zeros; /* so its slot cannot be tried on them, and must not decline a call */
 
     /* A fused primitive with no rule is batched through its composed form. */
     batching_rule *batch;

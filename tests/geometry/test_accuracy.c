@@ -7,6 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The build defines this. The default is for linters, which see one file at a time. */
+#ifndef EXPECTED
+#define EXPECTED "expected.txt"
+#endif
+
 enum { MOST_NUMBERS = 16, VALUE_EPSILONS = 16, SLOPE_EPSILONS = 32, CURVATURE_EPSILONS = 256 };
 
 struct numbers {
