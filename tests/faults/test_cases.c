@@ -74,8 +74,10 @@ static void sweep_check(const struct check *check, const char *name) {
     uint64_t before_arguments = mark_blocks();
     if (!attempt.has_variables) build(&attempt);
     uint64_t after_arguments = mark_blocks();
-    /* The transforms allocate much, and test_transforms.c has them too. */
-    bool is_long = check->module && strcmp(check->module->name, "transforms") == 0;
+    /* The transforms allocate much, and test_transforms.c has them too. Geometry allocates much as
+     * well, and nearly all inside functions that have cases of their own. */
+    bool is_long = check->module && (strcmp(check->module->name, "transforms") == 0 ||
+                                     strcmp(check->module->name, "geometry") == 0);
     ASSERT_FINE(sweep(&(struct scenario){name, prepare, act, observe, tidy, &attempt,
                                          .refusal = check->refusal, .stride = is_long ? 19 : 1}));
     if (!attempt.has_variables) arguments_free(&attempt.run.arguments);
