@@ -63,6 +63,17 @@ static int count_results(struct attempt *attempt) {
     return count;
 }
 
+/* These allocate much. test_transforms.c has the transforms too, and the others do nearly all of it
+ * inside functions that have cases of their own. */
+static bool is_long(const struct check *check) {
+    static const char *const names[] = {"transforms", "geometry", "matrix_exp", "lstsq", "slogdet"};
+    for (int i = 0; i < COUNT(names) && check->module; i++)
+        if (strcmp(check->module->name, names[i]) == 0 ||
+            strcmp(check->function->name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 static long total_errors;
 
 static void sweep_check(const struct check *check, const char *name) {
@@ -74,12 +85,9 @@ static void sweep_check(const struct check *check, const char *name) {
     uint64_t before_arguments = mark_blocks();
     if (!attempt.has_variables) build(&attempt);
     uint64_t after_arguments = mark_blocks();
-    /* The transforms allocate much, and test_transforms.c has them too. Geometry allocates much as
-     * well, and nearly all inside functions that have cases of their own. */
-    bool is_long = check->module && (strcmp(check->module->name, "transforms") == 0 ||
-                                     strcmp(check->module->name, "geometry") == 0);
-    ASSERT_FINE(sweep(&(struct scenario){name, prepare, act, observe, tidy, &attempt,
-                                         .refusal = check->refusal, .stride = is_long ? 19 : 1}));
+    ASSERT_FINE(
+        sweep(&(struct scenario){name, prepare, act, observe, tidy, &attempt,
+                                 .refusal = check->refusal, .stride = is_long(check) ? 19 : 1}));
     if (!attempt.has_variables) arguments_free(&attempt.run.arguments);
     ck_assert_msg(block_held(before_arguments, after_arguments) < 0, "%s holds on to an argument",
                   name);

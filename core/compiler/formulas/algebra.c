@@ -36,10 +36,6 @@ static bool make_room(struct algebra *algebra) {
     return !algebra->out_of_memory;
 }
 
-static bool has_failed(const struct algebra *algebra) {
-    return algebra->is_full || algebra->out_of_memory;
-}
-
 static int intern(struct algebra *algebra, struct scalar scalar) {
     if (has_failed(algebra) || !make_room(algebra)) return 0;
     int *entry = entry_for(algebra, &scalar);

@@ -24,6 +24,11 @@ struct algebra {
     bool is_full, out_of_memory;
 };
 
+/* Terms then mean nothing, and may not be in the list. */
+static inline bool has_failed(const struct algebra *algebra) {
+    return algebra->is_full || algebra->out_of_memory;
+}
+
 /* Each fails quietly, so the caller looks at is_full and out_of_memory when it has finished. */
 int literal_bits(struct algebra *algebra, ivyc_dtype dtype, uint64_t bits);
 int literal(struct algebra *algebra, ivyc_dtype dtype, double value);

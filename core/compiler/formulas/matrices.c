@@ -73,7 +73,8 @@ static int either(struct algebra *algebra, int found, int more) {
 /* Leaves the row with the largest entry of column k on top. There is no branch, so all the points
  * of a batch can do it at once. */
 static void pivot(struct algebra *algebra, int *top, int *other, int k, int width) {
-    if (!algebra->list || other[k] == literal(algebra, algebra->list[other[k]].dtype, 0)) return;
+    if (has_failed(algebra) || other[k] == literal(algebra, algebra->list[other[k]].dtype, 0))
+        return;
     int is_larger = binary(algebra, IVYC_OP_GREATER, unary(algebra, IVYC_OP_ABS, other[k]),
                            unary(algebra, IVYC_OP_ABS, top[k]));
     for (int j = k; j < width; j++) {
