@@ -8,10 +8,11 @@ from pathlib import Path
 
 from . import CompareError, NoPeerError
 from .catalogue import CONTROL, FOURIER, GROUPS, PEERS, ROTATIONS, WORKLOADS, Workload
+from .gradbench import compare_gradbench
 from .machine import is_cuda, keep_freed_memory, share_card, share_cores
 
 EXIT_NO_PEER = 3
-FUNCTIONS = "functions"
+FUNCTIONS, GRADBENCH = "functions", "gradbench"
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -19,6 +20,7 @@ def make_parser() -> argparse.ArgumentParser:
         description="Times libivyc and its peers in turns, on the same inputs and hardware, and"
         " checks that their results agree. Run it with a Python that has the peers installed.",
         epilog=f"'{FUNCTIONS}', given alone, compares every function, at sizes that are DIMs."
+        f" '{GRADBENCH}', given alone, compares with that suite's hand-written derivatives."
         f" 'control' stands for the workloads from linearise to {CONTROL[-1].name}. Their peers"
         " are JAX, JAX with a checkpointed scan (jax-ckpt), and CasADi's C, which $CC or cc builds."
         " 'rotations' stands for the conversions of rotations."
@@ -33,6 +35,8 @@ def make_parser() -> argparse.ArgumentParser:
         f" before {CONTROL[0].name})",
     )
     add("--pyhpc", type=Path, metavar="DIR", help="a checkout of pyhpc-benchmarks")
+    add("--gradbench", type=Path, metavar="DIR", help="a checkout, with its manual tool built")
+    add("--eval", metavar="E", action="append", help="for gradbench; may repeat (default: all)")
     add(
         "--backend",
         metavar="B",
@@ -43,6 +47,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--cores", type=int, metavar="N", help="for each side (default: 1, or all with cuda)")
     add("--peer", choices=PEERS, action="append", help="may repeat (default: all that load)")
     add("--function", metavar="F", action="append", help="for functions; may repeat (default: all)")
+    add("--seed", type=int, default=0, metavar="N", help="for functions; draws their shapes")
     add("--fast-math", action="store_true", help="for libivyc's workloads that are one function")
     add("--exported", action="store_true", help="time those as the C that ivyc_export writes")
     add("--json", type=Path, metavar="FILE", help="also write the rows there")
@@ -63,6 +68,10 @@ def read_arguments() -> argparse.Namespace:
     if arguments.workloads == [FUNCTIONS]:
         if arguments.size and min(arguments.size) < 1:
             parser.error("--size must be at least 1")
+        return arguments
+    if arguments.workloads == [GRADBENCH]:
+        if not arguments.gradbench:
+            parser.error(f"{GRADBENCH} needs --gradbench")
         return arguments
     named: list[Workload] = []
     for name in arguments.workloads:
@@ -107,15 +116,26 @@ def run_functions(arguments: argparse.Namespace, scratch: Path) -> bool:
     if arguments.backend:
         os.environ["IVYC_BACKEND"] = arguments.backend
     try:
-        from .functions.command import compare_functions  # only now, since it loads the peers
+        from .functions.command import Choice, compare_functions  # only now: it loads the peers
     except ModuleNotFoundError as error:
         raise NoPeerError(f"{sys.executable} has no module '{error.name}'") from error
-    return compare_functions(program, arguments.function, arguments.size, arguments.json, scratch)
+    choice = Choice(arguments.function, arguments.size, arguments.seed)
+    return compare_functions(program, choice, arguments.json, scratch)
+
+
+def run_gradbench(arguments: argparse.Namespace, scratch: Path) -> bool:
+    program = built(arguments, "ivyc-gradbench")
+    share_cores(arguments.cores, scratch)
+    if arguments.backend:
+        os.environ["IVYC_BACKEND"] = arguments.backend
+    return compare_gradbench(program, arguments.gradbench, arguments.eval, scratch)
 
 
 def run(arguments: argparse.Namespace, scratch: Path) -> bool:
     if arguments.workloads == [FUNCTIONS]:
         return run_functions(arguments, scratch)
+    if arguments.workloads == [GRADBENCH]:
+        return run_gradbench(arguments, scratch)
     program = built(arguments, "ivyc-bench")
     check_checkout(arguments.pyhpc, arguments.workloads)
     backend, on_gpu = arguments.backend, is_cuda(arguments.backend)

@@ -12,9 +12,10 @@ from typing import Optional
 
 from .. import CompareError
 from .agreement import agree
+from .drawn import drawn_dims, drawn_work
 from .shapes import real_work, scaling_work
 from .sides import PeerCall, Server
-from .sweep import DIMS, sweep_work
+from .sweep import sweep_work
 from .work import Work
 
 TURN_SECONDS = 0.005
@@ -128,8 +129,18 @@ def _print_group(group: str, rows: list[Row]) -> None:
     )
 
 
-def _choose(server: Server, names: Optional[list[str]], dims: Optional[list[int]]) -> list[Work]:
-    listed = sweep_work(server.functions(), dims or list(DIMS)) + ([] if dims else real_work())
+@dataclass(frozen=True)
+class Choice:
+    names: Optional[list[str]]
+    dims: Optional[list[int]]
+    seed: int
+
+
+def _choose(server: Server, choice: Choice) -> list[Work]:
+    names, dims = choice.names, choice.dims
+    listed = sweep_work(server.functions(), dims or drawn_dims(choice.seed))
+    if not dims:
+        listed += drawn_work(choice.seed) + real_work()
     if _has_several_cores() and not dims:
         listed += scaling_work()
     for name in names or []:
@@ -146,11 +157,7 @@ def _start(program: Path, **settings: str) -> "subprocess.Popen[str]":
 
 
 def compare_functions(
-    program: Path,
-    names: Optional[list[str]],
-    dims: Optional[list[int]],
-    json_file: Optional[Path],
-    scratch: Path,
+    program: Path, choice: Choice, json_file: Optional[Path], scratch: Path
 ) -> bool:
     """Whether every result agreed."""
     folder = scratch / "arrays"
@@ -158,7 +165,7 @@ def compare_functions(
     rows: list[Row] = []
     with _start(program) as child, _start(program, IVYC_NUM_THREADS="1") as other:
         server, alone = Server(child), Server(other)
-        listed = _choose(server, names, dims)
+        listed = _choose(server, choice)
         for group in dict.fromkeys(work.group for work in listed):
             measured = [
                 _measure(server, alone, work, folder) for work in listed if work.group == group

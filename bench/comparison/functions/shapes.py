@@ -1,6 +1,6 @@
 """The shapes that people really use."""
 
-from .work import Agreement, Form, Peers, Work, peers, spatial
+from .work import Agreement, Form, Peers, Work, both, peers, spatial
 
 BATCH = 8
 STREAM_ELEMENTS = 1 << 25
@@ -65,16 +65,12 @@ def _convolutions() -> list[Work]:
     return listed
 
 
-def _both(expression: str, setup: str = "") -> Peers:
-    return peers(Form(expression, setup), Form(expression, setup))
-
-
 def _others() -> list[Work]:
     def work(title: str, arguments: str, forms: Peers, form: str = "plain") -> Work:
         return Work(title, "other shapes", title.split()[0], arguments, forms, form)
 
     listed = [
-        work(f"matmul {m}x{k} by {k}x{n}", f"x[{m},{k}] x[{k},{n}]", _both("x @ y"))
+        work(f"matmul {m}x{k} by {k}x{n}", f"x[{m},{k}] x[{k},{n}]", both("x @ y"))
         for m, k, n in PRODUCTS
     ]
     for name, torch_name in (("sum", "sum"), ("max", "amax"), ("mean", "mean")):
@@ -90,23 +86,25 @@ def _others() -> list[Work]:
     return [
         *listed,
         work(
-            "matmul transposed 512", "x[512,512] x[512,512]", _both("x @ y", turned), "transposed"
+            "matmul transposed 512", "x[512,512] x[512,512]", both("x @ y", turned), "transposed"
         ),
-        work("matmul 256 of 32x32", "x[256,32,32] x[256,32,32]", _both("x @ y")),
-        work("add transposed", f"{square} {square}", _both("x + y", turned), "transposed"),
-        work("add a row", f"{square} x[1000]", _both("x + y")),
-        work("add a column", f"{square} x[1000,1]", _both("x + y")),
-        work("add 3 channels", "x[300000,3] x[3]", _both("x + y")),
-        work("mul a column by a row", "x[1000,1] x[1000]", _both("x * y")),
-        work("mul a scalar", f"{square} s:2", _both("x * 2")),
+        work("matmul 256 of 32x32", "x[256,32,32] x[256,32,32]", both("x @ y")),
+        work("inv 20000 of 3x3", "w[20000,3,3]", peers("np.linalg.inv(x)", "x.inverse()")),
+        work("argmax 1031x997 over 1", "x[1031,997] 1", both("x.argmax(1)")),
+        work("add transposed", f"{square} {square}", both("x + y", turned), "transposed"),
+        work("add a row", f"{square} x[1000]", both("x + y")),
+        work("add a column", f"{square} x[1000,1]", both("x + y")),
+        work("add 3 channels", "x[300000,3] x[3]", both("x + y")),
+        work("mul a column by a row", "x[1000,1] x[1000]", both("x * y")),
+        work("mul a scalar", f"{square} s:2", both("x * 2")),
         work(
             "exp transposed",
             square,
             peers(Form("np.exp(x)", turned), Form("x.exp()", turned)),
             "transposed",
         ),
-        work("reshape transposed", f"{square} (-1)", _both("x.reshape(-1)", turned), "transposed"),
-        work("reduce_sum transposed", f"{square} (1) 0", _both("x.sum(1)", turned), "transposed"),
+        work("reshape transposed", f"{square} (-1)", both("x.reshape(-1)", turned), "transposed"),
+        work("reduce_sum transposed", f"{square} (1) 0", both("x.sum(1)", turned), "transposed"),
         work("softmax 1024 rows of 1024", "x[1024,1024] 1", peers(softmax, "x.softmax(1)")),
         work("softmax 65536 rows of 10", "x[65536,10] 1", peers(softmax, "x.softmax(1)")),
         work(

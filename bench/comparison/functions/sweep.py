@@ -5,9 +5,7 @@ import re
 
 from ..catalogue import CONVERSIONS
 from .geometry import GEOMETRY
-from .work import Agreement, Form, Peers, Work, peers, spatial
-
-DIMS = (100, 10_000, 1_000_000)
+from .work import Agreement, Form, Peers, Work, both, peers, spatial
 
 # These make views or handles, move data between owners, or compile.
 COMPUTE_NOTHING = """array to_host scalar scalar_int item to_backend constant reshape contiguous
@@ -23,10 +21,6 @@ def _alike(names: str, call: str) -> dict[str, Peers]:
 
 def _operators(**signs: str) -> dict[str, Peers]:
     return {name: peers(f"x {sign} y", f"x {sign} y") for name, sign in signs.items()}
-
-
-def _both(expression: str) -> Peers:
-    return peers(expression, expression)
 
 
 def _convolution(rank: int) -> Peers:
@@ -54,11 +48,11 @@ _ELEMENTWISE = {
     **_alike("hypot", "(x, y)"),
     **_operators(bitwise_and="&", bitwise_or="|", bitwise_xor="^"),
     **_operators(shift_left="<<", shift_right=">>"),
-    "bitwise_not": _both("~x"),
+    "bitwise_not": both("~x"),
     "elu": peers("np.where(x > 0, x, np.expm1(x))", "F.elu(x)"),
     "hardswish": peers("x * (x + 3).clip(0, 6) / 6", "F.hardswish(x)"),
     "mish": peers("", "F.mish(x)"),
-    "neg": _both("-x"),
+    "neg": both("-x"),
     "clip": peers("x.clip(-1, 1)", "x.clamp(-1, 1)"),
     "where": peers("np.where(x, y, z)", "torch.where(x, y, z)"),
     "cast": peers("x.astype(np.float64)", "x.double()"),
@@ -98,15 +92,15 @@ _GENERAL = {
     **_alike("tile", "(x, (2,))"),
     "repeat": peers("x.repeat(2)", "x.repeat_interleave(2)"),
     "indices_where": peers("np.argwhere(x)", "x.nonzero()"),
-    "cumsum": _both("x.cumsum(0)"),
-    "cumprod": _both("x.cumprod(0)"),
-    "argmax": _both("x.argmax()"),
-    "argmin": _both("x.argmin()"),
+    "cumsum": both("x.cumsum(0)"),
+    "cumprod": both("x.cumprod(0)"),
+    "argmax": both("x.argmax()"),
+    "argmin": both("x.argmin()"),
     # Where only values come back, a sort need not be stable.
     "sort": peers("np.sort(x)", Form("x.sort()", result="r.values")),
     "argsort": peers("x.argsort(kind='stable')", "x.argsort(stable=True)"),
     "top_k": peers("", Form("x.topk(1)", result="r.values")),
-    "matmul": _both("x @ y"),
+    "matmul": both("x @ y"),
     "cross": peers("np.cross(x, y)", "torch.linalg.cross(x, y)"),
     **_alike("einsum", "('ij,j->i', x, y)"),
     "gather": peers("x.take(y)", ("x[y]", "x.index_select(0, y)")),
@@ -118,14 +112,14 @@ _GENERAL = {
     "pad": peers("np.pad(x, 2, 'reflect')", "F.pad(x[None], (2, 2, 2, 2), 'reflect')"),
     **_alike("searchsorted", "(x, y)"),
     "interp": peers("np.interp(x, y, z)", ""),
-    "gather_nd": _both("x[y[:, 0]]"),
+    "gather_nd": both("x[y[:, 0]]"),
     "scatter_flat": peers("np.bincount(x, y, D)", "torch.zeros(D).index_add_(0, x, y)"),
     "scatter_nd": peers("np.bincount(x[:, 0], y, D)", "torch.zeros(D).index_add_(0, x[:, 0], y)"),
 }
 
 _REDUCTIONS = {
     **{
-        f"reduce_{name}": _both(f"x.{name}()")
+        f"reduce_{name}": both(f"x.{name}()")
         for name in ["sum", "prod", "mean", "min", "max", "all", "any"]
     },
     "reduce_var": peers("x.var()", "x.var(correction=0)"),

@@ -53,6 +53,11 @@ def peers(numpy: Forms, pytorch: Forms, agreement: Agreement = Agreement.VALUES)
     return Peers(_forms(numpy), _forms(pytorch), agreement)
 
 
+def both(expression: str, setup: str = "") -> Peers:
+    """For work that is written alike in NumPy and PyTorch."""
+    return peers(Form(expression, setup), Form(expression, setup))
+
+
 def spatial(expression: str, rank: int, setup: str = "", result: str = "r") -> tuple[Form, ...]:
     """PyTorch's layer in both of its memory formats. x comes channels last, y is any filters."""
     first = f"x = x.movedim(-1, 1); {setup}"
