@@ -4,11 +4,12 @@
 enum { HEAVY_TERMS = 24, FEW_GATHERS = 2, MOST_FOLDING_LANES = 32, MOST_COLUMNS = 256 };
 
 /* The last axis, unless it is too short to fill the vectors and another is long enough. */
-static int choose_axis(const struct kernel *kernel, int widest_lanes) {
+static int choose_axis(const struct c_writer *w, int widest_lanes) {
+    const struct kernel *kernel = w->kernel;
     int last = kernel->rank - 1,
         enough = kernel->reduced >> last & 1 ? 2 * widest_lanes : widest_lanes;
-    for (int axis = last; axis >= 0; axis--)
-        if (run_length(kernel, axis) >= (axis == last ? enough : 2 * widest_lanes)) return axis;
+    for (int axis = last; axis >= w->outer; axis--)
+        if (run_length(w, axis) >= (axis == last ? enough : 2 * widest_lanes)) return axis;
     return last;
 }
 
@@ -17,16 +18,22 @@ static int choose_axis(const struct kernel *kernel, int widest_lanes) {
 static bool repeats_little(const struct c_writer *w, int64_t length, int64_t lanes) {
     int64_t repeated = (lanes - length % lanes) % lanes;
     return repeated == 0 || 8 * lanes <= length ||
-           (w->axis > 0 && !w->kernel->reduced && 16 * repeated <= length);
+           (w->axis > w->outer && !w->kernel->reduced && 16 * repeated <= length);
+}
+
+int widest_varying(const struct kernel *kernel, const unsigned *varies) {
+    int widest = 1;
+    for (int i = 0; i < kernel->num_terms; i++)
+        if (varies[i] && dtype_bytes(kernel->terms[i].dtype) > widest)
+            widest = dtype_bytes(kernel->terms[i].dtype);
+    return widest;
 }
 
 void choose_lanes(struct c_writer *w) {
     const struct kernel *kernel = w->kernel;
-    int vector_bytes = w->vector_bytes, widest = 1, narrowest = 8, varying = 0;
-    for (int i = 0; i < kernel->num_terms; i++)
-        if (w->varies[i] && dtype_bytes(kernel->terms[i].dtype) > widest)
-            widest = dtype_bytes(kernel->terms[i].dtype);
-    w->axis = w->wrapped->period ? kernel->rank - 1 : choose_axis(kernel, vector_bytes / widest);
+    int vector_bytes = w->vector_bytes, widest = widest_varying(kernel, w->varies), narrowest = 8,
+        varying = 0;
+    w->axis = choose_axis(w, vector_bytes / widest);
     w->lanes = 2;
     int gathers = 0;
     for (int i = 0; i < kernel->num_terms; i++) {
@@ -52,10 +59,10 @@ void choose_lanes(struct c_writer *w) {
     /* Wider blocks cut the loop's own cost, break a fold's chain of additions, and let a fold over
      * rows read whole cache lines. They must not make the last block repeat much. */
     int full = vector_bytes / narrowest,
-        most = gathers || varying > HEAVY_TERMS ? full : (w->axis == 0 ? 4 : 8) * full;
+        most = gathers || varying > HEAVY_TERMS ? full : (w->axis == w->outer ? 4 : 8) * full;
     if (kernel->reduced && !gathers)
         most = is_reduced(w, w->axis) ? MOST_FOLDING_LANES : MOST_COLUMNS;
-    int64_t length = run_length(kernel, w->axis);
+    int64_t length = run_length(w, w->axis);
     int lanes = 1;
     while (2 * (int64_t)lanes <= length &&
            (lanes < full || (lanes < most && repeats_little(w, length, 2 * (int64_t)lanes))))

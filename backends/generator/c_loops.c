@@ -5,36 +5,8 @@
  * rounded by the same instructions. */
 #include "backends/generator/c_steps.h"
 
-#include <inttypes.h>
-
 /* What passes between stages must fit the first cache, and a small thread's stack. */
-enum { MOST_STRIP_BLOCKS = 8, FEWEST_STRIP_BLOCKS = 2, MOST_STRIP_BYTES = 32 << 10 };
-
-static void declare_buffers(const struct c_writer *w) {
-    const struct kernel *kernel = w->kernel;
-    for (int buffer = 0; buffer < kernel->num_buffers; buffer++) {
-        ivyc_dtype dtype = buffer_dtype(kernel, buffer);
-        line(w, "%s *const b%d = (%s *)buffers[%d];", memory_type(dtype), buffer,
-             memory_type(dtype), buffer);
-    }
-}
-
-/* Copies each row that repeats, running on far enough for a block to start anywhere in it. */
-static void repeat_rows(const struct c_writer *w) {
-    int64_t period = w->wrapped->period, length = period + w->lanes;
-    if (period && w->axis == 0)
-        line(w, "first *= %" PRId64 ", end *= %" PRId64 ";", period, period);
-    for (int number = 0; number < w->kernel->num_terms; number++) {
-        const struct kernel_term *term = &w->kernel->terms[number];
-        if (!w->wrapped->repeats[number]) continue;
-        line(w, "%s repeated%d[%" PRId64 "];", memory_type(term->dtype), number, length);
-        line(w,
-             "for (u64 i = 0; i < %" PRId64 "; i++) repeated%d[i] = b%d[%" PRId64
-             " + (i64)(i %% %" PRId64 ") * %" PRId64 "];",
-             length, number, term->access.buffer, term->access.offset, period,
-             term->access.strides[w->axis]);
-    }
-}
+enum { MOST_STRIP_BLOCKS = 16, FEWEST_STRIP_BLOCKS = 2, MOST_STRIP_BYTES = 32 << 10 };
 
 static void write_one_term(struct c_writer *w, int number) {
     const struct kernel_term *term = &w->kernel->terms[number];
@@ -42,9 +14,6 @@ static void write_one_term(struct c_writer *w, int number) {
     w->written[number] = true;
     if (w->stages[number] >= 0 && w->stages[number] < w->stage) {
         line(w, "const %s t%d = passed->t%d[lane];", value_type(term->dtype), number, number);
-    } else if (w->wrapped->repeats[number]) {
-        line(w, "const %s t%d = repeated%d[phase + lane];", value_type(term->dtype), number,
-             number);
     } else if (is_gathered(w, term)) {
         line(w, "const %s t%d = g%d.lanes[lane];", value_type(term->dtype), number, number);
     } else {
@@ -58,20 +27,6 @@ static void write_one_term(struct c_writer *w, int number) {
 static void write_ready_terms(struct c_writer *w) {
     for (int number = 0; number < w->kernel->num_terms; number++)
         if (!(w->varies[number] & ~w->open)) write_one_term(w, number);
-}
-
-/* The text of a loop's bounds. */
-struct bounds {
-    const char *first;
-    char end[24];
-};
-
-static struct bounds bounds_of(const struct c_writer *w, int axis) {
-    struct bounds bounds = {"first", "end"};
-    if (run_length(w->kernel, axis) < w->kernel->shape[axis]) return bounds;
-    bounds.first = "0";
-    (void)snprintf(bounds.end, sizeof bounds.end, "%" PRId64, w->kernel->shape[axis]);
-    return bounds;
 }
 
 static void open_axis(struct c_writer *w, int axis) {
@@ -96,8 +51,6 @@ static void open_blocks(struct c_writer *w) {
              bounds.end, w->lanes);
     else
         line(w, "const i64 start = block;");
-    if (w->wrapped->period)
-        line(w, "const i64 phase = (u64)start %% %" PRId64 ";", w->wrapped->period);
 }
 
 /* In place, points that the last block repeats would be updated twice, so their results are set
@@ -122,7 +75,7 @@ static void protect_repeats(struct c_writer *w, bool restoring) {
 /* Opens the kept or the reduced loops, but for that of the blocks, and gives how many. */
 static int open_axes(struct c_writer *w, bool reduced) {
     int depth = w->depth;
-    for (int axis = 0; axis < w->kernel->rank; axis++)
+    for (int axis = w->outer; axis < w->kernel->rank; axis++)
         if (is_reduced(w, axis) == reduced && axis != w->axis) open_axis(w, axis);
     return w->depth - depth;
 }
@@ -141,6 +94,7 @@ static void write_block(struct c_writer *w) {
     const struct kernel *kernel = w->kernel;
     bool last = w->stage == w->num_stages - 1;
     if (last) protect_repeats(w, false);
+    prefetch_lanes(w);
     gather_lanes(w);
     declare_scattered(w);
     open_lanes(w, true, NULL);
@@ -185,8 +139,13 @@ static void plan_stages(struct c_writer *w, bool has_strips) {
                           ? MOST_STRIP_BYTES / record_bytes
                           : MOST_STRIP_BLOCKS;
     if (has_strips && w->lanes > 1 && w->strip_blocks >= FEWEST_STRIP_BLOCKS &&
-        kernel->shape[w->axis] >= FEWEST_STRIP_BLOCKS * (int64_t)w->lanes)
+        kernel->shape[w->axis] >= FEWEST_STRIP_BLOCKS * (int64_t)w->lanes) {
+        /* The strips are made alike, so that the last is not short. */
+        int64_t blocks = (kernel->shape[w->axis] - 1) / w->lanes + 1,
+                strips = (blocks - 1) / w->strip_blocks + 1;
+        w->strip_blocks = (int)((blocks - 1) / strips + 1);
         return;
+    }
     w->num_stages = 1;
     for (int number = 0; number < kernel->num_terms; number++) {
         w->passed_on[number] = false;
@@ -220,20 +179,18 @@ static void write_blocks(struct c_writer *w) {
     if (w->num_stages > 1) close_block(w);
 }
 
-void write_c_body(FILE *out, const struct wrapped *wrapped, const struct c_target *target) {
-    const struct kernel *kernel = &wrapped->kernel;
-    struct c_writer w = {.out = out,
+void write_c_loops(const struct c_writer *around, const struct kernel *kernel, int outer) {
+    struct c_writer w = {.out = around->out,
                          .kernel = kernel,
-                         .wrapped = wrapped,
-                         .vector_bytes = target->vector_bytes,
-                         .depth = 1};
+                         .outer = outer,
+                         .vector_bytes = around->vector_bytes,
+                         .depth = around->depth,
+                         .open = (1U << outer) - 1};
     find_variation(kernel, w.varies);
     choose_lanes(&w);
     /* Folds down columns keep one block open over all the rows, so they have no strips. */
     bool folds = kernel_folds(kernel), by_columns = folds && !is_reduced(&w, w.axis);
     plan_stages(&w, !by_columns);
-    declare_buffers(&w);
-    repeat_rows(&w);
     write_ready_terms(&w);
 
     int kept = open_axes(&w, false);

@@ -1,15 +1,19 @@
-/* The steps of writing a kernel in C. c_source.c calls c_loops.c, which calls the others. Those
- * call only c_writer.c and terms.c. */
+/* The steps of writing a kernel in C. c_source.c calls c_rows.c, that calls c_loops.c, and that
+ * calls the others. Those call only c_writer.c and terms.c. */
 #ifndef BACKENDS_C_STEPS_H
 #define BACKENDS_C_STEPS_H
 
 #include "backends/generator/c_writer.h"
 
+/* The bytes of the widest type that follows any loop. */
+int widest_varying(const struct kernel *kernel, const unsigned *varies);
+
 /* Sets the axis that runs in blocks, and how wide they are. */
 void choose_lanes(struct c_writer *w);
 
-/* For the present stage of a block: the first two before its loop over lanes, and the last after.
+/* For the present stage of a block: the first three before its loop over lanes, and the last after.
  */
+void prefetch_lanes(const struct c_writer *w);
 void gather_lanes(const struct c_writer *w);
 void declare_scattered(const struct c_writer *w);
 void scatter_lanes(const struct c_writer *w);
@@ -25,13 +29,14 @@ const char *inline_math(const char *name, ivyc_dtype dtype);
 /* Gives each term that is computed along the axis a stage, and the others -1. Returns how many. */
 int assign_stages(const struct kernel *kernel, const unsigned *varies, int axis, int *stages);
 
-/* Fills `wrapped`, with the last two loops made one where they can be. */
-void wrap_rows(const struct kernel *kernel, struct wrapped *wrapped);
+/* Roughly, what a term takes for each vector. */
+int instructions_of(const struct kernel_term *term);
 
-/* The statements of one kernel's function. */
-void write_c_body(FILE *out, const struct wrapped *wrapped, const struct c_target *target);
+/* A kernel's loops from loop `outer` on, at the place in the source where `around` has come to. */
+void write_c_loops(const struct c_writer *around, const struct kernel *kernel, int outer);
 
-/* The same for a formula or a loop, which gives false when memory is out, and for a product. */
+/* The statements of one kernel's function. The first two give false when memory is out. */
+bool write_c_nest(FILE *out, const struct kernel *kernel, const struct c_target *target);
 bool write_c_formula(FILE *out, const struct kernel *kernel, const struct c_target *target);
 void write_c_product(FILE *out, const struct kernel *kernel, const struct c_target *target);
 

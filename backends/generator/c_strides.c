@@ -1,5 +1,6 @@
 /* Loads and stores that skip through memory along the lanes. Compilers will not vectorise a short
- * loop that has them, so loads are packed before that loop, and stores are spread out after it. */
+ * loop that has them, so loads are packed before that loop, and stores are spread out after it.
+ * Prefetches are made outside it too. */
 #include "backends/generator/c_steps.h"
 
 #include <inttypes.h>
@@ -18,20 +19,56 @@ static void name_start(const struct c_writer *w, const char *name, int number, i
     fputs(");\n", w->out);
 }
 
+/* The lanes of one of the processor's vectors, of which a block may have several. */
+static int part_lanes(const struct c_writer *w, ivyc_dtype dtype) {
+    int full = w->vector_bytes / dtype_bytes(dtype);
+    return full < w->lanes ? full : w->lanes;
+}
+
+/* Picks `lanes` elements, `stride` apart, out of the whole vectors that span them. The last vector
+ * is moved back to end with the last element. */
+static void pick_from_vectors(const struct c_writer *w, int number, int first, int lanes) {
+    const struct kernel_term *term = &w->kernel->terms[number];
+    int stride = (int)term->access.strides[w->axis], span = (lanes - 1) * stride + 1,
+        vectors = (span + lanes - 1) / lanes;
+    for (int i = 1; i < vectors; i++) fprintf(w->out, "SHUFFLE(u%d, ", 8 * dtype_bytes(term->dtype));
+    fprintf(w->out, "*(V%d *)(p%d + %d)", number, number, first * stride);
+    for (int i = 1; i < vectors; i++) {
+        int start = i == vectors - 1 ? span - lanes : i * lanes;
+        fprintf(w->out, ", *(V%d *)(p%d + %d)", number, number, first * stride + start);
+        for (int lane = 0; lane < lanes; lane++) {
+            int at = lane * stride;
+            fprintf(w->out, ", %d",
+                    at / lanes == i ? lanes + at - start : i == 1 && at < lanes ? at : lane);
+        }
+        fputs(")", w->out);
+    }
+}
+
 void gather_lanes(const struct c_writer *w) {
+    enum { FEWEST_PICKED_LANES = 8, LONGEST_PICKED_STRIDE = 4 };
     const struct kernel *kernel = w->kernel;
     for (int number = 0; number < kernel->num_terms; number++) {
         const struct kernel_term *term = &kernel->terms[number];
         if (!is_gathered(w, term) || !stage_reads(w, number)) continue;
         const char *type = memory_type(term->dtype);
+        int64_t stride = term->access.strides[w->axis];
+        int size = dtype_bytes(term->dtype), lanes = part_lanes(w, term->dtype);
+        bool picks = size >= 4 && lanes >= FEWEST_PICKED_LANES && stride > 0 &&
+                     stride <= LONGEST_PICKED_STRIDE;
         name_start(w, "p", number, term->dtype, &term->access);
+        line(w, "typedef %s V%d __attribute__((vector_size(%d), aligned(1), may_alias));", type,
+             number, lanes * size);
         indent(w);
-        fprintf(w->out,
-                "const union { %s __attribute__((vector_size(%d))) all; %s lanes[%d]; } g%d = {{",
-                type, w->lanes * dtype_bytes(term->dtype), type, w->lanes, number);
-        for (int lane = 0; lane < w->lanes; lane++)
-            fprintf(w->out, "%sp%d[%" PRId64 "]", lane ? ", " : "", number,
-                    lane * term->access.strides[w->axis]);
+        fprintf(w->out, "const union { V%d parts[%d]; %s lanes[%d]; } g%d = {{", number,
+                w->lanes / lanes, type, w->lanes, number);
+        for (int first = 0; first < w->lanes; first += lanes) {
+            if (picks) pick_from_vectors(w, number, first, lanes);
+            for (int lane = 0; lane < lanes && !picks; lane++)
+                fprintf(w->out, "%sp%d[%" PRId64 "]%s", lane ? ", " : "{", number,
+                        (first + lane) * stride, lane == lanes - 1 ? "}" : "");
+            fputs(", ", w->out);
+        }
         fputs("}};\n", w->out);
     }
 }
@@ -39,12 +76,6 @@ void gather_lanes(const struct c_writer *w) {
 static bool is_scattered_now(const struct c_writer *w, int store) {
     return is_scattered(w, &w->kernel->stores[store]) &&
            stage_of_store(w, &w->kernel->stores[store]) == w->stage;
-}
-
-/* The lanes of one of the processor's vectors, of which a block may have several. */
-static int part_lanes(const struct c_writer *w, ivyc_dtype dtype) {
-    int full = w->vector_bytes / dtype_bytes(dtype);
-    return full < w->lanes ? full : w->lanes;
 }
 
 void declare_scattered(const struct c_writer *w) {
@@ -127,6 +158,25 @@ void scatter_lanes(const struct c_writer *w) {
             while (count & (count - 1)) count--;
             store_neighbours(w, group, count);
             while (count > 0) done[group[--count]] = true;
+        }
+    }
+}
+
+/* A processor's own prefetcher falls behind when a loop has many streams, or strided ones. The
+ * stages share the work, so that memory is kept busy during all of them. */
+void prefetch_lanes(const struct c_writer *w) {
+    enum { LINE_BYTES = 64, MOST_LINES = 8, BYTES_AHEAD = 4096 };
+    for (int i = 0, turn = 0; i < w->kernel->num_prefetches; i++) {
+        struct access access = w->kernel->prefetches[i].access;
+        int64_t step = access.strides[w->axis] * w->kernel->prefetches[i].item_size;
+        if (step <= 0 || step > LINE_BYTES || step * w->lanes > (int64_t)MOST_LINES * LINE_BYTES) continue;
+        access.strides[w->axis] = 0;
+        for (int64_t at = 0; at < step * w->lanes; at += LINE_BYTES) {
+            if (turn++ % w->num_stages != w->stage) continue;
+            indent(w);
+            fprintf(w->out, "PREFETCH(b%d + (", access.buffer);
+            write_index(w->out, w->kernel, &access);
+            fprintf(w->out, "), start * %" PRId64 " + %" PRId64 ");\n", step, at + BYTES_AHEAD);
         }
     }
 }

@@ -1,5 +1,6 @@
 #include "backends/generator/c_writer.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 
 void line(const struct c_writer *w, const char *format, ...) {
@@ -9,6 +10,14 @@ void line(const struct c_writer *w, const char *format, ...) {
     vfprintf(w->out, format, values);
     fputc('\n', w->out);
     va_end(values);
+}
+
+struct bounds bounds_of(const struct c_writer *w, int axis) {
+    struct bounds bounds = {"first", "end"};
+    if (run_length(w, axis) < w->kernel->shape[axis]) return bounds;
+    bounds.first = "0";
+    (void)snprintf(bounds.end, sizeof bounds.end, "%" PRId64, w->kernel->shape[axis]);
+    return bounds;
 }
 
 void open_lanes(struct c_writer *w, bool vector, const char *count) {

@@ -4,20 +4,10 @@
 
 #include "backends/generator/generator.h"
 
-/* A kernel with its last two loops made one, if `period` is not 0. The loads marked in `repeats`
- * then take the index of that loop modulo the period. */
-struct wrapped {
-    struct kernel kernel;
-    int64_t period;
-    bool repeats[KERNEL_TERMS];
-    struct kernel_term terms[KERNEL_TERMS];
-    struct kernel_store stores[KERNEL_STORES];
-};
-
 struct c_writer {
     FILE *out;
     const struct kernel *kernel;
-    const struct wrapped *wrapped;
+    int outer; /* the loops before this one are open already, and this one has the call's bounds */
     int vector_bytes;
     int axis, lanes;       /* the axis that runs in blocks */
     ivyc_dtype mask_dtype; /* as wide as a lane */
@@ -45,15 +35,22 @@ static inline bool is_reduced(const struct c_writer *w, int axis) {
 }
 
 /* The shortest stretch of an axis that one call may cover. */
-static inline int64_t run_length(const struct kernel *kernel, int axis) {
-    return axis == 0 ? kernel->least_rows : kernel->shape[axis];
+static inline int64_t run_length(const struct c_writer *w, int axis) {
+    return axis == w->outer ? w->kernel->least_rows : w->kernel->shape[axis];
 }
+
+/* The text of a loop's bounds. */
+struct bounds {
+    const char *first;
+    char end[24];
+};
+
+struct bounds bounds_of(const struct c_writer *w, int axis);
 
 /* Whether a load skips through memory along the lanes. */
 static inline bool is_gathered(const struct c_writer *w, const struct kernel_term *term) {
     int64_t stride = term->access.strides[w->axis];
-    return term->kind == TERM_LOAD && !w->wrapped->repeats[term - w->kernel->terms] &&
-           (stride < -1 || stride > 1) && w->lanes > 1;
+    return term->kind == TERM_LOAD && (stride < -1 || stride > 1) && w->lanes > 1;
 }
 
 /* The same for a store that is made at each point. */

@@ -18,13 +18,17 @@ static int cycles_of(const struct kernel_term *term) {
                : PLAIN_CYCLES;
 }
 
+int instructions_of(const struct kernel_term *term) {
+    return is_math(term) ? MATH_INSTRUCTIONS : 1;
+}
+
 int assign_stages(const struct kernel *kernel, const unsigned *varies, int axis, int *stages) {
     int ready[KERNEL_TERMS], stage = 0, instructions = 0;
     for (int number = 0; number < kernel->num_terms; number++) {
         const struct kernel_term *term = &kernel->terms[number];
         stages[number] = -1;
         if (!(varies[number] >> axis & 1) || term->num_operands == 0) continue;
-        int start = 0, size = is_math(term) ? MATH_INSTRUCTIONS : 1;
+        int start = 0, size = instructions_of(term);
         for (int i = 0; i < term->num_operands; i++)
             if (stages[term->operands[i]] == stage && ready[term->operands[i]] > start)
                 start = ready[term->operands[i]];

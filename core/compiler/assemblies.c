@@ -6,8 +6,7 @@
 enum {
     WIDEST_EDGE = 2,
     LEAST_CUT_POINTS = 1 << 12,
-    ROWS_FOR_AN_EDGE = 16,
-    COLUMNS_FOR_AN_EDGE = 48,
+    LENGTH_FOR_AN_EDGE = 16,
     MOST_PARTS = 27,
     MOST_EDGE_TERMS = 2000
 };
@@ -75,8 +74,7 @@ static int64_t width_of(const struct draft *nest, struct cut cut) {
 }
 
 static bool is_thin(const struct draft *nest, struct cut cut) {
-    int64_t least = cut.loop == nest->loops.count - 1 ? COLUMNS_FOR_AN_EDGE : ROWS_FOR_AN_EDGE;
-    return nest->loops.values[cut.loop] >= width_of(nest, cut) * least;
+    return nest->loops.values[cut.loop] >= width_of(nest, cut) * LENGTH_FOR_AN_EDGE;
 }
 
 /* The gain is in the large nests. Small ones are cut only so that the value need not be stored. */

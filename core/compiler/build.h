@@ -57,7 +57,7 @@ struct draft {
     int step;                    /* -1 until scheduled */
     struct candidate *candidate; /* while it is being scheduled */
     int64_t lead, lag;
-    bool in_place;
+    bool in_place, is_lowered;
 };
 
 struct value {

@@ -60,17 +60,44 @@ static void merge_loops(struct kernel *kernel, struct access **accesses, int cou
     }
 }
 
+/* Whether `other` has brought the memory of `use` into the cache by the time that it is needed. */
+static bool goes_ahead(const struct build *build, const struct use *other, const struct use *use) {
+    const struct draft *theirs = other->draft, *ours = use->draft;
+    if (other->dropped || theirs->step != ours->step) return false;
+    if (theirs == ours)
+        return other->access.offset > use->access.offset ||
+               (other->access.offset == use->access.offset && other < use);
+    return theirs->is_lowered && 2 * ints_product(extent_of(other)) > ints_product(extent_of(use)) &&
+           theirs->lead + row_of(build, other) >= ours->lead + row_of(build, use);
+}
+
+static bool is_worth_prefetching(const struct build *build, const struct use *use) {
+    enum { LEAST_BYTES = 1 << 20, MOST_USES_SEARCHED = 64 };
+    const struct step *step = &build->program->steps[use->draft->step];
+    if (use->dropped || (!use->stores && !use->term->live) ||
+        bytes_of(tensor_of(build, use->access.buffer)) < LEAST_BYTES)
+        return false;
+    for (int i = 0; i < step->num_windows; i++)
+        if (step->windows[i].buffer == buffer_of(build, use->access.buffer)) return false;
+    int searched = 0;
+    for (const struct use *other = build->values[use->access.buffer].uses;
+         other && searched++ < MOST_USES_SEARCHED; other = other->next_of_buffer)
+        if (goes_ahead(build, other, use)) return false;
+    return true;
+}
+
 static bool lower_nest(struct build *build, struct draft *nest, struct task *task,
                        struct kernel *kernel) {
     struct arena *kept = &build->program->arena;
     int most = nest->num_terms + nest->num_stores, num_accesses = 0;
     struct kernel_term *terms = ARENA_NEW(&build->arena, struct kernel_term, nest->num_terms);
     struct kernel_store *stores = ARENA_NEW(&build->arena, struct kernel_store, nest->num_stores);
-    struct access **accesses = ARENA_NEW(&build->arena, struct access *, most);
+    struct access **accesses = ARENA_NEW(&build->arena, struct access *, 2 * most);
+    struct kernel_prefetch *prefetches = ARENA_NEW(&build->arena, struct kernel_prefetch, KERNEL_PREFETCHES);
     task->buffers = ARENA_NEW(kept, int, most);
     task->offsets = ARENA_NEW(kept, int64_t, most);
     int64_t *loops = ARENA_NEW(kept, int64_t, nest->loops.count);
-    if (!terms || !stores || !accesses || !task->buffers || !task->offsets || !loops) return false;
+    if (!terms || !stores || !accesses || !prefetches || !task->buffers || !task->offsets || !loops) return false;
     memcpy(loops, nest->loops.values, (size_t)nest->loops.count * sizeof *loops);
     task->loops = (ivyc_ints){loops, nest->loops.count};
     *kernel = (struct kernel){.rank = nest->loops.count,
@@ -78,7 +105,8 @@ static bool lower_nest(struct build *build, struct draft *nest, struct task *tas
                               .in_place = nest->in_place,
                               .is_fast = build->is_fast,
                               .terms = terms,
-                              .stores = stores};
+                              .stores = stores,
+                              .prefetches = prefetches};
     memcpy(kernel->shape, nest->loops.values, sizeof kernel->shape);
 
     mark_live(nest);
@@ -104,6 +132,15 @@ static bool lower_nest(struct build *build, struct draft *nest, struct task *tas
                                        .rough = use->rough};
         bind_access(build, task, accesses[num_accesses++] = &store->access);
     }
+    for (const struct use *use = nest->uses; use; use = use->next_in_draft) {
+        if (kernel->num_prefetches == KERNEL_PREFETCHES || !is_worth_prefetching(build, use))
+            continue;
+        struct kernel_prefetch *prefetch = &prefetches[kernel->num_prefetches++];
+        *prefetch = (struct kernel_prefetch){use->access,
+                                             tensor_of(build, use->access.buffer)->view.item_size};
+        bind_access(build, task, accesses[num_accesses++] = &prefetch->access);
+    }
+    nest->is_lowered = true;
     kernel->num_buffers = task->num_operands;
     merge_loops(kernel, accesses, num_accesses, build->program->steps[nest->step].num_tasks > 1);
     return true;

@@ -14,6 +14,7 @@ enum {
     KERNEL_RANK = 16,
     KERNEL_TERMS = 1000,
     KERNEL_STORES = 24,
+    KERNEL_PREFETCHES = 16,
     KERNEL_BUFFERS = KERNEL_TERMS + KERNEL_STORES,
     NO_FOLD = -1,
     REASON_BYTES = 512
@@ -51,6 +52,12 @@ struct kernel_store {
     ivyc_dtype dtype;
     struct access access;
     bool rough; /* a float64 sum that will be rounded to float32, and so needs no compensation */
+};
+
+/* A load or store of a nest, whose memory is probably not in the cache. */
+struct kernel_prefetch {
+    struct access access;
+    int item_size;
 };
 
 enum kernel_kind {
@@ -95,6 +102,8 @@ struct kernel {
     int num_buffers, num_terms, num_stores;
     const struct kernel_term *terms;
     const struct kernel_store *stores;
+    const struct kernel_prefetch *prefetches;
+    int num_prefetches;
 
     enum kernel_kind kind;
     bool is_fast;      /* it may use FMA */
