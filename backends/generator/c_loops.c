@@ -14,6 +14,8 @@ static void write_one_term(struct c_writer *w, int number) {
     w->written[number] = true;
     if (w->stages[number] >= 0 && w->stages[number] < w->stage) {
         line(w, "const %s t%d = passed->t%d[lane];", value_type(term->dtype), number, number);
+    } else if (term->kind == TERM_DRAW) {
+        write_draw(w, number);
     } else if (is_gathered(w, term)) {
         line(w, "const %s t%d = g%d.lanes[lane];", value_type(term->dtype), number, number);
     } else {
@@ -96,6 +98,7 @@ static void write_block(struct c_writer *w) {
     if (last) protect_repeats(w, false);
     prefetch_lanes(w);
     gather_lanes(w);
+    renew_supplies(w);
     declare_scattered(w);
     open_lanes(w, true, NULL);
     name_point(w);
@@ -112,6 +115,7 @@ static void write_block(struct c_writer *w) {
     write_stores(w);
     close_block(w);
     scatter_lanes(w);
+    count_terms(w);
     if (last) protect_repeats(w, true);
 }
 
@@ -191,6 +195,7 @@ void write_c_loops(const struct c_writer *around, const struct kernel *kernel, i
     /* Folds down columns keep one block open over all the rows, so they have no strips. */
     bool folds = kernel_folds(kernel), by_columns = folds && !is_reduced(&w, w.axis);
     plan_stages(&w, !by_columns);
+    declare_supplies(&w);
     write_ready_terms(&w);
 
     int kept = open_axes(&w, false);

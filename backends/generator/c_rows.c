@@ -35,10 +35,6 @@ struct bands {
     int renumbered[KERNEL_TERMS];
 };
 
-static bool has_access(const struct kernel_term *term) {
-    return term->kind == TERM_LOAD || term->kind == TERM_INDEX;
-}
-
 static bool runs_on(const struct bands *b, const struct access *access) {
     return access->strides[b->rows] == access->strides[b->columns] * b->pitch;
 }
@@ -97,7 +93,8 @@ static double cost_by_rows(const struct bands *b, int lanes) {
     const struct kernel *kernel = b->kernel;
     int stages[KERNEL_TERMS], instructions = kernel->num_stores;
     for (int number = 0; number < kernel->num_terms; number++)
-        if (b->varies[number] >> b->columns) instructions += instructions_of(&kernel->terms[number]);
+        if (b->varies[number] >> b->columns)
+            instructions += instructions_of(&kernel->terms[number]);
     int64_t blocks = (kernel->shape[b->columns] + lanes - 1) / lanes;
     return (double)(instructions * blocks) + ROW_INSTRUCTIONS +
            STAGE_INSTRUCTIONS * (assign_stages(kernel, b->varies, b->columns, stages) - 1);
@@ -259,7 +256,8 @@ static void write_part(struct c_writer *w, struct bands *b, enum part part) {
 static void declare_array(const struct c_writer *w, const struct bands *b, int buffer,
                           ivyc_dtype dtype, bool is_read) {
     int64_t length = b->kernel->shape[b->columns], points = b->height * b->pitch;
-    line(w, "%s b%d[%" PRId64 "] __attribute__((aligned(64)));", memory_type(dtype), buffer, points);
+    line(w, "%s b%d[%" PRId64 "] __attribute__((aligned(64)));", memory_type(dtype), buffer,
+         points);
     for (int64_t gap = length; gap < b->pitch && is_read; gap++)
         line(w, "for (i64 i = %" PRId64 "; i < %" PRId64 "; i += %" PRId64 ") b%d[i] = 1;", gap,
              points, b->pitch, buffer);

@@ -36,6 +36,7 @@ static const char basics[] =
     "    *(R *)(to) = u.runs[run]; } while (0)\n"
     "#define PREFETCH(from, bytes) __builtin_prefetch((char *)(from) + (bytes))\n"
     "struct control { i64 fault, steps, stops; const struct { i64 step, point; } *strides; };\n"
+    "void (*draw)(int, i64, i64, void *, i64, const void *, const void *, const void *);\n"
     "#define FMA __builtin_fma\n"
     "#define FMAF __builtin_fmaf\n"
     "#define INFINITY __builtin_inf()\n"
@@ -119,7 +120,9 @@ static void write_function(FILE *out, const struct kernel *kernel, int number, c
      * these passes would take most of the time. */
     static const char for_formulas[] = "#pragma GCC optimize(\"no-schedule-insns\", "
                                        "\"no-schedule-insns2\", \"no-tree-slp-vectorize\")\n";
-    const char *options = kernel->kind == KERNEL_NEST      ? NULL
+    /* Unless a block's loop over its vectors is unrolled, the accumulators stay in memory. */
+    static const char for_folds[] = "#pragma GCC optimize(\"peel-loops\")\n";
+    const char *options = kernel->kind == KERNEL_NEST      ? (kernel->reduced ? for_folds : NULL)
                           : kernel->kind == KERNEL_PRODUCT ? CONTRACT
                                                            : for_formulas;
     if (options) fprintf(out, "\n#pragma GCC push_options\n%s", options);

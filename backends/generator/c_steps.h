@@ -18,9 +18,15 @@ void gather_lanes(const struct c_writer *w);
 void declare_scattered(const struct c_writer *w);
 void scatter_lanes(const struct c_writer *w);
 
-/* Before the reduced loops, at each point, and after them. */
+/* For draws: before all loops, before a block's loop over lanes, and in place of write_term. */
+void declare_supplies(const struct c_writer *w);
+void renew_supplies(const struct c_writer *w);
+void write_draw(const struct c_writer *w, int number);
+
+/* Before the reduced loops, at each point, after each block, and after those loops. */
 void start_folds(struct c_writer *w);
 void write_stores(const struct c_writer *w);
+void count_terms(struct c_writer *w);
 void finish_folds(struct c_writer *w);
 
 /* The definition of math_NAME for this type, or NULL for a function that is left to the library. */

@@ -31,7 +31,8 @@ static void pick_from_vectors(const struct c_writer *w, int number, int first, i
     const struct kernel_term *term = &w->kernel->terms[number];
     int stride = (int)term->access.strides[w->axis], span = (lanes - 1) * stride + 1,
         vectors = (span + lanes - 1) / lanes;
-    for (int i = 1; i < vectors; i++) fprintf(w->out, "SHUFFLE(u%d, ", 8 * dtype_bytes(term->dtype));
+    for (int i = 1; i < vectors; i++)
+        fprintf(w->out, "SHUFFLE(u%d, ", 8 * dtype_bytes(term->dtype));
     fprintf(w->out, "*(V%d *)(p%d + %d)", number, number, first * stride);
     for (int i = 1; i < vectors; i++) {
         int start = i == vectors - 1 ? span - lanes : i * lanes;
@@ -39,7 +40,9 @@ static void pick_from_vectors(const struct c_writer *w, int number, int first, i
         for (int lane = 0; lane < lanes; lane++) {
             int at = lane * stride;
             fprintf(w->out, ", %d",
-                    at / lanes == i ? lanes + at - start : i == 1 && at < lanes ? at : lane);
+                    at / lanes == i        ? lanes + at - start
+                    : i == 1 && at < lanes ? at
+                                           : lane);
         }
         fputs(")", w->out);
     }
@@ -169,7 +172,8 @@ void prefetch_lanes(const struct c_writer *w) {
     for (int i = 0, turn = 0; i < w->kernel->num_prefetches; i++) {
         struct access access = w->kernel->prefetches[i].access;
         int64_t step = access.strides[w->axis] * w->kernel->prefetches[i].item_size;
-        if (step <= 0 || step > LINE_BYTES || step * w->lanes > (int64_t)MOST_LINES * LINE_BYTES) continue;
+        if (step <= 0 || step > LINE_BYTES || step * w->lanes > (int64_t)MOST_LINES * LINE_BYTES)
+            continue;
         access.strides[w->axis] = 0;
         for (int64_t at = 0; at < step * w->lanes; at += LINE_BYTES) {
             if (turn++ % w->num_stages != w->stage) continue;

@@ -173,6 +173,7 @@ void write_term(FILE *out, const struct kernel *kernel, int number) {
         fputs("]", out);
         break;
     case TERM_INDEX: write_index(out, kernel, &term->access); break;
+    case TERM_DRAW: break; /* c_draws.c writes it */
     case TERM_LITERAL:
         fprintf(out,
                 computes_in_float(term->dtype) ? "%s_from(0x%" PRIx64 "u)" : "(%s)0x%" PRIx64 "u",
@@ -205,8 +206,7 @@ void find_variation(const struct kernel *kernel, unsigned *varies) {
         const struct kernel_term *term = &kernel->terms[number];
         varies[number] = 0;
         for (int i = 0; i < term->num_operands; i++) varies[number] |= varies[term->operands[i]];
-        for (int loop = 0;
-             loop < kernel->rank && (term->kind == TERM_LOAD || term->kind == TERM_INDEX); loop++)
+        for (int loop = 0; loop < kernel->rank && has_access(term); loop++)
             if (term->access.strides[loop] != 0) varies[number] |= 1U << loop;
     }
 }

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHORT_ROW = 8, TILE = 32, LONG_TILE = 512 };
+enum { SHORT_ROW = 8, TILE = 32, LONG_TILE = 512, LINE_BYTES = 64 };
+enum { LONGEST_INLINE_BYTES = 512 }; /* of a row that is not worth a call of memcpy */
 
 #define COPY_RUN(T)                                                                                \
     _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)((T *)to)[i * to_step] =                \
@@ -51,6 +52,13 @@ static void copy_tile(int size, char *to, const char *from, struct walk_axis alo
     }
 }
 
+/* A processor does not foresee the steps from one tile of a transpose to the next. */
+static void prefetch_runs(const char *first, int64_t step, int64_t count, int64_t bytes) {
+    for (int64_t run = 0; run < count; run++)
+        for (int64_t at = 0; at < bytes + LINE_BYTES - 1; at += LINE_BYTES)
+            __builtin_prefetch(first + run * step + smaller(at, bytes - 1));
+}
+
 /* Two axes in tiles that stay in the cache, with the inner loop along `along`. */
 static void copy_tiles(int size, char *to, const char *from, struct walk_axis along,
                        struct walk_axis across) {
@@ -60,6 +68,13 @@ static void copy_tiles(int size, char *to, const char *from, struct walk_axis al
         band.length = smaller(TILE, across.length - line);
         for (int64_t start = 0; start < along.length; start += length) {
             some.length = smaller(length, along.length - start);
+            int64_t next = start + length, ahead = smaller(length, along.length - next);
+            if (length == TILE && ahead > 0 && across.steps[0] == 1 && along.steps[1] == 1) {
+                prefetch_runs(from + (next * along.steps[0] + line) * size, along.steps[0] * size,
+                              ahead, band.length * size);
+                prefetch_runs(to + (next + line * across.steps[1]) * size, across.steps[1] * size,
+                              band.length, ahead * size);
+            }
             copy_tile(size, to + (start * along.steps[1] + line * across.steps[1]) * size,
                       from + (start * along.steps[0] + line * across.steps[0]) * size, some, band);
         }
@@ -74,7 +89,7 @@ static int partner_axis(const struct walk *walk, struct walk_axis row) {
         const struct walk_axis *other = &walk->axes[axis];
         if (row.length <= SHORT_ROW
                 ? other->length > (best < 0 ? row.length : walk->axes[best].length)
-                : llabs(row.steps[0]) > SHORT_ROW && llabs(other->steps[0]) == 1)
+                : llabs(row.steps[0]) > 1 && llabs(other->steps[0]) == 1)
             best = axis;
     }
     return best;
@@ -101,6 +116,16 @@ static ivyc_status copy_stretch(void *user, int64_t first, int64_t end) {
         walk.at[i] = all->walk.at[i] + first * all->walk.axes[all->shared_axis].steps[i];
 
     struct walk_axis row = walk_take_row(&walk);
+    if (row.steps[0] == 1 && row.steps[1] == 1 && walk.rank > 0 && row.length * size >= 16 &&
+        row.length * size <= LONGEST_INLINE_BYTES) {
+        struct walk_axis rows = walk_take_row(&walk);
+        do
+            loops.moves->copy_rows(element_at(all->to, walk.at[1]), rows.steps[1] * size,
+                                   element_at(all->from, walk.at[0]), rows.steps[0] * size,
+                                   rows.length, row.length * size);
+        while (walk_next(&walk));
+        return IVYC_OK;
+    }
     int partner = partner_axis(&walk, row);
     struct walk_axis other = partner < 0 ? row : walk_take(&walk, partner);
     do {

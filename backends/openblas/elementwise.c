@@ -183,6 +183,8 @@ SLOT(openblas_elementwise) {
     bool takes_remainder = settings->op == IVYC_OP_FLOOR_DIV || settings->op == IVYC_OP_FLOORMOD;
     if (takes_remainder && loops.remainders[settings->op == IVYC_OP_FLOORMOD][dtype])
         loop = loops.remainders[settings->op == IVYC_OP_FLOORMOD][dtype];
+    if (dtype == IVYC_FLOAT32 && loops.quick_math[settings->op])
+        loop = loops.quick_math[settings->op];
     run_elementwise(loop, calls_math(settings->op, dtype), in, operands, out[0]);
     return IVYC_OK;
 }

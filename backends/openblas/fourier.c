@@ -103,3 +103,27 @@ static ivyc_status transform(enum fourier_kind kind, const ivyc_view *x, const i
 SLOT(openblas_fourier) { return transform(COMPLEX_LINES, in[0], out[0], settings->op); }
 SLOT(openblas_fourier_from_real) { return transform(FROM_REAL, in[0], out[0], settings->op); }
 SLOT(openblas_fourier_to_real) { return transform(TO_REAL, in[0], out[0], settings->op); }
+
+/* Both transforms of a vector of lines are made while it is in the cache. */
+SLOT(openblas_chirp_transform) {
+    const ivyc_view *x = in[0];
+    int64_t length = x->shape[1], n = in[2]->shape[1], lines = x->shape[0] * x->shape[2];
+    if (n > LONGEST_WHOLE || (n >= SHORTEST_CUT && lines < FEWEST_LINES))
+        return IVYC_ERROR_UNSUPPORTED;
+    void *scratch[3];
+    struct fourier_job job = {.kind = COMPLEX_LINES,
+                              .dtype = x->dtype,
+                              .n = n,
+                              .inner = x->shape[2],
+                              .x = layout_of(x, dense_data(x, &scratch[0])),
+                              .y = layout_of(out[0], ivyc_view_data(out[0])),
+                              .factor =
+                                  1 / (double)(settings->op & IVYC_FOURIER_SCALED ? n * length : n),
+                              .chirp = dense_data(in[1], &scratch[1]),
+                              .spectrum = dense_data(in[2], &scratch[2]),
+                              .length = length};
+    ivyc_status status =
+        job.x.data && job.chirp && job.spectrum ? transform_whole(job, lines) : IVYC_ERROR_MEMORY;
+    for (int i = 0; i < 3; i++) host->release(scratch[i]);
+    return status;
+}

@@ -24,6 +24,10 @@ struct fourier_job {
      * below the larger of `inner` and n * MOST_FOURIER_LANES. Entry k of the line at inner index j
      * is multiplied by that root for t = j k. */
     const void *fine_roots;
+    /* For the chirp_transform slot, or NULL. Its lines have only `length` points, and n is its M.
+     */
+    const void *chirp, *spectrum;
+    int64_t length;
 };
 
 enum { MOST_FOURIER_LANES = 16 };

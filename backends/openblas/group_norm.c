@@ -1,31 +1,36 @@
-/* Each example is taken as rows of whole cells, long enough for vectors. The moments of the rows'
- * columns are then pooled by group. */
+/* Each example is taken as rows of whole cells, long enough for vectors, and a shorter last row.
+ * The moments of the whole rows' columns are then pooled by group, with the last row's elements. */
 #include "backends/openblas/openblas.h"
 
 #include <math.h>
 
-enum { LONG_ROW = 64 };
+enum { LONG_ROW = 128 };
 
 struct examples {
     const float *x, *weight, *bias;
     float *y;
-    int64_t rows, columns, channels, width; /* that of a group */
+    int64_t rows, columns, rest; /* the last is the length of the last row */
+    int64_t channels, width;     /* that of a group */
     double epsilon;
 };
 
 /* Replaces the mean and variance of each of a group's columns by the group's mean, and the factor.
  */
-static void pool_group(const struct examples *all, int64_t first, double *means,
-                       double *variances) {
-    int64_t count = all->columns / all->channels * all->width;
-    double mean = 0, variance = 0;
-    for (int64_t cell = first; cell < all->columns; cell += all->channels)
-        for (int64_t j = cell; j < cell + all->width; j++) mean += means[j];
-    mean /= (double)count;
+static void pool_group(const struct examples *all, int64_t first, const float *last_row,
+                       double *means, double *variances) {
+    int64_t elements = (all->rows * all->columns + all->rest) / all->channels * all->width;
+    double rows = (double)all->rows, mean = 0, variance = 0;
     for (int64_t cell = first; cell < all->columns; cell += all->channels)
         for (int64_t j = cell; j < cell + all->width; j++)
-            variance += variances[j] + (means[j] - mean) * (means[j] - mean);
-    double scale = 1 / sqrt(variance / (double)count + all->epsilon);
+            mean += rows * means[j] + (j < all->rest ? last_row[j] : 0);
+    mean /= (double)elements;
+    for (int64_t cell = first; cell < all->columns; cell += all->channels) {
+        for (int64_t j = cell; j < cell + all->width; j++) {
+            double gap = means[j] - mean, last_gap = j < all->rest ? last_row[j] - mean : 0;
+            variance += rows * (variances[j] + gap * gap) + last_gap * last_gap;
+        }
+    }
+    double scale = 1 / sqrt(variance / (double)elements + all->epsilon);
     for (int64_t cell = first; cell < all->columns; cell += all->channels) {
         for (int64_t j = 0; j < all->width; j++) {
             means[cell + j] = mean;
@@ -34,20 +39,45 @@ static void pool_group(const struct examples *all, int64_t first, double *means,
     }
 }
 
+/* False if float32 will not do: rounding a mean would show, or a step might leave its range. */
+static bool narrow(const double *means, const double *factors, const struct examples *all,
+                   float *narrow_means, float *narrow_factors) {
+    for (int64_t j = 0; j < all->channels; j++) {
+        double size = fabs(factors[j]);
+        if (!(fabs(means[j]) * size <= 8 * fabs((double)all->weight[j]) && size >= 0x1p-64 &&
+              size <= 0x1p64))
+            return false;
+    }
+    for (int64_t j = 0; j < all->columns; j++) {
+        narrow_means[j] = (float)means[j];
+        narrow_factors[j] = (float)factors[j];
+    }
+    return true;
+}
+
 static ivyc_status normalise_examples(void *user, int64_t first, int64_t end) {
     const struct examples *all = user;
-    int64_t columns = all->columns, size = all->rows * columns;
-    double *means = host->allocate((size_t)columns * (2 * sizeof(double) + sizeof(float)));
+    int64_t columns = all->columns, whole = all->rows * columns, size = whole + all->rest;
+    double *means = host->allocate((size_t)columns * (2 * sizeof(double) + 3 * sizeof(float)));
     if (!means) return IVYC_ERROR_MEMORY;
     double *factors = means + columns;
-    float *bias = (float *)(factors + columns);
+    float *bias = (float *)(factors + columns), *narrow_means = bias + columns,
+          *narrow_factors = narrow_means + columns;
     for (int64_t j = 0; j < columns; j++) bias[j] = all->bias[j % all->channels];
     for (int64_t at = first * size; at < end * size; at += size) {
         loops.normalising->column_moments(all->x + at, all->rows, columns, columns, means, factors);
         for (int64_t channel = 0; channel < all->channels; channel += all->width)
-            pool_group(all, channel, means, factors);
-        loops.normalising->standardise_widely(all->x + at, all->y + at, all->rows, columns, means,
-                                              factors, bias);
+            pool_group(all, channel, all->x + at + whole, means, factors);
+        bool is_narrow = narrow(means, factors, all, narrow_means, narrow_factors);
+        for (int64_t done = 0; done < size; done += whole) {
+            const float *x = all->x + at + done;
+            float *y = all->y + at + done;
+            int64_t rows = done ? 1 : all->rows, n = done ? all->rest : columns;
+            if (is_narrow)
+                loops.normalising->standardise(x, y, rows, n, narrow_means, narrow_factors, bias);
+            else
+                loops.normalising->standardise_widely(x, y, rows, n, means, factors, bias);
+        }
     }
     host->release(means);
     return IVYC_OK;
@@ -57,7 +87,6 @@ SLOT(openblas_group_norm) {
     if (in[0]->dtype != IVYC_FLOAT32) return IVYC_ERROR_UNSUPPORTED;
     int64_t cells = in[0]->shape[1], channels = in[0]->shape[2],
             in_a_row = smaller((LONG_ROW - 1) / channels + 1, (cells + 7) / 8);
-    while (cells % in_a_row != 0) in_a_row--;
     void *scratch[3];
     struct examples all = {dense_data(in[0], &scratch[0]),
                            dense_data(in[1], &scratch[1]),
@@ -65,6 +94,7 @@ SLOT(openblas_group_norm) {
                            ivyc_view_data(out[0]),
                            cells / in_a_row,
                            in_a_row * channels,
+                           cells % in_a_row * channels,
                            channels,
                            channels / settings->groups,
                            *(const float *)ivyc_view_data(in[3])};

@@ -39,9 +39,13 @@ static bool compile(UNUSED void *context, const struct kernel *kernels, int coun
     }
     if (!(library->handle = jit_load(library->source, compiler_flags(), libraries, reason)))
         return false;
-    if (!(library->functions = dlsym(library->handle, "kernels")))
+    kernel_draw *_Atomic *draw = dlsym(library->handle, "draw");
+    if (!draw || !(library->functions = dlsym(library->handle, "kernels"))) {
         (void)snprintf(reason, REASON_BYTES, "the compiler's output has no kernels");
-    return library->functions != NULL;
+        return false;
+    }
+    *draw = draw_for_kernel;
+    return true;
 }
 
 static void release(struct kernel_library *library) {

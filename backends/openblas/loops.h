@@ -52,6 +52,9 @@ struct move_loops {
     /* to[i][j] = from[j][i], for rows and columns that are multiples of 4. */
     void (*transpose_words)(uint32_t *to, int64_t to_step, const uint32_t *from, int64_t from_step,
                             int64_t rows, int64_t columns);
+    /* Copies rows of at least 16 bytes. The steps are in bytes. */
+    void (*copy_rows)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t rows,
+                      int64_t bytes);
     /* As memcpy, but past the cache, which saves reading the old contents. After the last of a
      * series, a call with no bytes makes them visible to other threads. */
     void (*stream)(void *to, const void *from, size_t bytes);
@@ -82,6 +85,11 @@ typedef void softmax_loop(const float *x, float *y, int64_t rows, int64_t n, boo
 /* Sets y[i] to start + i * step, for i from `first` to end - 1. */
 typedef void ramp_loop(float *y, int64_t first, int64_t end, double start, double step);
 
+/* A Philox block gives 2 to this power elements. */
+static inline int elements_shift(ivyc_dtype dtype) {
+    return dtype == IVYC_FLOAT32 ? 2 : dtype != IVYC_INT64;
+}
+
 /* Elements `first` to end - 1 of the uniform or the integers slot. `first` starts a block. */
 typedef void uniform_loop(ivyc_dtype dtype, int64_t first, int64_t end, void *out,
                           const uint64_t *state, const void *range);
@@ -95,6 +103,22 @@ typedef void sort_loop(ivyc_dtype dtype, int64_t n, int32_t *out, const int32_t 
 
 /* The arg_reduce slot on n adjacent elements. */
 typedef int64_t extreme_loop(ivyc_dtype dtype, int64_t n, const void *x, bool greatest);
+
+/* The same on each of up to MOST_EXTREME_COLUMNS adjacent columns, of up to INT32_MAX rows. */
+enum { MOST_EXTREME_COLUMNS = 1024 };
+typedef void column_extremes_loop(ivyc_dtype dtype, int64_t rows, int64_t row_step, int columns,
+                                  const void *x, bool greatest, int32_t *places);
+
+/* c = a b for an m by k and a k by n matrix of floats, with steps in elements. b's rows are read in
+ * whole vectors. c is dense, and what follows it may be overwritten, up to `c_room` elements in
+ * all.
+ */
+struct small_product {
+    int64_t m, n, k, a_row_step, a_column_step, b_row_step, c_room;
+    const void *a, *b;
+    void *c;
+};
+typedef void small_product_loop(ivyc_dtype dtype, const struct small_product *product);
 
 /* The lower, main and upper diagonals and the right sides of some systems. In each, row i of system
  * s is data[i * row_step + s * lane_step]. */
@@ -125,6 +149,7 @@ struct loops {
     const struct elementwise_loops *elementwise;
     /* Faster forms of floor_div and of floormod, or NULL. */
     elementwise_loop *const (*remainders)[DTYPE_LIMIT];
+    elementwise_loop *const *quick_math;           /* the same by operation, for float32 */
     elementwise_loop *const (*casts)[DTYPE_LIMIT]; /* from, to */
     const struct move_loops *moves;
     const struct normalising_loops *normalising;
@@ -135,6 +160,8 @@ struct loops {
     normal_loop *normal;
     sort_loop *sort;
     extreme_loop *extreme;
+    column_extremes_loop *column_extremes;
+    small_product_loop *small_product;
     tridiagonal_loop *tridiagonal;
     const struct window_loops *const *windows; /* by float type */
     const struct update_loops *updates;        /* likewise */
@@ -144,6 +171,7 @@ struct loops {
 #define DECLARE_LOOPS(set)                                                                         \
     extern const struct elementwise_loops elementwise_##set;                                       \
     extern elementwise_loop *const remainders_##set[2][DTYPE_LIMIT];                               \
+    extern elementwise_loop *const quick_math_##set[IVYC_OP_COUNT];                                \
     extern elementwise_loop *const casts_##set[DTYPE_LIMIT][DTYPE_LIMIT];                          \
     extern const struct move_loops moves_##set;                                                    \
     extern const struct normalising_loops normalising_##set;                                       \
@@ -157,6 +185,8 @@ struct loops {
     normal_loop normal_##set;                                                                      \
     sort_loop sort_##set;                                                                          \
     extreme_loop extreme_##set;                                                                    \
+    column_extremes_loop column_extremes_##set;                                                    \
+    small_product_loop small_product_##set;                                                        \
     tridiagonal_loop tridiagonal_##set;
 DECLARE_LOOPS(baseline)
 DECLARE_LOOPS(avx2)

@@ -165,6 +165,12 @@ static ivyc_status multiply_stretch(void *user, int64_t first, int64_t end) {
     return status;
 }
 
+static ivyc_status multiply_small_stretch(void *user, int64_t first, int64_t end) {
+    const struct products *all = user;
+    multiply_small(all->in[0], all->in[1], all->c, first, end);
+    return IVYC_OK;
+}
+
 SLOT(openblas_matmul) {
     static ivyc_status (*const by_loops[DTYPE_LIMIT])(const ivyc_view *, const ivyc_view *,
                                                       void *) =
@@ -176,6 +182,9 @@ SLOT(openblas_matmul) {
     double products = (double)m * (double)n * (double)k;
     bool by_blas = is_real(c) && products > TINY_PRODUCT;
     struct products all = {in, c, by_blas ? multiply_by_blas : by_loops[c->dtype]};
+    if (is_real(c) && (by_blas || batch > 1) && is_small_product(m, n, k, c->item_size))
+        return share(batch, products * NANOSECONDS_FOR_A_PRODUCT + 20, 1, multiply_small_stretch,
+                     &all);
     /* OpenBLAS keeps small products to one thread itself, and its own threads do the largest best.
      */
     bool holds = by_blas && products > NEVER_THREADED && products < LEFT_TO_BLAS;

@@ -14,6 +14,8 @@ extern struct kernel_compiler compiler;
  * error recorded, if that is no name of one. */
 bool choose_loops(void);
 
+kernel_draw draw_for_kernel;
+
 const void *openblas_extension(void *context, const char *name);
 
 /* Gives how many threads to use, or 0 with the error recorded. */
@@ -74,6 +76,12 @@ bool blas_can_read(const ivyc_view *view, struct matrix *matrix);
 /* c = a * b, or c += a * b, for an m by k and a k by n matrix of floats. Sizes fit BLAS's int. */
 void multiply(ivyc_dtype dtype, int64_t m, int64_t n, int64_t k, struct matrix a, struct matrix b,
               bool adds, void *c, int64_t c_leading);
+
+/* Whether multiply_small suits a product of floats. That does matrices `first` to end - 1 of the
+ * matmul slot's work. */
+bool is_small_product(int64_t m, int64_t n, int64_t k, int item_size);
+void multiply_small(const ivyc_view *a, const ivyc_view *b, const ivyc_view *c, int64_t first,
+                    int64_t end);
 
 #define DECLARE_SLOT(group, member, ...) SLOT(openblas_##member);
 EACH_SLOT(DECLARE_SLOT)

@@ -148,14 +148,34 @@ static ivyc_status sort_lines_of_words(void *user, int64_t first, int64_t end) {
     return IVYC_OK;
 }
 
+/* How many of the next lines, up to `most`, are adjacent columns that are best searched together.
+ */
+static int columns_ahead(const struct walk *lines, const struct line *line, int64_t most) {
+    enum { FEWEST_COLUMNS = 8 };
+    int last = lines->rank - 1;
+    if (last < 0 || lines->axes[last].steps[0] != 1 || line->step == 1 || line->n > INT32_MAX)
+        return 0;
+    int64_t count = smaller(lines->axes[last].length - lines->index[last], most);
+    return count < FEWEST_COLUMNS ? 0 : (int)smaller(count, MOST_EXTREME_COLUMNS);
+}
+
 static ivyc_status find_extremes(void *user, int64_t first, int64_t end) {
     const struct ordering *all = user;
+    int32_t found[MOST_EXTREME_COLUMNS];
+    int num_found = 0, taken = 0;
     struct walk lines;
     for (walk_from_line(&lines, all, first); first < end; first++, walk_next(&lines)) {
         struct line line = present_line(all, &lines);
+        if (taken == num_found) {
+            taken = 0;
+            if ((num_found = columns_ahead(&lines, &line, end - first)))
+                loops.column_extremes(line.dtype, line.n, line.step, num_found, line.data,
+                                      line.descends, found);
+        }
         int64_t *place = (int64_t *)element_at(all->places, lines.at[2]);
-        *place = line.step == 1 ? loops.extreme(line.dtype, line.n, line.data, line.descends)
-                                : strided_extreme(&line);
+        *place = num_found        ? found[taken++]
+                 : line.step == 1 ? loops.extreme(line.dtype, line.n, line.data, line.descends)
+                                  : strided_extreme(&line);
         if (all->values) write_values(element_at(all->values, lines.at[1]), 0, &line, place, 1);
     }
     return IVYC_OK;
@@ -197,5 +217,5 @@ SLOT(openblas_top_k) {
 
 SLOT(openblas_arg_reduce) {
     struct ordering all = {in[0], NULL, out[0], settings->axis, settings->op == IVYC_OP_MAXIMUM, 1};
-    return share_lines(find_extremes, in[0]->strides[all.axis] == 1 ? 0.1 : 1, all);
+    return share_lines(find_extremes, in[0]->strides[all.axis] == 1 ? 0.1 : 0.3, all);
 }

@@ -1,6 +1,8 @@
 /* Random draws. */
 #include "backends/openblas/openblas.h"
 
+#include <string.h>
+
 struct drawing {
     const ivyc_view *out;
     const void *state, *range;
@@ -66,4 +68,32 @@ SLOT(openblas_box_muller) {
     double unwanted;
     if (whole < in[0]->shape[1]) transform(&all, whole, whole + 1, &unwanted);
     return share(whole, 0.4 * out[0]->item_size, 64, transform_pairs, &all);
+}
+
+/* Up to MOST_DRAWN elements, which need not start a block. */
+static void draw_uniform(ivyc_dtype dtype, int64_t first, int64_t count, char *out,
+                         const uint64_t *state, const void *range) {
+    int64_t size = dtype_bytes(dtype), in_a_block = 1 << elements_shift(dtype),
+            skipped = first % in_a_block;
+    uint64_t moved[] = {state[0], state[1], state[2] + (uint64_t)(first / in_a_block)};
+    uint64_t spare[MOST_DRAWN + 4];
+    loops.uniform(dtype, 0, skipped + count, skipped ? (void *)spare : out, moved, range);
+    if (skipped) memcpy(out, (char *)spare + skipped * size, (size_t)(count * size));
+}
+
+void draw_for_kernel(int dtype, int64_t first, int64_t count, void *out, int64_t pairs,
+                     const void *state, const void *range, const void *moments) {
+    enum { STRETCH = 256 };
+    if (!moments) draw_uniform(dtype, first, count, out, state, range);
+    for (int64_t done = 0, n; moments && done < count; done += n) {
+        uint64_t u[STRETCH], v[STRETCH], unwanted[STRETCH];
+        int64_t pair = (first + done) % pairs;
+        bool is_second = first + done >= pairs;
+        void *wanted = (char *)out + done * dtype_bytes(dtype);
+        n = smaller(smaller(count - done, pairs - pair), STRETCH);
+        draw_uniform(dtype, pair, n, (char *)u, state, range);
+        draw_uniform(dtype, pairs + pair, n, (char *)v, state, range);
+        loops.normal(dtype, n, is_second ? unwanted : wanted, is_second ? wanted : unwanted, u, v,
+                     moments);
+    }
 }

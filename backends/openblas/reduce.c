@@ -238,7 +238,46 @@ static ivyc_status reduce_in_pieces(const ivyc_view *x, const ivyc_view *y, int 
     return reduce_runs(&partials, 0, 1, PIECES + (rest > 0), y, 0, op, divisor);
 }
 
+enum { NARROW_ROW = 32, WIDE_ROW = 256 };
+
+/* Whether x is dense, and y folds a great many short rows of it into one. */
+static bool folds_narrow_rows(const ivyc_view *x, const ivyc_view *y) {
+    if (!x->dense || !is_real(x) || y->count < 2 || y->count > NARROW_ROW ||
+        x->count < 16 * (int64_t)WIDE_ROW)
+        return false;
+    int64_t kept = 1;
+    for (int axis = x->rank - 1; axis >= 0 && y->shape[axis] == x->shape[axis]; axis--)
+        kept *= x->shape[axis];
+    return kept == y->count;
+}
+
+/* Folds a dense matrix, from element `from` of x, into one row that starts at element `to` of y. */
+static ivyc_status reduce_down(const ivyc_view *x, int64_t from, int64_t rows, int64_t length,
+                               const ivyc_view *y, int64_t to, int op, int64_t divisor) {
+    int64_t dims[2][4];
+    ivyc_view terms = rows_of(x, from, rows, length, dims[0]),
+              results = rows_of(y, to, 1, length, dims[1]);
+    return reduce(&terms, &results, op, divisor);
+}
+
+/* Several short rows are taken as one that fills the vectors, and its parts are folded after. */
+static ivyc_status reduce_narrow_rows(const ivyc_view *x, const ivyc_view *y, int op,
+                                      int64_t divisor) {
+    int64_t length = y->count, parts = WIDE_ROW / length / 8 * 8, wide = parts * length,
+            rest = x->count % wide;
+    double room[WIDE_ROW + NARROW_ROW];
+    ivyc_view partials = {
+        .buffer = room, .dtype = IVYC_FLOAT64, .item_size = sizeof *room, .dense = true};
+    ivyc_status status = reduce_down(x, 0, x->count / wide, wide, &partials, 0, op, 1);
+    if (status == IVYC_OK && rest > 0)
+        status = reduce_down(x, x->count - rest, rest / length, length, &partials, wide, op, 1);
+    return status == IVYC_OK
+               ? reduce_down(&partials, 0, parts + (rest > 0), length, y, 0, op, divisor)
+               : status;
+}
+
 static ivyc_status reduce_any(const ivyc_view *x, const ivyc_view *y, int op, int64_t divisor) {
+    if (op != IVYC_OP_MUL && folds_narrow_rows(x, y)) return reduce_narrow_rows(x, y, op, divisor);
     bool is_long_run = x->count >= LEAST_IN_PIECES && y->count == 1 && x->dense && is_real(x);
     return (is_long_run ? reduce_in_pieces : reduce)(x, y, op, divisor);
 }

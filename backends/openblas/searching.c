@@ -1,4 +1,5 @@
-/* Slots that look for places: of true elements, and of numbers among sorted ones. */
+/* Slots that look for places: of true elements, and of numbers among sorted ones. Interpolation
+ * follows such a search. */
 #include "backends/openblas/openblas.h"
 
 #include <math.h>
@@ -117,5 +118,57 @@ SLOT(openblas_search) {
                              : IVYC_ERROR_MEMORY;
     host->release(scratch[0]);
     host->release(scratch[1]);
+    return status;
+}
+
+struct interpolation {
+    const void *x, *xp, *fp;
+    const int64_t *pieces;
+    void *y;
+    int64_t n, targets_in_row;
+};
+
+/* These are the steps of the core's composed form, and give its bits. */
+#define INTERPOLATING(T)                                                                           \
+    static ivyc_status interpolate_##T(void *user, int64_t first, int64_t end) {                   \
+        const struct interpolation all = *(const struct interpolation *)user;                      \
+        for (int64_t row = first / all.targets_in_row; first < end; row++) {                       \
+            const T *xp = (const T *)all.xp + row * all.n, *fp = (const T *)all.fp + row * all.n;  \
+            const T least = xp[0], most = xp[all.n - 1];                                           \
+            for (int64_t stop = smaller(end, (row + 1) * all.targets_in_row); first < stop;        \
+                 first++) {                                                                        \
+                int64_t piece = all.pieces[first], left = piece - (piece > 0),                     \
+                        right = piece - (piece == all.n);                                          \
+                T held = ((const T *)all.x)[first];                                                \
+                held = least > held || isnan(least) ? least : held;                                \
+                held = most < held || isnan(most) ? most : held;                                   \
+                T offset = held - xp[left], width = xp[right] - xp[left];                          \
+                T slope = (fp[right] - fp[left]) / (width == 0 ? 1 : width);                       \
+                if (!isfinite(slope) && (left == right || offset == 0 || isinf(fp[left])))         \
+                    slope = 0;                                                                     \
+                ((T *)all.y)[first] = fp[left] + slope * offset;                                   \
+            }                                                                                      \
+        }                                                                                          \
+        return IVYC_OK;                                                                            \
+    }
+INTERPOLATING(float)
+INTERPOLATING(double)
+
+SLOT(openblas_interpolate) {
+    int last = in[0]->rank - 1;
+    void *scratch[4] = {NULL};
+    struct interpolation all = {dense_data(in[0], &scratch[0]),
+                                dense_data(in[1], &scratch[1]),
+                                dense_data(in[2], &scratch[2]),
+                                dense_data(in[3], &scratch[3]),
+                                ivyc_view_data(out[0]),
+                                in[1]->shape[last],
+                                in[0]->shape[last]};
+    ivyc_status status =
+        all.x && all.xp && all.fp && all.pieces
+            ? share(out[0]->count, 3, 16,
+                    in[0]->dtype == IVYC_FLOAT32 ? interpolate_float : interpolate_double, &all)
+            : IVYC_ERROR_MEMORY;
+    for (int i = 0; i < 4; i++) host->release(scratch[i]);
     return status;
 }

@@ -14,7 +14,20 @@ static inline int64_t take_row(const struct taking *all, char *to, const char *f
                                int64_t size) {
     int64_t length = all->length, stride = all->stride, step = row->steps[0],
             index_step = row->steps[1];
-    for (int64_t i = 0; i < count; i++) {
+    int64_t i = 0;
+    /* The usual case, along the last axis, until an index is negative or out of range. */
+    if (stride == 1 && step == 0 && index_step == 1) {
+        for (; i + 4 <= count; i += 4) {
+            const uint64_t four[] = {(uint64_t)indices[i], (uint64_t)indices[i + 1],
+                                     (uint64_t)indices[i + 2], (uint64_t)indices[i + 3]},
+                           end = (uint64_t)length;
+            if (four[0] >= end || four[1] >= end || four[2] >= end || four[3] >= end) break;
+#pragma GCC unroll 4
+            for (int j = 0; j < 4; j++)
+                memcpy(to + (i + j) * size, from + four[j] * (uint64_t)size, (size_t)size);
+        }
+    }
+    for (; i < count; i++) {
         int64_t index = indices[i * index_step];
         if (index < 0) index += length;
         if ((uint64_t)index >= (uint64_t)length) return i;

@@ -5,6 +5,7 @@
 #include "core/compiler/assemblies.h"
 #include "core/compiler/constants.h"
 #include "core/compiler/costs.h"
+#include "core/compiler/draws.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/transfer.h"
@@ -399,6 +400,7 @@ static bool is_wanted(const struct build *build, const struct node *node) {
 
 static bool fuse_node(struct build *build, const struct node *node) {
     if (prefers_slot(build, node)) return fuse_call(build, node, TASK_SLOT);
+    if (can_fuse_draw(build, node)) return fuse_draw(build, node);
     switch (fusion_of(node)) {
     case FUSE_VIEW:
     case FUSE_RESHAPE: return fuse_view(build, node);

@@ -67,7 +67,8 @@ static bool goes_ahead(const struct build *build, const struct use *other, const
     if (theirs == ours)
         return other->access.offset > use->access.offset ||
                (other->access.offset == use->access.offset && other < use);
-    return theirs->is_lowered && 2 * ints_product(extent_of(other)) > ints_product(extent_of(use)) &&
+    return theirs->is_lowered &&
+           2 * ints_product(extent_of(other)) > ints_product(extent_of(use)) &&
            theirs->lead + row_of(build, other) >= ours->lead + row_of(build, use);
 }
 
@@ -77,6 +78,9 @@ static bool is_worth_prefetching(const struct build *build, const struct use *us
     if (use->dropped || (!use->stores && !use->term->live) ||
         bytes_of(tensor_of(build, use->access.buffer)) < LEAST_BYTES)
         return false;
+    /* What a nest reads again and again comes from memory only once. */
+    for (int loop = 0; loop < use->draft->loops.count; loop++)
+        if (use->access.strides[loop] == 0 && use->draft->loops.values[loop] > 1) return false;
     for (int i = 0; i < step->num_windows; i++)
         if (step->windows[i].buffer == buffer_of(build, use->access.buffer)) return false;
     int searched = 0;
@@ -93,11 +97,13 @@ static bool lower_nest(struct build *build, struct draft *nest, struct task *tas
     struct kernel_term *terms = ARENA_NEW(&build->arena, struct kernel_term, nest->num_terms);
     struct kernel_store *stores = ARENA_NEW(&build->arena, struct kernel_store, nest->num_stores);
     struct access **accesses = ARENA_NEW(&build->arena, struct access *, 2 * most);
-    struct kernel_prefetch *prefetches = ARENA_NEW(&build->arena, struct kernel_prefetch, KERNEL_PREFETCHES);
+    struct kernel_prefetch *prefetches =
+        ARENA_NEW(&build->arena, struct kernel_prefetch, KERNEL_PREFETCHES);
     task->buffers = ARENA_NEW(kept, int, most);
     task->offsets = ARENA_NEW(kept, int64_t, most);
     int64_t *loops = ARENA_NEW(kept, int64_t, nest->loops.count);
-    if (!terms || !stores || !accesses || !prefetches || !task->buffers || !task->offsets || !loops) return false;
+    if (!terms || !stores || !accesses || !prefetches || !task->buffers || !task->offsets || !loops)
+        return false;
     memcpy(loops, nest->loops.values, (size_t)nest->loops.count * sizeof *loops);
     task->loops = (ivyc_ints){loops, nest->loops.count};
     *kernel = (struct kernel){.rank = nest->loops.count,
@@ -119,8 +125,7 @@ static bool lower_nest(struct build *build, struct draft *nest, struct task *tas
         for (int i = 0; i < lowered->num_operands; i++)
             lowered->operands[i] = resolved(term->operands[i])->number;
         if (lowered->kind == TERM_LOAD) bind_access(build, task, &lowered->access);
-        if (lowered->kind == TERM_LOAD || lowered->kind == TERM_INDEX)
-            accesses[num_accesses++] = &lowered->access;
+        if (has_access(lowered)) accesses[num_accesses++] = &lowered->access;
     }
     for (const struct use *use = nest->uses; use; use = use->next_in_draft) {
         if (!use->stores || use->dropped) continue;

@@ -76,6 +76,11 @@ bool define_load(struct build *build, struct term *term, int value, const struct
     return use != NULL;
 }
 
+struct term *load_first(struct build *build, struct draft *nest, int value) {
+    struct term *term = new_term(build, nest);
+    return term && define_load(build, term, value, &(struct access){.buffer = value}) ? term : NULL;
+}
+
 bool add_store(struct build *build, struct term *term, const struct access *access, int fold) {
     struct use *use = term ? add_use(build, term->nest, access, true) : NULL;
     if (!use) return false;

@@ -23,6 +23,9 @@ struct kernel_term *define(struct term *term, enum term_kind kind, ivyc_dtype dt
 /* Closes an open term of a value that lies at `place`. */
 bool define_load(struct build *build, struct term *term, int value, const struct access *place);
 
+/* A new term that loads the first element of a value, whose own buffer must be dense. */
+struct term *load_first(struct build *build, struct draft *nest, int value);
+
 struct use *add_use(struct build *build, struct draft *draft, const struct access *access,
                     bool stores);
 

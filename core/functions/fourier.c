@@ -65,6 +65,24 @@ static const ivyc_tensor *chirp_for(const ivyc_tensor *x, int how) {
     return complex_of(conform(ivyc_cos(angle), x), conform(ivyc_sin(angle), x));
 }
 
+static COMPOSITION(compose_chirp_transform) {
+    const ivyc_tensor *x = in[0], *chirp = in[1], *filter = in[2];
+    int64_t n = x->dims[1];
+    const ivyc_tensor *spectrum = ivyc_complex_mul(
+        transform(resized(ivyc_complex_mul(x, chirp), filter->dims[1]), FORWARD), filter);
+    if (settings_of(op)->op & IVYC_FOURIER_SCALED) chirp = scaled(chirp, 1 / (double)n);
+    out[0] = ivyc_complex_mul(resized(transform(spectrum, INVERSE), n), chirp);
+}
+
+/* The chirp and the spectrum are constants. */
+static const struct primitive chirp_transform_primitive = {.name = "chirp_transform",
+                                                           .slot = SLOT_CHIRP_TRANSFORM,
+                                                           .compose = compose_chirp_transform,
+                                                           .layout = ALL_DENSE,
+                                                           .slot_cost = 30,
+                                                           .kernel_cost = 100,
+                                                           .gradient = fourier_gradient};
+
 /* Bluestein's method. Since j k = (j^2 + k^2 - (k - j)^2) / 2, a transform is a convolution with a
  * chirp, and transforms of any greater length can compute that. */
 static const ivyc_tensor *transform_by_chirps(const ivyc_tensor *x, int how) {
@@ -78,11 +96,8 @@ static const ivyc_tensor *transform_by_chirps(const ivyc_tensor *x, int how) {
     const ivyc_tensor *chirp = chirp_for(x, how), *opposite = conjugate(chirp);
     const ivyc_tensor *filter =
         joined(resized(opposite, longer - n + 1), mirrored(opposite, n - 1));
-    const ivyc_tensor *spectrum =
-        ivyc_complex_mul(transform(resized(ivyc_complex_mul(x, chirp), longer), FORWARD),
-                         transform(filter, FORWARD));
-    if (how & IVYC_FOURIER_SCALED) chirp = scaled(chirp, 1 / (double)n);
-    return ivyc_complex_mul(resized(transform(spectrum, INVERSE), n), chirp);
+    return APPLY(tensor_like(x), OP(&chirp_transform_primitive, &(ivyc_settings){.op = how}), x,
+                 chirp, transform(filter, FORWARD));
 }
 
 static const ivyc_tensor *transform(const ivyc_tensor *x, int how) {

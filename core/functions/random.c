@@ -13,10 +13,13 @@
 static batching_rule batch_draw;
 
 /* Each turns a place in the stream into numbers. Its other input is a constant. */
-static const struct primitive uniform_primitive = {
-    .name = "uniform", .slot = SLOT_UNIFORM, .gradient = zero_gradient, .batch = batch_draw};
+static const struct primitive uniform_primitive = {.name = "uniform",
+                                                   .slot = SLOT_UNIFORM,
+                                                   .drawing = DRAWS_FROM_STATE,
+                                                   .gradient = zero_gradient,
+                                                   .batch = batch_draw};
 static const struct primitive integers_primitive = {
-    .name = "integers", .slot = SLOT_INTEGERS, .batch = batch_draw};
+    .name = "integers", .slot = SLOT_INTEGERS, .drawing = DRAWS_FROM_STATE, .batch = batch_draw};
 
 /* Either of those for each of several places in the stream. */
 static const struct primitive draw_rows_primitive = {
@@ -91,6 +94,7 @@ static bool batch_box_muller(const struct batching_step *step) {
 
 static const struct primitive box_muller_primitive = {.name = "box_muller",
                                                       .slot = SLOT_BOX_MULLER,
+                                                      .drawing = DRAWS_FROM_PAIRS,
                                                       .compose = compose_box_muller,
                                                       .layout = ALL_DENSE,
                                                       .slot_cost = 20,

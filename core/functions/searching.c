@@ -104,9 +104,8 @@ static const ivyc_tensor *slopes_of(const ivyc_tensor *xp, const ivyc_tensor *fp
 
 /* As in NumPy, a point's own value does not depend on its neighbours', even if one is not finite.
  */
-static const ivyc_tensor *interpolate(const ivyc_tensor *x, const ivyc_tensor *xp,
-                                      const ivyc_tensor *fp) {
-    const ivyc_tensor *pieces = search(xp, x, true);
+static COMPOSITION(compose_interpolate) {
+    const ivyc_tensor *x = in[0], *xp = in[1], *fp = in[2], *pieces = in[3];
     const ivyc_tensor *held =
         ivyc_clip(x, entries(xp, 0, 1), entries(xp, length_of(xp, -1) - 1, 1));
     const ivyc_tensor *offsets = ivyc_sub(held, take_each(extended(xp), pieces)),
@@ -115,8 +114,13 @@ static const ivyc_tensor *interpolate(const ivyc_tensor *x, const ivyc_tensor *x
     const ivyc_tensor *stays =
         ivyc_logical_and(ivyc_logical_or(ivyc_equal(offsets, ivyc_scalar(0)), ivyc_isinf(starts)),
                          ivyc_logical_not(ivyc_isfinite(slopes)));
-    return ivyc_add(starts, ivyc_mul(zero_where(stays, slopes), offsets));
+    out[0] = ivyc_add(starts, ivyc_mul(zero_where(stays, slopes), offsets));
 }
+
+static const struct primitive interpolate_primitive = {.name = "interpolate",
+                                                       .slot = SLOT_INTERPOLATE,
+                                                       .compose = compose_interpolate,
+                                                       .layout = ALL_DENSE};
 
 static const ivyc_tensor *interp(const ivyc_tensor *x, const ivyc_tensor *xp,
                                  const ivyc_tensor *fp) {
@@ -132,7 +136,9 @@ static const ivyc_tensor *interp(const ivyc_tensor *x, const ivyc_tensor *xp,
         !promote(xs, 3, NEEDS_REAL) || !(xs[1] = broadcast(xs[1], as_ints(&shape))) ||
         !align(&xs[1], &xs[0], &shape))
         return NULL;
-    const ivyc_tensor *values = interpolate(xs[0], xs[1], broadcast(xs[2], shape_of(xs[1])));
+    const ivyc_tensor *values =
+        APPLY(tensor_like(xs[0]), PLAIN_OP(&interpolate_primitive), xs[0], xs[1],
+              broadcast(xs[2], shape_of(xs[1])), search(xs[1], xs[0], true));
     return reshaped(cast_to(values, dtype_of(plain[0])), as_ints(&shape));
 }
 

@@ -56,6 +56,9 @@ enum fusion {
     FUSE_ROUGH_SUM /* a float64 sum that is about to be rounded to float32 */
 };
 
+/* A call that makes random numbers, from the stream's state or from pairs of uniform ones. */
+enum drawing { DRAWS_NOTHING, DRAWS_FROM_STATE, DRAWS_FROM_PAIRS };
+
 /* The layout of its inputs with which a slot runs at full speed. */
 enum preferred_layout { LONG_ROWS, ROW_MAJOR_MATRICES, ALL_DENSE };
 
@@ -103,6 +106,7 @@ struct primitive {
     composition *compose;
     const struct control *control;
 
+    enum drawing drawing;
     enum fusion fusion;
     enum preferred_layout layout;
     /* Roughly, in instructions for each element: of the primitive or its composed form in generated

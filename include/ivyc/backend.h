@@ -149,6 +149,14 @@ typedef struct {
     ivyc_slot fourier_to_real;
     /* Optional. Floats [..., 2] of one shape -> their complex product. */
     ivyc_slot complex_mul;
+    /* Optional. Complex lines x [outer, N, inner, 2], a chirp [1, N, 1, 2] and a spectrum
+     * [1, M, 1, 2] -> chirp times the first N entries of a circular convolution of length M. That
+     * is of chirp times x with the filter whose forward transform is the spectrum. M is as N is for
+     * `fourier`. If op has IVYC_FOURIER_SCALED, the result is divided by N. */
+    ivyc_slot chirp_transform;
+    /* Optional. Floats x [..., M], xp and fp [..., N], and int64 [..., M] that counts the xp that
+     * are not above each x -> as ivyc_interp. */
+    ivyc_slot interpolate;
 } ivyc_general_slots;
 
 /* Floats, with the same batch axes before the shapes shown, and K = min(M, N). The core fixes the

@@ -30,6 +30,7 @@ struct access {
 enum term_kind {
     TERM_LOAD,     /* the element at `access` */
     TERM_INDEX,    /* that element's number, with no buffer */
+    TERM_DRAW,     /* that element of a random draw; see kernel_draw */
     TERM_LITERAL,  /* the value with these `bits` */
     TERM_CAST,     /* operand 0 in this type */
     TERM_OPERATION /* `op` of the operands */
@@ -45,6 +46,17 @@ struct kernel_term {
     struct access access;
     uint64_t bits;
 };
+
+static inline bool has_access(const struct kernel_term *term) {
+    return term->kind == TERM_LOAD || term->kind == TERM_INDEX || term->kind == TERM_DRAW;
+}
+
+/* On the host, a kernel calls this for a TERM_DRAW. The term's operands load the first elements of
+ * the last three arguments, and its `bits` are `pairs`. With no `moments` it gives elements of the
+ * uniform or the integers slot. With them, it gives those of box_muller on `pairs` such pairs. */
+enum { MOST_DRAWN = 1024 };
+typedef void kernel_draw(int dtype, int64_t first, int64_t count, void *out, int64_t pairs,
+                         const void *state, const void *range, const void *moments);
 
 struct kernel_store {
     int term;

@@ -42,6 +42,8 @@
     X(general, fourier_from_real, FOURIER_FROM_REAL, 1, 1, COMPUTES, OPTIONAL)                     \
     X(general, fourier_to_real, FOURIER_TO_REAL, 1, 1, COMPUTES, OPTIONAL)                         \
     X(general, complex_mul, COMPLEX_MUL, 2, 1, COMPUTES, OPTIONAL)                                 \
+    X(general, chirp_transform, CHIRP_TRANSFORM, 3, 1, COMPUTES, OPTIONAL)                         \
+    X(general, interpolate, INTERPOLATE, 4, 1, COMPUTES, OPTIONAL)                                 \
     X(linalg, skew_symmetric, SKEW_SYMMETRIC, 1, 1, COMPUTES, OPTIONAL)                            \
     X(linalg, svd, SVD, 1, 3, COMPUTES, REQUIRED)                                                  \
     X(linalg, eigh, EIGH, 1, 2, COMPUTES, REQUIRED)                                                \

@@ -5,7 +5,10 @@
 #include <limits.h>
 #include <math.h>
 
-enum { LARGEST_SMALL = 8 };
+enum { LARGEST_SMALL = 12, COLUMNS_AT_ONCE = 4 };
+
+#define INLINED static inline __attribute__((always_inline))
+#define EACH_COLUMN _Pragma("GCC unroll 4") for (int j = 0; j < width; j++)
 
 static bool fits_lapack(const struct grid *a) { return a->rows * a->columns <= INT_MAX; }
 
@@ -30,15 +33,16 @@ static void swap_rows(struct small_lu *lu, int n, int first, int second) {
     lu->sign = -lu->sign;
 }
 
-static enum lu_outcome factor_small(const struct grid *a, int n, struct small_lu *lu) {
+INLINED enum lu_outcome factor_of_size(const struct grid *matrix, int n, struct small_lu *lu) {
+    const struct grid a = *matrix;
+    bool has_nan = false;
     lu->sign = 1;
     for (int i = 0; i < n; i++) {
         lu->source_row[i] = i;
-        for (int j = 0; j < n; j++) {
-            lu->cells[i][j] = get(a, i, j);
-            if (isnan(lu->cells[i][j])) return HOLDS_NAN;
-        }
+        for (int j = 0; j < n; j++) has_nan |= isnan(lu->cells[i][j] = get(&a, i, j)) != 0;
     }
+    if (has_nan) return HOLDS_NAN;
+#pragma GCC unroll 4
     for (int k = 0; k < n; k++) {
         int pivot = k;
         for (int i = k + 1; i < n; i++)
@@ -53,23 +57,46 @@ static enum lu_outcome factor_small(const struct grid *a, int n, struct small_lu
     return FACTORED;
 }
 
-static enum fault solve_small(struct batch *batch) {
-    const struct grid *b = &batch->in[1];
+/* The commonest sizes get code of their own, with no loops. */
+static enum lu_outcome factor_small(const struct grid *a, int n, struct small_lu *lu) {
+    return n == 2   ? factor_of_size(a, 2, lu)
+           : n == 3 ? factor_of_size(a, 3, lu)
+           : n == 4 ? factor_of_size(a, 4, lu)
+                    : factor_of_size(a, n, lu);
+}
+
+/* Each row waits for the one before, so `width` columns go together. The last may repeat. */
+INLINED void substitute_small(const struct small_lu *lu, const struct grid *b, const struct grid *x,
+                              int64_t first, int width) {
     int n = (int)b->rows;
+    double rows[LARGEST_SMALL][COLUMNS_AT_ONCE], next[COLUMNS_AT_ONCE];
+    int64_t columns[COLUMNS_AT_ONCE];
+    EACH_COLUMN columns[j] = smaller(first + j, b->columns - 1);
+    for (int i = 0; i < n; i++) {
+        EACH_COLUMN next[j] = get(b, lu->source_row[i], columns[j]);
+        for (int k = 0; k < i; k++) EACH_COLUMN next[j] -= lu->cells[i][k] * rows[k][j];
+        EACH_COLUMN rows[i][j] = next[j];
+    }
+    for (int i = n - 1; i >= 0; i--) {
+        EACH_COLUMN next[j] = rows[i][j];
+        for (int k = i + 1; k < n; k++) EACH_COLUMN next[j] -= lu->cells[i][k] * rows[k][j];
+        EACH_COLUMN rows[i][j] = next[j] / lu->cells[i][i];
+        EACH_COLUMN put(x, i, columns[j], rows[i][j]);
+    }
+}
+
+static enum fault solve_small(struct batch *batch) {
+    const struct grid b = batch->in[1], x = batch->out[0];
     struct small_lu lu;
-    enum lu_outcome outcome = factor_small(&batch->in[0], n, &lu);
+    enum lu_outcome outcome = factor_small(&batch->in[0], (int)b.rows, &lu);
     if (outcome != FACTORED) return outcome == ZERO_PIVOT ? SINGULAR : give_nan(batch);
-    for (int64_t j = 0; j < b->columns; j++) {
-        double x[LARGEST_SMALL];
-        for (int i = 0; i < n; i++) {
-            x[i] = get(b, lu.source_row[i], j);
-            for (int k = 0; k < i; k++) x[i] -= lu.cells[i][k] * x[k];
-        }
-        for (int i = n - 1; i >= 0; i--) {
-            for (int k = i + 1; k < n; k++) x[i] -= lu.cells[i][k] * x[k];
-            x[i] /= lu.cells[i][i];
-            put(&batch->out[0], i, j, x[i]);
-        }
+    for (int64_t first = 0; first < b.columns; first += COLUMNS_AT_ONCE) {
+        if (b.columns - first == 1)
+            substitute_small(&lu, &b, &x, first, 1);
+        else if (b.columns - first == 2)
+            substitute_small(&lu, &b, &x, first, 2);
+        else
+            substitute_small(&lu, &b, &x, first, COLUMNS_AT_ONCE);
     }
     return NO_FAULT;
 }
@@ -203,17 +230,20 @@ SLOT(openblas_slogdet) { return find_determinants(in, out, 2); }
 
 static bool is_cholesky_pivot(double x) { return x > 0 && isfinite(x); }
 
+/* It goes by columns, whose elements do not wait for each other. */
 static enum fault cholesky_small(struct batch *batch) {
-    int n = (int)batch->in[0].rows;
+    const struct grid x = batch->in[0], y = batch->out[0];
+    int n = (int)x.rows;
     double l[LARGEST_SMALL][LARGEST_SMALL];
-    for (int i = 0; i < n; i++) {
-        for (int j = 0; j <= i; j++) {
-            double rest = get(&batch->in[0], i, j);
+    for (int j = 0; j < n; j++) {
+        for (int i = 0; i < j; i++) put(&y, i, j, 0);
+        for (int i = j; i < n; i++) {
+            double rest = get(&x, i, j);
             for (int k = 0; k < j; k++) rest -= l[i][k] * l[j][k];
             if (i == j && !is_cholesky_pivot(rest)) return INDEFINITE;
             l[i][j] = i == j ? sqrt(rest) : rest / l[j][j];
+            put(&y, i, j, l[i][j]);
         }
-        for (int j = 0; j < n; j++) put(&batch->out[0], i, j, j <= i ? l[i][j] : 0);
     }
     return NO_FAULT;
 }

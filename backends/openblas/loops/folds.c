@@ -4,9 +4,6 @@
 #include "backends/openblas/loops/extremes.h"
 
 #include <string.h>
-#ifdef __AVX__
-#include <immintrin.h>
-#endif
 
 enum { LANES = 16, FAN = 8 };
 
@@ -124,6 +121,43 @@ typedef double four_doubles __attribute__((vector_size(32)));
 #define WIDENED(x) ((four_doubles){(x)[0], (x)[1], (x)[2], (x)[3]})
 #endif
 
+typedef float eight_floats __attribute__((vector_size(32), aligned(4), may_alias));
+typedef int32_t eight_masks __attribute__((vector_size(32), aligned(4), may_alias));
+
+#ifdef __AVX__
+#define PAIRS_WIDENED(v)                                                                           \
+    ((four_doubles)_mm256_cvtps_pd(_mm256_castps256_ps128(v)) +                                    \
+     (four_doubles)_mm256_cvtps_pd(_mm256_extractf128_ps(v, 1)))
+#else
+#define PAIRS_WIDENED(v) (WIDENED((float *)&(v)) + WIDENED((float *)&(v) + 4))
+#endif
+
+/* A row of up to a few hundred elements would spend most of its time on its last few, one by one.
+ * Here the last vector overlaps the one before, with the repeated lanes cleared. */
+static void short_sum_row(union accumulator *result, const void *row, int64_t n, int64_t step) {
+    enum { WIDTH = 8, LONGEST = 512 };
+    static const int32_t ends[2 * WIDTH] = {[WIDTH] = -1, -1, -1, -1, -1, -1, -1, -1};
+    if (step != 1 || n < WIDTH || n > LONGEST) {
+        quick_sum_f32_row(result, row, n, step);
+        return;
+    }
+    const eight_floats *next = row;
+    const eight_masks *last = (const eight_masks *)((const float *)row + n - WIDTH);
+    eight_floats sum = (eight_floats)(*last & *(const eight_masks *)(ends + n % WIDTH));
+    four_doubles total = {0};
+    int64_t left = n / WIDTH;
+    for (; left >= FAN; left -= FAN, next += FAN) {
+        eight_floats part = ((next[0] + next[1]) + (next[2] + next[3])) +
+                            ((next[4] + next[5]) + (next[6] + next[7]));
+        total += PAIRS_WIDENED(part);
+    }
+    if (left & 4) sum += (next[0] + next[1]) + (next[2] + next[3]), next += 4;
+    if (left & 2) sum += next[0] + next[1], next += 2;
+    if (left & 1) sum += next[0];
+    total += PAIRS_WIDENED(sum);
+    result->real += (total[0] + total[2]) + (total[1] + total[3]);
+}
+
 /* Products go in order, since lanes would part 2, 0.5, 2, 0.5... into one that overflows and one
  * that vanishes. */
 #define PRODUCT_IN_ORDER(suffix, T)                                                                \
@@ -223,5 +257,5 @@ const struct fold_loops FOR_THIS_SET(folds)[FOLDS][DTYPE_LIMIT] = {
                               PAIR(ordered_f64)),
     [FOLD_MINIMUM] = BY_TYPE(minimum, all, quick_minimum),
     [FOLD_MAXIMUM] = BY_TYPE(maximum, any, quick_maximum),
-    [FOLD_QUICK_SUM] = {[IVYC_FLOAT32] = PAIR(quick_sum_f32)},
+    [FOLD_QUICK_SUM] = {[IVYC_FLOAT32] = MIXED(short_sum, quick_sum_f32)},
 };

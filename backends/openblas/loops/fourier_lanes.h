@@ -111,6 +111,26 @@ static void keep_last_line(U *z, i64 points, i64 count) {
         for (i64 l = count; l < LANES; l++) z[i][l] = z[i][count - 1];
 }
 
+/* Multiplies each point by a factor. A product's parts are exchanged if `real` is 1. */
+static void multiply_by(U *z, const T *factors, i64 points, int real) {
+    for (i64 i = 0; i < points; i++) {
+        U re = z[2 * i], im = z[2 * i + 1];
+        z[2 * i + real] = re * factors[2 * i] - im * factors[2 * i + 1];
+        z[2 * i + 1 - real] = re * factors[2 * i + 1] + im * factors[2 * i];
+    }
+}
+
+static U *convolve_with_chirp(const struct fourier_job *job, U *x, U *spare) {
+    multiply_by(x, job->chirp, job->length, 0);
+    memset(x + 2 * job->length, 0, 2 * (size_t)(job->n - job->length) * sizeof *x);
+    U *z = transform_lanes(x, spare, job->roots, job->n, 1);
+    multiply_by(z, job->spectrum, job->n, 1);
+    z = transform_lanes(z, z == x ? spare : x, job->roots, job->n, 1);
+    exchange_parts(z, job->length);
+    multiply_by(z, job->chirp, job->length, 0);
+    return z;
+}
+
 static void transform(const struct fourier_job *job, i64 first, i64 end, void *work) {
     i64 n = job->n, half = n / 2, room = 2 * (n + 4);
     U *x = work, *spare = x + (job->kind == COMPLEX_LINES ? room : n + 4), *shifts = x + 2 * room;
@@ -122,7 +142,10 @@ static void transform(const struct fourier_job *job, i64 first, i64 end, void *w
     for (; first < end; first += LANES) {
         struct lanes from = find_lanes(job, &job->x, first, end, job->kind == FROM_REAL),
                      to = find_lanes(job, &job->y, first, end, job->kind == TO_REAL);
-        if (job->kind == COMPLEX_LINES) {
+        if (job->chirp) {
+            load(x, from, job->length, 0);
+            store(to, convolve_with_chirp(job, x, spare), job->length, 0, factor);
+        } else if (job->kind == COMPLEX_LINES) {
             load(x, from, n, job->backward);
             U *z = transform_lanes(x, spare, roots, n, 1);
             if (job->fine_roots) {

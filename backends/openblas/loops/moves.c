@@ -1,10 +1,7 @@
 /* Fills and transposes, which wide vectors make faster. */
-#include "backends/openblas/loops.h"
+#include "backends/openblas/loops/vectors.h"
 
 #include <string.h>
-#ifdef __AVX__
-#include <immintrin.h>
-#endif
 
 #define SPREAD(name, T)                                                                            \
     static void name(void *to, const void *from, int64_t step, int64_t rows, int64_t length) {     \
@@ -35,8 +32,8 @@ static inline four_words load(const uint32_t *from) {
 
 static inline void store(uint32_t *to, four_words words) { memcpy(to, &words, sizeof words); }
 
-#define LOW_WORDS(a, b) ((four_words){(a)[0], (b)[0], (a)[1], (b)[1]})
-#define HIGH_WORDS(a, b) ((four_words){(a)[2], (b)[2], (a)[3], (b)[3]})
+#define LOW_WORDS(a, b) SHUFFLE(four_words, a, b, 0, 4, 1, 5)
+#define HIGH_WORDS(a, b) SHUFFLE(four_words, a, b, 2, 6, 3, 7)
 
 static void transpose_words(uint32_t *to, int64_t to_step, const uint32_t *from, int64_t from_step,
                             int64_t rows, int64_t columns) {
@@ -56,6 +53,24 @@ static void transpose_words(uint32_t *to, int64_t to_step, const uint32_t *from,
     }
 }
 
+/* The last piece of a row overlaps the one before. */
+static inline void copy_in_pieces(char *to, int64_t to_step, const char *from, int64_t from_step,
+                                  int64_t rows, int64_t bytes, int64_t piece) {
+    for (; rows > 0; rows--, to += to_step, from += from_step) {
+        for (int64_t at = 0; at < bytes - piece; at += piece)
+            memcpy(to + at, from + at, (size_t)piece);
+        memcpy(to + bytes - piece, from + bytes - piece, (size_t)piece);
+    }
+}
+
+static void copy_rows(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t rows,
+                      int64_t bytes) {
+    if (bytes >= VECTOR_BYTES)
+        copy_in_pieces(to, to_step, from, from_step, rows, bytes, VECTOR_BYTES);
+    else
+        copy_in_pieces(to, to_step, from, from_step, rows, bytes, 16);
+}
+
 static void stream(void *to, const void *from, size_t bytes) {
     size_t done = 0;
 #ifdef __AVX__
@@ -68,4 +83,7 @@ static void stream(void *to, const void *from, size_t bytes) {
 }
 
 const struct move_loops FOR_THIS_SET(moves) = {
-    {[1] = spread_1, [2] = spread_2, [4] = spread_4, [8] = spread_8}, transpose_words, stream};
+    {[1] = spread_1, [2] = spread_2, [4] = spread_4, [8] = spread_8},
+    transpose_words,
+    copy_rows,
+    stream};

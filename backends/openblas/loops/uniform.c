@@ -3,46 +3,54 @@
 #include "backends/openblas/loops.h"
 
 /* Blocks are made BATCH at a time, in enough vectors to hide the latency of a round. */
-enum { VECTORS = 3, BATCH = 4 * VECTORS, BLOCKS = 8 * BATCH };
+enum { LANES = VECTOR_BYTES / 8, VECTORS = VECTOR_BYTES == 64 ? 4 : 3, BATCH = LANES * VECTORS };
+enum { BLOCKS = 8 * BATCH };
 
 #ifdef __AVX2__
 #include <immintrin.h>
 
+/* A word is the low half of a 64-bit lane. The multiplication ignores the high half. Unpacking
+ * pairs the lanes of each half of a vector, so the blocks start in an order that it undoes. */
+typedef uint64_t vector __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+#ifdef __AVX512F__
+#define INTRINSIC(name, a, b) ((vector)_mm512_##name((__m512i)(a), (__m512i)(b)))
+#define FIRST_BLOCKS ((vector){0, 4, 1, 5, 2, 6, 3, 7})
+#else
+#define INTRINSIC(name, a, b) ((vector)_mm256_##name((__m256i)(a), (__m256i)(b)))
+#define FIRST_BLOCKS ((vector){0, 2, 1, 3})
+#endif
+
 #define EACH_VECTOR _Pragma("GCC unroll 4") for (int64_t v = 0; v < VECTORS; v++)
 
-/* A word is the low half of a 64-bit lane. The multiplication ignores the high half. */
 static void make_blocks(uint32_t *words, int64_t count, const uint64_t *state, uint64_t position) {
-    __m256i keys[10][2];
-    for (uint32_t round = 0; round < 10; round++) {
-        keys[round][0] = _mm256_set1_epi32((int)((uint32_t)state[0] + round * 0x9E3779B9U));
-        keys[round][1] = _mm256_set1_epi32((int)((uint32_t)(state[0] >> 32) + round * 0xBB67AE85U));
+    const vector zero = {0}, stream = zero + state[1];
+    vector keys[10][2], next = FIRST_BLOCKS + position;
+    for (uint64_t round = 0; round < 10; round++) {
+        keys[round][0] = zero + (state[0] + round * 0x9E3779B9U);
+        keys[round][1] = zero + ((state[0] >> 32) + round * 0xBB67AE85U);
     }
-    __m256i stream = _mm256_set1_epi64x((int64_t)state[1]);
-    __m256i next = _mm256_set1_epi64x((int64_t)position);
-    next = _mm256_add_epi64(next, _mm256_setr_epi64x(0, 2, 1, 3));
     for (int64_t done = 0; done < count; done += BATCH) {
-        __m256i a[VECTORS], b[VECTORS], c[VECTORS], d[VECTORS];
+        vector a[VECTORS], b[VECTORS], c[VECTORS], d[VECTORS];
         EACH_VECTOR {
-            a[v] = next, b[v] = _mm256_srli_epi64(next, 32);
-            c[v] = stream, d[v] = _mm256_srli_epi64(stream, 32);
-            next = _mm256_add_epi64(next, _mm256_set1_epi64x(4));
+            a[v] = next, b[v] = next >> 32;
+            c[v] = stream, d[v] = stream >> 32;
+            next += (uint64_t)LANES;
         }
 #pragma GCC unroll 2
         for (int round = 0; round < 10; round++) {
             EACH_VECTOR {
-                __m256i first = _mm256_mul_epu32(a[v], _mm256_set1_epi64x(0xD2511F53)),
-                        second = _mm256_mul_epu32(c[v], _mm256_set1_epi64x(0xCD9E8D57));
-                a[v] = _mm256_srli_epi64(second, 32) ^ (b[v] ^ keys[round][0]);
-                c[v] = _mm256_srli_epi64(first, 32) ^ (d[v] ^ keys[round][1]);
+                vector first = INTRINSIC(mul_epu32, a[v], zero + 0xD2511F53U),
+                       second = INTRINSIC(mul_epu32, c[v], zero + 0xCD9E8D57U);
+                a[v] = second >> 32 ^ (b[v] ^ keys[round][0]);
+                c[v] = first >> 32 ^ (d[v] ^ keys[round][1]);
                 b[v] = second, d[v] = first;
             }
         }
         EACH_VECTOR {
-            __m256i low = _mm256_blend_epi32(a[v], _mm256_slli_epi64(b[v], 32), 0xAA),
-                    high = _mm256_blend_epi32(c[v], _mm256_slli_epi64(d[v], 32), 0xAA);
-            uint32_t *to = words + 4 * (done + 4 * v);
-            _mm256_storeu_si256((void *)to, _mm256_unpacklo_epi64(low, high));
-            _mm256_storeu_si256((void *)(to + 8), _mm256_unpackhi_epi64(low, high));
+            vector low = (a[v] & UINT32_MAX) | b[v] << 32, high = (c[v] & UINT32_MAX) | d[v] << 32;
+            vector *to = (vector *)(words + 4 * (done + LANES * v));
+            to[0] = INTRINSIC(unpacklo_epi64, low, high);
+            to[1] = INTRINSIC(unpackhi_epi64, low, high);
         }
     }
 }
@@ -104,8 +112,8 @@ static void scale_integers(uint64_t *restrict out, const uint32_t *words, int64_
 
 void FOR_THIS_SET(uniform)(ivyc_dtype dtype, int64_t first, int64_t end, void *out,
                            const uint64_t *state, const void *range) {
-    _Alignas(32) uint32_t words[4 * BLOCKS];
-    int shift = dtype == IVYC_FLOAT32 ? 2 : dtype != IVYC_INT64; /* from elements to blocks */
+    _Alignas(64) uint32_t words[4 * BLOCKS];
+    int shift = elements_shift(dtype);
     int64_t most = (int64_t)BLOCKS << shift;
     for (int64_t done = first; done < end; done += most) {
         int64_t n = end - done < most ? end - done : most;

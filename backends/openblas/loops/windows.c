@@ -1,26 +1,15 @@
 /* The loops of window_loops.h, for each float type. */
+#include "backends/openblas/loops/vectors.h"
 #include "backends/openblas/window_loops.h"
 
 #include <math.h>
 #include <string.h>
 
-/* The products use FMA where there is one, as BLAS does, so their bits depend on the set. */
 #if defined(__AVX512F__)
-#include <immintrin.h>
-#define VECTOR_BYTES 64
-#define MULTIPLY_ADD_f32 _mm512_fmadd_ps
-#define MULTIPLY_ADD_f64 _mm512_fmadd_pd
 #define WIDENED_f32(address) _mm512_cvtps_pd(_mm256_loadu_ps(address))
-#elif defined(__AVX2__) && defined(__FMA__)
-#include <immintrin.h>
-#define VECTOR_BYTES 32
-#define MULTIPLY_ADD_f32 _mm256_fmadd_ps
-#define MULTIPLY_ADD_f64 _mm256_fmadd_pd
+#elif defined(__AVX__)
 #define WIDENED_f32(address) _mm256_cvtps_pd(_mm_loadu_ps(address))
 #else
-#define VECTOR_BYTES 16
-#define MULTIPLY_ADD_f32(a, b, c) ((a) * (b) + (c))
-#define MULTIPLY_ADD_f64(a, b, c) ((a) * (b) + (c))
 #define WIDENED_f32(address) ((wide_vector){(address)[0], (address)[1]})
 #endif
 #define WIDENED_f64(address) (*(const wide_vector *)(address))
@@ -51,13 +40,6 @@ enum {
 #define STORE(address, value) (*(TYPED(unaligned) *)(address) = (value))
 /* Subtracting zero changes nothing, not even the sign of a zero. */
 #define BROADCAST(value) ((value) - (VECTOR){0})
-#define INLINED static inline __attribute__((always_inline))
-/* Given a count, clang would unroll before inlining has made the bounds constant. */
-#ifdef __clang__
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#else
-#define UNROLLED _Pragma("GCC unroll 16")
-#endif
 
 #define DEFINE_VECTORS(Integer)                                                                    \
     typedef T VECTOR __attribute__((vector_size(VECTOR_BYTES)));                                   \

@@ -5,7 +5,7 @@ import random
 
 from .work import Form, Peers, Work, both, peers
 
-NOMINAL_DIMS = (100, 10_000, 1_000_000)
+NOMINAL_SIDES = (10, 100, 1000)
 GROUP = "drawn shapes"
 
 # The shortest and longest rows of each kind of matrix.
@@ -30,8 +30,9 @@ def _between(rng: random.Random, least: float, most: float) -> int:
 
 
 def drawn_dims(seed: int) -> list[int]:
+    """They are squares, since some functions take a square matrix of DIM elements."""
     rng = random.Random(seed)
-    return [_between(rng, 0.8 * dim, 1.25 * dim) for dim in NOMINAL_DIMS]
+    return [_between(rng, 0.88 * side, 1.14 * side) ** 2 for side in NOMINAL_SIDES]
 
 
 def _work(title: str, arguments: str, forms: Peers, form: str = "plain") -> Work:

@@ -85,9 +85,7 @@ def _others() -> list[Work]:
     svd = peers("np.linalg.svd(x)", "torch.linalg.svd(x)", Agreement.SPECTRUM)
     return [
         *listed,
-        work(
-            "matmul transposed 512", "x[512,512] x[512,512]", both("x @ y", turned), "transposed"
-        ),
+        work("matmul transposed 512", "x[512,512] x[512,512]", both("x @ y", turned), "transposed"),
         work("matmul 256 of 32x32", "x[256,32,32] x[256,32,32]", both("x @ y")),
         work("inv 20000 of 3x3", "w[20000,3,3]", peers("np.linalg.inv(x)", "x.inverse()")),
         work("argmax 1031x997 over 1", "x[1031,997] 1", both("x.argmax(1)")),
