@@ -119,8 +119,8 @@ EACH_LEVEL(pow_and_gelu_are_accurate_over_their_ranges) {
         a[i] = pair >= 0 ? special[pair / COUNT(special)] : (float)(i % 4 < 2 ? size : -size);
         b[i] = pair >= 0 ? special[pair % COUNT(special)] : (float)(i % 3 ? round(power) : power);
     }
-    ivyc_tensor *x = ivyc_array(a, IVYC_INTS(N), IVYC_FLOAT32);
-    double *powers = values_of(ivyc_pow(x, ivyc_array(b, IVYC_INTS(N), IVYC_FLOAT32))),
+    ivyc_tensor *x = ivyc_array(a, sizeof a, IVYC_INTS(N), IVYC_FLOAT32);
+    double *powers = values_of(ivyc_pow(x, ivyc_array(b, sizeof b, IVYC_INTS(N), IVYC_FLOAT32))),
            *gelus = values_of(ivyc_gelu(x));
     for (int i = 0; i < N; i++) {
         double power = (float)pow((double)a[i], (double)b[i]),
