@@ -33,10 +33,14 @@ static inline float uniform_float(uint32_t word, const float *range) {
     return value < range[2] ? value : range[2];
 }
 
-/* The 53 bits are converted in two parts, since AVX2 converts only 32-bit integers. */
-static inline double uniform_double(uint32_t low_word, uint32_t high_word, const double *range) {
-    double unit = (int32_t)(high_word >> 1) * 0x1p-31 +
-                  (int32_t)((high_word & 1) << 21 | low_word >> 11) * 0x1p-53;
+/* From two words, with the first in the low half. The top 52 bits become a fraction and the next is
+ * added, since AVX2 converts no 64-bit integers. */
+static inline double uniform_double(uint64_t words, const double *range) {
+    union {
+        uint64_t bits;
+        double real;
+    } high = {0x3FF0000000000000 | words >> 12}, last = {-(words >> 11 & 1) & 0x3CA0000000000000};
+    double unit = (high.real - 1) + last.real;
     double value = range[0] + unit * range[1];
     return value < range[2] ? value : range[2];
 }

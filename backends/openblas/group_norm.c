@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { LONG_ROW = 128 };
+enum { LONG_ROW = 128, FEWEST_ROWS = 24 };
 
 struct examples {
     const float *x, *weight, *bias;
@@ -83,10 +83,18 @@ static ivyc_status normalise_examples(void *user, int64_t first, int64_t end) {
     return IVYC_OK;
 }
 
+/* Rows of whole vectors, and enough of them that pooling takes little of the time. */
+static int64_t cells_in_a_row(int64_t cells, int64_t channels) {
+    int64_t unit = 1;
+    while (unit * channels % 16 != 0 && unit * channels < LONG_ROW && 8 * unit <= cells) unit *= 2;
+    int64_t units = smaller(LONG_ROW / channels, cells / FEWEST_ROWS) / unit;
+    return units > 1 ? units * unit : unit;
+}
+
 SLOT(openblas_group_norm) {
     if (in[0]->dtype != IVYC_FLOAT32) return IVYC_ERROR_UNSUPPORTED;
     int64_t cells = in[0]->shape[1], channels = in[0]->shape[2],
-            in_a_row = smaller((LONG_ROW - 1) / channels + 1, (cells + 7) / 8);
+            in_a_row = cells_in_a_row(cells, channels);
     void *scratch[3];
     struct examples all = {dense_data(in[0], &scratch[0]),
                            dense_data(in[1], &scratch[1]),

@@ -14,7 +14,8 @@ SLOT(ref_uniform) {
         uint32_t words[] = {block.a, block.b, block.c, block.d};
         store_real(out[0], out[0]->offset + i,
                    single ? uniform_float(words[i % 4], range)
-                          : uniform_double(words[i % 2 * 2], words[i % 2 * 2 + 1], range));
+                          : uniform_double((uint64_t)words[i % 2 * 2 + 1] << 32 | words[i % 2 * 2],
+                                           range));
     }
     return IVYC_OK;
 }

@@ -180,6 +180,9 @@ bool plan_buffers(struct build *build);
 /* Changes the planned lifetimes so that nothing is allocated once this step has begun. */
 bool allocate_early(struct build *build, int first_step);
 
+/* For a use of the nest that is being lowered, whose live terms are known. */
+bool is_worth_prefetching(const struct build *build, const struct use *use);
+
 /* Turns the drafts into tasks, and gives the kernels that those run. */
 bool lower(struct build *build, struct kernel **kernels, int *num_kernels);
 

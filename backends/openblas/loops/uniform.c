@@ -2,6 +2,8 @@
 #include "backends/cpu/philox.h"
 #include "backends/openblas/loops.h"
 
+#include <string.h>
+
 /* Blocks are made BATCH at a time, in enough vectors to hide the latency of a round. */
 enum { LANES = VECTOR_BYTES / 8, VECTORS = VECTOR_BYTES == 64 ? 4 : 3, BATCH = LANES * VECTORS };
 enum { BLOCKS = 8 * BATCH };
@@ -73,8 +75,12 @@ static void scale_floats(float *restrict out, const uint32_t *words, int64_t n,
 
 static void scale_doubles(double *restrict out, const uint32_t *words, int64_t n,
                           const double *range) {
-    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it loses count of the blocks made */
-    for (int64_t i = 0; i < n; i++) out[i] = uniform_double(words[2 * i], words[2 * i + 1], range);
+    for (int64_t i = 0; i < n; i++) {
+        uint64_t both;
+        memcpy(&both, words + 2 * i, sizeof both);
+        if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) both = both << 32 | both >> 32;
+        out[i] = uniform_double(both, range);
+    }
 }
 
 static void scale_narrow(int32_t *restrict out, const uint32_t *words, int64_t n,
