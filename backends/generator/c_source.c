@@ -36,7 +36,9 @@ static const char basics[] =
     "    *(R *)(to) = u.runs[run]; } while (0)\n"
     "#define PREFETCH(from, bytes) __builtin_prefetch((char *)(from) + (bytes))\n"
     "struct control { i64 fault, steps, stops; const struct { i64 step, point; } *strides; };\n"
-    "void (*draw)(int, i64, i64, void *, i64, const void *, const void *, const void *);\n"
+    /* If this were exported, a function of the same name in the program would take its place. */
+    "static void (*draw)(int, i64, i64, void *, i64, const void *, const void *, const void *);\n"
+    "void *const place_of_draw = &draw;\n"
     "#define FMA __builtin_fma\n"
     "#define FMAF __builtin_fmaf\n"
     "#define INFINITY __builtin_inf()\n"

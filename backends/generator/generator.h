@@ -79,8 +79,8 @@ struct c_target {
     bool has_fma, has_libmvec;
 };
 
-/* Source that defines `kernel_function *const kernels[]`, and `kernel_draw *draw`, which must be
- * set before one runs. It is to be freed. NULL when memory is out. */
+/* Source that defines `kernel_function *const kernels[]`, and `kernel_draw **const place_of_draw`,
+ * whose target must be set before one runs. It is to be freed. NULL when memory is out. */
 char *generate_c(const struct kernel *kernels, int count, const struct c_target *target);
 
 #endif

@@ -39,12 +39,12 @@ static bool compile(UNUSED void *context, const struct kernel *kernels, int coun
     }
     if (!(library->handle = jit_load(library->source, compiler_flags(), libraries, reason)))
         return false;
-    kernel_draw *_Atomic *draw = dlsym(library->handle, "draw");
+    kernel_draw *_Atomic *const *draw = dlsym(library->handle, "place_of_draw");
     if (!draw || !(library->functions = dlsym(library->handle, "kernels"))) {
         (void)snprintf(reason, REASON_BYTES, "the compiler's output has no kernels");
         return false;
     }
-    *draw = draw_for_kernel;
+    **draw = draw_for_kernel;
     return true;
 }
 

@@ -50,7 +50,7 @@ struct draft {
     struct term *requested; /* open ones too, the latest first */
     struct use *uses;       /* a call's are in reverse order */
     bool is_edge;           /* a thin nest that was cut off another */
-    int num_terms, num_stores;
+    int num_terms, num_stores, num_draws;
     int level;    /* above that of every draft that reads its results */
     int position; /* in program order */
 

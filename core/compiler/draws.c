@@ -6,6 +6,9 @@
  * numbers gives two elements that lie far apart, so a kernel does the pair's work twice. */
 enum { FEWEST_UNIFORM = 1 << 15, FEWEST_NORMAL = 1 << 22, SHORTEST_ROW = 32 };
 
+/* Each draw of a nest keeps its numbers on the stack, and a thread's may be small. */
+enum { MOST_DRAWS = 3 };
+
 /* The node that takes the stream's state, or NULL if the value is no draw. */
 static const struct node *uniform_of(const struct build *build, const struct node *node) {
     if (node->op.primitive->drawing == DRAWS_FROM_PAIRS) node = build->values[node->inputs[0]].node;
@@ -23,7 +26,7 @@ bool can_fuse_draw(const struct build *build, const struct node *node) {
     const struct term *term = state->terms;
     if (build->program->device || build->program->portable || !uniform_of(build, node) ||
         state->stored || state->pieces || !term || term->next ||
-        term->nest->num_terms >= MOST_TERMS)
+        term->nest->num_terms >= MOST_TERMS || term->nest->num_draws == MOST_DRAWS)
         return false;
     const ivyc_tensor *x = tensor_of(build, node->first_output);
     ivyc_ints loops = as_ints(&term->nest->loops);
@@ -36,6 +39,7 @@ bool fuse_draw(struct build *build, const struct node *node) {
     const struct node *uniform = uniform_of(build, node);
     struct term *term = build->values[node->first_output].terms;
     build->values[node->first_output].terms = NULL;
+    term->nest->num_draws++;
     struct kernel_term *definition =
         define(term, TERM_DRAW, dtype_of(tensor_of(build, node->first_output)));
     definition->access = elements_of(build, node->first_output, term);

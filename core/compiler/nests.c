@@ -203,6 +203,7 @@ bool cut_nest(struct build *build, struct draft *nest, int loop, int64_t at) {
     if (!edge || !copy_terms(build, nest, edge)) return false;
     edge->loops = nest->loops;
     edge->is_edge = true;
+    edge->num_draws = nest->num_draws;
     build->num_edge_terms += edge->num_terms;
     for (const struct use *use = nest->uses; use; use = use->next_in_draft) {
         struct use *copy = add_use(build, edge, &use->access, use->stores);

@@ -1,11 +1,16 @@
 /* Large draws are made inside kernels, and have the bits of eager ones. */
 #include "tests/compiler/helpers.h"
 
+#include <pthread.h>
 #include <string.h>
 
 enum { ROWS = 331, COLUMNS = 133, MANY = (1 << 22) + 1001 };
 
 #define GRID IVYC_INTS(ROWS, COLUMNS)
+
+/* A program's own function must not be taken for the one that kernels call. */
+__attribute__((visibility("default"))) void draw(void);
+void draw(void) { ck_abort_msg("a kernel called the program's draw"); }
 
 static ivyc_tensor *uniform(ivyc_dtype dtype) { return ivyc_random_uniform(-1, 3, GRID, dtype); }
 
@@ -81,5 +86,35 @@ TEST(a_fused_draw_takes_no_memory) {
     ASSERT_RUNS(fn, &x, &count);
     ck_assert_uint_lt(ivyc_pool_bytes(), (size_t)ROWS * COLUMNS);
     ck_assert_double_eq_tol(ivyc_item(count) / (ROWS * COLUMNS), M_PI / 16, 0.01);
+    ivyc_compiled_free(fn);
+}
+
+CALLBACK(random_walk) {
+    out[0] = in[0];
+    for (int step = 0; step < 40; step++) out[0] = ivyc_add(out[0], uniform(IVYC_FLOAT64));
+}
+
+static void *walk(void *fn) {
+    use_openblas();
+    ivyc_scope scope = ivyc_scope_begin();
+    ivyc_tensor *start = ivyc_zeros(GRID, IVYC_FLOAT64), *expected, *found;
+    ivyc_seed(3);
+    ASSERT_OK(random_walk(&start, &expected, NULL));
+    ivyc_seed(3);
+    ASSERT_RUNS(fn, &start, &found);
+    ASSERT_SAME_BITS(found, expected);
+    ivyc_scope_end(scope);
+    return NULL;
+}
+
+TEST(many_draws_fit_a_small_stack) {
+    ivyc_compiled *fn = ivyc_compile_fn(random_walk, NULL, 1, 1);
+    pthread_attr_t small;
+    pthread_t thread;
+    ck_assert_int_eq(pthread_attr_init(&small), 0);
+    ck_assert_int_eq(pthread_attr_setstacksize(&small, (size_t)(SANITIZED ? 2048 : 256) << 10), 0);
+    ck_assert_int_eq(pthread_create(&thread, &small, walk, fn), 0);
+    ck_assert_int_eq(pthread_join(thread, NULL), 0);
+    pthread_attr_destroy(&small);
     ivyc_compiled_free(fn);
 }

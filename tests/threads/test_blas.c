@@ -85,7 +85,7 @@ static const struct job {
     double row_sum;
     const char *threads;
 } jobs[] = {
-    {squared, 16, 4, "1"},     {ivyc_inv, 16, 0.5, "1"},
+    {squared, 66, 4, "1"},     {ivyc_inv, 16, 0.5, "1"},
     {attended, 16, 2, "1"},    {squared, 128, 4, "2"}, /* which is shared with a worker */
     {ivyc_inv, 150, 0.5, "2"},
 };

@@ -243,9 +243,11 @@ LOOP_TEST(layout_copies_inside_a_slot_are_adaptation, strcmp(test_backends[1], "
     ivyc_tensor *dense = counting(IVYC_INTS(32, 32), IVYC_FLOAT32), *bias = ones(200),
                 *rows = counting(IVYC_INTS(5, 200), IVYC_FLOAT32),
                 *strided = ivyc_slice(counting(IVYC_INTS(64, 64), IVYC_FLOAT32), "::2, ::2");
+    /* A product with so few columns goes to BLAS. */
+    ivyc_tensor *narrow = counting(IVYC_INTS(32, 3), IVYC_FLOAT32);
     start();
-    ivyc_matmul(strided, dense);
-    ivyc_matmul(ivyc_swapaxes(dense, 0, 1), dense);
+    ivyc_matmul(strided, narrow);
+    ivyc_matmul(ivyc_swapaxes(dense, 0, 1), narrow);
     ivyc_add(strided, dense);
     ivyc_mul(rows, bias);
     ivyc_det(dense);
