@@ -1,7 +1,12 @@
 /* Which axis of a kernel fills the vectors, and how many lanes at a time. */
 #include "backends/generator/c_steps.h"
 
+#include <stdlib.h>
+
 enum { HEAVY_TERMS = 24, FEW_GATHERS = 2, MOST_FOLDING_LANES = 32, MOST_COLUMNS = 256 };
+
+/* The first cache holds a line for each of this many points. */
+enum { MOST_CACHED_POINTS = 512 };
 
 /* The last axis, unless it is too short to fill the vectors and another is long enough. */
 static int choose_axis(const struct c_writer *w, int widest_lanes) {
@@ -71,4 +76,33 @@ void choose_lanes(struct c_writer *w) {
     w->mask_dtype = narrowest == 8 ? IVYC_FLOAT64 : IVYC_FLOAT32;
     w->overlaps =
         lanes > 1 && (kernel->shape[w->axis] % lanes != 0 || length != kernel->shape[w->axis]);
+}
+
+static bool lies_across(const struct c_writer *w, int axis, const struct access *access,
+                        ivyc_dtype dtype) {
+    int64_t stride = llabs(access->strides[axis]);
+    return stride > 0 && stride * dtype_bytes(dtype) < LINE_BYTES &&
+           stride < llabs(access->strides[w->axis]);
+}
+
+int axis_across_lanes(const struct c_writer *w) {
+    const struct kernel *kernel = w->kernel;
+    if (kernel_folds(kernel) || w->lanes == 1) return -1;
+    /* A draw supplies its numbers in the order of the loops. */
+    for (int i = 0; i < kernel->num_terms; i++)
+        if (kernel->terms[i].kind == TERM_DRAW) return -1;
+    int best = -1, most = 0;
+    int64_t points_inside = kernel->shape[w->axis];
+    for (int axis = kernel->rank - 1; axis >= w->outer; axis--) {
+        if (axis == w->axis || kernel->shape[axis] == 1) continue;
+        int count = 0;
+        for (const struct kernel_term *term = kernel->terms;
+             term < kernel->terms + kernel->num_terms; term++)
+            count += term->kind == TERM_LOAD && lies_across(w, axis, &term->access, term->dtype);
+        for (int i = 0; i < kernel->num_stores; i++)
+            count += lies_across(w, axis, &kernel->stores[i].access, kernel->stores[i].dtype);
+        if (count > most && points_inside > MOST_CACHED_POINTS) best = axis, most = count;
+        points_inside *= kernel->shape[axis];
+    }
+    return best;
 }

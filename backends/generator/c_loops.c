@@ -39,11 +39,14 @@ static void open_axis(struct c_writer *w, int axis) {
     write_ready_terms(w);
 }
 
+static bool runs_in_strips(const struct c_writer *w) { return w->num_stages > 1 || w->across >= 0; }
+
 static void open_blocks(struct c_writer *w) {
     struct bounds bounds = bounds_of(w, w->axis);
     if (w->num_stages > 1) line(w, "passed = records;");
-    if (w->num_stages > 1)
-        line(w, "for (i64 block = strip; block < strip_end; block += %d, passed++) {", w->lanes);
+    if (runs_in_strips(w))
+        line(w, "for (i64 block = strip; block < strip_end; block += %d%s) {", w->lanes,
+             w->num_stages > 1 ? ", passed++" : "");
     else
         line(w, "for (i64 block = %s; block < %s; block += %d) {", bounds.first, bounds.end,
              w->lanes);
@@ -74,11 +77,12 @@ static void protect_repeats(struct c_writer *w, bool restoring) {
     close_block(w);
 }
 
-/* Opens the kept or the reduced loops, but for that of the blocks, and gives how many. */
+/* Opens the kept or the reduced loops, but for those of the strips, and gives how many. */
 static int open_axes(struct c_writer *w, bool reduced) {
     int depth = w->depth;
     for (int axis = w->outer; axis < w->kernel->rank; axis++)
-        if (is_reduced(w, axis) == reduced && axis != w->axis) open_axis(w, axis);
+        if (is_reduced(w, axis) == reduced && axis != w->axis && axis != w->across)
+            open_axis(w, axis);
     return w->depth - depth;
 }
 
@@ -151,6 +155,7 @@ static void plan_stages(struct c_writer *w, bool has_strips) {
         return;
     }
     w->num_stages = 1;
+    w->strip_blocks = MOST_STRIP_BLOCKS;
     for (int number = 0; number < kernel->num_terms; number++) {
         w->passed_on[number] = false;
         if (w->stages[number] > 0) w->stages[number] = 0;
@@ -164,7 +169,11 @@ static void open_strips(struct c_writer *w) {
     w->depth++;
     line(w, "const i64 strip_end = strip + %d < %s ? strip + %d : %s;", width, bounds.end, width,
          bounds.end);
-    /* One record for each block, so that a single register addresses all that passes. */
+    if (w->across >= 0) open_axis(w, w->across);
+}
+
+/* One record for each block, so that a single register addresses all that passes. */
+static void declare_records(const struct c_writer *w) {
     line(w, "struct {");
     for (int number = 0; number < w->kernel->num_terms; number++) {
         if (w->passed_on[number])
@@ -174,13 +183,15 @@ static void open_strips(struct c_writer *w) {
 }
 
 static void write_blocks(struct c_writer *w) {
-    if (w->num_stages > 1) open_strips(w);
+    int depth = w->depth;
+    if (runs_in_strips(w)) open_strips(w);
+    if (w->num_stages > 1) declare_records(w);
     for (w->stage = 0; w->stage < w->num_stages; w->stage++) {
         open_blocks(w);
         write_block(w);
         close_block(w);
     }
-    if (w->num_stages > 1) close_block(w);
+    while (w->depth > depth) close_block(w);
 }
 
 void write_c_loops(const struct c_writer *around, const struct kernel *kernel, int outer) {
@@ -192,6 +203,7 @@ void write_c_loops(const struct c_writer *around, const struct kernel *kernel, i
                          .open = (1U << outer) - 1};
     find_variation(kernel, w.varies);
     choose_lanes(&w);
+    w.across = axis_across_lanes(&w);
     /* Folds down columns keep one block open over all the rows, so they have no strips. */
     bool folds = kernel_folds(kernel), by_columns = folds && !is_reduced(&w, w.axis);
     plan_stages(&w, !by_columns);

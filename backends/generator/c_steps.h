@@ -5,11 +5,17 @@
 
 #include "backends/generator/c_writer.h"
 
+enum { LINE_BYTES = 64 }; /* of the cache */
+
 /* The bytes of the widest type that follows any loop. */
 int widest_varying(const struct kernel *kernel, const unsigned *varies);
 
 /* Sets the axis that runs in blocks, and how wide they are. */
 void choose_lanes(struct c_writer *w);
+
+/* If a kernel transposes, the axis along which the rest of each lane's cache line lies. Its loop
+ * should come to those elements before the line leaves the cache. Else -1. */
+int axis_across_lanes(const struct c_writer *w);
 
 /* For the present stage of a block: the first three before its loop over lanes, and the last after.
  */

@@ -168,7 +168,7 @@ void scatter_lanes(const struct c_writer *w) {
 /* A processor's own prefetcher falls behind when a loop has many streams, or strided ones. The
  * stages share the work, so that memory is kept busy during all of them. */
 void prefetch_lanes(const struct c_writer *w) {
-    enum { LINE_BYTES = 64, MOST_LINES = 8, BYTES_AHEAD = 4096 };
+    enum { MOST_LINES = 8, BYTES_AHEAD = 4096 };
     for (int i = 0, turn = 0; i < w->kernel->num_prefetches; i++) {
         struct access access = w->kernel->prefetches[i].access;
         int64_t step = access.strides[w->axis] * w->kernel->prefetches[i].item_size;

@@ -12,6 +12,7 @@ struct c_writer {
     int axis, lanes;       /* the axis that runs in blocks */
     ivyc_dtype mask_dtype; /* as wide as a lane */
     bool overlaps;         /* whether its last block may repeat points */
+    int across;            /* an axis whose loop is inside each strip of blocks, or -1 */
     int depth;
     unsigned open; /* the loops that have been opened, as bits */
     unsigned varies[KERNEL_TERMS];

@@ -1,6 +1,7 @@
 /* The functions that work element by element. */
 #include "core/functions/operands.h"
 #include "core/functions/operations.h"
+#include "core/functions/powers.h"
 #include "core/graph/transfer.h"
 
 #include <math.h>
@@ -158,6 +159,11 @@ static ivyc_tensor *timed(const char *function, ivyc_operation op, const ivyc_te
 
 __attribute__((always_inline)) static inline ivyc_tensor *
 pairwise(const char *function, ivyc_operation op, const ivyc_tensor *a, const ivyc_tensor *b) {
+    int exponent = op == IVYC_OP_POW ? small_exponent(a, b) : 0;
+    if (exponent) {
+        call_begin(function);
+        return call_end_with(check_operands(TENSORS(a, b), 2) ? small_power(a, exponent) : NULL);
+    }
     if (may_be_timed()) return timed(function, op, a, b);
     ivyc_tensor *result = direct(op, a, b, false);
     if (UNLIKELY(!result) && operations[op].operands == 2)

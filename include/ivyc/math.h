@@ -23,7 +23,8 @@ IVYC_API ivyc_tensor *ivyc_div(const ivyc_tensor *a, const ivyc_tensor *b);
 /* a / b, rounded down. An integer divided by 0 gives 0. */
 IVYC_API ivyc_tensor *ivyc_floor_div(const ivyc_tensor *a, const ivyc_tensor *b);
 
-/* a to the power b. For integers a negative b gives 0, unless a is 1 or -1. */
+/* a to the power b. For integers a negative b gives 0, unless a is 1 or -1. For floats, it is
+ * much faster if b is a scalar that is -2, -1, or from 1 to 4. */
 IVYC_API ivyc_tensor *ivyc_pow(const ivyc_tensor *a, const ivyc_tensor *b);
 
 /* -x. */

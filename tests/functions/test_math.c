@@ -130,3 +130,20 @@ LONG_TEST(compiled_functions_are_within_4_ulp_too, num_cpu_levels(), is_emulated
     }
     ivyc_compiled_free(all);
 }
+
+static ivyc_status raise_to(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *exponent) {
+    outputs[0] = ivyc_pow(inputs[0], ivyc_scalar(*(double *)exponent));
+    return IVYC_OK;
+}
+
+TEST(scalar_exponents_are_within_4_ulp) {
+    const struct function power = BINARY(pow, -10, 10);
+    double exponents[] = {-3, -2, -1, 0, 0.5, 1, 2, 2.5, 3, 4, 5, NAN};
+    for (int i = 0; i < COUNT(exponents); i++)
+        for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {
+            ivyc_tensor *a = samples(&power, dtype, false), *y;
+            ASSERT_OK(raise_to(&a, &y, &exponents[i]));
+            ivyc_tensor *b = ivyc_mul(ivyc_ones_like(a), ivyc_scalar(exponents[i]));
+            check_accuracy(&power, a, b, y);
+        }
+}

@@ -187,3 +187,32 @@ BACKEND_TEST(a_zeroth_power_and_abs_of_nan_have_no_slope) {
     ASSERT_OK(ivyc_execute_with_gradients(flat_places, NULL, &x, 1, NULL, &slope));
     ASSERT_VALUES(slope, 0, 0, 1);
 }
+
+LOSS(powers, sum(ivyc_pow(xs[0], xs[1])))
+LOSS(to_power_of_user, sum(ivyc_pow(xs[0], user)))
+
+BACKEND_TEST(small_whole_powers_have_their_slopes) {
+    ivyc_tensor *x = VECTOR(-2, 0, 0.5);
+    ASSERT_VALUES(gradient(to_power_of_user, ivyc_scalar(-2), x), 0.25, -INFINITY, -16);
+    ASSERT_VALUES(gradient(to_power_of_user, ivyc_scalar(-1), x), -0.25, -INFINITY, -4);
+    ASSERT_VALUES(gradient(to_power_of_user, ivyc_scalar(1), x), 1, 1, 1);
+    ASSERT_VALUES(gradient(to_power_of_user, ivyc_scalar_int(2), x), -4, 0, 1);
+    ASSERT_VALUES(gradient(to_power_of_user, ivyc_scalar(3), x), 12, 0, 0.75);
+    ASSERT_VALUES(gradient(to_power_of_user, ivyc_scalar(4), x), -32, 0, 0.5);
+}
+
+static ivyc_status slopes_of_power(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    ivyc_tensor *xs[] = {in[0], ivyc_scalar(2)};
+    return ivyc_execute_with_gradients(powers, user, xs, 2, NULL, out);
+}
+
+BACKEND_TEST(a_whole_scalar_exponent_has_a_slope_too) {
+    ivyc_tensor *x = VECTOR(3), *slopes[2];
+    ivyc_compiled *fn = ivyc_compile_fn(slopes_of_power, NULL, 1, 2);
+    for (int compiled = 0; compiled < 2; compiled++) {
+        ASSERT_OK(compiled ? ivyc_call(fn, &x, slopes) : slopes_of_power(&x, slopes, NULL));
+        ASSERT_CLOSE(slopes[0], 1e-6, 6);
+        ASSERT_CLOSE(slopes[1], 1e-6, 9 * log(3));
+    }
+    ivyc_compiled_free(fn);
+}
