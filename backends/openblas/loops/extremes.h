@@ -57,6 +57,7 @@ FLOAT_EXTREME(extreme_by_bits_f64, double, int64_t, uint64_t)
         for (int i = 0; i + 2 * WIDTH < n; i += 2 * WIDTH) {                                       \
             __auto_type a = INTRINSIC(loadu, kind)(x + i);                                         \
             __auto_type b = INTRINSIC(loadu, kind)(x + i + WIDTH);                                 \
+            prefetch_ahead(x + i, 2 * VECTOR_BYTES);                                               \
             best = BETTER(kind, best, a), other = BETTER(kind, other, b);                          \
             nans |= COMPARED(kind, a, b, _CMP_UNORD_Q);                                            \
         }                                                                                          \

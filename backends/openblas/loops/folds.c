@@ -147,6 +147,7 @@ static void short_sum_row(union accumulator *result, const void *row, int64_t n,
     four_doubles total = {0};
     int64_t left = n / WIDTH;
     for (; left >= FAN; left -= FAN, next += FAN) {
+        prefetch_ahead(next, FAN * sizeof *next);
         eight_floats part = ((next[0] + next[1]) + (next[2] + next[3])) +
                             ((next[4] + next[5]) + (next[6] + next[7]));
         total += PAIRS_WIDENED(part);

@@ -28,6 +28,15 @@
 #endif
 
 #define INLINED static inline __attribute__((always_inline))
+
+/* For a loop that reads on through memory, `bytes` at a time. A processor's own prefetching stops
+ * at each page, and falls behind whenever the loop pauses at the end of a row. */
+INLINED void prefetch_ahead(const void *at, int bytes) {
+    enum { BYTES_AHEAD = 4096, LINE_BYTES = 64 };
+    for (int i = 0; i < bytes; i += LINE_BYTES)
+        __builtin_prefetch((const char *)at + BYTES_AHEAD + i);
+}
+
 /* Given a count, clang would unroll before inlining has made the bounds constant. */
 #ifdef __clang__
 #define UNROLLED _Pragma("clang loop unroll(full)")
