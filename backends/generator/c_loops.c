@@ -8,6 +8,14 @@
 /* What passes between stages must fit the first cache, and a small thread's stack. */
 enum { MOST_STRIP_BLOCKS = 16, FEWEST_STRIP_BLOCKS = 2, MOST_STRIP_BYTES = 32 << 10 };
 
+/* Whether fast math may multiply by a reciprocal, which the C compiler then takes out of the loop.
+ */
+static bool shares_a_divisor(const struct c_writer *w, int number) {
+    const struct kernel_term *term = &w->kernel->terms[number];
+    return w->kernel->is_fast && term->kind == TERM_OPERATION && term->op == IVYC_OP_DIV &&
+           (w->varies[number] & ~w->varies[term->operands[1]]) >> w->axis & 1;
+}
+
 static void write_one_term(struct c_writer *w, int number) {
     const struct kernel_term *term = &w->kernel->terms[number];
     if (w->written[number]) return;
@@ -20,6 +28,11 @@ static void write_one_term(struct c_writer *w, int number) {
         line(w, "const %s t%d = g%d.lanes[lane];", value_type(term->dtype), number, number);
     } else {
         for (int i = 0; i < term->num_operands; i++) write_one_term(w, term->operands[i]);
+        if (shares_a_divisor(w, number)) {
+            line(w, "const %s t%d = t%d * (1 / t%d);", value_type(term->dtype), number,
+                 term->operands[0], term->operands[1]);
+            return;
+        }
         indent(w);
         write_term(w->out, w->kernel, number);
     }

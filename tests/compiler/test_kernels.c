@@ -1,7 +1,9 @@
 /* What is fused and simplified, and how accurate the kernels are. */
 #include "tests/compiler/helpers.h"
 
+#include <float.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 CALLBACK(chain) {
@@ -205,5 +207,34 @@ LOOP_TEST(neighbouring_stores_reach_their_own_elements, 4) {
     ASSERT_OK(interleave(in, wanted, NULL));
     for (int i = 0; i < MOST_FIELDS; i++) ASSERT_SAME_BITS(got[i], wanted[i]);
     ck_assert_ptr_nonnull(strstr(ivyc_compiled_source(fn), "= SHUFFLE("));
+    ivyc_compiled_free(fn);
+}
+
+CALLBACK(quotients) {
+    out[0] = ivyc_div(in[0], ivyc_scalar(3));
+    out[1] = ivyc_div(in[0], ivyc_slice(in[0], ":, :1"));
+    out[2] = ivyc_div(in[0], ivyc_slice(in[0], ":1"));
+}
+
+LOOP_TEST(only_fast_math_multiplies_by_a_shared_reciprocal, 2) {
+    enum { SIDE = 101 };
+    use_openblas();
+    ivyc_tensor *x = random_tensor(IVYC_INTS(SIDE, SIDE), 1, 2, IVYC_FLOAT64), *got[3];
+    ivyc_compiled *fn = ivyc_compile_fn(quotients, NULL, 1, 3);
+    ivyc_compiled_set_fast_math(fn, row);
+    ASSERT_RUNS(fn, &x, got);
+    ck_assert_int_eq(strstr(ivyc_compiled_source(fn), " * (1 / t") != NULL, row);
+    double *xs = values_of(x);
+    for (int output = 0; output < 3; output++) {
+        double *found = values_of(got[output]);
+        for (int i = 0; i < SIDE * SIDE; i++) {
+            double divisor = output == 0 ? 3 : xs[output == 1 ? i - i % SIDE : i % SIDE],
+                   wanted = xs[i] / divisor;
+            if (!(fabs(found[i] - wanted) <= row * 2 * DBL_EPSILON * wanted))
+                ck_abort_msg("output %d has %a at %d, not %a", output, found[i], i, wanted);
+        }
+        free(found);
+    }
+    free(xs);
     ivyc_compiled_free(fn);
 }
