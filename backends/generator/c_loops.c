@@ -144,7 +144,7 @@ static ivyc_dtype passed_dtype(const struct c_writer *w, int number) {
 
 static void plan_stages(struct c_writer *w, bool has_strips) {
     const struct kernel *kernel = w->kernel;
-    w->num_stages = assign_stages(kernel, w->varies, w->axis, w->stages);
+    w->num_stages = assign_stages(kernel, w->varies, w->axis, w->vector_bytes, w->stages);
     int record_bytes = 1;
     for (w->stage = 1; w->stage < w->num_stages; w->stage++) {
         for (int number = 0; number < kernel->num_terms; number++) {

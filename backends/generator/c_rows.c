@@ -19,6 +19,7 @@ enum part { PACK_ONCE, PACK, COMPUTE, UNPACK, PARTS };
 
 struct bands {
     const struct kernel *kernel;
+    int vector_bytes;
     int rows, columns; /* the last two loops */
     int64_t pitch, height, least_height;
     unsigned varies[KERNEL_TERMS];
@@ -97,7 +98,8 @@ static double cost_by_rows(const struct bands *b, int lanes) {
             instructions += instructions_of(&kernel->terms[number]);
     int64_t blocks = (kernel->shape[b->columns] + lanes - 1) / lanes;
     return (double)(instructions * blocks) + ROW_INSTRUCTIONS +
-           STAGE_INSTRUCTIONS * (assign_stages(kernel, b->varies, b->columns, stages) - 1);
+           STAGE_INSTRUCTIONS *
+               (assign_stages(kernel, b->varies, b->columns, b->vector_bytes, stages) - 1);
 }
 
 /* The length of the rows, or the distance between those of a load, whichever costs least. */
@@ -120,6 +122,7 @@ static int64_t flat_length(const struct bands *b, int64_t height) {
 static bool plan_bands(struct bands *b, int vector_bytes) {
     const struct kernel *kernel = b->kernel;
     find_variation(kernel, b->varies);
+    b->vector_bytes = vector_bytes;
     int lanes = vector_bytes / widest_varying(kernel, b->varies);
     int64_t pitch = choose_pitch(b, lanes);
     if (pitch == 0) return false;

@@ -39,7 +39,8 @@ void finish_folds(struct c_writer *w);
 const char *inline_math(const char *name, ivyc_dtype dtype);
 
 /* Gives each term that is computed along the axis a stage, and the others -1. Returns how many. */
-int assign_stages(const struct kernel *kernel, const unsigned *varies, int axis, int *stages);
+int assign_stages(const struct kernel *kernel, const unsigned *varies, int axis, int vector_bytes,
+                  int *stages);
 
 /* Roughly, what a term takes for each vector. */
 int instructions_of(const struct kernel_term *term);
