@@ -22,7 +22,8 @@ def main() -> None:
         ratios,
         color=[FASTER if ratio >= 1 else SLOWER for ratio in ratios],
     )
-    axes.bar_label(bars, [f"{ratio}\N{MULTIPLICATION SIGN}" for ratio in ratios], padding=3)
+    labels = [f"{ratio}\N{MULTIPLICATION SIGN}" for ratio in ratios]
+    axes.bar_label(bars, labels, padding=3, bbox={"color": "white", "pad": 1})
     axes.axvline(1, color="grey", linewidth=1, zorder=0)
     axes.invert_yaxis()
     axes.margins(x=0.08, y=0.01)

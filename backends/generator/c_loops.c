@@ -8,12 +8,17 @@
 /* What passes between stages must fit the first cache, and a small thread's stack. */
 enum { MOST_STRIP_BLOCKS = 16, FEWEST_STRIP_BLOCKS = 2, MOST_STRIP_BYTES = 32 << 10 };
 
-/* Whether fast math may multiply by a reciprocal, which the C compiler then takes out of the loop.
- */
-static bool shares_a_divisor(const struct c_writer *w, int number) {
+/* Fast math multiplies by a constant's reciprocal, unless that overflows or loses digits. The C
+ * compiler makes the choice. */
+static bool write_product_with_reciprocal(const struct c_writer *w, int number) {
     const struct kernel_term *term = &w->kernel->terms[number];
-    return w->kernel->is_fast && term->kind == TERM_OPERATION && term->op == IVYC_OP_DIV &&
-           (w->varies[number] & ~w->varies[term->operands[1]]) >> w->axis & 1;
+    int a = term->operands[0], b = term->operands[1];
+    if (!w->kernel->is_fast || term->kind != TERM_OPERATION || term->op != IVYC_OP_DIV ||
+        w->kernel->terms[b].kind != TERM_LITERAL)
+        return false;
+    line(w, "const %s t%d = __builtin_isnormal(1 / t%d) ? t%d * (1 / t%d) : t%d / t%d;",
+         value_type(term->dtype), number, b, a, b, a, b);
+    return true;
 }
 
 static void write_one_term(struct c_writer *w, int number) {
@@ -28,11 +33,7 @@ static void write_one_term(struct c_writer *w, int number) {
         line(w, "const %s t%d = g%d.lanes[lane];", value_type(term->dtype), number, number);
     } else {
         for (int i = 0; i < term->num_operands; i++) write_one_term(w, term->operands[i]);
-        if (shares_a_divisor(w, number)) {
-            line(w, "const %s t%d = t%d * (1 / t%d);", value_type(term->dtype), number,
-                 term->operands[0], term->operands[1]);
-            return;
-        }
+        if (write_product_with_reciprocal(w, number)) return;
         indent(w);
         write_term(w->out, w->kernel, number);
     }

@@ -37,8 +37,8 @@ static bool check_bitwise(ivyc_operation op, const ivyc_tensor *const *xs, int c
            FAIL_FALSE(IVYC_ERROR_DTYPE, "bools cannot be shifted; cast them to an integer first");
 }
 
-static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *const *operands) {
-    if (op == IVYC_OP_BITWISE_NOT && dtype_of(operands[0]) == IVYC_BOOL) op = IVYC_OP_LOGICAL_NOT;
+static const ivyc_tensor *apply_operation(const struct primitive *primitive, ivyc_operation op,
+                                          const ivyc_tensor *const *operands) {
     const struct operation *operation = &operations[op];
     int count = operation->operands;
     struct backend *backend;
@@ -62,7 +62,17 @@ static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *cons
         return NULL;
     ivyc_dtype dtype = operation->typing == TYPING_TEST ? IVYC_BOOL : dtype_of(xs[count - 1]);
     return apply_for(tensor_new(backend, dtype, as_ints(&shape)),
-                     OP(&operation_primitives[op], &operation->settings), xs, count);
+                     OP(primitive, &operation->settings), xs, count);
+}
+
+static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *const *operands) {
+    if (op == IVYC_OP_BITWISE_NOT && dtype_of(operands[0]) == IVYC_BOOL) op = IVYC_OP_LOGICAL_NOT;
+    return apply_operation(&operation_primitives[op], op, operands);
+}
+
+const ivyc_tensor *true_quotient(const ivyc_tensor *a, const ivyc_tensor *b) {
+    if (!this_thread.trace || !a || !b) return ivyc_div(a, b);
+    return apply_operation(&true_division_primitive, IVYC_OP_DIV, TENSORS(a, b));
 }
 
 static inline bool takes_as_it_is(enum typing typing, ivyc_dtype dtype) {

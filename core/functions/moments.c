@@ -126,7 +126,7 @@ static struct spread careful_spread(const ivyc_tensor *x, unsigned mask,
         ivyc_isfinite(mean), ivyc_less(reach, ivyc_scalar(largest_float(dtype_of(x)) / 2)));
     const ivyc_tensor *centre = ivyc_where(mean_serves, mean, ivyc_add(high, low));
     const ivyc_tensor *unit = unit_for(ivyc_maximum(reach, ivyc_sqrt(epsilon)), 2);
-    struct spread spread = plain_spread(ivyc_div(ivyc_sub(x, centre), unit), mask);
+    struct spread spread = plain_spread(true_quotient(ivyc_sub(x, centre), unit), mask);
     spread.mean = mean;
     spread.unit = unit;
     return spread;

@@ -46,10 +46,10 @@ static void normalise_in_units(const ivyc_tensor *x, unsigned mask, const ivyc_t
                                const ivyc_tensor **out) {
     struct spread spread = spread_of(x, mask, epsilon);
     bool plain = is_none(spread.unit);
-    if (!plain) epsilon = ivyc_div(ivyc_div(epsilon, spread.unit), spread.unit);
+    if (!plain) epsilon = true_quotient(true_quotient(epsilon, spread.unit), spread.unit);
     const ivyc_tensor *factor = inverse_deviation(spread.variance, epsilon);
     out[NORMALISED] = ivyc_mul(spread.deviations, factor);
-    out[INVERSE_DEVIATION] = plain ? factor : ivyc_div(factor, spread.unit);
+    out[INVERSE_DEVIATION] = plain ? factor : true_quotient(factor, spread.unit);
     out[MEAN] = spread.mean;
     out[VARIANCE] = times_unit(times_unit(spread.variance, &spread), &spread);
 }
@@ -191,9 +191,9 @@ static const ivyc_tensor *over_root_mean_square(const ivyc_tensor *x, unsigned m
     const ivyc_tensor *largest =
         fold_axes(IVYC_OP_MAXIMUM, ivyc_abs(without_gradient(x)), mask, true);
     const ivyc_tensor *unit = unit_for(ivyc_maximum(largest, ivyc_scalar(sqrt(epsilon))), 2);
-    x = ivyc_div(x, unit);
+    x = true_quotient(x, unit);
     return x ? ivyc_mul(x, inverse_deviation(mean_of(ivyc_square(x), mask),
-                                             ivyc_div(ivyc_div(small, unit), unit)))
+                                             true_quotient(true_quotient(small, unit), unit)))
              : NULL;
 }
 

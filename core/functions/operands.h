@@ -61,6 +61,9 @@ static inline bool can_widen(const ivyc_tensor *x) {
     return dtype_of(x) != widest_float(x->backend);
 }
 
+/* a / b even under fast math, for a divisor that may be subnormal or must cancel exactly. */
+const ivyc_tensor *true_quotient(const ivyc_tensor *a, const ivyc_tensor *b);
+
 /* Short forms for formulas. */
 static inline ivyc_tensor *scaled(const ivyc_tensor *x, double factor) {
     return ivyc_mul(x, ivyc_scalar(factor));

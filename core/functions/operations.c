@@ -319,16 +319,19 @@ STEP_FUNCTION(bitwise_not, CHEAP)
 STEP_FUNCTION(shift_left, CHEAP)
 STEP_FUNCTION(shift_right, CHEAP)
 
+#define PRIMITIVE(which, typing)                                                                   \
+    {                                                                                              \
+        .name = #which, .slot = SLOT_OF(typing), .fusion = FUSE_ELEMENTWISE,                       \
+        .kernel_cost = which##_cost, .slot_cost = (int)which##_cost == REMAINDER ? MATH : 0,       \
+        .gradient = which##_is_step ? zero_gradient : which##_gradient,                            \
+        .reads = (enum reads)which##_reads, .batch = batch_elementwise                             \
+    }
+
+const struct primitive true_division_primitive = PRIMITIVE(div, TYPING_REAL);
+
 /* An operation that has no line above does not compile. */
 const struct primitive operation_primitives[IVYC_OP_COUNT] = {
 #define IVYC_OPERATION(code, NAME, which, operands, typing, ...)                                   \
-    [code] = {.name = #which,                                                                      \
-              .slot = SLOT_OF(TYPING_##typing),                                                    \
-              .fusion = FUSE_ELEMENTWISE,                                                          \
-              .kernel_cost = which##_cost,                                                         \
-              .slot_cost = (int)which##_cost == REMAINDER ? MATH : 0,                              \
-              .gradient = which##_is_step ? zero_gradient : which##_gradient,                      \
-              .reads = (enum reads)which##_reads,                                                  \
-              .batch = batch_elementwise},
+    [code] = PRIMITIVE(which, TYPING_##typing),
 #include <ivyc/operations.h>
 };

@@ -20,4 +20,7 @@ enum typing {
 
 extern const struct primitive operation_primitives[IVYC_OP_COUNT];
 
+/* A division that fast math does not turn into a product with a reciprocal. */
+extern const struct primitive true_division_primitive;
+
 #endif

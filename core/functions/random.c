@@ -162,9 +162,9 @@ ivyc_tensor *ivyc_shuffle(const ivyc_tensor *x) { return TENSOR_CALL(shuffle(x),
 /* For each uniform number, the first class whose running share passes it. */
 static const ivyc_tensor *draw_with_replacement(const ivyc_tensor *weights, ivyc_ints shape) {
     const ivyc_tensor *running =
-        ivyc_cumsum(ivyc_div(weights, ivyc_reduce_max(weights, IVYC_INTS(-1), true)), -1);
-    running =
-        ivyc_div(running, part_along(running, rank_of(weights) - 1, length_of(weights, -1) - 1, 1));
+        ivyc_cumsum(true_quotient(weights, ivyc_reduce_max(weights, IVYC_INTS(-1), true)), -1);
+    running = true_quotient(
+        running, part_along(running, rank_of(weights) - 1, length_of(weights, -1) - 1, 1));
     const ivyc_tensor *targets = uniform(weights->backend, 0, 1, shape, dtype_of(weights));
     return ivyc_searchsorted(running, targets, true);
 }

@@ -167,5 +167,6 @@ ivyc_tensor *ivyc_reduce_any(const ivyc_tensor *x, ivyc_ints axes, bool keepdims
 const ivyc_tensor *through_length(const ivyc_tensor *g, const ivyc_tensor *x,
                                   const ivyc_tensor *length) {
     const ivyc_tensor *zero = ivyc_equal(length, ivyc_scalar(0));
-    return ivyc_mul(ivyc_div(x, ivyc_where(zero, ivyc_scalar(1), length)), zero_where(zero, g));
+    return ivyc_mul(true_quotient(x, ivyc_where(zero, ivyc_scalar(1), length)),
+                    zero_where(zero, g));
 }

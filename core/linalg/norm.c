@@ -40,7 +40,7 @@ static const ivyc_tensor *power_norm(const ivyc_tensor *x, double order, unsigne
         return conform(ivyc_sqrt(rough_sum(ivyc_square(cast_to(x, IVYC_FLOAT64)), mask)), x);
     const ivyc_tensor *unit = unit_for(
         fold_axes(order < 0 ? IVYC_OP_MINIMUM : IVYC_OP_MAXIMUM, ivyc_abs(x), mask, true), order);
-    return ivyc_mul(root_of(sum_of_powers(ivyc_div(x, unit), order, mask), order), unit);
+    return ivyc_mul(root_of(sum_of_powers(true_quotient(x, unit), order, mask), order), unit);
 }
 
 static double order_of(const struct op *op) { return *(const double *)op->parameters; }
@@ -58,7 +58,7 @@ static bool norm_gradient(const struct backward_step *step) {
                       *flat = ivyc_logical_or(ivyc_equal(x, zero), ivyc_equal(y, zero));
     const ivyc_tensor *size = cast_to(ivyc_where(flat, one, ivyc_abs(x)), widest_float(x->backend));
     const ivyc_tensor *slope =
-        ivyc_pow(ivyc_div(size, ivyc_where(flat, one, y)), ivyc_scalar(order - 1));
+        ivyc_pow(true_quotient(size, ivyc_where(flat, one, y)), ivyc_scalar(order - 1));
     return GIVE(step, 0, ivyc_mul(zero_where(flat, conform(slope, x)), ivyc_mul(g, ivyc_sign(x))));
 }
 

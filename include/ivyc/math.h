@@ -24,7 +24,7 @@ IVYC_API ivyc_tensor *ivyc_div(const ivyc_tensor *a, const ivyc_tensor *b);
 IVYC_API ivyc_tensor *ivyc_floor_div(const ivyc_tensor *a, const ivyc_tensor *b);
 
 /* a to the power b. For integers a negative b gives 0, unless a is 1 or -1. For floats, it is
- * much faster if b is a scalar that is -2, -1, or from 1 to 4. */
+ * much faster if b is a fixed scalar that is -2, -1, 1, 2, 3 or 4. */
 IVYC_API ivyc_tensor *ivyc_pow(const ivyc_tensor *a, const ivyc_tensor *b);
 
 /* -x. */

@@ -216,7 +216,7 @@ CALLBACK(quotients) {
     out[2] = ivyc_div(in[0], ivyc_slice(in[0], ":1"));
 }
 
-LOOP_TEST(only_fast_math_multiplies_by_a_shared_reciprocal, 2) {
+LOOP_TEST(only_fast_math_multiplies_by_a_constants_reciprocal, 2) {
     enum { SIDE = 101 };
     use_openblas();
     ivyc_tensor *x = random_tensor(IVYC_INTS(SIDE, SIDE), 1, 2, IVYC_FLOAT64), *got[3];
@@ -230,11 +230,37 @@ LOOP_TEST(only_fast_math_multiplies_by_a_shared_reciprocal, 2) {
         for (int i = 0; i < SIDE * SIDE; i++) {
             double divisor = output == 0 ? 3 : xs[output == 1 ? i - i % SIDE : i % SIDE],
                    wanted = xs[i] / divisor;
-            if (!(fabs(found[i] - wanted) <= row * 2 * DBL_EPSILON * wanted))
+            if (!(fabs(found[i] - wanted) <= (output == 0) * row * 2 * DBL_EPSILON * wanted))
                 ck_abort_msg("output %d has %a at %d, not %a", output, found[i], i, wanted);
         }
         free(found);
     }
     free(xs);
+    ivyc_compiled_free(fn);
+}
+
+CALLBACK(measures) {
+    out[0] = ivyc_norm(in[0], 2, IVYC_ALL_AXES, false);
+    out[1] = ivyc_norm(in[0], 3, IVYC_ALL_AXES, false);
+    out[2] = ivyc_reduce_std(in[0], IVYC_ALL_AXES, false, 0);
+    out[3] = ivyc_multinomial(in[0], 4, true);
+    out[4] = ivyc_div(in[0], ivyc_scalar(1e-315));
+}
+
+/* The reciprocal of a subnormal number overflows. Few elements make a formula, and many a nest. */
+LOOP_TEST(fast_math_measures_subnormal_numbers, 2) {
+    use_openblas();
+    int n = row ? 2000 : 4;
+    ivyc_tensor *x = ivyc_set_slice(ivyc_zeros(IVYC_INTS(n), IVYC_FLOAT64), ivyc_scalar(1e-315),
+                                    "2"),
+                *got[5];
+    ivyc_compiled *fn = ivyc_compile_fn(measures, NULL, 1, 5);
+    ivyc_compiled_set_fast_math(fn, true);
+    ASSERT_RUNS(fn, &x, got);
+    ck_assert_double_eq(ivyc_item(got[0]), 1e-315);
+    ck_assert_double_eq(ivyc_item(got[1]), 1e-315);
+    ck_assert_double_eq_tol(ivyc_item(got[2]) / 1e-315, sqrt(n - 1) / n, 1e-6);
+    ASSERT_VALUES(got[3], 2, 2, 2, 2);
+    if (row) ASSERT_VALUES(ivyc_slice(got[4], ":4"), 0, 0, 1, 0);
     ivyc_compiled_free(fn);
 }

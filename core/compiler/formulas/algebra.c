@@ -201,3 +201,12 @@ void algebra_free(struct algebra *algebra) {
     free(algebra->list);
     free(algebra->table);
 }
+
+int true_division(struct algebra *algebra, int a, int b) {
+    if (vanishes(algebra, a)) return a;
+    bool is_fast = algebra->is_fast;
+    algebra->is_fast = false;
+    int result = binary(algebra, IVYC_OP_DIV, a, b);
+    algebra->is_fast = is_fast;
+    return result;
+}

@@ -58,4 +58,8 @@ static inline bool is_computed(const struct scalar *scalar) {
 
 void algebra_free(struct algebra *algebra);
 
+/* a / b, even with fast math. A reciprocal may overflow. In an elimination it would also leave a
+ * trace of a row that should cancel, and so hide that a matrix is singular. */
+int true_division(struct algebra *algebra, int a, int b);
+
 #endif

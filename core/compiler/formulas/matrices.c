@@ -20,17 +20,6 @@ static int less_product(struct algebra *algebra, int x, int a, int b) {
     return binary(algebra, IVYC_OP_SUB, x, binary(algebra, IVYC_OP_MUL, a, b));
 }
 
-/* A true division, even with fast math. A reciprocal would leave a trace of a row that should
- * cancel, and so hide that a matrix is singular. */
-static int quotient(struct algebra *algebra, int a, int b) {
-    if (vanishes(algebra, a)) return a;
-    bool is_fast = algebra->is_fast;
-    algebra->is_fast = false;
-    int result = binary(algebra, IVYC_OP_DIV, a, b);
-    algebra->is_fast = is_fast;
-    return result;
-}
-
 /* Whether b is the transpose of a, so that the result's two triangles are the same scalars. */
 static bool is_symmetric(const struct problem *p) {
     bool is_same = p->rows == p->columns;
@@ -104,7 +93,7 @@ static int solve(const struct problem *p) {
         singular = either(algebra, singular,
                           binary(algebra, IVYC_OP_EQUAL, top[k], literal(algebra, p->dtype, 0)));
         for (int i = k + 1; i < n; i++) {
-            int *row = work_row(p, i), factor = quotient(algebra, row[k], top[k]);
+            int *row = work_row(p, i), factor = true_division(algebra, row[k], top[k]);
             for (int j = k + 1; j < width; j++)
                 row[j] = less_product(algebra, row[j], factor, top[j]);
         }
@@ -114,7 +103,7 @@ static int solve(const struct problem *p) {
             rest = row[n + j];
         for (int k = n - 1; k > i; k--)
             rest = less_product(algebra, rest, row[k], p->result[k * p->columns + j]);
-        p->result[entry] = quotient(algebra, rest, row[i]);
+        p->result[entry] = true_division(algebra, rest, row[i]);
     }
     /* A matrix that has a NaN is no error. */
     for (int entry = 0; entry < n * n; entry++)
@@ -135,7 +124,7 @@ static int factor(const struct problem *p) {
             rest = less_product(algebra, rest, l[i * n + k], l[j * n + k]);
         l[entry] = j > i    ? zero
                    : j == i ? unary(algebra, IVYC_OP_SQRT, rest)
-                            : quotient(algebra, rest, l[j * n + j]);
+                            : true_division(algebra, rest, l[j * n + j]);
         if (j != i) continue;
         int is_good =
             binary(algebra, IVYC_OP_LOGICAL_AND, binary(algebra, IVYC_OP_GREATER, rest, zero),

@@ -1,4 +1,5 @@
 #include "core/compiler/formulas/tables.h"
+#include "core/functions/operations.h"
 
 #include "core/graph/layout.h"
 
@@ -152,7 +153,9 @@ static bool tabulate_elementwise(struct tabulation *t) {
         for (int i = 0; i < count; i++)
             operands[i] = t->inputs[i].scalars[place_of(&t->shape, entry, strides[i])];
         t->table.scalars[entry] =
-            operation(&t->tabulator->algebra, op, operands[0], operands[1], operands[2]);
+            t->node->op.primitive == &true_division_primitive
+                ? true_division(&t->tabulator->algebra, operands[0], operands[1])
+                : operation(&t->tabulator->algebra, op, operands[0], operands[1], operands[2]);
     }
     return true;
 }
