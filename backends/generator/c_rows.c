@@ -85,7 +85,7 @@ static double plan_arrays(struct bands *b, int64_t pitch, int lanes) {
             flat += b->is_packed[number] ? 1 : instructions_of(term);
     }
     int64_t blocks = (length + lanes - 1) / lanes;
-    return (double)(flat * pitch) / lanes + (double)(MOVE_INSTRUCTIONS * moved * blocks);
+    return (double)(flat * pitch) / lanes + (double)(blocks * moved * MOVE_INSTRUCTIONS);
 }
 
 /* The same for the kernel as it stands. Stages of few blocks wait for each other. */

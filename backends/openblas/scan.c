@@ -26,9 +26,10 @@ enum { MOST_COLUMNS = 1024 };
             return;                                                                                \
         }                                                                                          \
         Wide running[MOST_COLUMNS];                                                                \
-        for (int64_t j = 0; j < beside.length; j++) running[j] = identity;                         \
+        const int64_t columns = beside.length;                                                     \
+        for (int64_t j = 0; j < columns; j++) running[j] = identity;                               \
         for (int64_t i = 0; i < along.length; i++)                                                 \
-            for (int64_t j = 0; j < beside.length; j++)                                            \
+            for (int64_t j = 0; j < columns; j++)                                                  \
                 y[i * along.steps[1] + j * beside.steps[1]] =                                      \
                     (T)(running[j] = running[j] operator(Wide)                                     \
                             x[i * along.steps[0] + j * beside.steps[0]]);                          \

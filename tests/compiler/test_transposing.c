@@ -39,5 +39,7 @@ LOOP_TEST(transposes_match_eager_calls, COUNT(cases)) {
         for (int i = 0; i < 2; i++) ASSERT_SAME_BITS(found[i], expected[i]);
         ASSERT_SAME_BITS(compiled.variable, eager.variable);
         ivyc_compiled_free(fn);
+        ivyc_free(eager.variable);
+        ivyc_free(compiled.variable);
     }
 }
