@@ -71,8 +71,10 @@ static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *cons
 }
 
 const ivyc_tensor *true_quotient(const ivyc_tensor *a, const ivyc_tensor *b) {
-    if (!this_thread.trace || !a || !b) return ivyc_div(a, b);
-    return apply_operation(&true_division_primitive, IVYC_OP_DIV, TENSORS(a, b));
+    if (!this_thread.trace) return ivyc_div(a, b);
+    return check_operands(TENSORS(a, b), 2)
+               ? apply_operation(&true_division_primitive, IVYC_OP_DIV, TENSORS(a, b))
+               : NULL;
 }
 
 static inline bool takes_as_it_is(enum typing typing, ivyc_dtype dtype) {
