@@ -8,19 +8,6 @@
 /* What passes between stages must fit the first cache, and a small thread's stack. */
 enum { MOST_STRIP_BLOCKS = 16, FEWEST_STRIP_BLOCKS = 2, MOST_STRIP_BYTES = 32 << 10 };
 
-/* Fast math multiplies by a constant's reciprocal, unless that overflows or loses digits. The C
- * compiler makes the choice. */
-static bool write_product_with_reciprocal(const struct c_writer *w, int number) {
-    const struct kernel_term *term = &w->kernel->terms[number];
-    int a = term->operands[0], b = term->operands[1];
-    if (!w->kernel->is_fast || term->kind != TERM_OPERATION || term->op != IVYC_OP_DIV ||
-        w->kernel->terms[b].kind != TERM_LITERAL)
-        return false;
-    line(w, "const %s t%d = __builtin_isnormal(1 / t%d) ? t%d * (1 / t%d) : t%d / t%d;",
-         value_type(term->dtype), number, b, a, b, a, b);
-    return true;
-}
-
 static void write_one_term(struct c_writer *w, int number) {
     const struct kernel_term *term = &w->kernel->terms[number];
     if (w->written[number]) return;
@@ -33,7 +20,7 @@ static void write_one_term(struct c_writer *w, int number) {
         line(w, "const %s t%d = g%d.lanes[lane];", value_type(term->dtype), number, number);
     } else {
         for (int i = 0; i < term->num_operands; i++) write_one_term(w, term->operands[i]);
-        if (write_product_with_reciprocal(w, number)) return;
+        if (write_with_constant(w, number)) return;
         indent(w);
         write_term(w->out, w->kernel, number);
     }
@@ -213,6 +200,7 @@ void write_c_loops(const struct c_writer *around, const struct kernel *kernel, i
                          .kernel = kernel,
                          .outer = outer,
                          .vector_bytes = around->vector_bytes,
+                         .has_fma = around->has_fma,
                          .depth = around->depth,
                          .open = (1U << outer) - 1};
     find_variation(kernel, w.varies);

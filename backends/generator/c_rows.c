@@ -296,8 +296,11 @@ static void write_bands(struct c_writer *w, struct bands *b) {
 }
 
 bool write_c_nest(FILE *out, const struct kernel *kernel, const struct c_target *target) {
-    struct c_writer w = {
-        .out = out, .kernel = kernel, .vector_bytes = target->vector_bytes, .depth = 1};
+    struct c_writer w = {.out = out,
+                         .kernel = kernel,
+                         .vector_bytes = target->vector_bytes,
+                         .has_fma = target->has_fma,
+                         .depth = 1};
     for (int buffer = 0; buffer < kernel->num_buffers; buffer++) {
         const char *type = memory_type(buffer_dtype(kernel, buffer));
         line(&w, "%s *const b%d = (%s *)buffers[%d];", type, buffer, type, buffer);

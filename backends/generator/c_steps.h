@@ -29,6 +29,9 @@ void declare_supplies(const struct c_writer *w);
 void renew_supplies(const struct c_writer *w);
 void write_draw(const struct c_writer *w, int number);
 
+/* Writes a term whose second operand is a constant, if that gives it a cheaper form. */
+bool write_with_constant(const struct c_writer *w, int number);
+
 /* Before the reduced loops, at each point, after each block, and after those loops. */
 void start_folds(struct c_writer *w);
 void write_stores(const struct c_writer *w);

@@ -9,6 +9,7 @@ struct c_writer {
     const struct kernel *kernel;
     int outer; /* the loops before this one are open already, and this one has the call's bounds */
     int vector_bytes;
+    bool has_fma;
     int axis, lanes;       /* the axis that runs in blocks */
     ivyc_dtype mask_dtype; /* as wide as a lane */
     bool overlaps;         /* whether its last block may repeat points */

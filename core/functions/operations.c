@@ -23,7 +23,9 @@ static const ivyc_tensor *power_by_base(const ivyc_tensor *g, const ivyc_tensor 
     /* Where b is 0 the slope is 0, even if a^-1 is not finite. Elsewhere b keeps its own slope. */
     const ivyc_tensor *steep = ivyc_logical_not(ivyc_isfinite(ivyc_div(ivyc_scalar(1), a)));
     const ivyc_tensor *flat = ivyc_logical_and(is_zero(b), steep);
-    const ivyc_tensor *lowered = ivyc_pow(a, zero_where(flat, ivyc_sub(b, ivyc_scalar(1))));
+    /* The exponent depends on b alone, so that a constant stays one. */
+    const ivyc_tensor *lowered =
+        ivyc_pow(ivyc_where(flat, ivyc_scalar(1), a), ivyc_sub(b, ivyc_scalar(1)));
     return ivyc_mul(g, ivyc_mul(b, lowered));
 }
 

@@ -3,6 +3,7 @@
 #include "tests/compiler/helpers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_AXES = 3, MOST_TAPS = 5, STEPS = 3 };
 
@@ -133,5 +134,29 @@ TEST(a_stencil_reads_through_a_pad) {
     ck_assert_uint_lt(ivyc_pool_bytes(), sizeof(float) * 4096);
     ASSERT_VALUES(ivyc_slice(y, "2, :3"), 1, 2, 2);
     ASSERT_VALUES(ivyc_slice(y, "3, -2:"), 2, 1);
+    ivyc_compiled_free(fn);
+}
+
+CALLBACK(periodic_sum) {
+    out[0] = in[0];
+    for (int axis = 0; axis < 2; axis++)
+        for (int shift = -1; shift <= 1; shift += 2)
+            out[0] = ivyc_add(out[0], ivyc_roll(in[0], IVYC_INTS(shift), IVYC_INTS(axis)));
+}
+
+TEST(a_periodic_stencils_code_does_not_grow_with_its_grid) {
+    use_openblas();
+    ivyc_compiled *fn = ivyc_compile_fn(periodic_sum, NULL, 1, 1);
+    size_t lengths[2];
+    for (int i = 0; i < 2; i++) {
+        int side = i ? 900 : 100;
+        ivyc_tensor *x = random_tensor(IVYC_INTS(side, side), -1, 1, IVYC_FLOAT64), *found,
+                    *expected;
+        ASSERT_RUNS(fn, &x, &found);
+        ASSERT_OK(periodic_sum(&x, &expected, NULL));
+        ASSERT_SAME_BITS(found, expected);
+        lengths[i] = strlen(ivyc_compiled_source(fn));
+    }
+    ck_assert_uint_lt(lengths[1], 2 * lengths[0]);
     ivyc_compiled_free(fn);
 }

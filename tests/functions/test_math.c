@@ -131,19 +131,28 @@ LONG_TEST(compiled_functions_are_within_4_ulp_too, num_cpu_levels(), is_emulated
     ivyc_compiled_free(all);
 }
 
-static ivyc_status raise_to(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *exponent) {
-    outputs[0] = ivyc_pow(inputs[0], ivyc_scalar(*(double *)exponent));
+static const double exponents[] = {-64, -20.5, -7,   -3, -2, -1.5, -1, -0.5, 0,    0.5, 1,
+                                   1.5, 2,     2.25, 3,  4,  5,    12, 63,   63.5, 65,  NAN};
+
+static ivyc_status raise_to_each(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *user) {
+    (void)user;
+    for (int i = 0; i < COUNT(exponents); i++)
+        outputs[i] = ivyc_pow(inputs[0], ivyc_scalar(exponents[i]));
     return IVYC_OK;
 }
 
-TEST(scalar_exponents_are_within_4_ulp) {
+/* The second row is compiled. */
+LOOP_TEST(scalar_exponents_are_within_4_ulp, 2) {
     const struct function power = BINARY(pow, -10, 10);
-    double exponents[] = {-3, -2, -1, 0, 0.5, 1, 2, 2.5, 3, 4, 5, NAN};
-    for (int i = 0; i < COUNT(exponents); i++)
-        for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {
-            ivyc_tensor *a = samples(&power, dtype, false), *y;
-            ASSERT_OK(raise_to(&a, &y, &exponents[i]));
+    ivyc_compiled *fn = ivyc_compile_fn(raise_to_each, NULL, 1, COUNT(exponents));
+    ivyc_compiled_set_eager(fn, row == 0);
+    for (ivyc_dtype dtype = IVYC_FLOAT32; dtype <= IVYC_FLOAT64; dtype++) {
+        ivyc_tensor *a = samples(&power, dtype, false), *powers[COUNT(exponents)];
+        ASSERT_OK(ivyc_call(fn, &a, powers));
+        for (int i = 0; i < COUNT(exponents); i++) {
             ivyc_tensor *b = ivyc_mul(ivyc_ones_like(a), ivyc_scalar(exponents[i]));
-            check_accuracy(&power, a, b, y);
+            check_accuracy(&power, a, b, powers[i]);
         }
+    }
+    ivyc_compiled_free(fn);
 }

@@ -51,6 +51,8 @@ bool new_table(struct tabulator *tabulator, const ivyc_tensor *x, int axis, int6
     int64_t count = axis < 0 ? x->view.count : x->view.count / tabulator->points;
     if (count == 0 || count > LARGEST_TABLE || !computes(dtype_of(x))) return false;
     set_point_shape(x, tabulator->points, axis, repeats, shape);
+    for (int i = 0; i < shape->dims.count && axis >= 0; i++)
+        if (shape->dims.values[i] > LONGEST_BATCHED_AXIS) return false;
     *table = (struct table){new_scalars(tabulator, count), (int)count,
                             axis < 0 ? 0 : (int)(repeats * shape->strides[axis])};
     return table->scalars != NULL;

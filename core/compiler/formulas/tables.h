@@ -9,7 +9,9 @@
 #include "core/compiler/formulas/algebra.h"
 #include "core/graph/graph.h"
 
-enum { LARGEST_TABLE = 1024 };
+/* With a longer axis beside its batch, a tensor is a grid. Nests run through that in whole vectors,
+ * where a formula would be slow both to compile and to run. */
+enum { LARGEST_TABLE = 1024, LONGEST_BATCHED_AXIS = 64 };
 
 struct table {
     int *scalars; /* row-major; NULL for a tensor that has no table */
