@@ -22,6 +22,7 @@ include docs/Local.am
 include core/Local.am
 include timing/Local.am
 include mpi/Local.am
+include onnx/Local.am
 include backends/Local.am
 include tools/Local.am
 include tools/gpu-trial/Local.am
@@ -54,6 +55,7 @@ include tests/install/Local.am
 include tests/interop/Local.am
 include tests/backends/jit/Local.am
 include tests/mpi/Local.am
+include tests/onnx/Local.am
 include tests/compiler/Local.am
 include tests/backends/cuda/Local.am
 include tests/standin/Local.am

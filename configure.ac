@@ -43,6 +43,7 @@ IVYC_BACKEND_OPENBLAS
 IVYC_BACKEND_CUDA
 IVYC_BACKEND_OPENCL
 IVYC_MPI
+IVYC_ONNX
 
 AC_ARG_WITH([jansson], [AS_HELP_STRING([--without-jansson], [leave out safetensors files])])
 AS_IF([test "x$with_jansson" = xno],
@@ -84,7 +85,7 @@ PKG_CHECK_MODULES([CHECK], [check >= 0.12], [tests_summary=yes],
   [tests_summary="no: Check was not found (Debian: check)"])
 AM_CONDITIONAL([HAVE_CHECK], [test "x$tests_summary" = xyes])
 
-AC_CONFIG_FILES([Makefile ivyc.pc mpi/ivyc-mpi.pc])
+AC_CONFIG_FILES([Makefile ivyc.pc mpi/ivyc-mpi.pc onnx/ivyc-onnx.pc])
 AC_OUTPUT
 
 AS_ECHO(["
@@ -98,6 +99,7 @@ libivyc $PACKAGE_VERSION will install into $prefix
   .npz:              $npz_summary
   DLPack:            $dlpack_summary
   libivyc-mpi:       $mpi_summary
+  libivyc-onnx:      $onnx_summary
   fashion_mnist:     $fashion_mnist_summary
   tests:             $tests_summary
 "])

@@ -22,4 +22,10 @@ struct groups {
 #define LINK_REQUIRED __attribute__((visibility("hidden")))
 #define LINK_OPTIONAL __attribute__((weak, visibility("hidden")))
 
+/* The compute_dtypes of a backend that also takes 16-bit floats. */
+#define DTYPES_WITH_ARITHMETIC                                                                     \
+    (IVYC_DTYPE_BIT(IVYC_BOOL) | IVYC_DTYPE_BIT(IVYC_UINT8) | IVYC_DTYPE_BIT(IVYC_INT32) |         \
+     IVYC_DTYPE_BIT(IVYC_INT64) | IVYC_DTYPE_BIT(IVYC_FLOAT32) | IVYC_DTYPE_BIT(IVYC_FLOAT64) |    \
+     IVYC_DTYPE_BIT(IVYC_FLOAT16) | IVYC_DTYPE_BIT(IVYC_BFLOAT16))
+
 #endif

@@ -58,11 +58,13 @@ static ivyc_status prepare_all_reduce(struct group *group, struct parcel *parcel
                     (int)combine);
     must_match(group, &combine, sizeof combine);
     ivyc_dtype dtype = ivyc_get_dtype(parcel->tensors[0]);
-    if (!computes(dtype))
+    if (!has_arithmetic(dtype))
         return FAIL(group, IVYC_ERROR_DTYPE, "%s does not compute; cast it first",
                     ivyc_dtype_name(dtype));
     /* A sum of bools in bytes would wrap to false on 256 ranks. */
-    parcel->dtype = ivyc_dtype_size(dtype) == 1 ? IVYC_INT32 : dtype;
+    parcel->dtype = ivyc_dtype_size(dtype) == 1 ? IVYC_INT32
+                    : is_half(dtype)            ? IVYC_FLOAT32
+                                                : dtype;
     return pack(parcel, group, true);
 }
 
@@ -86,9 +88,9 @@ static ivyc_status prepare_average(struct group *group, struct parcel *parcel,
         return FAIL(group, IVYC_ERROR_ARGUMENT, "the list for %d means is NULL", parcel->count);
     for (int i = 0; i < parcel->count; i++) {
         ivyc_dtype dtype = ivyc_get_dtype(parcel->tensors[i]);
-        if (!computes_in_float(dtype))
-            return FAIL(group, IVYC_ERROR_DTYPE, "tensor %d is %s; it must be float32 or float64",
-                        i, ivyc_dtype_name(dtype));
+        if (!is_float(dtype))
+            return FAIL(group, IVYC_ERROR_DTYPE, "tensor %d is %s; it must be a float", i,
+                        ivyc_dtype_name(dtype));
         if (dtype == IVYC_FLOAT64) parcel->dtype = dtype;
     }
     return pack(parcel, group, true);

@@ -30,7 +30,9 @@
         u32 usual = ((u32)size - (112 << 23) + 0xfff + (bits >> 13 & 1)) >> 13; \
         u32 huge = size > 255 << 23 ? 0x7e00 : 0x7c00; \
         return (u16)((size < 113 << 23 ? tiny : size < 143 << 23 ? usual : huge) | (bits >> 16 & 0x8000)); \
-    } \
+    })
+
+#define ODD_ROUNDING(USE) USE( \
     INLINE float rounded_to_odd(double x) { \
         float nearest = (float)x; \
         u32 bits = bits_of_float(nearest), beyond = __builtin_fabs(nearest) > __builtin_fabs(x); \

@@ -10,15 +10,15 @@ static struct number_format format_of(ivyc_dtype dtype) {
                                   dtype == IVYC_BOOL};
 }
 
-static bool is_native(const struct device *device, ivyc_dtype dtype) {
-    return computes(dtype) && (dtype != IVYC_FLOAT64 || device->has_float64);
+static bool has_recipe(const struct device *device, ivyc_dtype from, ivyc_dtype to) {
+    return device_casts(from, to) &&
+           ((from != IVYC_FLOAT64 && to != IVYC_FLOAT64) || device->has_float64);
 }
 
 ivyc_status copy_view(struct device *device, const ivyc_view *from, const ivyc_view *to) {
     struct recipe recipe = {1, NO_OPERATION, NO_FOLD, from->dtype, to->dtype};
     if (from->dtype == to->dtype) recipe.from = recipe.to = dtype_of_size(to->item_size);
-    if (from->dtype == to->dtype ||
-        (is_native(device, from->dtype) && is_native(device, to->dtype)))
+    if (from->dtype == to->dtype || has_recipe(device, from->dtype, to->dtype))
         return run_recipe(device, recipe, VIEWS(from, to), 0);
     struct conversion p = {.from = format_of(from->dtype), .to = format_of(to->dtype)};
     layout_over(&p.layout, VIEWS(from, to), ~0U);

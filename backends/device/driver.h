@@ -32,8 +32,9 @@ struct gemm_operand {
     bool transposed;
 };
 
-/* c [m, n] = a [m, k] b [k, n], `batch` times, in float32 or float64. c is dense, and its old
- * contents may be NaN. The sizes are from 1 to INT32_MAX, and so is each `leading`. */
+/* c [m, n] = a [m, k] b [k, n], `batch` times, in any float type. Sums of 16-bit floats
+ * are taken in float32. c is dense, and its old contents may be NaN. The sizes are from 1 to
+ * INT32_MAX, and so is each `leading`. */
 struct gemm {
     ivyc_dtype dtype;
     int64_t m, n, k, batch;

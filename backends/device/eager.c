@@ -9,23 +9,45 @@ static struct access operand(int number) {
     return access;
 }
 
-static ivyc_status build_recipe(struct device *device, struct recipe recipe, struct module_key key,
-                                void **module) {
-    struct kernel_term terms[LAYOUT_OPERANDS + 1] = {
-        {.kind = TERM_INDEX, .dtype = IVYC_INT64, .access = operand(1)}};
+/* Appends a cast of one term, and gives its number. */
+static int add_cast(struct kernel_term *terms, int *count, int operand, ivyc_dtype dtype) {
+    terms[*count] = (struct kernel_term){
+        .kind = TERM_CAST, .dtype = dtype, .num_operands = 1, .operands = {operand}};
+    return (*count)++;
+}
+
+/* Gives the number of terms. An operation on 16-bit floats is done in float32. */
+static int list_terms(struct recipe recipe, const ivyc_view *const *inputs,
+                      struct kernel_term *terms) {
+    terms[0] = (struct kernel_term){.kind = TERM_INDEX, .dtype = IVYC_INT64, .access = operand(1)};
     int count = recipe.inputs > 0 ? recipe.inputs : 1;
     for (int i = 0; i < recipe.inputs; i++)
         terms[i] = (struct kernel_term){.kind = TERM_LOAD,
-                                        .dtype = i == 0 && recipe.op == IVYC_OP_WHERE ? IVYC_BOOL
-                                                                                      : recipe.from,
+                                        .dtype = recipe.op == NO_OPERATION ? recipe.from
+                                                                           : inputs[i]->dtype,
                                         .access = operand(i)};
-    if (recipe.op != NO_OPERATION || (recipe.from != recipe.to && recipe.fold == NO_FOLD))
-        terms[count++] =
-            (struct kernel_term){.kind = recipe.op == NO_OPERATION ? TERM_CAST : TERM_OPERATION,
-                                 .dtype = recipe.to,
-                                 .op = (ivyc_operation)recipe.op,
-                                 .num_operands = recipe.inputs,
-                                 .operands = {0, 1, 2}};
+    if (recipe.op == NO_OPERATION) {
+        if (recipe.from != recipe.to && recipe.fold == NO_FOLD)
+            add_cast(terms, &count, 0, recipe.to);
+        return count;
+    }
+    struct kernel_term operation = {.kind = TERM_OPERATION,
+                                    .dtype = is_half(recipe.to) ? IVYC_FLOAT32 : recipe.to,
+                                    .op = (ivyc_operation)recipe.op,
+                                    .num_operands = recipe.inputs};
+    for (int i = 0; i < recipe.inputs; i++)
+        operation.operands[i] =
+            is_half(terms[i].dtype) ? add_cast(terms, &count, i, IVYC_FLOAT32) : i;
+    terms[count++] = operation;
+    if (is_half(recipe.to)) add_cast(terms, &count, count - 1, recipe.to);
+    return count;
+}
+
+static ivyc_status build_recipe(struct device *device, struct recipe recipe,
+                                const ivyc_view *const *inputs, struct module_key key,
+                                void **module) {
+    struct kernel_term terms[2 * LAYOUT_OPERANDS];
+    int count = list_terms(recipe, inputs, terms);
     struct kernel_store store = {count - 1, recipe.fold, recipe.to, operand(recipe.inputs),
                                  .rough = recipe.from == IVYC_FLOAT32 && recipe.to == IVYC_FLOAT64};
     struct kernel kernel = {.rank = LAYOUT_OPERANDS,
@@ -36,21 +58,25 @@ static ivyc_status build_recipe(struct device *device, struct recipe recipe, str
                             .stores = &store};
     struct source source;
     TRY(begin_source(device, &source));
+    write_half_casts(source.out, &kernel, 1, false);
     write_operations(source.out, &kernel, 1, device->has_float64);
     fputs("KERNEL eager", source.out);
     write_device_body(source.out, &kernel, &(struct device_target){device->has_float64, true});
     return keep_module(device, key, &source, module);
 }
 
-static ivyc_status find_recipe(struct device *device, struct recipe recipe, void **function) {
+static ivyc_status find_recipe(struct device *device, struct recipe recipe,
+                               const ivyc_view *const *inputs, void **function) {
     static const char owner;
     int8_t fields[sizeof(int64_t)] = {(int8_t)recipe.inputs, (int8_t)recipe.op, (int8_t)recipe.fold,
                                       (int8_t)recipe.from, (int8_t)recipe.to};
+    for (int i = 0; i < recipe.inputs && recipe.op != NO_OPERATION; i++)
+        fields[sizeof fields - 1 - i] = (int8_t)inputs[i]->dtype;
     _Static_assert(IVYC_OP_COUNT <= INT8_MAX, "an operation's code fits in the key");
     struct module_key key = {.owner = &owner};
     memcpy(&key.variant, fields, sizeof fields);
     void *module = recall(&device->shared->modules, key);
-    if (!module) TRY(build_recipe(device, recipe, key, &module));
+    if (!module) TRY(build_recipe(device, recipe, inputs, key, &module));
     return find_function(device, module, "eager", function);
 }
 
@@ -82,7 +108,7 @@ ivyc_status run_recipe(struct device *device, struct recipe recipe,
     if (recipe.fold != NO_FOLD)
         TRY(scratch(device, bytes_for_parts(&p.fold, 1), &buffers[count++]));
     void *function;
-    TRY(find_recipe(device, recipe, &function));
+    TRY(find_recipe(device, recipe, operands, &function));
     return launch_generated(device, function, buffers, count, &p.fold, sizeof p);
 }
 

@@ -78,8 +78,11 @@ DEVICE_SLOT(device_matmul) {
     bool is_dot = gemm.m == 1 && gemm.n == 1,
          fits = (gemm.m | gemm.n | gemm.k | gemm.batch) <= INT32_MAX;
     ivyc_status status = IVYC_ERROR_UNSUPPORTED;
-    if (computes_in_float(c->dtype) && fits && !is_dot &&
+    if (is_float(c->dtype) && fits && !is_dot &&
         gemm.k >= divide_up(LEAST_LIBRARY_PRODUCTS, gemm.m * gemm.n))
         status = multiply_by_library(device, &gemm, a, b, c);
-    return status == IVYC_ERROR_UNSUPPORTED ? multiply_by_folding(device, a, b, c) : status;
+    /* The core widens 16-bit floats that the library does not take. */
+    return status == IVYC_ERROR_UNSUPPORTED && !is_half(c->dtype)
+               ? multiply_by_folding(device, a, b, c)
+               : status;
 }

@@ -65,6 +65,7 @@ static ivyc_status build_module(struct device_plan *plan, const struct kernel *k
     struct device *device = plan->device;
     struct source source;
     TRY(begin_source(device, &source));
+    write_half_casts(source.out, kernels, bodies->count, false);
     write_operations(source.out, kernels, bodies->count, device->has_float64);
     write_kernels(source.out, kernels, bodies);
     ivyc_status status = end_source(device, &source, &plan->module);

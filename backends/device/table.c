@@ -99,6 +99,7 @@ const ivyc_backend *device_open(struct device *device) {
                                    .expose = device->driver->find_memory ? device_expose : NULL,
                                    .dlpack_type = device->dlpack_type,
                                    .dlpack_id = device->dlpack_id,
+                                   .compute_dtypes = DTYPES_WITH_ARITHMETIC,
                                    .num_operations = IVYC_OP_COUNT,
                                    EACH_GROUP(GROUP_POINTER)};
     if (get_ready(device) != IVYC_OK) {

@@ -1,5 +1,4 @@
 /* A C source file of kernels: its prelude, one function for each distinct body, and their table. */
-#include "backends/cpu/halves.h"
 #include "backends/generator/c_steps.h"
 #include "backends/jit/text.h"
 
@@ -73,15 +72,6 @@ static void write_math(FILE *out, const char *name, bool of_two, ivyc_dtype dtyp
                 of_two ? ", " : "", of_two ? type : "", name, suffix);
 }
 
-#define TEXT(...) #__VA_ARGS__
-
-static bool has_halves(const struct kernel *kernels, int count) {
-    for (const struct kernel *kernel = kernels; kernel < kernels + count; kernel++)
-        for (int i = 0; i < kernel->num_terms; i++)
-            if (is_half(kernel->terms[i].dtype)) return true;
-    return false;
-}
-
 static void write_prelude(FILE *out, const struct kernel *kernels, int count,
                           const struct c_target *target) {
     fputs(basics, out);
@@ -89,7 +79,7 @@ static void write_prelude(FILE *out, const struct kernel *kernels, int count,
         fputs("#ifdef __clang__\n#pragma clang fp contract(fast)\n#else\n" CONTRACT "#endif\n",
               out);
     write_bit_casts(out, true);
-    if (has_halves(kernels, count)) fputs(HALF_CASTS(TEXT) "\n", out);
+    write_half_casts(out, kernels, count, true);
     fprintf(out,
             "#if %d && __has_attribute(simd)\n#define MATH __attribute__((const, "
             "simd(\"notinbranch\")))\n#else\n#define MATH __attribute__((const))\n#endif\n",

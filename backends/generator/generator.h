@@ -22,6 +22,10 @@ void write_bit_casts(FILE *out, bool has_float64);
 /* Defines each operation that the kernels use. The target first defines
  * INLINE, the types i8 to u64, INFINITY, NAN, and the type-generic math functions. */
 void write_operations(FILE *out, const struct kernel *kernels, int count, bool has_float64);
+
+/* Defines the casts to and from 16-bit floats, if the kernels have any. A GPU's are only to and
+ * from float32. */
+void write_half_casts(FILE *out, const struct kernel *kernels, int count, bool from_any_type);
 void write_operation(FILE *out, ivyc_operation op, ivyc_dtype dtype);
 
 /* Whether the kernels call the math function of this name. */

@@ -1,3 +1,4 @@
+#include "backends/cpu/halves.h"
 #include "backends/generator/generator.h"
 
 #include <inttypes.h>
@@ -110,6 +111,21 @@ void write_bit_casts(FILE *out, bool has_float64) {
     for (size_t i = 0; i < (has_float64 ? sizeof casts / sizeof *casts : 1); i++)
         fprintf(out, "INLINE %s %s(%s x) { union { %s in; %s out; } u = {x}; return u.out; }\n",
                 casts[i][0], casts[i][1], casts[i][2], casts[i][2], casts[i][0]);
+}
+
+static bool has_halves(const struct kernel *kernels, int count) {
+    for (const struct kernel *kernel = kernels; kernel < kernels + count; kernel++)
+        for (int i = 0; i < kernel->num_terms; i++)
+            if (is_half(kernel->terms[i].dtype)) return true;
+    return false;
+}
+
+#define TEXT(...) #__VA_ARGS__ "\n"
+
+void write_half_casts(FILE *out, const struct kernel *kernels, int count, bool from_any_type) {
+    if (!has_halves(kernels, count)) return;
+    fputs(HALF_CASTS(TEXT), out);
+    if (from_any_type) fputs(ODD_ROUNDING(TEXT), out);
 }
 
 void write_operations(FILE *out, const struct kernel *kernels, int count, bool has_float64) {

@@ -10,8 +10,9 @@ struct loops loops;
 #define LOOPS(set)                                                                                 \
     {#set, &elementwise_##set, remainders_##set, quick_math_##set, casts_##set, &moves_##set,      \
      &normalising_##set, softmax_##set, ramp_##set, folds_##set, uniform_##set, normal_##set,      \
-     sort_##set, extreme_##set, column_extremes_##set, small_product_##set, tridiagonal_##set,     \
-     windows_##set, updates_##set, &fourier_f32_##set, &fourier_f64_##set}
+     sort_##set, extreme_##set, column_extremes_##set, small_product_##set, thin_product_##set,    \
+     end_rows_##set, &winograd_##set, tridiagonal_##set, windows_##set, updates_##set,             \
+     &fourier_f32_##set, &fourier_f64_##set}
 /* clang-format on */
 
 /* Generated kernels are built for Haswell or Skylake, and may use more than the loops do. A virtual

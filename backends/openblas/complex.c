@@ -1,12 +1,12 @@
 /* The product of complex arrays. */
 #include "backends/openblas/openblas.h"
 
-struct product {
+struct factors {
     const ivyc_view *const *in, *out;
 };
 
 static ivyc_status multiply_stretch(void *user, int64_t first, int64_t end) {
-    const struct product *all = user;
+    const struct factors *all = user;
     const ivyc_view *a = all->in[0], *b = all->in[1], *y = all->out;
     const int64_t gaps[] = {a->strides[a->rank - 1], b->strides[b->rank - 1]};
     struct walk rows;
@@ -25,5 +25,5 @@ static ivyc_status multiply_stretch(void *user, int64_t first, int64_t end) {
 }
 
 SLOT(openblas_complex_mul) {
-    return share(out[0]->count / 2, 0.7, 16, multiply_stretch, &(struct product){in, out[0]});
+    return share(out[0]->count / 2, 0.7, 16, multiply_stretch, &(struct factors){in, out[0]});
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHORT_ROW = 8, TILE = 32, LONG_TILE = 512, LINE_BYTES = 64 };
+enum { SHORT_ROW = 8, TILE = 32, LONG_TILE = 512 };
 enum { LONGEST_INLINE_BYTES = 512 }; /* of a row that is not worth a call of memcpy */
 
 #define COPY_RUN(T)                                                                                \

@@ -83,7 +83,7 @@ static ivyc_status run_past_cache(void *user, int64_t first, int64_t end) {
 
 /* Whether reading it in order would take a cache line for each element. */
 static bool is_read_across(const ivyc_view *x) {
-    enum { CACHED_BYTES = 1 << 15, LINE_BYTES = 64 };
+    enum { CACHED_BYTES = 1 << 15 };
     if (x->dense || x->count * x->item_size < CACHED_BYTES) return false;
     bool has_adjacent = false;
     for (int axis = 0; axis < x->rank; axis++) {
@@ -171,21 +171,27 @@ static bool try_rows_in_place(elementwise_loop *const by_repeated[2], const ivyc
     return true;
 }
 
+inline elementwise_loop *loop_for(ivyc_operation op, ivyc_dtype dtype) {
+    if (dtype == IVYC_FLOAT32 && loops.quick_math[op]) return loops.quick_math[op];
+    bool takes_remainder = op == IVYC_OP_FLOOR_DIV || op == IVYC_OP_FLOORMOD;
+    if (takes_remainder && loops.remainders[op == IVYC_OP_FLOORMOD][dtype])
+        return loops.remainders[op == IVYC_OP_FLOORMOD][dtype];
+    return loops.elementwise->operations[op][dtype];
+}
+
 SLOT(openblas_elementwise) {
     if (settings->op >= IVYC_OP_COUNT) return IVYC_ERROR_UNSUPPORTED;
+    /* No other type of two bytes has arithmetic. A test's first operand is of the 16-bit type. */
+    if (out[0]->item_size == 2 || in[0]->item_size == 2)
+        return run_on_halves(settings->op, in, out[0]);
     int operands = inputs_of_operation(settings->op);
     ivyc_dtype dtype = in[operands - 1]->dtype;
-    elementwise_loop *loop = loops.elementwise->operations[settings->op][dtype];
     if (operands == 2 && !(in[0]->dense && in[1]->dense)) {
         elementwise_loop *const *by_repeated = loops.elementwise->repeating[settings->op][dtype];
         if (by_repeated[0] && try_rows_in_place(by_repeated, in, out[0])) return IVYC_OK;
     }
-    bool takes_remainder = settings->op == IVYC_OP_FLOOR_DIV || settings->op == IVYC_OP_FLOORMOD;
-    if (takes_remainder && loops.remainders[settings->op == IVYC_OP_FLOORMOD][dtype])
-        loop = loops.remainders[settings->op == IVYC_OP_FLOORMOD][dtype];
-    if (dtype == IVYC_FLOAT32 && loops.quick_math[settings->op])
-        loop = loops.quick_math[settings->op];
-    run_elementwise(loop, calls_math(settings->op, dtype), in, operands, out[0]);
+    run_elementwise(loop_for(settings->op, dtype), calls_math(settings->op, dtype), in, operands,
+                    out[0]);
     return IVYC_OK;
 }
 

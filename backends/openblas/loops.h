@@ -3,9 +3,14 @@
 #define BACKENDS_LOOPS_H
 
 #include "backends/openblas/fourier.h"
+#include "backends/openblas/product_loops.h"
 #include "include/private/dtypes.h"
 
 #include <ivyc/backend.h>
+
+enum { LINE_BYTES = 64 }; /* of the cache */
+
+#define INLINED static inline __attribute__((always_inline))
 
 /* The initialiser of an array that is indexed by type. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): an entry may be a list in braces */
@@ -15,9 +20,6 @@
         [IVYC_FLOAT32] = f32, [IVYC_FLOAT64] = f64                                                 \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-/* On n adjacent elements of each operand. Those that the operation lacks are not read. */
-typedef void elementwise_loop(int64_t n, void *out, const void *a, const void *b, const void *c);
 
 struct elementwise_loops {
     /* By the type of the last operand. Vector and scalar math round differently, so a loop that
@@ -162,6 +164,9 @@ struct loops {
     extreme_loop *extreme;
     column_extremes_loop *column_extremes;
     small_product_loop *small_product;
+    thin_product_loop *thin_product;
+    ending_loop *end_rows;
+    const struct winograd_loops *winograd;
     tridiagonal_loop *tridiagonal;
     const struct window_loops *const *windows; /* by float type */
     const struct update_loops *updates;        /* likewise */
@@ -187,6 +192,9 @@ struct loops {
     extreme_loop extreme_##set;                                                                    \
     column_extremes_loop column_extremes_##set;                                                    \
     small_product_loop small_product_##set;                                                        \
+    thin_product_loop thin_product_##set;                                                          \
+    ending_loop end_rows_##set;                                                                    \
+    extern const struct winograd_loops winograd_##set;                                             \
     tridiagonal_loop tridiagonal_##set;
 DECLARE_LOOPS(baseline)
 DECLARE_LOOPS(avx2)

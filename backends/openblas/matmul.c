@@ -1,5 +1,5 @@
 #include "backends/openblas/blas_gate.h"
-#include "backends/openblas/openblas.h"
+#include "backends/openblas/products/products.h"
 
 #include <cblas.h>
 #include <limits.h>
@@ -185,6 +185,8 @@ SLOT(openblas_matmul) {
     if (is_real(c) && (by_blas || batch > 1) && is_small_product(m, n, k, c->item_size))
         return share(batch, products * NANOSECONDS_FOR_A_PRODUCT + 20, 1, multiply_small_stretch,
                      &all);
+    if (by_blas && suits_own_loops(in[0], in[1]))
+        return multiply_layer(in[0], in[1], NULL, &(struct ending){0}, c);
     /* OpenBLAS keeps small products to one thread itself, and its own threads do the largest best.
      */
     bool holds = by_blas && products > NEVER_THREADED && products < LEFT_TO_BLAS;

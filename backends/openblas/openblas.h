@@ -49,6 +49,16 @@ void note_blas_threads_ran(void);
 
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
+static inline int64_t pieces_of(int64_t count, int64_t size) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the core refuses a stride or dilation of 0 */
+    return (count + size - 1) / size;
+}
+
+/* The size of blocks, a multiple of `grain`, that cut `count` about evenly and near `wanted`. */
+static inline int64_t even_block(int64_t count, int64_t wanted, int64_t grain) {
+    return pieces_of(pieces_of(count, pieces_of(count, wanted)), grain) * grain;
+}
+
 /* Copies n elements of any type. The steps are in elements. */
 void copy_run(int item_size, void *to, int64_t to_step, const void *from, int64_t from_step,
               int64_t n);
@@ -60,6 +70,12 @@ const void *dense_data(const ivyc_view *view, void **scratch);
 /* Runs a loop over operands of the output's shape, packing those that are not adjacent. */
 void run_elementwise(elementwise_loop *loop, bool whole_vectors, const ivyc_view *const *in,
                      int operands, const ivyc_view *out);
+
+/* The fastest loop for an operation on a type that computes. */
+elementwise_loop *loop_for(ivyc_operation op, ivyc_dtype dtype);
+
+/* The elementwise slot, where an operand or the result has 16-bit floats. */
+ivyc_status run_on_halves(ivyc_operation op, const ivyc_view *const *in, const ivyc_view *out);
 
 /* A row-major matrix as BLAS takes it. */
 struct matrix {

@@ -41,10 +41,6 @@ void visit_regions(const struct regions *regions, struct shares shares, struct t
 ivyc_status visit_each_share(const struct regions *regions, struct shares shares,
                              visit_cells *visit, void *user);
 
-static inline int64_t pieces_of(int64_t count, int64_t size) {
-    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the core refuses a stride or dilation of 0 */
-    return (count + size - 1) / size;
-}
 static inline int64_t clamped(int64_t value, int64_t least, int64_t most) {
     return value < least ? least : smaller(value, most);
 }

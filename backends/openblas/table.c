@@ -19,6 +19,7 @@ static const ivyc_backend backend = {.abi_version = IVYC_ABI_VERSION,
                                      .device = "cpu",
                                      .details = details,
                                      .extension = openblas_extension,
+                                     .compute_dtypes = DTYPES_WITH_ARITHMETIC,
                                      .num_operations = IVYC_OP_COUNT,
                                      EACH_GROUP(GROUP_POINTER)};
 

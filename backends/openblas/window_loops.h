@@ -24,6 +24,12 @@ struct terms {
     int64_t from, line, length;
 };
 
+/* Brings the next block of weights into the cache, a few bytes with each line of each tile. */
+struct prefetcher {
+    const char *next;
+    int64_t step;
+};
+
 /* A product of scattered rows and a packed matrix with `lines` lines. Row i starts at from_rows[i],
  * has its elements `step` apart, and gives `columns` adjacent results at to_rows[i]. A result's
  * bits do not depend on which other rows and columns go with it. */
@@ -34,6 +40,7 @@ struct window_product {
     const struct terms *terms;
     int64_t rows, columns, lines, step, term_count;
     bool adds;
+    struct prefetcher *prefetcher; /* or NULL */
 };
 
 /* Part of a matrix, to become the lines from `first_line` of a packed one with `all_lines`. */
@@ -53,8 +60,8 @@ struct multiplier {
 
 struct window_loops {
     /* `wide` has vectors across the columns. `narrow` has them along the terms, and needs a step
-     * of 1. */
-    struct multiplier wide, narrow;
+     * of 1. `widest` is like `wide`, with panels as wide as the registers allow. */
+    struct multiplier wide, widest, narrow;
     bool (*are_finite)(const void *x, int64_t n);
     /* Makes `rows` rows of `length` elements, which start `step` apart, adjacent. */
     void (*copy_rows)(void *to, const void *from, int64_t rows, int64_t length, int64_t step);
@@ -68,5 +75,19 @@ struct window_loops {
     void (*max_pool)(const struct cells *cells, int64_t channels, const void *from, void *maxima,
                      int64_t *places);
 };
+
+enum { TILE_ROWS = 6 }; /* of the wide multipliers */
+
+static inline const struct multiplier *multiplier_for(const struct window_loops *windows,
+                                                      int64_t columns) {
+    return columns >= windows->widest.width ? &windows->widest : &windows->wide;
+}
+
+/* For a block that follows the one at `packed`, which is of the same size and meets `rows` rows. */
+static inline struct prefetcher prefetcher_after(const void *packed, int64_t bytes,
+                                                 int64_t line_bytes, int64_t rows) {
+    int64_t tiles = (rows + TILE_ROWS - 1) / TILE_ROWS, step = (line_bytes + tiles - 1) / tiles;
+    return (struct prefetcher){(const char *)packed + bytes, step < LINE_BYTES ? step : LINE_BYTES};
+}
 
 #endif

@@ -10,9 +10,9 @@ static bool is_within_32_bits(const struct gemm *gemm, const struct gemm_operand
            INT32_MAX;
 }
 
-/* Its kernels index with an int. */
+/* Its kernels index with an int, and would sum 16-bit floats in 16 bits. */
 bool clblast_takes(const struct gemm *gemm) {
-    return is_within_32_bits(gemm, &gemm->a, gemm->m, gemm->k) &&
+    return !is_half(gemm->dtype) && is_within_32_bits(gemm, &gemm->a, gemm->m, gemm->k) &&
            is_within_32_bits(gemm, &gemm->b, gemm->k, gemm->n) &&
            is_within_32_bits(gemm, &gemm->c, gemm->m, gemm->n);
 }

@@ -61,12 +61,13 @@ struct draft {
 };
 
 struct value {
-    const struct node *node; /* that makes it, or NULL */
-    int cost;                /* roughly, in instructions, to compute an element from memory */
-    struct term *terms;      /* that ask for it and are not yet defined */
-    struct piece *pieces;    /* likewise */
-    int views_above;         /* length of the chain of views above it; limits planning time */
-    int holder;              /* the first value that has the same elements in the same order */
+    const struct node *node;   /* that makes it, or NULL */
+    int cost;                  /* roughly, in instructions, to compute an element from memory */
+    const struct layer *layer; /* the call that makes it in place of that node, or NULL */
+    struct term *terms;        /* that ask for it and are not yet defined */
+    struct piece *pieces;      /* likewise */
+    int views_above;           /* length of the chain of views above it; limits planning time */
+    int holder;                /* the first value that has the same elements in the same order */
     bool stored;
     int level; /* the least that its writers may have */
     struct use *uses;

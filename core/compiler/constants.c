@@ -144,6 +144,10 @@ static bool needs_copy(const struct build *build, const struct node *node, const
     if (fusion_of(node) == FUSE_RESHAPE &&
         !strides_for_reshape(&x->view, shape_of(tensor_of(build, node->first_output)), strides))
         return true;
+    /* The host packs these from any layout, and keeps them. */
+    if (node->op.primitive->has_weights && x == tensor_of(build, node->inputs[1]) &&
+        !build->program->device && dtype_of(x) != IVYC_FLOAT64 && rank_of(x) == 2)
+        return false;
     return !build->program->portable && is_faster_when_dense(node, &x->view) &&
            !is_copied_enough(x);
 }

@@ -6,6 +6,7 @@
 #include "core/compiler/constants.h"
 #include "core/compiler/costs.h"
 #include "core/compiler/draws.h"
+#include "core/compiler/layers.h"
 #include "core/functions/operands.h"
 #include "core/functions/views.h"
 #include "core/graph/transfer.h"
@@ -139,6 +140,26 @@ static bool fuse_call(struct build *build, const struct node *node, enum task_ki
         if (!add_operand(build, call, &place, value, stores)) return false;
     }
     return true;
+}
+
+/* The call's output and addends have the product's shape, whatever reshapes came after it. */
+static bool fuse_layer(struct build *build, int value) {
+    const struct layer *layer = build->values[value].layer;
+    const struct node *product = layer->product;
+    if (!load_from_own_buffer(build, value)) return false;
+    struct draft *call = add_draft(build, TASK_SLOT, value, build->values[value].level);
+    if (!call) return false;
+    call->op = layer->op;
+    dims_set(&call->loops, shape_of(tensor_of(build, product->first_output)));
+    for (int i = 0; i < product->num_inputs; i++) {
+        struct access place = locate(build, product->inputs[i], 0);
+        if (!add_operand(build, call, &place, product->inputs[i], false)) return false;
+    }
+    for (int i = 0; i < layer->num_addends; i++)
+        if (!add_operand(build, call, &layer->addends[i], product->first_output, false))
+            return false;
+    struct access whole = dense_place(value, as_ints(&call->loops));
+    return add_operand(build, call, &whole, product->first_output, true);
 }
 
 /* Turns a map of the node's result into one of its input. False for a reshape that regroups. */
@@ -385,9 +406,9 @@ static bool fuse_conversion(struct build *build, const struct node *node) {
     if (from == to) return fuse_view(build, node);
     if (fusion_of(node) == FUSE_TRANSFER && !is_float(to))
         return fuse_call(build, node, TASK_FIT_SCALAR);
-    bool casts_every_type = !build->program->device && !build->program->portable;
-    return casts_every_type || (computes(from) && computes(to)) ? fuse_elementwise(build, node)
-                                                                : fuse_call(build, node, TASK_SLOT);
+    bool is_term = build->program->portable ? computes(from) && computes(to)
+                                            : !build->program->device || device_casts(from, to);
+    return is_term ? fuse_elementwise(build, node) : fuse_call(build, node, TASK_SLOT);
 }
 
 static bool is_wanted(const struct build *build, const struct node *node) {
@@ -399,6 +420,7 @@ static bool is_wanted(const struct build *build, const struct node *node) {
 }
 
 static bool fuse_node(struct build *build, const struct node *node) {
+    if (build->values[node->first_output].layer) return fuse_layer(build, node->first_output);
     if (prefers_slot(build, node)) return fuse_call(build, node, TASK_SLOT);
     if (can_fuse_draw(build, node)) return fuse_draw(build, node);
     switch (fusion_of(node)) {
@@ -465,6 +487,7 @@ bool fuse(struct build *build) {
         build->lasts[i] = entry->last == entry->first ? -1 : keep_result(build, entry->last);
     }
     choose_constant_layouts(build);
+    if (!find_layers(build)) return false;
     for (int n = build->graph->num_nodes - 1; n >= 0; n--)
         if (is_wanted(build, &build->graph->nodes[n]) && !fuse_node(build, &build->graph->nodes[n]))
             return false;

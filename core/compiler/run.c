@@ -9,6 +9,13 @@
 enum { FEW_BUFFERS = 32, FEW_OPERANDS = 8 };
 enum { STEPS_FOR_A_COPY = 4 }; /* a graph of this many saves more than one more launch costs */
 
+/* The storage of a call's weights, or NULL if it has none or the run may write there. */
+static struct storage *lasting_weights(const struct run *run, const struct task *task) {
+    if (!task->op.primitive->has_weights) return NULL;
+    const struct buffer *buffer = &run->program->buffers[task->buffers[1]];
+    return buffer->written || buffer->heir >= 0 ? NULL : run->storage[task->buffers[1]];
+}
+
 ivyc_status run_call(const struct run *run, const struct task *task, int64_t first, int64_t end) {
     const struct program *program = run->program;
     size_t count = (size_t)task->num_operands;
@@ -31,11 +38,13 @@ ivyc_status run_call(const struct run *run, const struct task *task, int64_t fir
         view->offset += first * view->strides[0];
         shape[0] = end - first;
     }
+    this_thread.weights = lasting_weights(run, task);
     ivyc_status status =
         run_slot(program->backend,
                  &(struct slot_call){task->op.primitive->slot, pointers,
                                      pointers + task->num_inputs, task->num_inputs,
                                      task->num_operands - task->num_inputs, task->op.parameters});
+    this_thread.weights = NULL;
     if (views != few_views) scratch_release(views);
     return status;
 }
@@ -62,7 +71,7 @@ static bool bind_sources(const struct run *run, ivyc_tensor *const *inputs) {
         if (program->inputs[i] < 0) continue;
         const ivyc_tensor *input = inputs[i];
         const struct buffer *buffer = &program->buffers[program->inputs[i]];
-        bool is_ours = input->flags & TENSOR_EXPENDABLE && !storage_is_shared(input->storage);
+        bool is_ours = input->flags & TENSOR_EXPENDABLE && storage_claim(input->storage);
         if (UNLIKELY(!input->view.dense ||
                      (buffer->written ? !is_ours : is_worth_staging(program, input))))
             is_ours = (input = adapted_copy(input));

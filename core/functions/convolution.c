@@ -11,14 +11,17 @@
 static gradient_rule conv_gradient, conv_input_gradient, conv_filters_gradient;
 static batching_rule batch_convolution;
 
+/* Only plans use this one. */
+static const struct primitive conv_layer_primitive = {
+    .name = "conv", .slot = SLOT_CONV_LAYER, .has_weights = true};
+
 #define RECORD_OF(which, slot_code)                                                                \
-    {                                                                                              \
-        .name = #which, .slot = (slot_code), .layout = ALL_DENSE, .gradient = which##_gradient,    \
-        .reads = READS_INPUTS, .batch = batch_convolution                                          \
-    }
-const struct primitive conv_primitive = RECORD_OF(conv, SLOT_CONV);
-static const struct primitive conv_input_primitive = RECORD_OF(conv_input, SLOT_CONV_INPUT);
-static const struct primitive conv_filters_primitive = RECORD_OF(conv_filters, SLOT_CONV_FILTERS);
+    .name = #which, .slot = (slot_code), .layout = ALL_DENSE, .gradient = which##_gradient,        \
+    .reads = READS_INPUTS, .batch = batch_convolution
+const struct primitive conv_primitive = {RECORD_OF(conv, SLOT_CONV), .has_weights = true,
+                                         .whole_layer = &conv_layer_primitive};
+static const struct primitive conv_input_primitive = {RECORD_OF(conv_input, SLOT_CONV_INPUT)};
+static const struct primitive conv_filters_primitive = {RECORD_OF(conv_filters, SLOT_CONV_FILTERS)};
 
 const ivyc_tensor *convolve(const struct primitive *which, const ivyc_tensor *a,
                             const ivyc_tensor *b, ivyc_ints shape, const ivyc_settings *window) {

@@ -2,6 +2,7 @@
 #include "core/functions/operands.h"
 #include "core/functions/operations.h"
 #include "core/functions/powers.h"
+#include "core/graph/execute.h"
 #include "core/graph/transfer.h"
 
 #include <math.h>
@@ -37,6 +38,39 @@ static bool check_bitwise(ivyc_operation op, const ivyc_tensor *const *xs, int c
            FAIL_FALSE(IVYC_ERROR_DTYPE, "bools cannot be shifted; cast them to an integer first");
 }
 
+/* Has the slot widen the operands inside its loop. IVYC_ERROR_UNSUPPORTED if it cannot. */
+static ivyc_status run_on_halves(const struct op *op, const ivyc_tensor *const *xs, int count,
+                                 ivyc_dtype half, ivyc_tensor *result) {
+    if (is_recording() || switches.check_nan || result->view.count == 0 ||
+        !has_slot_for(result->backend, op->primitive->slot, half))
+        return IVYC_ERROR_UNSUPPORTED;
+    if (!tensor_allocate(result)) return failure();
+    struct stretched room[3];
+    const ivyc_view *in[3], *out = &result->view;
+    for (int i = 0; i < count; i++) in[i] = stretch(&xs[i]->view, out, &room[i]);
+    return try_slot(result->backend,
+                    &(struct slot_call){op->primitive->slot, in, &out, count, 1, settings_of(op)});
+}
+
+/* For operands that promote to a 16-bit float, from place `first` on. As in PyTorch, they are
+ * rounded to it, except that a scalar in arithmetic keeps the digits of a float32. */
+static const ivyc_tensor *apply_to_halves(const struct op *op, const ivyc_tensor **xs, int first,
+                                          ivyc_dtype half, ivyc_tensor *result) {
+    if (!result) return NULL;
+    int count = inputs_of_operation(settings_of(op)->op);
+    bool is_test = dtype_of(result) == IVYC_BOOL;
+    for (int i = first; i < count; i++) {
+        ivyc_dtype dtype = is_scalar(xs[i]) && !is_test ? IVYC_FLOAT32 : half;
+        if (!(xs[i] = convert(xs[i], result->backend, dtype))) return NULL;
+    }
+    ivyc_status status = run_on_halves(op, xs, count, half, result);
+    if (status != IVYC_ERROR_UNSUPPORTED) return status == IVYC_OK ? result : NULL;
+    for (int i = first; i < count; i++) xs[i] = widened(xs[i]);
+    ivyc_tensor *wide =
+        tensor_new(result->backend, is_test ? IVYC_BOOL : IVYC_FLOAT32, shape_of(result));
+    return conform(apply_for(wide, op, xs, count), result);
+}
+
 static const ivyc_tensor *apply_operation(const struct primitive *primitive, ivyc_operation op,
                                           const ivyc_tensor *const *operands) {
     const struct operation *operation = &operations[op];
@@ -54,15 +88,19 @@ static const ivyc_tensor *apply_operation(const struct primitive *primitive, ivy
         xs[i] = operands[i];
         if (!broadcast_with(&shape, shape_of(xs[i]))) return NULL;
         if (i < bools &&
-            (!check_computes(dtype_of(xs[i])) || !(xs[i] = convert(xs[i], backend, IVYC_BOOL))))
+            (!check_arithmetic(dtype_of(xs[i])) || !(xs[i] = convert(xs[i], backend, IVYC_BOOL))))
             return NULL;
     }
-    if (bools < count &&
-        !promote_on(backend, xs + bools, count - bools, needs_of(operation->typing)))
-        return NULL;
-    ivyc_dtype dtype = operation->typing == TYPING_TEST ? IVYC_BOOL : dtype_of(xs[count - 1]);
-    return apply_for(tensor_new(backend, dtype, as_ints(&shape)),
-                     OP(primitive, &operation->settings), xs, count);
+    ivyc_dtype dtype = bools < count ? promotion_on(backend, xs + bools, count - bools,
+                                                    needs_of(operation->typing))
+                                     : IVYC_BOOL;
+    if (!dtype) return NULL;
+    ivyc_tensor *result =
+        tensor_new(backend, operation->typing == TYPING_TEST ? IVYC_BOOL : dtype, as_ints(&shape));
+    const struct op *applied = OP(primitive, &operation->settings);
+    if (UNLIKELY(is_half(dtype))) return apply_to_halves(applied, xs, bools, dtype, result);
+    for (int i = bools; i < count; i++) xs[i] = convert(xs[i], backend, dtype);
+    return apply_for(result, applied, xs, count);
 }
 
 static const ivyc_tensor *elementwise(ivyc_operation op, const ivyc_tensor *const *operands) {

@@ -142,6 +142,8 @@ static const struct primitive scatter_primitive = {.name = "scatter",
 const ivyc_tensor *scatter_at(const ivyc_tensor *updates, const ivyc_tensor *indices, int axis,
                               ivyc_ints shape, ivyc_combine combine) {
     if (!updates || !indices || !check_not_into_nothing(shape, axis, indices)) return NULL;
+    if (is_half(dtype_of(updates)))
+        return conform(scatter_at(widened(updates), indices, axis, shape, combine), updates);
     return APPLY(tensor_new(updates->backend, dtype_of(updates), shape),
                  OP(&scatter_primitive, (&(ivyc_settings){.op = combine, .axis = axis})), updates,
                  indices);
@@ -224,7 +226,9 @@ bool read_scatter(struct scatter *scatter, const ivyc_tensor *indices, const ivy
         return FAIL_FALSE(IVYC_ERROR_ARGUMENT, "%d is not a way to combine updates", (int)combine);
     struct dims selected, room;
     const ivyc_tensor *rows = index_rows(as_indices(indices, indices->backend), shape, &selected);
-    if (!rows || !promote_on(rows->backend, &updates, 1, NEEDS_COMPUTING)) return false;
+    if (!rows || !check_arithmetic(dtype_of(updates)) ||
+        !promote_on(rows->backend, &updates, 1, NEEDS_STORAGE))
+        return false;
     const ivyc_tensor *each = broadcast(updates, as_ints(&selected));
     if (!each && this_thread.status == IVYC_ERROR_SHAPE)
         return FAIL_FALSE(
@@ -317,7 +321,7 @@ ivyc_tensor *ivyc_indices_where(const ivyc_tensor *x) { return TENSOR_CALL(indic
 static const ivyc_tensor *triangle(const ivyc_tensor *x, int64_t k, bool lower) {
     if (rank_of(x) < 2)
         return FAIL_NULL(IVYC_ERROR_SHAPE, "shape %s is not that of a matrix", SHAPE_TEXT(x));
-    if (!check_computes(dtype_of(x))) return NULL;
+    if (!check_arithmetic(dtype_of(x))) return NULL;
     int64_t height = length_of(x, -2), width = length_of(x, -1);
     k = k < -height ? -height : k > width ? width : k;
     /* Narrow integers compare twice as many at a time. */

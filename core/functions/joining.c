@@ -87,7 +87,7 @@ static bool spread_scalars(ivyc_tensor *const *given, const ivyc_tensor **pieces
     if (!stacking && !check_axis(&axis, shape.count)) return false;
     if (!stacking) shape.values[axis] = 1;
     /* A type for storage has no promotion, so a scalar is cast to it. */
-    for (int i = 0; i < count && !computes(dtype_of(given[first])); i++)
+    for (int i = 0; i < count && !has_arithmetic(dtype_of(given[first])); i++)
         if (is_scalar(given[i])) pieces[i] = conform(given[i], given[first]);
     bool going = promote(pieces, count, NEEDS_STORAGE);
     for (int i = 0; i < count && going; i++)

@@ -61,9 +61,11 @@ static ivyc_tensor *first_state(const ivyc_tensor *given, const char *name, cons
     return (ivyc_tensor *)state;
 }
 
-static ivyc_status lstm_update(const struct lstm *lstm, ivyc_tensor *results[2]) {
-    if (!check_lstm(lstm)) return failure();
-    const ivyc_tensor *from_inputs = ivyc_matmul(promoted(lstm->x, NEEDS_REAL), lstm->kernel);
+static ivyc_status lstm_update(struct lstm *lstm, ivyc_tensor *results[2]) {
+    const ivyc_tensor *xs[] = {lstm->x, lstm->kernel, lstm->recurrent_kernel};
+    if (!check_lstm(lstm) || !promote(xs, 3, NEEDS_REAL)) return failure();
+    lstm->recurrent_kernel = xs[2];
+    const ivyc_tensor *from_inputs = ivyc_matmul(xs[0], xs[1]);
     if (!is_none(lstm->bias)) from_inputs = ivyc_add(from_inputs, lstm->bias);
     if (!from_inputs) return failure();
     int64_t steps = length_of(lstm->x, -2), width = lstm->recurrent_kernel->dims[0];

@@ -162,6 +162,8 @@ static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
     unsigned mask;
     if (!(x = promoted(x, NEEDS_REAL)) || !check_axes(axes, rank_of(x), &mask)) return NULL;
     const ivyc_tensor *small = conform(ivyc_scalar(epsilon), x);
+    weight = widened(weight);
+    bias = widened(bias);
 
     /* The slot is for the last axes, and for a weight and a bias of their shape and x's type. */
     int count = __builtin_popcount(mask);
@@ -383,8 +385,8 @@ static const ivyc_tensor *batch_norm(const ivyc_tensor *x, ivyc_tensor *running[
             "the mean and the variance can be IVYC_NONE only together, and only in training");
     if (!(x = moved_axis(promoted(x, NEEDS_REAL), axis, -1))) return NULL;
     if (training) return train_batch_norm(x, running, weight, bias, &options);
-    return moved_axis(standardised(x, running[0], running[1], options.epsilon, weight, bias), -1,
-                      axis);
+    return moved_axis(
+        standardised(x, running[0], widened(running[1]), options.epsilon, weight, bias), -1, axis);
 }
 
 ivyc_tensor *ivyc_batch_norm(const ivyc_tensor *x, ivyc_tensor *mean, ivyc_tensor *variance,

@@ -47,24 +47,34 @@ static ivyc_dtype promoted_dtype(const ivyc_tensor *const *xs, int count, ivyc_d
     return result;
 }
 
-bool promote_on(struct backend *backend, const ivyc_tensor **xs, int count, enum needs needs) {
-    bool alike = true, placed = true;
+ivyc_dtype promotion_on(const struct backend *backend, const ivyc_tensor *const *xs, int count,
+                        enum needs needs) {
+    bool alike = true;
     for (int i = 0; i < count; i++) {
-        if (!xs[i]) return false;
+        if (!xs[i]) return 0;
         alike &= dtype_of(xs[i]) == dtype_of(xs[0]);
-        placed &= xs[i]->backend == backend;
     }
-    if (count > 0 && alike && placed &&
-        (dtype_of(xs[0]) == IVYC_FLOAT32 || dtype_of(xs[0]) == IVYC_FLOAT64))
-        return true;
     for (int i = 0; i < count && (needs != NEEDS_STORAGE || !alike); i++)
-        if (!check_computes(dtype_of(xs[i]))) return false;
-
+        if (!check_arithmetic(dtype_of(xs[i]))) return 0;
     ivyc_dtype real = backend ? default_float() : IVYC_FLOAT64;
     ivyc_dtype dtype = promoted_dtype(xs, count, real);
-    if (needs == NEEDS_REAL && !is_float(dtype)) dtype = real;
     if (needs == NEEDS_NUMBERS && dtype == IVYC_BOOL)
         return FAIL_FALSE(IVYC_ERROR_DTYPE, "bool is not taken here; cast it to a number first");
+    return needs == NEEDS_REAL && !is_float(dtype) ? real : dtype;
+}
+
+bool promote_on(struct backend *backend, const ivyc_tensor **xs, int count, enum needs needs) {
+    bool is_ready = true;
+    for (int i = 0; i < count; i++) {
+        if (!xs[i]) return false;
+        is_ready &= dtype_of(xs[i]) == dtype_of(xs[0]) && xs[i]->backend == backend;
+    }
+    if (count == 0 ||
+        (is_ready && (dtype_of(xs[0]) == IVYC_FLOAT32 || dtype_of(xs[0]) == IVYC_FLOAT64)))
+        return true;
+    ivyc_dtype dtype = promotion_on(backend, xs, count, needs);
+    if (!dtype) return false;
+    if (needs != NEEDS_STORAGE) dtype = begin_working_in(dtype);
     for (int i = 0; i < count; i++)
         if (!(xs[i] = convert(xs[i], backend, dtype))) return false;
     return true;
@@ -120,8 +130,7 @@ const ivyc_tensor *convert(const ivyc_tensor *x, struct backend *backend, ivyc_d
     }
     adaptation_begin(is_scalar(x) ? SPAN_SCALAR : SPAN_CAST);
     if (is_scalar(x) && backend) {
-        bool direct = dtype != IVYC_FLOAT16 && dtype != IVYC_BFLOAT16 &&
-                      dtype_facts[dtype].kind >= dtype_facts[dtype_of(x)].kind;
+        bool direct = !is_half(dtype) && dtype_facts[dtype].kind >= dtype_facts[dtype_of(x)].kind;
         x = APPLY(tensor_new(backend, direct ? dtype : dtype_of(x), IVYC_RANK0),
                   BARE_OP(&transfer_primitive), x);
     }

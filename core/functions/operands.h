@@ -11,8 +11,21 @@ enum needs { NEEDS_STORAGE, NEEDS_COMPUTING, NEEDS_NUMBERS, NEEDS_REAL };
 /* The backend of the operands that have one, or NULL if all are scalars. Refuses a mix. */
 bool common_backend(const ivyc_tensor *const *xs, int count, struct backend **backend);
 
-/* Converts operands in place to their promoted type on `backend`, which is NULL only to keep
- * scalars as scalars. */
+/* The type that operands promote to on `backend`, which is NULL only to keep scalars as scalars. 0
+ * on failure. */
+ivyc_dtype promotion_on(const struct backend *backend, const ivyc_tensor *const *xs, int count,
+                        enum needs needs);
+
+/* The type in which the running call does arithmetic on `dtype`. For a 16-bit float it is float32,
+ * and the call will then round its float32 results to 16 bits. */
+static inline ivyc_dtype begin_working_in(ivyc_dtype dtype) {
+    if (!is_half(dtype)) return dtype;
+    round_results_to(dtype);
+    return IVYC_FLOAT32;
+}
+
+/* Converts operands in place to their promoted type on `backend`. Unless `needs` is NEEDS_STORAGE,
+ * that goes through begin_working_in. */
 bool promote_on(struct backend *backend, const ivyc_tensor **xs, int count, enum needs needs);
 
 /* The same on their common backend, or else on the current one. */
@@ -31,6 +44,11 @@ const ivyc_tensor *convert(const ivyc_tensor *x, struct backend *backend, ivyc_d
 
 static inline const ivyc_tensor *cast_to(const ivyc_tensor *x, ivyc_dtype dtype) {
     return x ? convert(x, x->backend, dtype) : NULL;
+}
+
+/* x in float32 if it has 16-bit floats, and otherwise x, which may be IVYC_NONE. */
+static inline const ivyc_tensor *widened(const ivyc_tensor *x) {
+    return x && is_half(dtype_of(x)) ? cast_to(x, IVYC_FLOAT32) : x;
 }
 
 static inline const ivyc_tensor *conform(const ivyc_tensor *x, const ivyc_tensor *model) {

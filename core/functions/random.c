@@ -45,7 +45,7 @@ static const ivyc_tensor *uniform(struct backend *backend, double low, double hi
                                   ivyc_dtype dtype) {
     if (!backend || !check_dtype(dtype)) return NULL;
     if (dtype != IVYC_FLOAT32 && dtype != IVYC_FLOAT64)
-        return FAIL_NULL(IVYC_ERROR_DTYPE, "the type is %s; it must be float32 or float64",
+        return FAIL_NULL(IVYC_ERROR_DTYPE, "the type is %s; it must be a float",
                          ivyc_dtype_name(dtype));
     /* The least value, the span and the greatest value, all within [low, high) after rounding. */
     double wide[] = {low, high - low, nextafter(high, -INFINITY)};
@@ -61,8 +61,31 @@ static const ivyc_tensor *uniform(struct backend *backend, double low, double hi
                 dtype, single ? 4 : 2);
 }
 
+/* The least 16-bit float that is not below x, which is within the type's range. */
+static double half_at_least(double x, ivyc_dtype dtype) {
+    int exponent, least_exponent = dtype == IVYC_FLOAT16 ? -13 : FLT_MIN_EXP;
+    (void)frexp(x, &exponent);
+    double spacing = ldexp(1, (exponent > least_exponent ? exponent : least_exponent) - 1 -
+                                  fraction_bits(dtype));
+    return ceil(x / spacing) * spacing;
+}
+
+/* A float32 draw, kept from rounding to a value outside the range. */
+static const ivyc_tensor *uniform_halves(double low, double high, ivyc_ints shape,
+                                         ivyc_dtype dtype) {
+    double largest = dtype == IVYC_FLOAT16 ? 65504 : 0x1.FEp127, least = half_at_least(low, dtype),
+           most = -half_at_least(-nextafter(high, -INFINITY), dtype);
+    if (!(least <= most && least >= -largest && most <= largest))
+        return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the range [%g, %g) is empty or too wide for %s", low,
+                         high, ivyc_dtype_name(dtype));
+    const ivyc_tensor *x = uniform(current_backend(), low, high, shape, IVYC_FLOAT32);
+    return cast_to(ivyc_clip(x, ivyc_scalar(least), ivyc_scalar(most)), dtype);
+}
+
 ivyc_tensor *ivyc_random_uniform(double low, double high, ivyc_ints shape, ivyc_dtype dtype) {
-    return TENSOR_CALL0(uniform(current_backend(), low, high, shape, dtype));
+    return TENSOR_CALL0(is_dtype(dtype) && is_half(dtype)
+                            ? uniform_halves(low, high, shape, dtype)
+                            : uniform(current_backend(), low, high, shape, dtype));
 }
 
 /* Box and Muller's method: each pair of uniform numbers gives two normal ones. */
@@ -102,7 +125,9 @@ static const struct primitive box_muller_primitive = {.name = "box_muller",
                                                       .batch = batch_box_muller};
 
 static const ivyc_tensor *normal(double mean, double deviation, ivyc_ints shape, ivyc_dtype dtype) {
-    if (!check_shape(shape) || !check_magnitude(deviation, "the deviation")) return NULL;
+    if (!check_dtype(dtype) || !check_shape(shape) || !check_magnitude(deviation, "the deviation"))
+        return NULL;
+    dtype = begin_working_in(dtype);
     if (!isfinite(mean))
         return FAIL_NULL(IVYC_ERROR_ARGUMENT, "the mean is %g; it must be finite", mean);
     int64_t count = ints_product(shape);
@@ -133,7 +158,7 @@ const ivyc_tensor *random_integers(struct backend *backend, int64_t low, int64_t
 
 static const ivyc_tensor *randint(int64_t low, int64_t high, ivyc_ints shape, ivyc_dtype dtype) {
     if (!check_dtype(dtype)) return NULL;
-    if (!computes(dtype))
+    if (!has_arithmetic(dtype))
         return FAIL_NULL(IVYC_ERROR_DTYPE,
                          "%s is for storage only; draw int64, and cast the result",
                          ivyc_dtype_name(dtype));

@@ -89,6 +89,7 @@ const ivyc_tensor *rough_sum(const ivyc_tensor *x, unsigned mask) {
 const ivyc_tensor *fold_axes(ivyc_operation op, const ivyc_tensor *x, unsigned mask,
                              bool keepdims) {
     if (!x) return NULL;
+    if (is_half(dtype_of(x))) return conform(fold_axes(op, widened(x), mask, keepdims), x);
     struct dims kept = {.count = rank_of(x)}, rest = {.count = 0};
     bool empty = false;
     for (int axis = 0; axis < rank_of(x); axis++) {

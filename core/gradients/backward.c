@@ -84,7 +84,7 @@ bool tape_watch(struct tape *tape, const ivyc_tensor *x) {
 static bool watch_sources(struct tape *tape, ivyc_tensor *const *xs, int count) {
     for (int i = 0; i < count; i++) {
         const ivyc_tensor *x = present_value(xs[i]);
-        if (!x || !check_computes(dtype_of(x))) return false;
+        if (!x || !check_arithmetic(dtype_of(x))) return false;
         if (!is_float(dtype_of(x)))
             return FAIL_FALSE(IVYC_ERROR_DTYPE, "xs[%d] is %s; only floats have gradients", i,
                               DTYPE_TEXT(x));
@@ -110,7 +110,7 @@ static ivyc_tensor *record_loss(struct tape *tape, ivyc_loss_fn fn, void *user,
         return FAIL_NULL(
             failure(), "the callback gave NULL without giving a cause through ivyc_fail%s%s",
             *ivyc_last_error() ? "; the error before that was " : "", ivyc_last_error());
-    if (!check_operands(&loss, 1) || !check_computes(dtype_of(loss))) return NULL;
+    if (!check_operands(&loss, 1) || !check_arithmetic(dtype_of(loss))) return NULL;
     if (loss->view.count != 1)
         return FAIL_NULL(IVYC_ERROR_SHAPE, "the result has shape %s; it must have one element",
                          SHAPE_TEXT(loss));

@@ -5,13 +5,15 @@
 /* Fills `results` with the clipped gradients, and then the norm. */
 static bool clip(ivyc_tensor *const *grads, int count, double max_norm, ivyc_tensor **results) {
     for (int i = 0; i < count; i++)
-        if (!(results[i] = ivyc_norm(grads[i], 2, IVYC_ALL_AXES, false))) return false;
+        if (!(results[i] = ivyc_norm(widened(grads[i]), 2, IVYC_ALL_AXES, false))) return false;
     ivyc_tensor *norm = ivyc_norm(ivyc_stack(results, count, 0), 2, IVYC_ALL_AXES, false);
     const ivyc_tensor *bound = ivyc_scalar(max_norm), *fits = ivyc_less_equal(norm, bound);
     const ivyc_tensor *factor =
         ivyc_where(fits, ivyc_scalar(1), ivyc_div(bound, ivyc_where(fits, ivyc_scalar(1), norm)));
-    for (int i = 0; i < count; i++)
-        results[i] = ivyc_mul(grads[i], cast_to(factor, dtype_of(results[i])));
+    for (int i = 0; i < count; i++) {
+        results[i] = ivyc_mul(widened(grads[i]), cast_to(factor, dtype_of(results[i])));
+        if (is_half(dtype_of(grads[i]))) results[i] = (ivyc_tensor *)conform(results[i], grads[i]);
+    }
     results[count] = norm;
     return true;
 }

@@ -42,19 +42,24 @@ static bool check_partner(const ivyc_tensor *x, const ivyc_tensor *variable, con
 }
 
 static bool check_variable(const ivyc_tensor *variable, int place) {
-    if (!check_assignable(variable) || !check_computes(dtype_of(variable))) return false;
+    if (!check_assignable(variable) || !check_arithmetic(dtype_of(variable))) return false;
     return is_float(dtype_of(variable)) ||
            FAIL_FALSE(IVYC_ERROR_DTYPE, "variable %d is %s, not a float", place,
                       DTYPE_TEXT(variable));
 }
 
-/* The number, with rank 0, in the variable's type. */
+/* The type in which a variable's step is worked out. */
+static ivyc_dtype step_dtype(const ivyc_tensor *variable) {
+    return wider_dtype(dtype_of(variable), IVYC_FLOAT32);
+}
+
+/* The number, with rank 0, in that type. */
 static const ivyc_tensor *number_for(const ivyc_tensor *number, const ivyc_tensor *variable,
                                      const char *what) {
     if (number->view.count != 1)
         return FAIL_NULL(IVYC_ERROR_SHAPE, "the %s has shape %s; it must have one element", what,
                          SHAPE_TEXT(number));
-    return reshaped(conform(number, variable), IVYC_RANK0);
+    return reshaped(convert(number, variable->backend, step_dtype(variable)), IVYC_RANK0);
 }
 
 static ivyc_status update_by_slot(const struct optimiser *optimiser, struct update *updates,
@@ -96,6 +101,18 @@ static bool check_distinct(ivyc_tensor *const *targets, int count) {
     return distinct;
 }
 
+/* 16-bit targets are widened, and their next values rounded. */
+static void compose_update(const struct optimiser *optimiser, const struct update *update,
+                           ivyc_tensor **values) {
+    struct update wide = {.reads = {widened(update->reads[0]), update->reads[1]}};
+    bool going = wide.reads[0] != NULL;
+    for (int j = 0; j < optimiser->num_targets; j++)
+        going &= (wide.targets[j] = (ivyc_tensor *)widened(update->targets[j])) != NULL;
+    if (going) optimiser->compose(&wide, optimiser->options, values);
+    for (int j = 0; j < optimiser->num_targets; j++)
+        values[j] = going ? (ivyc_tensor *)conform(values[j], update->targets[j]) : NULL;
+}
+
 static ivyc_status run_updates(const struct optimiser *optimiser, struct update *updates, int count,
                                struct counter counter) {
     size_t total = (size_t)count * (size_t)optimiser->num_targets + (counter.variable != NULL);
@@ -108,8 +125,9 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
     }
     bool in_place = !this_thread.trace && !switches.check_nan;
     for (int i = 0; i < count; i++) {
-        in_place = in_place && has_slot_for(updates[i].targets[0]->backend, optimiser->slot,
-                                            dtype_of(updates[i].targets[0]));
+        const ivyc_tensor *variable = updates[i].targets[0];
+        in_place = in_place && computes(dtype_of(variable)) &&
+                   has_slot_for(variable->backend, optimiser->slot, dtype_of(variable));
         memcpy(targets + (size_t)i * (size_t)optimiser->num_targets, updates[i].targets,
                (size_t)optimiser->num_targets * sizeof(ivyc_tensor *));
     }
@@ -119,8 +137,8 @@ static ivyc_status run_updates(const struct optimiser *optimiser, struct update 
         status = update_by_slot(optimiser, updates, count, counter);
     } else if (status == IVYC_OK) {
         for (int i = 0; i < count; i++)
-            optimiser->compose(&updates[i], optimiser->options,
-                               values + (size_t)i * (size_t)optimiser->num_targets);
+            compose_update(optimiser, &updates[i],
+                           values + (size_t)i * (size_t)optimiser->num_targets);
         status = assign_all(targets, values, (int)total);
     }
     scratch_release(targets);
@@ -263,6 +281,9 @@ ivyc_status adam_update(ivyc_tensor *const *const lists[4], int count, ivyc_tens
         return failure();
     if (dtype_of(steps) == IVYC_UINT8)
         return FAIL(IVYC_ERROR_DTYPE, "a uint8 count of steps would wrap at 256");
+    if (is_half(dtype_of(steps)))
+        return FAIL(IVYC_ERROR_DTYPE, "a %s count of steps would stop at %d", DTYPE_TEXT(steps),
+                    (int)dtype_facts[dtype_of(steps)].most);
     for (int j = 0; j < 4; j++)
         if (!check_operand_list(lists[j], count, 0)) return failure();
     struct counter counter = {steps, ivyc_add(steps, ivyc_scalar_int(1))};
@@ -276,7 +297,7 @@ ivyc_status adam_update(ivyc_tensor *const *const lists[4], int count, ivyc_tens
             valid = (j == 3 || check_variable(lists[j][i], i)) &&
                     check_partner(lists[j][i], x, roles[j], i);
         if (valid &&
-            (!numbers || numbers->backend != x->backend || dtype_of(numbers) != dtype_of(x)))
+            (!numbers || numbers->backend != x->backend || dtype_of(numbers) != step_dtype(x)))
             numbers = adam_numbers(&options, number_for(counter.next, x, "count of steps"),
                                    number_for(rate, x, "rate"), is_lamb);
         if (valid)

@@ -67,8 +67,10 @@ static inline ivyc_status execute(const struct op *op, const ivyc_tensor *const 
         in[i] =
             broadcasts ? stretch(&inputs[i]->view, &outputs[0]->view, &room[i]) : &inputs[i]->view;
     struct slot_call call = {primitive->slot, in, out, num_inputs, num_outputs, op->parameters};
+    if (primitive->has_weights) this_thread.weights = inputs[1]->storage;
     ivyc_status status = primitive->compose ? try_slot(outputs[0]->backend, &call)
                                             : run_slot(outputs[0]->backend, &call);
+    this_thread.weights = NULL;
     if (in != few) free(in);
     return status;
 }

@@ -40,7 +40,7 @@ ivyc_status write_through_map(const ivyc_tensor *x, const struct index_map *map,
 
 ivyc_status take_or_copy(ivyc_tensor *out, const ivyc_tensor *x, const ivyc_tensor *update) {
     if (!(x->flags & TENSOR_EXPENDABLE) || x == update || !x->view.dense ||
-        storage_is_shared(x->storage))
+        !storage_claim(x->storage))
         return copy_into_new(out, x);
     tensor_alias(out, x);
     return IVYC_OK;

@@ -7,14 +7,22 @@
 
 enum { HAS_NAN = 1, HAS_INFINITY = 2, UNREADABLE = 4 };
 
+static unsigned oddity_at(const void *values, ivyc_dtype dtype, int64_t i) {
+    if (is_half(dtype)) {
+        int size = ((const uint16_t *)values)[i] & INT16_MAX,
+            infinity = INT16_MAX >> fraction_bits(dtype) << fraction_bits(dtype);
+        return size > infinity ? HAS_NAN : size == infinity ? HAS_INFINITY : 0;
+    }
+    double value = dtype == IVYC_FLOAT32 ? ((const float *)values)[i] : ((const double *)values)[i];
+    return isnan(value) ? HAS_NAN : isinf(value) ? HAS_INFINITY : 0;
+}
+
 static unsigned oddities_of(const ivyc_tensor *x) {
-    if (!x->storage || !computes_in_float(dtype_of(x))) return 0;
+    if (!x->storage || !is_float(dtype_of(x))) return 0;
     void *values = scratch_allocate(bytes_of(x));
     unsigned found = values && read_to_host(x, values) == IVYC_OK ? 0 : UNREADABLE;
-    for (int64_t i = 0; i < x->view.count && !(found & (HAS_NAN | UNREADABLE)); i++) {
-        double value = dtype_of(x) == IVYC_FLOAT32 ? ((float *)values)[i] : ((double *)values)[i];
-        found |= isnan(value) ? HAS_NAN : isinf(value) ? HAS_INFINITY : 0;
-    }
+    for (int64_t i = 0; i < x->view.count && !(found & (HAS_NAN | UNREADABLE)); i++)
+        found |= oddity_at(values, dtype_of(x), i);
     scratch_release(values);
     return found;
 }

@@ -113,6 +113,12 @@ struct primitive {
      * kernels, and of its slot. Where the second is 0, a plan never prefers the slot to kernels. */
     int kernel_cost, slot_cost;
 
+    /* Its second input may well be the same at the next call, so the backend may keep it packed. */
+    bool has_weights;
+    /* If not NULL, a primitive that does the same, and can then add terms and apply an activation.
+     * Its settings count its inputs. */
+    const struct primitive *whole_layer;
+
     /* A fused primitive with no rule is differentiated through its composed form. For a plain one
      * that gives floats, asking for the gradient is then an error. */
     gradient_rule *gradient;

@@ -4,6 +4,8 @@
 #include "core/graph/primitive.h"
 
 inline ivyc_tensor *hand_over(const ivyc_tensor *x) {
+    if (UNLIKELY(call_rounding()) && x && dtype_of(x) == IVYC_FLOAT32)
+        x = ivyc_cast(x, call_rounding() == TO_FLOAT16 ? IVYC_FLOAT16 : IVYC_BFLOAT16);
     ivyc_tensor *result =
         x && owner_here(x) != this_thread.scope_depth ? identity_of(x) : (ivyc_tensor *)x;
     if (!result || (UNLIKELY(this_thread.nans.origin.function) && this_thread.call_depth == 1 &&

@@ -38,7 +38,7 @@ static void take_storage(ivyc_tensor *variable, ivyc_tensor *ready) {
 }
 
 bool variable_unshare(ivyc_tensor *variable) {
-    if (!storage_is_shared(variable->storage)) return true;
+    if (storage_claim(variable->storage)) return true;
     ivyc_tensor *copy = tensor_like(variable);
     adaptation_begin(SPAN_COPY);
     ivyc_status status = copy_into_new(copy, variable);

@@ -21,6 +21,19 @@
 /* The same for a function that has no tensor operand, or checks them itself. */
 #define STATUS_CALL0(work) (call_begin(__func__), call_end(work))
 
+/* What a call does to its float32 results. One that has widened 16-bit operands rounds them. */
+enum rounding { NO_ROUNDING, TO_FLOAT16, TO_BFLOAT16 };
+enum { ROUNDING_BITS = 2 };
+
+static inline enum rounding call_rounding(void) {
+    return (enum rounding)(this_thread.roundings % (1U << ROUNDING_BITS));
+}
+
+static inline void round_results_to(ivyc_dtype half) {
+    if (call_rounding() == NO_ROUNDING)
+        this_thread.roundings |= half == IVYC_FLOAT16 ? TO_FLOAT16 : TO_BFLOAT16;
+}
+
 /* Always true. */
 bool call_begin(const char *function);
 
@@ -31,11 +44,13 @@ static inline void call_enter(const char *function) {
         if (UNLIKELY(switches.check_nan)) this_thread.nans = (struct nans){0};
     }
     this_thread.scope_depth++;
+    this_thread.roundings <<= ROUNDING_BITS;
 }
 
 static inline ivyc_status call_end(ivyc_status status) {
     scope_close(this_thread.scope_depth);
     this_thread.call_depth--;
+    this_thread.roundings >>= ROUNDING_BITS;
     if (is_timed()) timing_call_end(this_thread.timer);
     return status;
 }

@@ -4,8 +4,8 @@
 
 #include "include/private/dtypes.h"
 
-/* Each records an error and gives false unless the value is a type, or one that computes. */
+/* Each records an error and gives false unless the value is a type, or one with arithmetic. */
 bool check_dtype(ivyc_dtype dtype);
-bool check_computes(ivyc_dtype dtype);
+bool check_arithmetic(ivyc_dtype dtype);
 
 #endif

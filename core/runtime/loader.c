@@ -23,7 +23,8 @@ static const ivyc_host host = {.abi_version = IVYC_ABI_VERSION,
                                .fail = host_fail,
                                .trim = ivyc_pool_trim,
                                .layout_copy_begin = layout_copy_begin,
-                               .layout_copy_end = layout_copy_end};
+                               .layout_copy_end = layout_copy_end,
+                               .kept_form = kept_form};
 
 /* A name or path that has been asked for. Several may lead to one backend. */
 struct loaded {

@@ -208,6 +208,7 @@ void storage_make_external(struct storage *storage) {
 }
 
 void storage_to_pool(struct storage *storage) {
+    if (storage->kept_forms) drop_kept_forms(storage);
     if (!storage->allocation) {
         unwrap((struct wrapped_storage *)storage);
         return;

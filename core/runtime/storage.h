@@ -2,6 +2,7 @@
 #ifndef CORE_STORAGE_H
 #define CORE_STORAGE_H
 
+#include "core/runtime/kept_forms.h"
 #include "core/runtime/thread.h"
 
 #include <stdatomic.h>
@@ -13,6 +14,7 @@ struct storage {
     const struct backend *device; /* NULL for host memory, which any CPU backend can use */
     void *allocation;             /* what holds this struct, and on the host the buffer too */
     struct storage *next_spare;
+    struct kept_form *_Atomic kept_forms;
     int small_class; /* the thread list that takes it back, or -1 */
     /* Other code has seen the buffer, so it is never written or pooled again. */
     atomic_bool external;
@@ -50,10 +52,14 @@ static inline bool has_other_references(const struct storage *storage) {
     return atomic_load_explicit(&storage->references, memory_order_acquire) != 1;
 }
 
-/* Whether anything but the holder of one reference might see a write. */
-static inline bool storage_is_shared(const struct storage *storage) {
-    return has_other_references(storage) ||
-           atomic_load_explicit(&storage->external, memory_order_relaxed);
+/* Must come before a write. False if anything but the holder of one reference might see that. */
+static inline bool storage_claim(struct storage *storage) {
+    if (has_other_references(storage) ||
+        atomic_load_explicit(&storage->external, memory_order_relaxed))
+        return false;
+    if (UNLIKELY(atomic_load_explicit(&storage->kept_forms, memory_order_relaxed)))
+        drop_kept_forms(storage);
+    return true;
 }
 
 static inline void storage_release(struct storage *storage) {

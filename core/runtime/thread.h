@@ -36,7 +36,8 @@ struct thread {
     int scope_around_call; /* the depth at which the call that runs the callback was made */
     uint16_t scope_serials[CHECKED_SCOPES]; /* how many scopes each depth has had */
     int call_depth;
-    int open_graphs;      /* tapes and traces, with those that a trace hides */
+    uint64_t roundings; /* an enum rounding for each open call, the innermost in the lowest bits */
+    int open_graphs;    /* tapes and traces, with those that a trace hides */
     const char *function; /* the public function that errors are reported under */
 
     const struct runner *runner; /* of the compiled function whose loops are running */
@@ -44,6 +45,8 @@ struct thread {
     bool runs_callbacks;         /* loops and branches do, under ivyc_compiled_set_eager */
     struct blame blame;          /* set while a node is replayed or differentiated */
     struct nans nans;
+
+    struct storage *weights; /* of the running slot, if they outlast the call; see kept_forms.h */
 
     uint64_t next_id;
     ivyc_tensor *spare_handles;

@@ -59,7 +59,7 @@ ivyc_tensor *as_condition(const ivyc_tensor *x, const char *name) {
         return FAIL_NULL(IVYC_ERROR_SHAPE,
                          "%s has shape %s; it must have one element, as ivyc_reduce_any gives",
                          name, SHAPE_TEXT(x));
-    if (!check_computes(dtype_of(x))) return NULL;
+    if (!check_arithmetic(dtype_of(x))) return NULL;
     return (ivyc_tensor *)cast_to(is_scalar(x) ? x : reshaped(x, IVYC_RANK0), IVYC_BOOL);
 }
 

@@ -11,7 +11,7 @@ ivyc_tensor *chosen_by_example(const ivyc_tensor *conditions, const ivyc_tensor 
     conditions = transfer_to(conditions, a->backend);
     struct dims shape = {1, {a->dims[0]}};
     while (shape.count < rank_of(a)) dims_add(&shape, 1);
-    if (computes(dtype_of(a))) return ivyc_where(reshaped(conditions, as_ints(&shape)), a, b);
+    if (has_arithmetic(dtype_of(a))) return ivyc_where(reshaped(conditions, as_ints(&shape)), a, b);
 
     /* Elements of a type that is only for storage can still be moved. */
     const ivyc_tensor *rows = iota(a->backend, a->dims[0]),

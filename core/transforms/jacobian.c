@@ -135,7 +135,7 @@ static ivyc_tensor **jacobian_of(const struct body *body, ivyc_tensor *const *op
                 **results = SCOPE_NEW(ivyc_tensor *, count);
     if (!operands || !problem.home || !problem.outputs.chosen || !given || !results) return NULL;
     for (int o = first; o < m; o++)
-        problem.outputs.chosen[o] = computes_in_float(dtype_of(output_model(body, o)));
+        problem.outputs.chosen[o] = is_float(dtype_of(output_model(body, o)));
     if (!measure(&problem.inputs, body, input_model, body->trace.num_inputs) ||
         !measure(&problem.outputs, body, output_model, m) ||
         !apply_body(pruned(BUILD_BODY(fill_jacobian(&problem))), operands, given))
@@ -153,11 +153,10 @@ static bool *trace_by(struct closure *closure, const ivyc_function *f, const cha
         !listed_inputs(by, f->num_inputs, "by"))
         return NULL;
     for (int k = 0; k < by.count; k++)
-        if (!computes_in_float(dtype_of(inputs[by.values[k]])))
+        if (!is_float(dtype_of(inputs[by.values[k]])))
             return FAIL_NULL(IVYC_ERROR_DTYPE,
-                             "by[%d] is input %d, which is %s; only float32 and float64 have "
-                             "derivatives",
-                             k, (int)by.values[k], DTYPE_TEXT(inputs[by.values[k]]));
+                             "by[%d] is input %d, which is %s; only floats have derivatives", k,
+                             (int)by.values[k], DTYPE_TEXT(inputs[by.values[k]]));
     struct tracing tracing = tracing_of(f, name);
     return trace_closure(closure, &tracing, inputs)
                ? listed_inputs(by, closure->body->trace.num_inputs, "by")
@@ -217,8 +216,8 @@ static bool hessian(ivyc_function f, ivyc_tensor *const *inputs, ivyc_ints by,
     if (value->view.count != 1)
         return FAIL_FALSE(IVYC_ERROR_SHAPE, "f's output has shape %s; it must have one element",
                           SHAPE_TEXT(value));
-    if (!computes_in_float(dtype_of(value)))
-        return FAIL_FALSE(IVYC_ERROR_DTYPE, "f's output is %s; it must be float32 or float64",
+    if (!is_float(dtype_of(value)))
+        return FAIL_FALSE(IVYC_ERROR_DTYPE, "f's output is %s; it must be a float",
                           DTYPE_TEXT(value));
     const struct body *slope = BUILD_BODY(fill_slope(closure.body, listed, by));
     ivyc_tensor **results =

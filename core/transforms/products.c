@@ -15,7 +15,6 @@ static bool read_derivative(ivyc_tensor **x, const char *name, int index, const 
     if (!is_float(dtype_of(value)))
         return FAIL_FALSE(IVYC_ERROR_DTYPE, "%s %d is %s, so its %s must be IVYC_NONE", kind, index,
                           DTYPE_TEXT(value), name);
-    if (!check_computes(dtype_of(value))) return false;
     bool fits = is_scalar(*x) || (is_scalar(value) ? rank_of(*x) == 0 && is_float(dtype_of(*x))
                                                    : are_alike(*x, value));
     if (fits) return (*x = as_derivative(*x, value, home));
@@ -28,7 +27,7 @@ static bool read_derivative(ivyc_tensor **x, const char *name, int index, const 
 static bool complete(ivyc_tensor **derivatives, ivyc_tensor *const *values, int count,
                      struct backend *home) {
     for (int i = 0; i < count; i++) {
-        derivatives[i] = computes_in_float(dtype_of(values[i]))
+        derivatives[i] = is_float(dtype_of(values[i]))
                              ? as_derivative(derivatives[i], values[i], home)
                              : IVYC_NONE;
         if (!derivatives[i]) return false;
@@ -52,7 +51,7 @@ static bool vjp(ivyc_function f, ivyc_tensor *const *inputs, ivyc_tensor *const 
     bool going = home && pull_begin(&pull, closure_operands(&closure, inputs, 1), wanted,
                                     body->trace.num_inputs, body->trace.num_outputs);
     for (int i = 0; i < f.num_inputs && going; i++)
-        wanted[i] = outcome->lists[1].places && computes_in_float(dtype_of(inputs[i]));
+        wanted[i] = outcome->lists[1].places && is_float(dtype_of(inputs[i]));
     for (int o = 0; o < f.num_outputs && going; o++) {
         pull.cotangents[o] = cotangents[o];
         going = read_derivative(&pull.cotangents[o], "cotangent", o, output_model(body, o),

@@ -53,11 +53,15 @@ typedef enum {
  * divides by N. */
 enum { IVYC_FOURIER_BACKWARD = 1, IVYC_FOURIER_SCALED = 2 };
 
+/* The `op` of the slots for whole layers is an activation of one operand, or the first of these. It
+ * may have the second as a bit, which allows a method that rounds more, such as Winograd's. */
+enum { IVYC_NO_ACTIVATION = IVYC_OP_ADD, IVYC_FAST_MATH = 1 << 16 };
+
 /* What a slot needs to know besides its views. */
 typedef struct {
     int op;         /* an ivyc_operation, or for a scatter an ivyc_combine */
     int axis;       /* never negative */
-    int64_t inputs; /* for concatenate: how many */
+    int64_t inputs; /* how many, for a slot that takes a varying number */
     /* For windows over three spatial axes: output cell o and tap t meet input cell
      * o * strides + t * dilations - pads, unless that is outside the input. */
     int64_t groups, strides[3], dilations[3], pads[3];
@@ -226,6 +230,18 @@ typedef struct {
     /* Optional. Floats x [N, cells, C], weight and bias [C], epsilon [] -> as ivyc_group_norm, with
      * `groups` groups. */
     ivyc_slot group_norm;
+    /* Optional. As `attention` with IVYC_ATTEND_ALL, with a fourth input, int64 [batch..., L, 1]:
+     * a query sees only the keys before this, which may lie outside 0 to S. A mask may follow. */
+    ivyc_slot bounded_attention;
+    /* The next three are whole layers, of float32. Up to two addends of the output's shape follow
+     * the inputs that are shown. They are added to the result, and then `op` is applied.
+     * Optional. x [M, K], weights [K, N] -> their product. */
+    ivyc_slot linear;
+    /* Optional. x [M, K], int8 weights [K, N], scales [G, N] -> the same, where each scale
+     * multiplies K / G neighbouring weights. */
+    ivyc_slot quantised_linear;
+    /* Optional. As `conv`. */
+    ivyc_slot conv_layer;
 } ivyc_layers_slots;
 
 /* These update in place: each output is the very same view as the input that it replaces. So that
@@ -312,7 +328,12 @@ typedef struct {
      * int32, int64, float32 and float64. A call with any other type among its inputs or outputs,
      * even as indices or a mask, falls back as if the slot were NULL. The slots that only move
      * elements (copy, concatenate, gather, scatter_into and take_along_axis) still get every type.
-     */
+     *
+     * The core widens 16-bit floats to float32 for a backend that does not list them. One that does
+     * gets them only in these places, and must take their sums and products in float32.
+     * - `elementwise` and `activation`, where a scalar operand may be float32.
+     * - On a device, `matmul`.
+     * - The weights of `linear`, and the keys and values of the attention slots. */
     uint64_t compute_dtypes;
     /* IVYC_OP_COUNT, or 0 for the 54 operations of release 0.1. A call with a later code falls back
      * as if the slot were NULL. */
@@ -340,6 +361,13 @@ typedef struct {
      * They do not nest, and do not wait for a device. */
     bool (*layout_copy_begin)(bool for_strides);
     void (*layout_copy_end)(void);
+
+    /* For the second input of matmul, conv or a whole layer, on the host and on the slot's own
+     * thread: another form of it, such as a packed one, that is kept until it changes. `fill` makes
+     * the form in `bytes` of memory, or gives false. It and `variant` tell the forms apart. Gives
+     * NULL until the view has been seen twice, or if the form cannot be kept. That is no error. */
+    const void *(*kept_form)(const ivyc_view *weights, bool (*fill)(void *form, const void *user),
+                             const void *user, int64_t variant, size_t bytes);
 } ivyc_host;
 
 /* A backend's one export, called once for each `option`: what follows a colon in the name that

@@ -87,7 +87,7 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_adam_update(ivyc_tensor *const *variable
 /* Scales all the gradients alike, so that the 2-norm of all their elements together is at most
  * `max_norm`. They are unchanged if it is so already. `clipped` may be `grads`. *norm gets the norm
  * from before, unless `norm` is NULL. If that is NaN, so are all the results. If it overflows
- * their type, the finite ones become zeros. */
+ * their type, the finite ones become zeros. The norm of 16-bit floats is a float32. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_clip_by_global_norm(ivyc_tensor *const *grads, int count,
                                                             double max_norm, ivyc_tensor **clipped,
                                                             ivyc_tensor **norm);

@@ -7,9 +7,22 @@
 
 IVYC_BEGIN
 
-/* x [..., in] times the transpose of weight [out, in], plus bias [out] unless it is IVYC_NONE. */
+/* x [..., in] times the transpose of weight [out, in], plus bias [out] unless it is IVYC_NONE.
+ * A CPU reads a weight of 16-bit floats in place, and makes no float32 copy of it. */
 IVYC_API ivyc_tensor *ivyc_linear(const ivyc_tensor *x, const ivyc_tensor *weight,
                                   const ivyc_tensor *bias);
+
+/* Rounds a float weight [out, in] to int8, for ivyc_quantised_linear. Each `group` neighbours in a
+ * row share a scale, which is their largest magnitude over 127. The scales are float32 [out, in /
+ * group]. A group that is not finite gets a scale that is not. Either result may be NULL. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_quantise(const ivyc_tensor *weight, int64_t group,
+                                                 ivyc_tensor **quantised, ivyc_tensor **scales);
+
+/* ivyc_linear for an int8 weight [out, in], whose rows are cut into equal groups and multiplied by
+ * float scales [out, groups]. x is not rounded, and it and the bias set the result's type. A CPU
+ * reads the weight in place, and is fastest if a group's length is a multiple of 16. */
+IVYC_API ivyc_tensor *ivyc_quantised_linear(const ivyc_tensor *x, const ivyc_tensor *weight,
+                                            const ivyc_tensor *scales, const ivyc_tensor *bias);
 
 /* How a convolution or a pool pads its input. Take an axis of length n, a stride s, and a window
  * that spans e cells, dilation included.
@@ -185,7 +198,8 @@ static inline ivyc_attention_options ivyc_attention_defaults(void) {
 
 /* softmax(scale * query * key^T) * value, for query [..., L, E], key [..., S, E] and value [..., S,
  * V]. The leading axes broadcast. For several heads, give them an axis of their own, as in [batch,
- * heads, L, E].
+ * heads, L, E]. On that axis, key and value may have a length that divides the query's. Each of
+ * their heads then serves a group of neighbouring query heads.
  *
  * The mask broadcasts to [..., L, S]. A bool mask is true where a query may see a key. A float mask
  * is added to the scores, so -INFINITY hides a key. IVYC_NONE hides nothing.
@@ -198,6 +212,18 @@ IVYC_API ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query
                                                         const ivyc_tensor *value,
                                                         const ivyc_tensor *mask,
                                                         const ivyc_attention_options *options);
+
+/* The same over a cache of keys and values that is partly filled. `length` and `offset` are integer
+ * tensors or scalars, so one compiled plan serves every position.
+ * - Keys from `length` on are hidden.
+ * - Query i sees only keys 0 to offset + i. So `offset` is the place of the first query.
+ *
+ * Each may be IVYC_NONE, and any value is allowed. Each has one element, or the first axes of the
+ * result, such as [batch]. On a CPU, the time depends only on the keys that are seen. */
+IVYC_API ivyc_tensor *ivyc_cached_attention(const ivyc_tensor *query, const ivyc_tensor *key,
+                                            const ivyc_tensor *value, const ivyc_tensor *mask,
+                                            const ivyc_tensor *length, const ivyc_tensor *offset,
+                                            const ivyc_attention_options *options);
 
 /* Whether a loss is the mean over the examples, their sum, or one value for each. */
 typedef enum { IVYC_LOSS_MEAN = 0, IVYC_LOSS_SUM = 1, IVYC_LOSS_EACH = 2 } ivyc_loss_reduction;

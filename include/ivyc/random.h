@@ -30,11 +30,12 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_get_random_state(ivyc_random_state *stat
 /* Moves this thread to a saved position, or to any stream and position that you choose. */
 IVYC_API void ivyc_set_random_state(ivyc_random_state state);
 
-/* float32 or float64 values, uniform in [low, high). */
+/* Floats uniform in [low, high). 16-bit floats, here and below, are drawn in float32 and rounded.
+ */
 IVYC_API ivyc_tensor *ivyc_random_uniform(double low, double high, ivyc_ints shape,
                                           ivyc_dtype dtype);
 
-/* Normally distributed float32 or float64 values. Backends agree on them within rounding. */
+/* Normally distributed floats. Backends agree on them within rounding. */
 IVYC_API ivyc_tensor *ivyc_random_normal(double mean, double deviation, ivyc_ints shape,
                                          ivyc_dtype dtype);
 

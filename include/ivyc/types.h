@@ -112,8 +112,8 @@ template <size_t count> int ivyc_count_of(char (*)[count]) { return count; }
 
 #endif
 
-/* Element types. The first six have arithmetic. The others can only be stored, viewed and cast. A
- * bool is one byte. */
+/* Element types. The first eight have arithmetic. The others can only be stored, viewed and cast. A
+ * bool is one byte. A function of 16-bit floats works in float32, and rounds its result. */
 typedef enum {
     IVYC_BOOL = 1,
     IVYC_UINT8 = 2,

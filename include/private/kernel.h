@@ -36,8 +36,8 @@ enum term_kind {
     TERM_OPERATION /* `op` of the operands */
 };
 
-/* One value at each point of a kernel. A type that does not compute is only loaded, stored and,
- * by a CPU's nest, cast. */
+/* One value at each point of a kernel. A type that does not compute is only loaded, stored and
+ * cast, on a device only as device_casts says. */
 struct kernel_term {
     enum term_kind kind;
     ivyc_dtype dtype;
@@ -46,6 +46,12 @@ struct kernel_term {
     struct access access;
     uint64_t bits;
 };
+
+/* Whether a device's kernel can hold this cast as a term. */
+static inline bool device_casts(ivyc_dtype from, ivyc_dtype to) {
+    return (computes(from) && computes(to)) || (is_half(from) && to == IVYC_FLOAT32) ||
+           (from == IVYC_FLOAT32 && is_half(to));
+}
 
 static inline bool has_access(const struct kernel_term *term) {
     return term->kind == TERM_LOAD || term->kind == TERM_INDEX || term->kind == TERM_DRAW;

@@ -67,6 +67,10 @@
     X(layers, attention, ATTENTION, 3, 1, COMPUTES, OPTIONAL)                                      \
     X(layers, masked_attention, MASKED_ATTENTION, 4, 1, COMPUTES, OPTIONAL)                        \
     X(layers, group_norm, GROUP_NORM, 4, 1, COMPUTES, OPTIONAL)                                    \
+    X(layers, bounded_attention, BOUNDED_ATTENTION, INPUTS_IN_SETTINGS, 1, COMPUTES, OPTIONAL)     \
+    X(layers, linear, LINEAR, INPUTS_IN_SETTINGS, 1, COMPUTES, OPTIONAL)                           \
+    X(layers, quantised_linear, QUANTISED_LINEAR, INPUTS_IN_SETTINGS, 1, COMPUTES, OPTIONAL)       \
+    X(layers, conv_layer, CONV_LAYER, INPUTS_IN_SETTINGS, 1, COMPUTES, OPTIONAL)                   \
     X(gradients, descend, DESCEND, 3, 1, UPDATES, OPTIONAL)                                        \
     X(gradients, adam, ADAM, 5, 3, UPDATES, OPTIONAL)                                              \
     X(random, uniform, UNIFORM, 2, 1, COMPUTES, REQUIRED)                                          \

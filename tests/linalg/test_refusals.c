@@ -33,8 +33,8 @@ TEST(a_failure_clears_the_results) {
     a = v;
     ASSERT_FAILS(ivyc_eigh(ones(IVYC_INTS(2, 3)), NULL, &a), IVYC_ERROR_SHAPE, "not a square");
     ck_assert(!a);
-    ASSERT_FAILS(ivyc_svd(ivyc_cast(eye(2), IVYC_FLOAT16), NULL, NULL, NULL), IVYC_ERROR_DTYPE,
-                 "float16");
+    ASSERT_FAILS(ivyc_svd(ivyc_cast(eye(2), IVYC_INT16), NULL, NULL, NULL), IVYC_ERROR_DTYPE,
+                 "int16");
 }
 
 TEST(orders_and_axes_that_make_no_norm) {

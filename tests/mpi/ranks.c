@@ -126,7 +126,7 @@ static void failures_on_one_rank(void) {
     REFUSED(ivyc_mpi_average(pair, is_last ? -1 : 1, pair, WORLD), IVYC_ERROR_ARGUMENT, "is -1");
     REFUSED(!ivyc_mpi_broadcast(x, is_last ? size : 0, WORLD), IVYC_ERROR_ARGUMENT, "the root");
     REFUSED(!ivyc_mpi_all_reduce(x, IVYC_REPLACE, WORLD), IVYC_ERROR_ARGUMENT, "operation 3");
-    REFUSED(!ivyc_mpi_all_reduce(from(0, IVYC_FLOAT16), IVYC_SUM, WORLD), IVYC_ERROR_DTYPE, "cast");
+    REFUSED(!ivyc_mpi_all_reduce(from(0, IVYC_INT16), IVYC_SUM, WORLD), IVYC_ERROR_DTYPE, "cast");
     REFUSED(!ivyc_mpi_broadcast(x, 0, MPI_COMM_NULL), IVYC_ERROR_ARGUMENT, "MPI_COMM_NULL");
 }
 

@@ -120,8 +120,8 @@ TEST(a_type_for_storage_is_told_what_to_become) {
     ASSERT_NULL(ivyc_linear(x, TENSOR(IVYC_INT8, IVYC_INTS(1, 1), 1), IVYC_NONE), IVYC_ERROR_DTYPE,
                 "linear: int8 is for storage only; cast it to float32, or to int32 for integer");
     ASSERT_NULL(ivyc_add(x, VECTOR_OF(IVYC_UINT32, 1)), IVYC_ERROR_DTYPE, "float64, or to int64");
-    ASSERT_NULL(ivyc_random_uniform(0, 1, IVYC_RANK0, IVYC_FLOAT16), IVYC_ERROR_DTYPE,
-                "the type is float16; it must be float32 or float64");
+    ASSERT_NULL(ivyc_random_uniform(0, 1, IVYC_RANK0, IVYC_INT32), IVYC_ERROR_DTYPE,
+                "the type is int32; it must be a float");
 }
 
 static bool message_shows_shape_of(const ivyc_tensor *x) {

@@ -78,7 +78,7 @@ BACKEND_TEST(narrow_floats_round_to_even) {
 }
 
 BACKEND_TEST(storage_types_are_viewed_and_cast_but_do_not_compute) {
-    for (ivyc_dtype dtype = IVYC_FLOAT16; dtype <= IVYC_UINT64; dtype++) {
+    for (ivyc_dtype dtype = IVYC_INT8; dtype <= IVYC_UINT64; dtype++) {
         ivyc_tensor *x = VECTOR_OF(dtype, 1, 2, 3);
         ASSERT_VALUES(ivyc_slice(x, "::-2"), 3, 1);
         ASSERT_NULL(ivyc_add(x, x), IVYC_ERROR_DTYPE, "is for storage only; cast it");

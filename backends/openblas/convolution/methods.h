@@ -8,6 +8,10 @@ ivyc_status convolve_depthwise(struct convolution *conv);
 ivyc_status convolve_by_products(struct convolution *conv); /* gives x or y */
 ivyc_status find_filters_by_products(struct convolution *conv);
 
+/* For a whole layer. IVYC_ERROR_UNSUPPORTED if the method does not suit it, or a result is not
+ * finite. */
+ivyc_status convolve_by_winograd(struct convolution *conv);
+
 /* Puts NaN in the result wherever a zero of the padding meets an infinity or a NaN. */
 ivyc_status multiply_padding(const struct convolution *conv);
 

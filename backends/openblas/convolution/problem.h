@@ -2,6 +2,7 @@
 #ifndef BACKENDS_OPENBLAS_CONVOLUTION_PROBLEM_H
 #define BACKENDS_OPENBLAS_CONVOLUTION_PROBLEM_H
 
+#include "backends/openblas/products/endings.h"
 #include "backends/openblas/regions.h"
 
 #include <stdatomic.h>
@@ -12,12 +13,21 @@ struct convolution {
     const ivyc_view *views[3];
     enum role result;
     const ivyc_settings *window;
-    char *data[3]; /* dense */
+    char *data[3]; /* dense; the filters' is NULL until read_filters has been called */
+    void *filter_scratch;
+    const struct ending *ending; /* of a whole layer, until a method has applied it; else NULL */
     const struct window_loops *loops;
     int64_t item_size, taps, in_group, out_group;
     bool has_padding;
     atomic_bool needs_padding;
 };
+
+/* False when memory is out. A method that has a kept form of the filters does without. */
+static inline bool read_filters(struct convolution *conv) {
+    if (!conv->data[FILTERS])
+        conv->data[FILTERS] = (char *)dense_data(conv->views[FILTERS], &conv->filter_scratch);
+    return conv->data[FILTERS] != NULL;
+}
 
 /* The methods skip the padding, which is wrong if one of its zeros would meet an infinity or a NaN.
  * So they pass here whatever those zeros multiply: the filters when the result is y, and y when the
@@ -50,11 +60,6 @@ static inline int64_t add_terms(struct terms *list, int64_t count, struct terms 
     else
         list[count++] = next;
     return count;
-}
-
-/* The size of blocks, a multiple of `grain`, that cut `count` about evenly and near `wanted`. */
-static inline int64_t even_block(int64_t count, int64_t wanted, int64_t grain) {
-    return pieces_of(pieces_of(count, pieces_of(count, wanted)), grain) * grain;
 }
 
 #endif

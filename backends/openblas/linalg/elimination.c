@@ -7,7 +7,6 @@
 
 enum { LARGEST_SMALL = 12, COLUMNS_AT_ONCE = 4 };
 
-#define INLINED static inline __attribute__((always_inline))
 #define EACH_COLUMN _Pragma("GCC unroll 4") for (int j = 0; j < width; j++)
 
 static bool fits_lapack(const struct grid *a) { return a->rows * a->columns <= INT_MAX; }

@@ -1,23 +1,7 @@
 /* A loop for the cast between each two types. */
 #include "backends/cpu/common.h"
-#include "backends/cpu/halves.h"
 #include "backends/openblas/loops.h"
-
-typedef uint16_t u16;
-typedef uint32_t u32;
-typedef int32_t i32;
-#define INLINE static inline __attribute__((always_inline))
-#define CODE(...) __VA_ARGS__
-
-INLINE float float_from(u32 bits) {
-    union {
-        u32 in;
-        float out;
-    } both = {bits};
-    return both.out;
-}
-
-HALF_CASTS(CODE)
+#include "backends/openblas/loops/halves.h"
 
 /* `read` turns an element into the value `a`, of the type Value. */
 #define CAST(name, From, Value, read, To, expression)                                              \

@@ -22,10 +22,11 @@ enum {
     CHANNEL_BLOCK = WIDE_VECTORS * WIDE_LANES
 };
 
-/* A tile of 6 rows by 2 vectors keeps 12 sums and 3 operands in the 16 registers of AVX2. */
+/* A tile of 6 rows by 2 vectors keeps 12 sums and 3 operands in the 16 registers of AVX2. The 32
+ * of AVX-512 take twice the vectors. */
 enum {
-    TILE_ROWS = 6,
     TILE_VECTORS = 2,
+    MOST_VECTORS = VECTOR_BYTES == 64 ? 4 : TILE_VECTORS,
     NARROW_ROWS = 4,
     NARROW_WIDTH = 3,
     CELL_BLOCK = 8,
@@ -33,7 +34,6 @@ enum {
 };
 
 #define LANES ((int64_t)(VECTOR_BYTES / sizeof(T)))
-#define PANEL_WIDTH (TILE_VECTORS * LANES)
 #define VECTOR TYPED(vector)
 #define MASK TYPED(mask)
 #define LOAD(address) (*(const TYPED(unaligned) *)(address))
@@ -47,9 +47,16 @@ enum {
         __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T)), may_alias));                 \
     typedef Integer MASK __attribute__((vector_size(VECTOR_BYTES)))
 
+#if VECTOR_BYTES == 64
+#define WIDEST(name) TYPED(name##_widest)
+#else
+#define WIDEST(name) TYPED(name##_wide)
+#endif
+
 #define DEFINE_LOOPS                                                                               \
     static const struct window_loops TYPED(loops) = {                                              \
-        {PANEL_WIDTH, TYPED(pack_wide), TYPED(multiply_wide)},                                     \
+        {TILE_VECTORS * LANES, TYPED(pack_wide), TYPED(multiply_wide)},                            \
+        {MOST_VECTORS * LANES, WIDEST(pack), WIDEST(multiply)},                                    \
         {NARROW_WIDTH, TYPED(pack_narrow), TYPED(multiply_narrow)},                                \
         TYPED(are_finite),                                                                         \
         TYPED(copy_rows),                                                                          \
