@@ -8,10 +8,11 @@ from typing import Optional, Union
 
 from . import CompareError
 from .arrays import Arrays, Reference, load_arrays, save_arrays
-from .catalogue import Workload
+from .catalogue import PRETRAINED, Workload
 from .control.drawn import OwnNoise
 from .memory import Peaks
 from .peers import Peer, note, source_of
+from .pretrained import model_file
 from .runner import Runner, serving
 from .turns import Side, fastest_of, take_turns
 
@@ -43,6 +44,9 @@ class Case:
             outputs_folder.mkdir()
             inputs = source_of(self.workload).make_inputs(self.workload, self.size)
             save_arrays(inputs_folder, inputs)
+            if self.workload in PRETRAINED:
+                model = model_file(self.workload)
+                (inputs_folder / model.name).symlink_to(model)
             peers, reference = self._warm_peers(inputs)
             command = [*runner_command, self.workload.name, f"--mode={self.mode}"]
             with serving(command, inputs_folder, outputs_folder) as runner:
@@ -79,6 +83,8 @@ class Case:
                 continue
             first_call = getattr(peer, "first_call_seconds", None)
             sides.append(Side(name, peer.time_call, first_call_seconds=first_call))
+            if not results:
+                continue
             if reference is None:
                 reference = Reference(results)
                 continue

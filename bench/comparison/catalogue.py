@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Optional
 
-PEERS = ("numpy", "jax", "jax-ckpt", "numba", "pytorch", "casadi", "scipy")
+PEERS = ("numpy", "jax", "jax-ckpt", "numba", "pytorch", "casadi", "scipy", "onnxruntime", "reading")
 GPU_PEERS = ("jax", "jax-ckpt", "pytorch")
 
 
@@ -89,7 +89,23 @@ ROTATIONS = tuple(
 FOURIER = Workload(
     "fft2", control_family(128, 1000, 1024, peers=("numpy", "jax")), inputs="x", outputs="y"
 )
-GROUPS = {"control": CONTROL, "rotations": ROTATIONS}
+INFERENCE = Family(("onnxruntime", "pytorch"), 1e-4, (1,), (1,))
+# The size is the bits of a weight. "reading" only reads as many bytes as the weights take.
+GENERATION = Family(("pytorch", "reading"), 1e-4, (32, 16, 8), (32, 16, 8))
+TEXT = "input_ids attention_mask token_type_ids"
+PRETRAINED = (
+    Workload("resnet", INFERENCE, inputs="x", outputs="y"),
+    Workload("minilm", INFERENCE, inputs=TEXT, outputs="y"),
+    Workload("decode", GENERATION, inputs="prompt bits", outputs="logits tokens"),
+    Workload(
+        "fine-tune",
+        Family(("pytorch",), 1e-4, (8,), (8,)),
+        inputs=f"{TEXT} target",
+        outputs="y next",
+        weighed=True,
+    ),
+)
+GROUPS = {"control": CONTROL, "rotations": ROTATIONS, "pretrained": PRETRAINED}
 
 
 WORKLOADS = {
@@ -128,5 +144,6 @@ WORKLOADS = {
         *CONTROL,
         *ROTATIONS,
         FOURIER,
+        *PRETRAINED,
     )
 }

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from . import CompareError, NoPeerError
-from .catalogue import CONTROL, FOURIER, GROUPS, PEERS, ROTATIONS, WORKLOADS, Workload
+from .catalogue import CONTROL, FOURIER, GROUPS, PEERS, PRETRAINED, ROTATIONS, WORKLOADS, Workload
 from .gradbench import compare_gradbench
 from .machine import is_cuda, keep_freed_memory, share_card, share_cores
 
@@ -23,7 +23,8 @@ def make_parser() -> argparse.ArgumentParser:
         f" '{GRADBENCH}', given alone, compares with that suite's hand-written derivatives."
         f" 'control' stands for the workloads from linearise to {CONTROL[-1].name}. Their peers"
         " are JAX, JAX with a checkpointed scan (jax-ckpt), and CasADi's C, which $CC or cc builds."
-        " 'rotations' stands for the conversions of rotations."
+        " 'rotations' stands for the conversions of rotations, and 'pretrained' for the last four,"
+        " whose weights are downloaded from huggingface.co unless $HF_HOME has them."
         f" The exit status is {EXIT_NO_PEER} if a workload has no peer that can run.",
     )
     add = parser.add_argument
@@ -82,7 +83,7 @@ def read_arguments() -> argparse.Namespace:
         each
         for each in WORKLOADS.values()
         if bool(each.package) == bool(arguments.pyhpc)
-        and each not in (*CONTROL, *ROTATIONS, FOURIER)
+        and each not in (*CONTROL, *ROTATIONS, FOURIER, *PRETRAINED)
     ]
     first = arguments.workloads[0]
     for workload in arguments.workloads:
@@ -110,11 +111,17 @@ def built(arguments: argparse.Namespace, name: str) -> Path:
     return program
 
 
-def run_functions(arguments: argparse.Namespace, scratch: Path) -> bool:
-    program = built(arguments, "function-server")
+def prepared(arguments: argparse.Namespace, name: str, scratch: Path) -> Path:
+    """A program that takes its backend from the environment."""
+    program = built(arguments, name)
     share_cores(arguments.cores, scratch)
     if arguments.backend:
         os.environ["IVYC_BACKEND"] = arguments.backend
+    return program
+
+
+def run_functions(arguments: argparse.Namespace, scratch: Path) -> bool:
+    program = prepared(arguments, "function-server", scratch)
     try:
         from .functions.command import Choice, compare_functions  # only now: it loads the peers
     except ModuleNotFoundError as error:
@@ -123,19 +130,12 @@ def run_functions(arguments: argparse.Namespace, scratch: Path) -> bool:
     return compare_functions(program, choice, arguments.json, scratch)
 
 
-def run_gradbench(arguments: argparse.Namespace, scratch: Path) -> bool:
-    program = built(arguments, "ivyc-gradbench")
-    share_cores(arguments.cores, scratch)
-    if arguments.backend:
-        os.environ["IVYC_BACKEND"] = arguments.backend
-    return compare_gradbench(program, arguments.gradbench, arguments.eval, scratch)
-
-
 def run(arguments: argparse.Namespace, scratch: Path) -> bool:
     if arguments.workloads == [FUNCTIONS]:
         return run_functions(arguments, scratch)
     if arguments.workloads == [GRADBENCH]:
-        return run_gradbench(arguments, scratch)
+        program = prepared(arguments, "ivyc-gradbench", scratch)
+        return compare_gradbench(program, arguments.gradbench, arguments.eval, scratch)
     program = built(arguments, "ivyc-bench")
     check_checkout(arguments.pyhpc, arguments.workloads)
     backend, on_gpu = arguments.backend, is_cuda(arguments.backend)

@@ -5,9 +5,9 @@ import sys
 from types import ModuleType
 from typing import Optional, Protocol
 
-from . import CompareError, NoPeerError, cnn, one_call, products, pyhpc, steps
+from . import CompareError, NoPeerError, cnn, one_call, pretrained, products, pyhpc, steps
 from .arrays import Arrays
-from .catalogue import CONTROL, FOURIER, GPU_PEERS, ROTATIONS, Workload
+from .catalogue import CONTROL, FOURIER, GPU_PEERS, PRETRAINED, ROTATIONS, Workload
 from .control import sides as control
 
 
@@ -30,6 +30,8 @@ def source_of(workload: Workload) -> ModuleType:
         return control
     if workload in (*ROTATIONS, FOURIER):
         return one_call
+    if workload in PRETRAINED:
+        return pretrained
     if workload.name == "cnn":
         return cnn
     if workload.family.stepwise:

@@ -1,6 +1,5 @@
 #include "bench/runner/arrays.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -9,14 +8,21 @@ static bool is_folder(const char *path) {
     return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
-static ivyc_status npy_path(char path[PATH_MAX], const char *folder, const char *name) {
-    if (snprintf(path, PATH_MAX, "%s/%s.npy", folder, name) < PATH_MAX) return IVYC_OK;
-    return ivyc_fail(IVYC_ERROR_ARGUMENT, "the path of %s.npy is too long", name);
+static ivyc_status path_in(char path[PATH_MAX], const char *folder, const char *name,
+                           const char *suffix) {
+    if (snprintf(path, PATH_MAX, "%s/%s%s", folder, name, suffix) < PATH_MAX) return IVYC_OK;
+    return ivyc_fail(IVYC_ERROR_ARGUMENT, "the path of %s%s is too long", name, suffix);
+}
+
+ivyc_status model_path(char path[PATH_MAX], const char *folder, const char *name) {
+    if (folder) return path_in(path, folder, name, "");
+    return ivyc_fail(IVYC_ERROR_ARGUMENT,
+                     "this workload needs --inputs, a folder that holds %s too", name);
 }
 
 static ivyc_tensor *load_from_folder(const char *folder, const char *name) {
     char path[PATH_MAX];
-    return npy_path(path, folder, name) == IVYC_OK ? ivyc_load_npy(path) : NULL;
+    return path_in(path, folder, name, ".npy") == IVYC_OK ? ivyc_load_npy(path) : NULL;
 }
 
 ivyc_status load_arrays(const char *path, const char *const *names, ivyc_tensor **arrays,
@@ -39,7 +45,7 @@ ivyc_status save_arrays(const char *path, const char *const *names, ivyc_tensor 
     ivyc_status status = IVYC_OK;
     for (int i = 0; i < count && status == IVYC_OK; i++) {
         char file[PATH_MAX];
-        status = npy_path(file, path, names[i]);
+        status = path_in(file, path, names[i], ".npy");
         if (status == IVYC_OK) status = ivyc_save_npy(file, arrays[i]);
     }
     return status;

@@ -64,4 +64,9 @@ struct job *prepare_minimise_job(const void *definition, const struct job_settin
 struct job *prepare_regression_job(const void *definition, const struct job_settings *settings);
 struct job *prepare_ordering_job(const void *definition, const struct job_settings *settings);
 
+/* These need a folder of inputs that holds the model too. The second's definition is a bool, which
+ * says whether to train. */
+struct job *prepare_decode_job(const void *definition, const struct job_settings *settings);
+struct job *prepare_onnx_job(const void *trains, const struct job_settings *settings);
+
 #endif

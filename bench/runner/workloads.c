@@ -7,7 +7,8 @@ static const int64_t matrix_sides[] = {256, 1024, 4096, 0}, batches[] = {1, 16, 
 static const int64_t problems[] = {10, 0}, rows[] = {64, 0}, steps[] = {2000, 0};
 static const int64_t knots[] = {1, 50, 0}, horizon[] = {50, 0}, rollouts[] = {1024, 0};
 static const int64_t poses[] = {1, 1000, 0}, wave_steps[] = {1000, 0};
-static const int64_t rotations[] = {100000, 0}, field_sides[] = {128, 1000, 1024, 0};
+static const int64_t rotations[] = {100000, 0}, field_sides[] = {128, 1000, 1024, 0},
+                     one[] = {1, 0};
 
 #define CONVERSION(name, ...)                                                                      \
     {#name, "the size is the number of rotations", rotations, prepare_function_job,                \
@@ -44,5 +45,13 @@ const struct workload workloads[] = {
      wave_steps, prepare_function_job, &wave_workload},
     {"fft2", "a real 2-D Fourier transform and its inverse; the size is the side", field_sides,
      prepare_function_job, &fft2_workload},
+    {"decode", "a token from SmolLM2; it needs --inputs", one, prepare_decode_job, NULL},
+#ifdef WITH_ONNX
+    {"resnet", "ResNet-18 from ONNX; it needs --inputs", one, prepare_onnx_job,
+     &(const bool){false}},
+    {"minilm", "MiniLM from ONNX; it needs --inputs", one, prepare_onnx_job, &(const bool){false}},
+    {"fine-tune", "a step of AdamW on MiniLM; it needs --inputs", one, prepare_onnx_job,
+     &(const bool){true}},
+#endif
     EACH_CONVERSION(CONVERSION){0},
 };

@@ -147,19 +147,18 @@ ivyc_tensor *positions(const ivyc_tensor *x, int axis) {
 ivyc_tensor *pad_or_crop(const ivyc_tensor *x, const int64_t *widths, const ivyc_tensor *value) {
     struct list added = {0};
     bool adds = false;
-    for (int axis = 0, rank = RANK(x); axis < rank; axis++, widths += 2) {
-        int64_t length = ivyc_dim(x, axis),
-                start = widths[0] < -length ? length
-                        : widths[0] < 0     ? -widths[0]
-                                            : 0,
-                stop = widths[1] < -length ? 0
-                       : widths[1] < 0     ? length + widths[1]
-                                           : length;
-        if (start > 0 || stop < length) x = slice_axis(x, axis, start, stop, 1);
-        for (int side = 0; side < 2; side++) list_add(&added, widths[side] > 0 ? widths[side] : 0);
-        adds |= widths[0] > 0 || widths[1] > 0;
+    for (int i = 0; i < 2 * RANK(x); i++) {
+        list_add(&added, widths[i] > 0 ? widths[i] : 0);
+        adds |= widths[i] > 0;
     }
-    return adds ? ivyc_constant_pad(x, as_ints(&added), value) : alias_of(x);
+    ivyc_tensor *y = adds ? ivyc_constant_pad(x, as_ints(&added), value) : alias_of(x);
+    for (int axis = 0, rank = RANK(y); axis < rank; axis++, widths += 2) {
+        int64_t length = ivyc_dim(y, axis), cut[2];
+        for (int side = 0; side < 2; side++)
+            cut[side] = widths[side] < -length ? length : widths[side] < 0 ? -widths[side] : 0;
+        if (cut[0] > 0 || cut[1] > 0) y = slice_axis(y, axis, cut[0], length - cut[1], 1);
+    }
+    return y;
 }
 
 bool fits_shape(const ivyc_tensor *x, ivyc_ints shape) {

@@ -17,13 +17,22 @@ static bool transforms_by(const struct call *c, const char *mode) {
                             : is_mode(c, "coordinate_transformation_mode", mode);
 }
 
+/* PyTorch aligns the corners of the result. ONNX's own tests align those of the length that the
+ * scale gives, before it is rounded down. */
+static bool is_from_pytorch(const struct call *c) {
+    const char *producer = c->run->model->proto->producer_name;
+    return producer && strcmp(producer, "pytorch") == 0;
+}
+
 /* Where an entry of the result lies along the input's axis. */
 static double source_of(const struct call *c, const struct resized_axis *a, double place) {
     double last = (double)a->from - 1, exact_length = a->scale * (double)a->from;
     if (transforms_by(c, "asymmetric")) return place / a->scale;
     if (transforms_by(c, "tf_half_pixel_for_nn")) return (place + 0.5) / a->scale;
     if (transforms_by(c, "align_corners"))
-        return a->to == 1 ? 0 : place * last / (exact_length - 1);
+        return a->to == 1
+                   ? 0
+                   : place * last / ((is_from_pytorch(c) ? (double)a->to : exact_length) - 1);
     if (transforms_by(c, "tf_crop_and_resize"))
         return last * (a->to == 1 ? (a->start + a->end) / 2
                                   : a->start + place * (a->end - a->start) / (exact_length - 1));
@@ -201,7 +210,7 @@ OPERATOR(grid_sample) {
 
 /* clang-format off */
 const struct operator_record resampling_operators[] = {
-    {"Resize", resize, {2, 4}, .flags = ARITHMETIC | ANY_LAYOUT, .settings = ~BIT(0),
+    {"Resize", resize, {1, 4}, .flags = ARITHMETIC | ANY_LAYOUT, .settings = ~BIT(0),
      .attributes = RESIZE},
     {"Upsample", resize, {1, 2}, .flags = ARITHMETIC | ANY_LAYOUT, .settings = BIT(1),
      .attributes = "scales:F " RESIZE, .since = 7},

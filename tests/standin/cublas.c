@@ -2,6 +2,7 @@
 #include "tests/standin/standin.h"
 
 #include <cblas.h>
+#include <math.h>
 
 struct cublasContext {
     struct object object;
@@ -38,7 +39,8 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t math) {
     ENTER();
     require_usable(handle);
-    REQUIRE(math == CUBLAS_DEFAULT_MATH || math == CUBLAS_TF32_TENSOR_OP_MATH);
+    REQUIRE(math == CUBLAS_DEFAULT_MATH || math == CUBLAS_TF32_TENSOR_OP_MATH ||
+            math == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
     handle->math = math;
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -54,6 +56,7 @@ struct product {
     struct operand a, b, c;
     double alpha, beta;
     int count;
+    cudaDataType half_type; /* for elements of two bytes */
 };
 
 static struct operand operand(cublasOperation_t operation, int rows, int columns,
@@ -81,8 +84,7 @@ static void *packed_input(const struct operand *x, int i, bool tf32) {
     return packed;
 }
 
-static void multiply(const void *arguments) {
-    const struct product *p = arguments;
+static void multiply(const struct product *p) {
     struct matrix a = p->a.first, b = p->b.first, c = p->c.first;
     bool single = c.item == sizeof(float);
     bool tf32 = single && p->settings.math == CUBLAS_TF32_TENSOR_OP_MATH;
@@ -104,6 +106,54 @@ static void multiply(const void *arguments) {
     }
 }
 
+/* A 16-bit float has a sign, an exponent with this bias, and a fraction of these bits. */
+struct half_format {
+    int bias, bits;
+};
+
+static double from_half(struct half_format f, int half) {
+    int exponent = (half & 0x7FFF) >> f.bits, fraction = half & ((1 << f.bits) - 1);
+    double size = exponent == 2 * f.bias + 1 ? (fraction ? NAN : INFINITY)
+                  : exponent ? ldexp(fraction + (1 << f.bits), exponent - f.bias - f.bits)
+                             : ldexp(fraction, 1 - f.bias - f.bits);
+    return half >> 15 ? -size : size;
+}
+
+static uint16_t to_half(struct half_format f, double x) {
+    int infinity = (2 * f.bias + 1) << f.bits;
+    if (isnan(x)) return 0x7FFF;
+    double exponent = fmax(logb(x), 1 - f.bias);
+    double size = exponent > f.bias ? infinity
+                                    : ldexp(exponent + f.bias - 1, f.bits) +
+                                          rint(ldexp(fabs(x), f.bits - (int)exponent));
+    return (uint16_t)((int)size | (signbit(x) ? 0x8000 : 0));
+}
+
+static void multiply_halves(const struct product *p) {
+    struct half_format f =
+        p->half_type == CUDA_R_16F ? (struct half_format){15, 10} : (struct half_format){127, 7};
+    size_t depth = p->a.transposed ? p->a.first.rows : p->a.first.columns, lda = p->a.first.leading,
+           ldb = p->b.first.leading;
+    for (int member = 0; member < p->count; member++) {
+        uint16_t *a = reach_member(&p->a, member), *b = reach_member(&p->b, member),
+                 *c = reach_member(&p->c, member);
+        for (size_t j = 0; j < (size_t)p->c.first.columns; j++) {
+            for (size_t i = 0; i < (size_t)p->c.first.rows; i++) {
+                float sum = 0;
+                for (size_t k = 0; k < depth; k++)
+                    sum += (float)(from_half(f, a[p->a.transposed ? i * lda + k : k * lda + i]) *
+                                   from_half(f, b[p->b.transposed ? k * ldb + j : j * ldb + k]));
+                c[j * p->c.first.leading + i] = to_half(f, p->alpha * sum);
+            }
+        }
+    }
+}
+
+static void run_product(const void *arguments) {
+    const struct product *p = arguments;
+    (p->c.first.item == sizeof(uint16_t) ? multiply_halves : multiply)(p);
+}
+
 static cublasStatus_t submit_product(cublasHandle_t handle, struct product p) {
     require_usable(handle);
     /* With its own workspace, a captured product puts allocations into the graph. */
@@ -112,7 +162,7 @@ static cublasStatus_t submit_product(cublasHandle_t handle, struct product p) {
     REQUIRE(p.count == 1 || (p.count > 1 && p.c.stride >= result_cells));
     REQUIRE(p.c.first.address != p.a.first.address && p.c.first.address != p.b.first.address);
     p.settings = *handle;
-    submit(handle->stream, multiply, &p, sizeof p);
+    submit(handle->stream, run_product, &p, sizeof p);
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -130,6 +180,24 @@ static cublasStatus_t submit_lu(cublasHandle_t handle, void (*run)(const void *)
         .c = operand(CUBLAS_OP_N, m, n, c, ldc, stride_c, sizeof(T)), .alpha = *alpha,             \
         .beta = *beta, .count = batch                                                              \
     }
+
+/* Only for 16-bit floats, whose sums must stay in float32. */
+cublasStatus_t cublasGemmStridedBatchedEx(
+    cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int m, int n, int k,
+    const void *product_scale, const void *a, cudaDataType a_type, int lda, long long stride_a,
+    const void *b, cudaDataType b_type, int ldb, long long stride_b, const void *result_scale,
+    void *c, cudaDataType c_type, int ldc, long long stride_c, int batch,
+    cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
+    ENTER();
+    const float *alpha = product_scale, *beta = result_scale;
+    REQUIRE((a_type == CUDA_R_16F || a_type == CUDA_R_16BF) && b_type == a_type &&
+            c_type == a_type);
+    REQUIRE(compute == CUBLAS_COMPUTE_32F && algorithm == CUBLAS_GEMM_DEFAULT && *beta == 0);
+    REQUIRE(handle->math == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    struct product p = PRODUCT(uint16_t, stride_a, stride_b, stride_c, batch);
+    p.half_type = a_type;
+    return submit_product(handle, p);
+}
 
 /* getrfBatched's info is on the device, and getrsBatched's on the host. */
 #define DEFINE_ROUTINES(S, T)                                                                      \

@@ -67,3 +67,18 @@ LOOP_TEST(tf32_is_off_unless_asked_for, 2) {
                           wide ? 16 * past_ten_bits : expected);
     }
 }
+
+/* Small whole numbers have exact sums in float32, which are then rounded once. */
+LOOP_TEST(products_of_halves_use_tensor_cores, 2) {
+    ivyc_dtype dtype = row ? IVYC_BFLOAT16 : IVYC_FLOAT16;
+    ivyc_tensor *results[2];
+    for (int on_card = 0; on_card < 2; on_card++) {
+        ASSERT_OK(ivyc_set_backend(on_card ? "cuda" : "ref"));
+        ivyc_tensor *x =
+            ivyc_floormod(counting(IVYC_INTS(2, 19, 70), IVYC_FLOAT32), ivyc_scalar(23));
+        x = ivyc_cast(x, on_card ? dtype : IVYC_FLOAT32);
+        results[on_card] = ivyc_cast(ivyc_matmul(x, ivyc_swapaxes(x, 1, 2)), dtype);
+    }
+    ASSERT_SAME_BITS(results[1], results[0]);
+    ASSERT_CALLED("GemmStridedBatchedEx");
+}

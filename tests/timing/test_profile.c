@@ -117,7 +117,7 @@ TEST(adaptation_is_split_by_its_cause) {
 
 static ivyc_status layer(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
     (void)user;
-    out[0] = ivyc_tanh(ivyc_matmul(ivyc_exp(in[0]), in[0]));
+    out[0] = ivyc_sin(ivyc_matmul(ivyc_exp(in[0]), in[0]));
     return IVYC_OK;
 }
 
@@ -149,7 +149,7 @@ BACKEND_TEST(a_compiled_function_shows_its_trace_its_compile_and_each_step) {
 
 static ivyc_status many_layers(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
     out[0] = in[0];
-    for (int i = 0; i < *(int *)user; i++) out[0] = ivyc_tanh(ivyc_matmul(out[0], in[1]));
+    for (int i = 0; i < *(int *)user; i++) out[0] = ivyc_sin(ivyc_matmul(out[0], in[1]));
     return IVYC_OK;
 }
 

@@ -32,8 +32,8 @@ done
 # Exchanging memory computes nothing, and nor does writing C.
 declared "$SOURCE/include/ivyc/interop.h" "$SOURCE/include/ivyc/export.h" | sort -u -o exempt - exempt
 
-# ivyc_backend_open is a plugin's to define, and libivyc-mpi is another library.
-declared "$SOURCE"/include/ivyc/*.h | grep -vx 'backend_open\|mpi_.*' >public
+# ivyc_backend_open is a plugin's to define, and libivyc-mpi and libivyc-onnx stand apart.
+declared "$SOURCE"/include/ivyc/*.h | grep -vx 'backend_open\|mpi_.*\|onnx_.*' >public
 comm -23 public exempt >tensor_functions
 expect 0 '' grep -qx add tensor_functions
 expect 0 '' all_among exempt public

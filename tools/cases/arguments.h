@@ -8,7 +8,7 @@
  *   w[4,3,3]   well-conditioned matrices; p[4,3,3] are symmetric and positive definite too
  *   r[4,3,3]   rotations; r[4,3,4] and r[4,4,4] have translations too
  *   a[2,5]     values that ascend along the last axis
- *   i[5]:0:9   int64, whatever the case's type; b[5] is bool and f[5] is float32
+ *   i[5]:0:9   int64, whatever the case's type; b[5] is bool, q[5] int8 and f[5] float32
  *   3*x[2]     three such tensors
  *   s:0.5 n:2  a scalar and an integer scalar; none is IVYC_NONE
  *   -1 0.5     numbers

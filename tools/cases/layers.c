@@ -9,6 +9,8 @@
 #define CONVOLUTION(name) GIVES(name, ivyc_##name(X(0), X(1), CONV_OPTIONS))
 
 GIVES(linear, ivyc_linear(X(0), X(1), X(2)))
+GIVES_SEVERAL(quantise, 2, ivyc_quantise(X(0), INT(0), &results[0], &results[1]))
+GIVES(quantised_linear, ivyc_quantised_linear(X(0), X(1), X(2), X(3)))
 CONVOLUTION(conv1d)
 CONVOLUTION(conv2d)
 CONVOLUTION(conv3d)
@@ -36,6 +38,7 @@ GIVES(scaled_dot_product_attention,
       ivyc_scaled_dot_product_attention(
           X(0), X(1), X(2), X(3),
           IVYC_ATTENTION(.causal = INT(0), .scale = a->num_numbers > 1 ? REAL(1) : NAN)))
+GIVES(cached_attention, ivyc_cached_attention(X(0), X(1), X(2), X(3), X(4), X(5), NULL))
 GIVES(cross_entropy, ivyc_cross_entropy(X(0), X(1), (ivyc_loss_reduction)INT(0)))
 GIVES(binary_cross_entropy, ivyc_binary_cross_entropy(X(0), X(1), (ivyc_loss_reduction)INT(0)))
 GIVES(rms_norm, ivyc_rms_norm(X(0), LIST(0), X(1), REAL(0)))
@@ -59,6 +62,9 @@ GIVES(group_norm, ivyc_group_norm(X(0), INT(0), X(1), X(2), REAL(1)))
 const struct function layer_functions[] = {
     {NAMED(linear), NUMBERS, 0, "x[1,D] x[2,D] x[2]",
      "x[3] x[2,3] x[2]|x[2,4,3] x[5,3] none|x[6,9] x[7,9] x[7]|x[0,3] x[2,3] x[2]"},
+    {NAMED(quantise), FLOATS, EXACT | NO_GRADIENT, "x[R,R] R", "x[3,8] 4|x[2,64] 64|t[4,6] 1|x[0,4] 2"},
+    {NAMED(quantised_linear), FLOATS, 0, "x[1,R] q[R,R] x[R,1] x[R]",
+     "x[6] q[2,6] x[2,3] x[2]|x[2,2,32] q[5,32] x[5,2] none|x[9,16] q[3,16] x[3,1] x[3]|x[0,4] q[2,4] x[2,1] none"},
     {NAMED(conv1d), FLOATS, 0, CONV1D},
     {NAMED(conv2d), FLOATS, 0, CONV2D},
     {NAMED(conv3d), FLOATS, 0, CONV3D},
@@ -82,7 +88,10 @@ const struct function layer_functions[] = {
     {NAMED(dropout), FLOATS, 0, "x[D] 0.5 1", "x[3,9] 0.3 1|x[5] 0.3 0|x[5] 1 1|x[0] 0.5 1"},
     {NAMED(scaled_dot_product_attention), FLOATS, 0, "x[R,R] x[R,R] x[R,R] none",
      "x[2,3,4] x[2,5,4] x[2,5,2] none|x[3,2] x[4,2] x[4,3] none 1 0.3|x[2,9,2] x[2,2] x[2,3] b[9,2]|"
-     "x[3,2] x[4,2] x[4,1] x[4] 1|x[2,3] x[0,3] x[0,2] none"},
+     "x[3,2] x[4,2] x[4,1] x[4] 1|x[2,3] x[0,3] x[0,2] none|x[4,2,3] x[2,3,3] x[2,3,2] none 1"},
+    {NAMED(cached_attention), FLOATS, 0, "3*x[R,R] none i[]:R:9999 none",
+     "x[2,1,4] 2*x[2,6,4] none none i[]:2:5|x[2,4,2,3] 2*x[2,2,5,3] none i[2]:1:6 i[2]:0:3|"
+     "x[3,2] x[4,2] x[4,1] x[4] n:3 none|x[3,2] 2*x[4,2] none n:9 n:-1|x[2,3] 2*x[0,3] none n:0 none"},
     {NAMED(cross_entropy), FLOATS, 0, "x[R,R] i[R]:0:R",
      "x[4,3] i[4]:0:3|x[2,3,5] i[2,3]:0:5 2|x[5] i[]:0:5 1|x[4,3] x[4,3]:0:1|x[0,3] i[0] 1"},
     {NAMED(binary_cross_entropy), FLOATS, 0, "x[D] x[D]:0:1",

@@ -101,6 +101,7 @@ ivyc_tensor *make_operand(const struct operand *operand, ivyc_dtype dtype, enum 
     if (operand->kind == 'i') dtype = IVYC_INT64;
     if (operand->kind == 'b') dtype = IVYC_BOOL;
     if (operand->kind == 'f') dtype = IVYC_FLOAT32;
+    if (operand->kind == 'q') dtype = IVYC_INT8;
     size_t count = 1;
     for (int axis = 0; axis < operand->shape.count; axis++)
         count *= (size_t)operand->shape.values[axis];

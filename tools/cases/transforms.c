@@ -97,6 +97,7 @@ GIVES_SEVERAL(custom_gradient, 1,
                                    &X(0), results))
 GIVES_SEVERAL(recompute, 1, ivyc_recompute(SCALED_SINE, &X(0), results))
 GIVES_SEVERAL(external, 1, ivyc_external(IVYC_FUNCTION(square, NULL, 1, 1), &X(0), &X(0), results))
+GIVES_SEVERAL(precompute, 1, ivyc_precompute(IVYC_FUNCTION(square, NULL, 1, 1), &X(0), results))
 
 /* clang-format off */
 const struct function transform_functions[] = {
@@ -119,6 +120,7 @@ const struct function transform_functions[] = {
     {NAMED(custom_gradient), FLOATS, 0, "2*x[D]", "2*x[]|2*x[2,3]|2*x[0]"},
     {NAMED(recompute), FLOATS, 0, "2*x[D]", "2*x[]|x[2,3] x[3]|2*x[0]"},
     {NAMED(external), NUMBERS, EXACT | NO_GRADIENT, "x[D]", "x[]|x[2,3]|x[0]"},
+    {NAMED(precompute), NUMBERS, EXACT | NO_GRADIENT | EAGER_ONLY, "x[D]", "x[]|x[2,3]|x[0]"},
     {0},
 };
 /* clang-format on */

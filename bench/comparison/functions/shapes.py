@@ -120,6 +120,11 @@ def _others() -> list[Work]:
             "3*x[1,8,1024,64] none",
             peers("", attention),
         ),
+        work(
+            "scaled_dot_product_attention 1x12x2048x64, causal",
+            "3*x[1,12,2048,64] none 1",
+            peers("", "F.scaled_dot_product_attention(x, y, z, is_causal=True)"),
+        ),
         work("svd 100000 of 2x2", "x[100000,2,2]", svd),
         work("svd 512x512", "x[512,512]", svd),
     ]

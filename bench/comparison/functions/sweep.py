@@ -203,6 +203,11 @@ _IMAGE = {
 
 _LAYERS = {
     "linear": peers("x @ y.T + z", "F.linear(x, y, z)"),
+    "quantise": peers(
+        "", "(x / (s := x.abs().amax(1, keepdim=True) / 127)).round().to(torch.int8), s"
+    ),
+    "quantised_linear": peers("x @ (y * z).T + u", "F.linear(x, y * z, u)"),
+    "cached_attention": peers("", "F.scaled_dot_product_attention(x, y, z)"),
     **{f"conv{rank}d": _convolution(rank) for rank in (1, 2, 3)},
     **{f"conv{rank}d_transpose": _transposed_convolution(rank) for rank in (1, 2, 3)},
     "depthwise_conv2d": peers(
@@ -368,6 +373,7 @@ _TRANSFORMS = {
         ),
     ),
     "external": peers("np.square(x)", "x.square()"),
+    "precompute": peers("np.square(x)", "x.square()"),
 }
 
 FORMS = {

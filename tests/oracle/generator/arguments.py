@@ -66,7 +66,7 @@ def rotation_values(shape, place):
 
 
 def operand(kind, shape, bounds, place, dtype):
-    dtype = {"i": "int64", "b": "bool", "f": "float32"}.get(kind, dtype)
+    dtype = {"i": "int64", "b": "bool", "q": "int8", "f": "float32"}.get(kind, dtype)
     count = math.prod(shape)
     fraction = fixed_fractions(place, np.arange(count))
     floating, unsigned = "float" in dtype, dtype.startswith("u")

@@ -100,4 +100,5 @@ DEFINITIONS = {
     "custom_gradient": real(lambda _, x, y: scaled_sine(x, y)),
     "recompute": real(lambda _, x, y: scaled_sine(x, y)),
     "external": lambda a: a.x[0].square(),
+    "precompute": lambda a: a.x[0].square(),
 }

@@ -142,7 +142,32 @@ def attention(a, query, key, value, mask):
         hidden = False if mask is None or mask.dtype == torch.bool else -math.inf
         mask = seen if mask is None else torch.where(seen, mask, hidden)
     scale = a.n[1] if a.num_numbers > 1 else None
-    return F.scaled_dot_product_attention(query, key, value, mask, scale=scale)
+    grouped = key.ndim > 2 and 1 < key.shape[-3] < query.shape[-3]
+    return F.scaled_dot_product_attention(query, key, value, mask, scale=scale, enable_gqa=grouped)
+
+
+def cached_attention(a, query, key, value, mask, length, offset):
+    def leading(bound):
+        bound = torch.as_tensor(bound)
+        return bound.reshape(*bound.shape, *[1] * (query.ndim - bound.ndim))
+
+    places = torch.arange(key.shape[-2])
+    seen = torch.ones(query.shape[-2], len(places), dtype=torch.bool)
+    if length is not None:
+        seen = seen & (places < leading(length))
+    if offset is not None:
+        seen = seen & (places <= torch.arange(query.shape[-2])[:, None] + leading(offset))
+    return attention(a, query, key, value, seen if mask is None else mask.where(seen, -math.inf))
+
+
+def quantise(a):
+    groups = a.x[0].float().unflatten(1, (a.x[0].shape[1] // a.n[0], a.n[0]))
+    scales = groups.abs().amax(-1, keepdim=True) / 127
+    return [(groups / scales).nan_to_num().round().to(torch.int8).flatten(1), scales[..., 0]]
+
+
+def quantised_linear(_, x, weight, scales, bias):
+    return F.linear(x, weight * scales.repeat_interleave(weight.shape[1] // scales.shape[1], 1), bias)
 
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -174,6 +199,9 @@ def group_norm(a, x, weight, bias):
 
 DEFINITIONS = {
     "linear": promoted(lambda _, x, weight, bias: F.linear(x, weight, bias)),
+    "quantise": quantise,
+    "quantised_linear": real(quantised_linear, keep=[1]),
+    "cached_attention": real(cached_attention, keep=[3, 4, 5]),
     **{f"conv{n}d": real(convolve) for n in (1, 2, 3)},
     **{f"conv{n}d_transpose": real(convolve_transposed) for n in (1, 2, 3)},
     "depthwise_conv2d": real(lambda a, x, w: convolve(a, x, w[:, :, None], w.shape[-1])),

@@ -29,7 +29,7 @@ def promoted(function, real=False, keep=()):
         places = [
             i
             for i, x in enumerate(a.x)
-            if x is not None and (i not in keep or x.is_floating_point())
+            if x is not None and (i not in keep or torch.as_tensor(x).is_floating_point())
         ]
         dtype = common_type([a.x[i] for i in places])
         if real and not dtype.is_floating_point:
