@@ -196,7 +196,7 @@ static void find_scores(struct workspace *w, const struct query_block *block) {
     if (is_thin(all)) {
         loops.thin_product(
             &(struct product){queries, w->scores, block->rows, step, w->pitch,
-                              factor_of(block, KEY, block->first_key, block->end_key)});
+                              factor_of(block, KEY, block->first_key, block->end_key), false});
         return;
     }
     pack_what_is_seen(w, block);
@@ -204,7 +204,7 @@ static void find_scores(struct workspace *w, const struct query_block *block) {
         multiply_packed(&(struct packed_product){
             w->for_keys, queries, w->keys + key * all->width, w->scores + key - block->first_key,
             block->rows, step, w->pitch, smaller(CHUNK_KEYS, block->end_key - key), 0, all->width,
-            all->width, false, NULL});
+            all->width, false, NULL, false});
 }
 
 static void mix_values(const struct workspace *w, const struct query_block *block, float *out) {
@@ -212,14 +212,15 @@ static void mix_values(const struct workspace *w, const struct query_block *bloc
     if (is_thin(all)) {
         loops.thin_product(
             &(struct product){w->scores, out, block->rows, w->pitch, all->value_width,
-                              factor_of(block, VALUE, block->first_key, block->end_key)});
+                              factor_of(block, VALUE, block->first_key, block->end_key), false});
         return;
     }
     for (int64_t key = block->first_key; key < block->end_key; key += CHUNK_KEYS)
-        multiply_packed(&(struct packed_product){
-            w->for_values, w->scores + key - block->first_key, w->values, out, block->rows,
-            w->pitch, all->value_width, all->value_width, key,
-            smaller(CHUNK_KEYS, block->end_key - key), all->keys, key > block->first_key, NULL});
+        multiply_packed(&(struct packed_product){w->for_values, w->scores + key - block->first_key,
+                                                 w->values, out, block->rows, w->pitch,
+                                                 all->value_width, all->value_width, key,
+                                                 smaller(CHUNK_KEYS, block->end_key - key),
+                                                 all->keys, key > block->first_key, NULL, false});
 }
 
 /* Works out one query's result without reading any value that is hidden from it. `part` has room
@@ -234,7 +235,7 @@ static void mix_visible_values(const struct query_block *block, int64_t query, c
         while (next < end && !hides(mask_row(block, query), next)) next++;
         if (next == first) continue;
         loops.thin_product(&(struct product){weights + (first - block->first_key), part, 1, 0, 0,
-                                             factor_of(block, VALUE, first, next)});
+                                             factor_of(block, VALUE, first, next), false});
         for (int64_t i = 0; i < all->value_width; i++) out[i] += part[i];
     }
 }

@@ -2,9 +2,10 @@
 #include "backends/openblas/openblas.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { FEW_UPDATES = 128 };
+enum { FEW_UPDATES = 128, CELLS_WORTH_A_SORT = 256 };
 
 /* For each of `count` indices, one row of `indexed` and one of `listed`. Steps are in that order.
  */
@@ -12,6 +13,7 @@ struct indexed_rows {
     const int64_t *offsets;
     int64_t count, listed_step;
     struct walk_axis row;
+    const int64_t *order; /* for sum_sorted_rows: the indices' places, by their offsets */
 };
 
 typedef void row_work(void *indexed, void *listed, const struct indexed_rows *rows);
@@ -63,11 +65,32 @@ EXTREME_WORK(i64, int64_t, false)
 EXTREME_WORK(f32, float, isnan(*entry))
 EXTREME_WORK(f64, double, isnan(*entry))
 
+/* Sets each indexed row of float32 to the sum of its updates, taken in float64. */
+static void sum_sorted_rows(void *indexed, void *listed, const struct indexed_rows *rows) {
+    enum { STRETCH = 256 };
+    struct walk_axis row = rows->row;
+    for (int64_t first = 0, end = 0; first < rows->count; first = end) {
+        int64_t offset = rows->offsets[rows->order[first]];
+        while (end < rows->count && rows->offsets[rows->order[end]] == offset) end++;
+        for (int64_t start = 0; start < row.length; start += STRETCH) {
+            int64_t length = smaller(STRETCH, row.length - start);
+            double sums[STRETCH];
+            memset(sums, 0, (size_t)length * sizeof *sums);
+            for (int64_t m = first; m < end; m++) {
+                const float *entries = (float *)listed + rows->order[m] * rows->listed_step;
+                for (int64_t i = 0; i < length; i++) sums[i] += entries[(start + i) * row.steps[1]];
+            }
+            for (int64_t i = 0; i < length; i++)
+                ((float *)indexed)[offset + (start + i) * row.steps[0]] = (float)sums[i];
+        }
+    }
+}
+
 struct indexing {
     row_work *work;
     const ivyc_view *indexed, *listed;
     int axis;
-    int64_t *offsets;
+    int64_t *offsets, *order;
 };
 
 static ivyc_status work_on_rows(void *user, int64_t first, int64_t end) {
@@ -77,7 +100,7 @@ static ivyc_status work_on_rows(void *user, int64_t first, int64_t end) {
     walk_around_indexed(&before, indexed, listed, all->axis, false);
     walk_around_indexed(&after, indexed, listed, all->axis, true);
     struct indexed_rows rows = {all->offsets + first, end - first, listed->strides[all->axis],
-                                walk_take_row(&after)};
+                                walk_take_row(&after), all->order};
     int64_t start = listed->offset + first * rows.listed_step;
     do {
         do {
@@ -152,7 +175,7 @@ SLOT(openblas_gather) {
         return status == IVYC_OK ? status : refuse_indices(all.indices, all.length);
     }
     static row_work *const by_size[] = {[1] = fetch_1, [2] = fetch_2, [4] = fetch_4, [8] = fetch_8};
-    struct indexing all = {by_size[in[0]->item_size], in[0], out[0], settings->axis, NULL};
+    struct indexing all = {by_size[in[0]->item_size], in[0], out[0], settings->axis, NULL, NULL};
     ivyc_status status = index_offsets(in[1], in[0], all.axis, &all.offsets);
     if (status != IVYC_OK) return status;
     int64_t count = in[1]->shape[0];
@@ -166,12 +189,33 @@ static row_work *const replacing[] = {
 
 SLOT(openblas_scatter_into) {
     row_work *adding = out[0]->dtype == IVYC_FLOAT32 ? add_f32 : add_f64;
-    struct indexing all = {settings->op == IVYC_SUM ? adding : replacing[out[0]->item_size], out[0],
-                           in[0], settings->axis, NULL};
+    struct indexing all = {settings->op == IVYC_SUM ? adding : replacing[out[0]->item_size],
+                           out[0],
+                           in[0],
+                           settings->axis,
+                           NULL,
+                           NULL};
     ivyc_status status = index_offsets(in[1], out[0], all.axis, &all.offsets);
     if (status != IVYC_OK) return status;
     work_on_rows(&all, 0, in[1]->shape[0]);
     host->release(all.offsets);
+    return IVYC_OK;
+}
+
+static int by_offset(const void *first, const void *second, void *offsets) {
+    int64_t a = *(const int64_t *)first, b = *(const int64_t *)second,
+            gap = ((const int64_t *)offsets)[a] - ((const int64_t *)offsets)[b];
+    return (gap ? gap : a - b) > 0 ? 1 : -1;
+}
+
+static ivyc_status sum_in_order(struct indexing *all, int64_t count) {
+    if (!(all->order = host->allocate((size_t)count * sizeof *all->order)))
+        return IVYC_ERROR_MEMORY;
+    for (int64_t m = 0; m < count; m++) all->order[m] = m;
+    qsort_r(all->order, (size_t)count, sizeof *all->order, by_offset, all->offsets);
+    all->work = sum_sorted_rows;
+    work_on_rows(all, 0, count);
+    host->release(all->order);
     return IVYC_OK;
 }
 
@@ -181,13 +225,15 @@ SLOT(openblas_scatter) {
         [IVYC_MIN] = BY_DTYPE(lower_u8, lower_u8, lower_i32, lower_i64, lower_f32, lower_f64),
         [IVYC_MAX] = BY_DTYPE(raise_u8, raise_u8, raise_i32, raise_i64, raise_f32, raise_f64)};
     const ivyc_view *cells = out[0];
-    /* A sum of many updates is taken in float64. A few updates lose too little to be worth a
-     * float64 copy of a large output, such as an embedding's gradient. */
-    if (settings->op == IVYC_SUM && cells->dtype == IVYC_FLOAT32 && in[1]->shape[0] > FEW_UPDATES)
+    /* A sum of many updates is taken in float64. A large output, such as an embedding's gradient,
+     * is not worth a float64 copy, so its updates are sorted. */
+    int64_t count = in[1]->shape[0];
+    bool is_wide = settings->op == IVYC_SUM && cells->dtype == IVYC_FLOAT32 && count > FEW_UPDATES;
+    if (is_wide && cells->count / CELLS_WORTH_A_SORT < count + in[0]->count / CELLS_WORTH_A_SORT)
         return is_on_elements(cells, in[0], in[1])
                    ? sum_elements_widely(cells, in[0], in[1])
                    : scatter_widely(openblas_copy, openblas_scatter, in, cells, settings);
-    struct indexing all = {NULL, cells, in[0], settings->axis, NULL};
+    struct indexing all = {NULL, cells, in[0], settings->axis, NULL, NULL};
     ivyc_status status = index_offsets(in[1], cells, all.axis, &all.offsets);
     if (status != IVYC_OK) return status;
     memset(ivyc_view_data(cells), 0, (size_t)(cells->count * cells->item_size));
@@ -196,12 +242,14 @@ SLOT(openblas_scatter) {
         all.work = replacing[cells->item_size];
         work_on_rows(&all, 0, in[1]->shape[0]);
     }
-    if (settings->op != IVYC_REPLACE) {
+    if (is_wide) {
+        status = sum_in_order(&all, count);
+    } else if (settings->op != IVYC_REPLACE) {
         all.work = combining[settings->op][cells->dtype];
         work_on_rows(&all, 0, in[1]->shape[0]);
     }
     host->release(all.offsets);
-    return IVYC_OK;
+    return status;
 }
 
 static ivyc_status fill_hot_rows(void *user, int64_t first, int64_t end) {

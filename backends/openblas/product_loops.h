@@ -23,6 +23,8 @@ struct product {
     float *y;
     int64_t rows, x_step, y_step;
     struct weights weights;
+    /* Instead, x is tiles of rows, and each has a line's elements adjacent. Not for a few rows. */
+    bool is_tiled;
 };
 
 /* For a few rows. It reads the weights once, in place, and needs is_read_in_place of them. A

@@ -89,6 +89,9 @@ static bool take_workload(struct options *options, char *const *names, int count
 static bool is_consistent(const struct options *options) {
     bool is_one_function = options->workload->prepare == prepare_function_job ||
                            options->workload->prepare == prepare_ocean_job;
+#ifdef WITH_ONNX
+    is_one_function |= options->workload->prepare == prepare_onnx_job && !options->exported;
+#endif
     if ((options->fast_math || options->exported) && !(is_one_function && options->compiled))
         return complain("--fast-math and --exported need a workload that is one compiled function");
     if (!options->inputs != !options->outputs)

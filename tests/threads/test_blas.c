@@ -28,11 +28,11 @@ static void arrive(void) {
     (arrive(), ((__typeof__(&(routine)))dlsym(openblas, #routine))(__VA_ARGS__), inside--)
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-WATCHED void cblas_sgemm(enum CBLAS_ORDER order, enum CBLAS_TRANSPOSE on_a,
-                         enum CBLAS_TRANSPOSE on_b, blasint m, blasint n, blasint k, float alpha,
-                         const float *a, blasint lda, const float *b, blasint ldb, float beta,
-                         float *c, blasint ldc) {
-    PASS_ON(cblas_sgemm, order, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+WATCHED void cblas_dgemm(enum CBLAS_ORDER order, enum CBLAS_TRANSPOSE on_a,
+                         enum CBLAS_TRANSPOSE on_b, blasint m, blasint n, blasint k, double alpha,
+                         const double *a, blasint lda, const double *b, blasint ldb, double beta,
+                         double *c, blasint ldc) {
+    PASS_ON(cblas_dgemm, order, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 }
 
 WATCHED void cblas_strsm(enum CBLAS_ORDER order, enum CBLAS_SIDE side, enum CBLAS_UPLO triangle,
@@ -72,11 +72,22 @@ static ivyc_tensor *twice_identity(int64_t n) {
     return x;
 }
 
-static ivyc_tensor *squared(const ivyc_tensor *x) { return ivyc_matmul(x, x); }
+/* float32 products may not go to BLAS. */
+static ivyc_tensor *in_float64(ivyc_tensor *(*compute)(const ivyc_tensor *x),
+                               const ivyc_tensor *x) {
+    ivyc_tensor *wide = ivyc_cast(x, IVYC_FLOAT64), *y = compute(wide);
+    ivyc_free(wide);
+    return y;
+}
 
-static ivyc_tensor *attended(const ivyc_tensor *x) {
+static ivyc_tensor *times_itself(const ivyc_tensor *x) { return ivyc_matmul(x, x); }
+
+static ivyc_tensor *attend_to_itself(const ivyc_tensor *x) {
     return ivyc_scaled_dot_product_attention(x, x, x, IVYC_NONE, NULL);
 }
+
+static ivyc_tensor *squared(const ivyc_tensor *x) { return in_float64(times_itself, x); }
+static ivyc_tensor *attended(const ivyc_tensor *x) { return in_float64(attend_to_itself, x); }
 
 /* On twice the identity, each row of the result adds up to `row_sum`. */
 static const struct job {
@@ -86,7 +97,7 @@ static const struct job {
     const char *threads;
 } jobs[] = {
     {squared, 66, 4, "1"},     {ivyc_inv, 16, 0.5, "1"},
-    {attended, 16, 2, "1"},    {squared, 128, 4, "2"}, /* which is shared with a worker */
+    {attended, 66, 2, "1"},    {squared, 128, 4, "2"}, /* which is shared with a worker */
     {ivyc_inv, 150, 0.5, "2"},
 };
 

@@ -101,7 +101,7 @@ static ivyc_status multiply_points(void *user, int64_t first, int64_t end) {
                 all->multiplier, block->inputs + point * block->input_step, packed,
                 block->outputs + point * block->output_step + column, block->tiles, lines,
                 all->columns, smaller(panel_width, all->columns - column), 0, lines, lines, false,
-                &ahead});
+                &ahead, false});
         }
     }
     return IVYC_OK;

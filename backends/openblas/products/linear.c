@@ -1,6 +1,8 @@
 /* The slots for linear layers, which choose a method. */
 #include "backends/openblas/products/products.h"
 
+#include <string.h>
+
 struct thin_layer {
     const struct product *product;
     const struct ending *ending;
@@ -18,18 +20,67 @@ static ivyc_status multiply_thin_part(void *user, int64_t first, int64_t end) {
 
 static bool has_adjacent_rows(const ivyc_view *x) { return x->strides[1] == 1 || x->shape[1] == 1; }
 
+static bool is_worth_tiling(const ivyc_view *x) {
+    return x->strides[0] == 1 && x->shape[0] > MOST_THIN_ROWS && !has_adjacent_rows(x);
+}
+
+/* With AVX2, BLAS is the faster once there are rows enough to hide its packing. */
 bool suits_own_loops(const ivyc_view *a, const ivyc_view *b) {
-    enum { FEWEST_COLUMNS = 16, FEWEST_LINES = 16, LONGEST_THIN_SUM = 1 << 16 };
+    enum {
+        FEWEST_COLUMNS = 16,
+        FEWEST_LINES = 16,
+        LONGEST_THIN_SUM = 1 << 16,
+        MOST_ROWS_FOR_AVX2 = 512,
+        FEWEST_TO_TILE_FOR = 256
+    };
+    int vector_bytes = loops.elementwise->vector_bytes;
     if (a->rank != 2 || a->dtype != IVYC_FLOAT32 || b->shape[0] < FEWEST_LINES ||
-        b->shape[1] < FEWEST_COLUMNS || loops.elementwise->vector_bytes < 32)
+        b->shape[1] < FEWEST_COLUMNS || vector_bytes < 32)
         return false;
-    return a->shape[0] <= MOST_THIN_ROWS ? b->shape[0] <= LONGEST_THIN_SUM : has_adjacent_rows(a);
+    if (a->shape[0] <= MOST_THIN_ROWS) return b->shape[0] <= LONGEST_THIN_SUM;
+    if (vector_bytes == 32) return a->shape[0] <= MOST_ROWS_FOR_AVX2 && has_adjacent_rows(a);
+    return has_adjacent_rows(a) || (is_worth_tiling(a) && b->shape[1] >= FEWEST_TO_TILE_FOR);
+}
+
+struct tiling {
+    const ivyc_view *x;
+    float *tiles;
+};
+
+static ivyc_status tile_lines(void *user, int64_t first, int64_t end) {
+    enum { LINES_AT_ONCE = 16 };
+    const struct tiling *all = user;
+    const float *x = ivyc_view_data(all->x);
+    int64_t rows = all->x->shape[0], lines = all->x->shape[1], step = all->x->strides[1];
+    for (int64_t start = first; start < end; start += LINES_AT_ONCE) {
+        for (int64_t row = 0; row < rows; row += TILE_ROWS) {
+            for (int64_t line = start; line < smaller(end, start + LINES_AT_ONCE); line++) {
+                float *to = all->tiles + row * lines + line * TILE_ROWS;
+                if (row + TILE_ROWS <= rows)
+                    memcpy(to, x + line * step + row, TILE_ROWS * sizeof *to);
+                else
+                    memcpy(to, x + line * step + row, (size_t)(rows - row) * sizeof *to);
+            }
+        }
+    }
+    return IVYC_OK;
+}
+
+/* Gives x in a form that the loops can read, which may be in *scratch. NULL if memory is out. */
+static const float *readable_rows(const ivyc_view *x, void **scratch) {
+    if (has_adjacent_rows(x)) return ivyc_view_data(x);
+    if (!is_worth_tiling(x)) return dense_data(x, scratch);
+    int64_t rows = pieces_of(x->shape[0], TILE_ROWS) * TILE_ROWS;
+    if ((*scratch = host->allocate((size_t)(rows * x->shape[1]) * sizeof(float))))
+        share(x->shape[1], (double)rows / 4, 16, tile_lines, &(struct tiling){x, *scratch});
+    return *scratch;
 }
 
 ivyc_status multiply_layer(const ivyc_view *x, const ivyc_view *weights, const ivyc_view *scales,
                            const struct ending *ending, const ivyc_view *y) {
     void *scratch = NULL;
-    struct product p = {.x = has_adjacent_rows(x) ? ivyc_view_data(x) : dense_data(x, &scratch),
+    struct product p = {.x = readable_rows(x, &scratch),
+                        .is_tiled = is_worth_tiling(x),
                         .y = ivyc_view_data(y),
                         .rows = x->shape[0],
                         .x_step = has_adjacent_rows(x) ? x->strides[0] : x->shape[1],

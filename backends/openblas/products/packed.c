@@ -70,7 +70,8 @@ void pack_weights(const struct multiplier *multiplier, const struct weights *w, 
 void multiply_packed(const struct packed_product *p) {
     int64_t from_rows[ROWS_AT_ONCE], to_rows[ROWS_AT_ONCE];
     for (int64_t i = 0; i < smaller(ROWS_AT_ONCE, p->rows); i++) {
-        from_rows[i] = i * p->x_step;
+        from_rows[i] =
+            p->is_tiled ? (i - i % TILE_ROWS) * p->x_step + i % TILE_ROWS : i * p->x_step;
         to_rows[i] = i * p->y_step;
     }
     struct window_product product = {.packed = p->packed,
@@ -79,7 +80,7 @@ void multiply_packed(const struct packed_product *p) {
                                      .terms = &(struct terms){0, p->first_line, p->lines},
                                      .columns = p->columns,
                                      .lines = p->all_lines,
-                                     .step = 1,
+                                     .step = p->is_tiled ? TILE_ROWS : 1,
                                      .term_count = 1,
                                      .adds = p->adds,
                                      .prefetcher = p->prefetcher};
@@ -140,10 +141,10 @@ static void multiply_block_column(const struct blocks *all, int64_t column, int6
                              all->multiplier->width * (int64_t)sizeof(float), end - first);
         for (int64_t row = first, rows; row < end; row += rows) {
             rows = smaller(most, end - row);
-            multiply_packed(&(struct packed_product){all->multiplier, p->x + row * p->x_step + line,
-                                                     packed, p->y + row * p->y_step + column, rows,
-                                                     p->x_step, p->y_step, w.columns, 0, lines,
-                                                     lines, line > 0, all->kept ? &ahead : NULL});
+            multiply_packed(&(struct packed_product){
+                all->multiplier, p->x + row * p->x_step + line * (p->is_tiled ? TILE_ROWS : 1),
+                packed, p->y + row * p->y_step + column, rows, p->x_step, p->y_step, w.columns, 0,
+                lines, lines, line > 0, all->kept ? &ahead : NULL, p->is_tiled});
             if (line + lines == w.lines)
                 end_dense_rows(all->ending, p->y, p->y_step, row, row + rows, column,
                                column + w.columns);

@@ -31,6 +31,7 @@ struct packed_product {
     int64_t first_line, lines, all_lines;
     bool adds;
     struct prefetcher *prefetcher; /* or NULL */
+    bool is_tiled;                 /* as in a struct product */
 };
 void multiply_packed(const struct packed_product *product);
 
