@@ -13,7 +13,7 @@ DOCS = Path(__file__).resolve().parent
 HEADERS = DOCS.parent / "include" / "ivyc"
 REFERENCE = DOCS / "reference.md"
 
-# These come first. The other headers that ivyc.h includes follow by name.
+# These come first. The other headers that ivyc.h includes follow by name, and then onnx.h.
 BASICS = ["types", "tensor", "errors", "memory", "general"]
 
 # A declaration or a macro that starts a line, with the comment just above it if there is one.
@@ -62,7 +62,7 @@ def entries(header: str, source: str) -> Iterator[str]:
 def reference() -> str:
     umbrella = (HEADERS / "ivyc.h").read_text(encoding="utf-8")
     included = re.findall(r"#include <ivyc/(\w+)\.h>", umbrella)
-    names = BASICS + sorted(set(included) - set(BASICS))
+    names = BASICS + sorted(set(included) - set(BASICS)) + ["onnx"]
     parts = [
         "# Function reference\n",
         "<!-- Made by docs/make_reference.py. Edit the headers, and run it again. -->\n",

@@ -150,7 +150,7 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_external(ivyc_function f, ivyc_tensor *c
                                                  ivyc_tensor *const *like, ivyc_tensor **outputs);
 
 /* Runs f at once on real values, even while a function is being traced. There its inputs must be
- * constants, or tensors that the callback made from C values. So are its outputs, which can
+ * constants, scalars or the results of ivyc_array. Its outputs are constants too, and can
  * therefore be read, to work out a shape for example. No gradient passes through it, and f may not
  * assign to variables. */
 IVYC_API IVYC_MUST_USE ivyc_status ivyc_precompute(ivyc_function f, ivyc_tensor *const *inputs,

@@ -8,7 +8,7 @@ unset MAKELEVEL MFLAGS LD_LIBRARY_PATH PYTHONPATH
 MAKEFLAGS=-j$(getconf _NPROCESSORS_ONLN)
 export MAKEFLAGS
 bare='--enable-werror --without-openblas --without-cuda --without-opencl --without-mpi
-    --without-jansson --without-libzip --without-dlpack'
+    --without-jansson --without-libzip --without-dlpack --without-onnx'
 
 # use_after_deleting TREE: installs what is built there, deletes it, and uses the installation.
 use_after_deleting() {

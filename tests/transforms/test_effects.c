@@ -469,3 +469,29 @@ EVERY_WAY_TEST(a_gradient_does_not_hoist_an_external_call) {
     ASSERT_VALUES(out[0], 30);
     ASSERT_VALUES(out[1], 6);
 }
+
+static ivyc_status doubled_shape(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    (void)user;
+    out[0] = ivyc_add(in[0], in[0]);
+    return IVYC_OK;
+}
+
+/* With a user pointer, it tries to precompute from its input. */
+static ivyc_status sized_at_the_trace(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    ivyc_tensor *given = user ? in[0] : F32(IVYC_RANK0, 1), *length;
+    ivyc_status status = ivyc_precompute(IVYC_FUNCTION(doubled_shape, NULL, 1, 1), &given, &length);
+    if (status == IVYC_OK)
+        out[0] = ivyc_mul(ivyc_slice(in[0], ":%d", (int)ivyc_item(length)), length);
+    return status;
+}
+
+BACKEND_TEST(a_precomputed_value_can_be_read_in_a_trace) {
+    ivyc_tensor *x = VECTOR(3, 4, 5), *y;
+    ivyc_compiled *good = ivyc_compile_fn(sized_at_the_trace, NULL, 1, 1),
+                  *bad = ivyc_compile_fn(sized_at_the_trace, &x, 1, 1);
+    ASSERT_OK(ivyc_call(good, &x, &y));
+    ASSERT_VALUES(y, 6, 8);
+    ASSERT_FAILS(ivyc_call(bad, &x, &y), IVYC_ERROR_ARGUMENT, "precompute");
+    ivyc_compiled_free(good);
+    ivyc_compiled_free(bad);
+}
