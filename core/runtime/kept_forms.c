@@ -44,7 +44,10 @@ static void note_first_use(struct storage *storage, const struct form_key *key, 
 static const void *fill_form(struct kept_form *form, const void *user) {
     if (atomic_exchange(&form->is_claimed, true)) return form->memory;
     void *memory = scratch_allocate(form->key.bytes);
-    if (memory && form->key.fill(memory, user)) return form->memory = memory;
+    if (memory && form->key.fill(memory, user)) {
+        form->memory = memory;
+        return memory;
+    }
     scratch_release(memory);
     form->is_claimed = false;
     return NULL;

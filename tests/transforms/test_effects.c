@@ -478,7 +478,9 @@ static ivyc_status doubled_shape(ivyc_tensor *const *in, ivyc_tensor **out, void
 
 /* With a user pointer, it tries to precompute from its input. */
 static ivyc_status sized_at_the_trace(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
-    ivyc_tensor *given = user ? in[0] : F32(IVYC_RANK0, 1), *length;
+    ivyc_tensor *given =
+                    user ? in[0] : ivyc_array(&(float){1}, sizeof(float), IVYC_RANK0, IVYC_FLOAT32),
+                *length;
     ivyc_status status = ivyc_precompute(IVYC_FUNCTION(doubled_shape, NULL, 1, 1), &given, &length);
     if (status == IVYC_OK)
         out[0] = ivyc_mul(ivyc_slice(in[0], ":%d", (int)ivyc_item(length)), length);
