@@ -120,10 +120,10 @@ static bool same_list(const struct list *a, const struct list *b) {
 /* x / sqrt(mean(x^2) + epsilon). It is a layer norm if x is itself y - mean(y). */
 static bool find_normalisation(struct ivyc_onnx *model, struct node *node, int side) {
     struct match match = {0};
-    struct list axes, mean_axes;
+    struct list axes = {0}, mean_axes = {0};
     struct value *x = node->inputs[side], *other = node->inputs[!side];
     const struct value *root = is_operator(node, "Mul") ? inverted(&match, other) : other;
-    double epsilon;
+    double epsilon = NAN;
     if (under_root(&match, root, &axes, &epsilon) != x) return true;
     const struct node *difference = made_by(x, "Sub");
     bool is_centred = difference &&
@@ -208,7 +208,7 @@ static bool find_attention(struct ivyc_onnx *model, struct node *node) {
         int side = !is_scaled_product(sum->inputs[0]);
         scores = sum->inputs[side];
         mask = sum->inputs[!side];
-    } else if (number_of(input_of(choice, 1)) == -INFINITY) {
+    } else if (choice && number_of(choice->inputs[1]) == -INFINITY) {
         match.numbers[match.count++] = choice->inputs[1];
         hidden = choice->inputs[0];
         scores = choice->inputs[2];

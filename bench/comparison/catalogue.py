@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from typing import Optional
 
-PEERS = ("numpy", "jax", "jax-ckpt", "numba", "pytorch", "casadi", "scipy", "onnxruntime", "reading")
+PEERS = (
+    "numpy",
+    "jax",
+    "jax-ckpt",
+    "numba",
+    "pytorch",
+    "casadi",
+    "scipy",
+    "onnxruntime",
+    "reading",
+)
 GPU_PEERS = ("jax", "jax-ckpt", "pytorch")
 
 

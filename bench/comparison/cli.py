@@ -136,7 +136,8 @@ def run(arguments: argparse.Namespace, scratch: Path) -> bool:
     if arguments.workloads == [GRADBENCH]:
         program = prepared(arguments, "ivyc-gradbench", scratch)
         return compare_gradbench(program, arguments.gradbench, arguments.eval, scratch)
-    program = built(arguments, "ivyc-bench")
+    needs_onnx = any(each in PRETRAINED for each in arguments.workloads)
+    program = built(arguments, "ivyc-bench-onnx" if needs_onnx else "ivyc-bench")
     check_checkout(arguments.pyhpc, arguments.workloads)
     backend, on_gpu = arguments.backend, is_cuda(arguments.backend)
     share_cores(arguments.cores, scratch)

@@ -109,7 +109,10 @@ def infer(torch: Any, workload: Workload, given: dict[str, Any]) -> Work:
 
 def fine_tune(torch: Any, given: dict[str, Any]) -> Work:
     """Without dropout, as the ONNX file has none."""
-    model, target = from_transformers("AutoModel", MINILM, add_pooling_layer=False), given.pop("target")
+    model, target = (
+        from_transformers("AutoModel", MINILM, add_pooling_layer=False),
+        given.pop("target"),
+    )
     optimiser = torch.optim.AdamW(model.parameters(), lr=2e-5, weight_decay=0.01, fused=True)
 
     def step() -> Any:

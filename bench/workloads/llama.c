@@ -154,8 +154,8 @@ static ivyc_tensor *feed_forward(const ivyc_tensor *x, const struct layer *layer
                    layer->down);
 }
 
-ivyc_status llama_step(ivyc_tensor *const *tokens, ivyc_tensor **outputs, void *user) {
-    const struct llama *model = user;
+ivyc_status llama_step(ivyc_tensor *const *tokens, ivyc_tensor **outputs, void *llama) {
+    const struct llama *model = llama;
     int64_t count = ivyc_size(tokens[0]);
     struct rotation r = rotation_at(model->position, count);
     ivyc_tensor *x = embed(tokens[0], model->embedding);

@@ -15,6 +15,6 @@ void llama_free(struct llama *model);
 
 /* An ivyc_fn from some int64 tokens to the logits of the next, and to the likeliest as [1]. It adds
  * the tokens to the cache. */
-ivyc_status llama_step(ivyc_tensor *const *tokens, ivyc_tensor **outputs, void *model);
+ivyc_status llama_step(ivyc_tensor *const *tokens, ivyc_tensor **outputs, void *llama);
 
 #endif

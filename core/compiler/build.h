@@ -194,9 +194,9 @@ bool list_undos(struct build *build);
  * end. */
 bool lay_out_temporaries(struct build *build, size_t alignment, size_t room, size_t *used);
 
-/* On the host, moves the temporaries that fit there to the stack, so that no step allocates them.
- */
-bool plan_for_stack(struct build *build);
+/* Moves all the temporaries to a workspace, or those that fit there to the stack, so that no step
+ * allocates them. */
+bool plan_for_host(struct build *build);
 
 /* Lists the prologue, and lays the temporaries out in the workspace. */
 bool plan_for_device(struct build *build);

@@ -88,7 +88,7 @@ static bool run_passes(struct job *job, ivyc_tensor *const *inputs) {
     if (!plan_buffers(build) || !lower(build, &job->kernels, &job->num_kernels) ||
         !list_undos(build))
         return false;
-    return program->portable || (program->device ? plan_for_device : plan_for_stack)(build);
+    return program->portable || (program->device ? plan_for_device : plan_for_host)(build);
 }
 
 /* The first job is for the function itself, and the others follow the list of its bodies. */

@@ -62,8 +62,8 @@ struct buffer {
     int next_born, next_dead;
     int heir; /* of an input: the output that takes its memory if it is given up, or -1 */
     bool written, temporary; /* the latter if it has died by the end of a call */
-    bool is_laid_out; /* a temporary that lies in the workspace, or on the host in the stack */
-    size_t start;     /* within that */
+    bool is_laid_out;        /* a temporary that lies in the workspace, or in the stack */
+    size_t start;            /* within that */
 };
 
 /* On a device, scalars and the random stream are dealt with on the host before any step. */
@@ -115,7 +115,8 @@ struct program {
     struct undo *undos;
     int undo_buffer;
     struct prologue *prologue;
-    int workspace;   /* on a device, the buffer that holds all temporaries */
+    int workspace;               /* on a device, the buffer that holds all temporaries */
+    size_t host_workspace_bytes; /* or 0, if those that are laid out lie in the stack */
     bool portable;   /* it is for export: one thread, no tiles, and no call that a kernel can do */
     bool only_views; /* the trace computes no tensor, so replaying it is the fastest plan */
     char reason[REASON_BYTES]; /* why the trace must be replayed instead, or "" */

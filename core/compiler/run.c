@@ -133,13 +133,19 @@ run_steps(const struct program *program, ivyc_tensor *const *inputs, ivyc_tensor
     size_t bytes = pointers * sizeof(void *) + buffers;
     void **memory = bytes <= sizeof few ? few : scratch_allocate(bytes);
     if (!memory) return failure();
+    char *base = stack;
+    if (UNLIKELY(program->host_workspace_bytes) &&
+        !(base = scratch_allocate(program->host_workspace_bytes))) {
+        if (memory != few) scratch_release(memory);
+        return failure();
+    }
     struct run run = {program, (char **)memory, (struct storage **)memory + buffers,
                       (bool *)(memory + pointers)};
     for (int buffer = 0; buffer < program->num_buffers; buffer++) {
         run.owned[buffer] = false;
         run.storage[buffer] = NULL;
         if (program->buffers[buffer].is_laid_out && !program->device)
-            run.addresses[buffer] = stack + program->buffers[buffer].start;
+            run.addresses[buffer] = base + program->buffers[buffer].start;
         if (program->buffers[buffer].constant)
             borrow(&run, buffer, program->buffers[buffer].constant);
     }
@@ -151,6 +157,7 @@ run_steps(const struct program *program, ivyc_tensor *const *inputs, ivyc_tensor
     if (done) commit_variables(&run, inputs, run.storage + buffers);
     for (size_t buffer = 0; buffer < buffers && !done; buffer++)
         if (run.storage[buffer] && run.owned[buffer]) storage_release(run.storage[buffer]);
+    if (base != stack) scratch_release(base);
     if (memory != few) scratch_release(memory);
     if (done && program->device) copy_small_outputs(program, outputs);
     return status_of(done);

@@ -51,12 +51,40 @@ bool lay_out_temporaries(struct build *build, size_t alignment, size_t room, siz
     return true;
 }
 
+/* The pool keeps buffers by size, so temporaries of many sizes take less memory in one workspace,
+ * which also gets huge pages. But a result could not then reuse a temporary's memory. */
+static bool try_workspace(struct build *build, size_t *used) {
+    enum {
+        SMALLEST_WORKSPACE = 32 << 20,
+        RESULTS_SHARE = 16,
+        ALIGNMENT = 67 * STACK_ALIGNMENT /* so that buffers of one size do not share cache sets */
+    };
+    struct program *program = build->program;
+    struct buffer *buffers = program->buffers;
+    size_t results = 0, temporaries = 0;
+    for (int step = 0; step < program->num_steps; step++)
+        for (int born = program->steps[step].first_born; born >= 0; born = buffers[born].next_born)
+            *(buffers[born].temporary ? &temporaries : &results) += buffers[born].bytes;
+    if (temporaries < SMALLEST_WORKSPACE) return true;
+    if (!lay_out_temporaries(build, ALIGNMENT, SIZE_MAX, used)) return false;
+    if (*used >= SMALLEST_WORKSPACE && results <= *used / RESULTS_SHARE) return true;
+    for (int i = 0; i < program->num_buffers; i++) {
+        buffers[i].start = 0;
+        buffers[i].is_laid_out = false;
+    }
+    *used = 0;
+    return true;
+}
+
 /* With pooling off, each keeps a block of its own, whose bounds a sanitizer can check. */
-bool plan_for_stack(struct build *build) {
+bool plan_for_host(struct build *build) {
     struct program *program = build->program;
     struct buffer *buffers = program->buffers;
     if (!switches.pooling) return true;
-    if (!lay_out_temporaries(build, STACK_ALIGNMENT, STACK_BYTES, &(size_t){0})) return false;
+    if (!try_workspace(build, &program->host_workspace_bytes)) return false;
+    if (program->host_workspace_bytes == 0 &&
+        !lay_out_temporaries(build, STACK_ALIGNMENT, STACK_BYTES, &(size_t){0}))
+        return false;
     for (struct step *step = program->steps; step < program->steps + program->num_steps; step++) {
         for (int *link = &step->first_born; *link >= 0;)
             if (buffers[*link].is_laid_out)

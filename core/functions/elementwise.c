@@ -55,9 +55,8 @@ static ivyc_status run_on_halves(const struct op *op, const ivyc_tensor *const *
 /* For operands that promote to a 16-bit float, from place `first` on. As in PyTorch, they are
  * rounded to it, except that a scalar in arithmetic keeps the digits of a float32. */
 static const ivyc_tensor *apply_to_halves(const struct op *op, const ivyc_tensor **xs, int first,
-                                          ivyc_dtype half, ivyc_tensor *result) {
+                                          int count, ivyc_dtype half, ivyc_tensor *result) {
     if (!result) return NULL;
-    int count = inputs_of_operation(settings_of(op)->op);
     bool is_test = dtype_of(result) == IVYC_BOOL;
     for (int i = first; i < count; i++) {
         ivyc_dtype dtype = is_scalar(xs[i]) && !is_test ? IVYC_FLOAT32 : half;
@@ -98,7 +97,7 @@ static const ivyc_tensor *apply_operation(const struct primitive *primitive, ivy
     ivyc_tensor *result =
         tensor_new(backend, operation->typing == TYPING_TEST ? IVYC_BOOL : dtype, as_ints(&shape));
     const struct op *applied = OP(primitive, &operation->settings);
-    if (UNLIKELY(is_half(dtype))) return apply_to_halves(applied, xs, bools, dtype, result);
+    if (UNLIKELY(is_half(dtype))) return apply_to_halves(applied, xs, bools, count, dtype, result);
     for (int i = bools; i < count; i++) xs[i] = convert(xs[i], backend, dtype);
     return apply_for(result, applied, xs, count);
 }

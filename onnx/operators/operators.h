@@ -59,6 +59,7 @@ enum operator_flag {
 #define BIT(i) (1U << (i))
 static inline bool has_bit(unsigned set, int i) { return i < 32 && set & BIT(i); }
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the tables rely on this order. */
 struct operator_record {
     const char *name;
     operator_function *function;

@@ -11,17 +11,18 @@ struct window {
 };
 
 #define PER_AXIS(w, list) ((ivyc_ints){(w).list, (w).spatial})
+#define REFUSE(...) (REJECT(__VA_ARGS__), false)
 #define PADS(w) ((ivyc_ints){&(w).pads[0][0], 2 * (w).spatial})
 
 /* Fills `values` from a list of `count` entries, or with `least` if it is absent. */
 static bool read_list(struct call *c, const char *name, ivyc_ints list, int count, int64_t least,
                       int64_t *values) {
     if (list.count != 0 && list.count != count)
-        return REJECT("%s has %d entries, and must have %d", name, list.count, count);
+        return REFUSE("%s has %d entries, and must have %d", name, list.count, count);
     for (int i = 0; i < count; i++)
         if ((values[i] = list.count ? list.values[i] : least) < least ||
             values[i] > LARGEST_SETTING)
-            return REJECT("the entries of %s must be from %d to %d", name, (int)least,
+            return REFUSE("the entries of %s must be from %d to %d", name, (int)least,
                           LARGEST_SETTING);
     return true;
 }
@@ -35,10 +36,9 @@ static bool read_attribute(struct call *c, const char *name, int count, int64_t 
 static bool read_window(struct call *c, struct window *w) {
     *w = (struct window){.spatial = RANK(IN(0)) - 2};
     if (w->spatial < 1 || w->spatial > MOST_SPATIAL)
-        return fail_call(c, IVYC_ERROR_UNSUPPORTED, "it has %d spatial axes, and may have 1 to %d",
-                         w->spatial, MOST_SPATIAL);
+        return REFUSE("it has %d spatial axes, and may have 1 to %d", w->spatial, MOST_SPATIAL);
     if (has_input(c, 1) && RANK(IN(1)) != RANK(IN(0)))
-        return REJECT("its input and its filters differ in rank");
+        return REFUSE("its input and its filters differ in rank");
     ivyc_ints kernel = has_input(c, 1) ? (ivyc_ints){ivyc_shape(IN(1)).values + 2, w->spatial}
                                        : ints_attribute(c, "kernel_shape");
     int64_t pads[2 * MOST_SPATIAL];

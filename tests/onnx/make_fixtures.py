@@ -32,7 +32,10 @@ class Encoder(nn.Module):
 class Vision(nn.Module):
     def __init__(self):
         super().__init__()
-        self.first, self.second = nn.Conv2d(2, 4, 3, padding=1), nn.Conv2d(4, 4, 3, padding=1, groups=2)
+        self.first, self.second = (
+            nn.Conv2d(2, 4, 3, padding=1),
+            nn.Conv2d(4, 4, 3, padding=1, groups=2),
+        )
         self.norm, self.up = nn.GroupNorm(2, 4), nn.ConvTranspose2d(4, 2, 2, 2)
 
     def forward(self, x):
@@ -75,7 +78,7 @@ def write_network(name, model, seen, tried, symbolic):
         **names,
     )
     if name in ("encoder", "vision"):
-        free = {axis: torch.export.Dim.DYNAMIC for axis in symbolic}
+        free = dict.fromkeys(symbolic, torch.export.Dim.DYNAMIC)
         exported = torch.onnx.export(model, example, dynamic_shapes=(free,), verbose=False, **names)
         proto, data = exported.model_proto, FIXTURES / f"{name}-new.data"
         for node in proto.graph.node:
@@ -134,7 +137,8 @@ SMALL_MODELS = {
     ),
     "good-layers": parsed(
         "a, h = GRU<hidden_size = 1>(x, w, w) b = Gemm<transB = 1>(m, m) c = MatMul(h, a)"
-        'd = LayerNormalization(c, s) e = ReduceMax<axes = [0]>(d) y = Einsum<equation = "ij,...">(b, e)',
+        "d = LayerNormalization(c, s) e = ReduceMax<axes = [0]>(d)"
+        'y = Einsum<equation = "ij,...">(b, e)',
         "float[1,3,1] w = {1, 2, 3}, float[1,2] m = {1, 2}, float[1] s = {2}",
         "(float[2,1,1] x) => (float y)",
     ),

@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef FIXTURE_FOLDER
+#define FIXTURE_FOLDER "tests/onnx/fixtures"
+#endif
+
 static const char *const networks[] = {"encoder-old", "encoder-new",   "vision-old", "vision-new",
                                        "policy-old",  "recurrent-old", "control-old"};
 

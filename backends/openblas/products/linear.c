@@ -86,7 +86,8 @@ ivyc_status multiply_layer(const ivyc_view *x, const ivyc_view *weights, const i
                         .x_step = has_adjacent_rows(x) ? x->strides[0] : x->shape[1],
                         .y_step = y->shape[1],
                         .weights = {ivyc_view_data(weights), weights->dtype, weights->shape[0],
-                                    weights->shape[1], weights->strides[0], weights->strides[1]}};
+                                    weights->shape[1], weights->strides[0],
+                                    .column_step = weights->strides[1]}};
     if (!p.x) return IVYC_ERROR_MEMORY;
     if (scales) {
         p.weights.scales = ivyc_view_data(scales);

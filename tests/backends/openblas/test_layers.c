@@ -121,7 +121,7 @@ LONG_TEST(attention_over_a_cache, num_cpu_levels(), is_emulated(cpu_levels[row])
         int offset = random_between(0, slots - queries),
             length = random_between(1, offset + queries);
         int width = random_between(1, 40), group = random_between(1, 3);
-        ivyc_tensor *query = noise(IVYC_INTS(2 * group, queries, width)), *cache[2], *whole[2];
+        ivyc_tensor *query = noise(IVYC_INTS(2L * group, queries, width)), *cache[2], *whole[2];
         for (int i = 0; i < 2; i++) {
             cache[i] = ivyc_cast(noise(IVYC_INTS(2, slots, width)),
                                  trial % 3 ? IVYC_FLOAT32 : IVYC_BFLOAT16);

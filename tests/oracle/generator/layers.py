@@ -167,7 +167,9 @@ def quantise(a):
 
 
 def quantised_linear(_, x, weight, scales, bias):
-    return F.linear(x, weight * scales.repeat_interleave(weight.shape[1] // scales.shape[1], 1), bias)
+    return F.linear(
+        x, weight * scales.repeat_interleave(weight.shape[1] // scales.shape[1], 1), bias
+    )
 
 
 REDUCTIONS = ("mean", "sum", "none")
