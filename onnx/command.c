@@ -3,6 +3,7 @@
 #include <ivyc/onnx.h>
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -21,8 +22,7 @@ static const char usage[] =
     "  run      compiles the model, runs it on the tensors in IN, and saves its outputs in OUT\n"
     "  export   writes NAME.c and NAME.h, for the shapes of the tensors in IN\n"
     "\n"
-    "IN is a safetensors or .npz file, and OUT a safetensors file. Tensors go by their ONNX "
-    "names.\n"
+    "IN and OUT are safetensors or .npz files. Tensors go by their ONNX names.\n"
     "With --repeat or --json, `run` times N more calls, and prints their median.\n";
 
 struct options {
@@ -114,7 +114,8 @@ static ivyc_status save_outputs(const struct job *job, const char *path) {
         while (strcmp(names[first], names[count]) != 0) first++;
         count += first == count;
     }
-    ivyc_status status = ivyc_save_safetensors(path, names, job->outputs, count);
+    ivyc_status status = (fnmatch("*.npz", path, 0) == 0 ? ivyc_save_npz : ivyc_save_safetensors)(
+        path, names, job->outputs, count);
     free(names);
     return status;
 }

@@ -220,7 +220,7 @@ void free_graphs(struct ivyc_onnx *model) {
     for (struct graph *graph = model->graph; graph; graph = graph->next) {
         tdestroy(graph->names, leave);
         for (int i = 0; i < graph->num_initialisers; i++)
-            if (!graph->initialisers[i]->is_parameter) ivyc_free(graph->initialisers[i]->tensor);
+            if (!graph->initialisers[i]->parameter) ivyc_free(graph->initialisers[i]->tensor);
         for (int n = 0; n < graph->num_nodes; n++) ivyc_free(graph->nodes[n]->tensor);
     }
 }

@@ -23,33 +23,6 @@ static bool load_tensors(struct ivyc_onnx *model, const char *path) {
     return true;
 }
 
-/* Two bodies may each have an initialiser of one name, so theirs get a number too. */
-static bool make_parameter(struct ivyc_onnx *model, struct value *value) {
-    char *numbered = NULL;
-    if (value->graph->owner && asprintf(&numbered, "%s#%d", value->name, value->number) < 0)
-        return FAIL(IVYC_ERROR_MEMORY, "out of memory for the names");
-    ivyc_tensor *variable =
-        ivyc_params_add(model->params, numbered ? numbered : value->name, value->tensor);
-    free(numbered);
-    if (!variable) return false;
-    ivyc_free(value->tensor);
-    value->tensor = variable;
-    return value->is_parameter = true;
-}
-
-static bool make_parameters(struct ivyc_onnx *model) {
-    if (!(model->params = ivyc_params_new())) return false;
-    for (const struct graph *graph = model->graph; graph; graph = graph->next) {
-        for (int i = 0; i < graph->num_initialisers; i++) {
-            struct value *value = graph->initialisers[i];
-            if (is_float(ivyc_get_dtype(value->tensor)) && !value->is_constant &&
-                !make_parameter(model, value))
-                return false;
-        }
-    }
-    return true;
-}
-
 /* The model may still have refusals. It must be freed even after a failure. */
 static bool read_model(struct ivyc_onnx *model, const char *path) {
     model->last_refusal = &model->refusals;
@@ -125,6 +98,13 @@ ivyc_function ivyc_onnx_function(ivyc_onnx *model) {
 
 ivyc_params *ivyc_onnx_params(const ivyc_onnx *model) {
     return check_model("onnx_params", model) ? model->params : NULL;
+}
+
+ivyc_status ivyc_onnx_freeze(ivyc_onnx *model, const char *pattern) {
+    if (!check_model("onnx_freeze", model)) return ivyc_last_status();
+    if (!pattern) return ivyc_fail(IVYC_ERROR_ARGUMENT, "onnx_freeze: the pattern is NULL");
+    if (freeze_parameters(model, pattern)) return IVYC_OK;
+    return ivyc_fail(ivyc_last_status(), "onnx_freeze: %s", ivyc_last_error());
 }
 
 static const struct value *end_at(const char *function, const ivyc_onnx *model, bool is_output,

@@ -10,6 +10,7 @@
 
 #include <ivyc/ivyc.h>
 #include <ivyc/onnx.h>
+#include <string.h>
 
 enum { MOST_AXES = 16, MOST_NODES = 1 << 18, MOST_OPERANDS = 4096, NEWEST_OPSET = 29 };
 
@@ -25,7 +26,7 @@ struct value {
     Onnx__TensorProto *initialiser;
     const Onnx__TypeProto *type; /* as an input or an output declares it, or NULL */
     ivyc_tensor *tensor;         /* an initialiser's constant, or its variable */
-    bool is_parameter;
+    const char *parameter;       /* its name among the parameters, or NULL */
     bool is_constant; /* an initialiser that is not for training, though it may be a float */
     bool is_setting;  /* a shape depends on its values, so a trace must know them */
     bool is_needed;
@@ -84,6 +85,10 @@ struct ivyc_onnx {
     ivyc_params *params;
 };
 
+static inline bool is_from_pytorch(const struct ivyc_onnx *model) {
+    return model->proto->producer_name && strcmp(model->proto->producer_name, "pytorch") == 0;
+}
+
 /* file.c */
 Onnx__ModelProto *read_model_file(const char *path);
 void free_model_file(Onnx__ModelProto *proto);
@@ -117,6 +122,12 @@ bool recognise_patterns(struct ivyc_onnx *model);
 
 /* settings.c. Marks the values that shapes depend on, and the initialisers that are constants. */
 bool find_settings(struct ivyc_onnx *model);
+
+/* parameters.c. Turns the initialisers that are for training into variables. */
+bool make_parameters(struct ivyc_onnx *model);
+
+/* Turns those whose names match a pattern back into constants. A failure changes nothing. */
+bool freeze_parameters(struct ivyc_onnx *model, const char *pattern);
 
 /* The inputs of a Loop, and of its body, whose first is the step's number. */
 enum { LOOP_COUNT, LOOP_CONDITION, LOOP_CARRIED };

@@ -196,7 +196,7 @@ bool run_graph(struct run *run, const struct graph *graph) {
     for (int i = 0; i < graph->num_initialisers; i++) {
         const struct value *value = graph->initialisers[i];
         run->values[value->number] =
-            (struct held){.tensor = value->tensor, .is_known = !value->is_parameter};
+            (struct held){.tensor = value->tensor, .is_known = !value->parameter};
     }
     for (int n = 0; n < graph->num_nodes; n++)
         if (!run_node(run, graph->nodes[n])) return false;

@@ -30,9 +30,13 @@ IVYC_API void ivyc_onnx_free(ivyc_onnx *model);
 IVYC_API ivyc_function ivyc_onnx_function(ivyc_onnx *model);
 
 /* A variable for each float initialiser, under its name. The function reads them at each call. The
- * model owns the collection. Initialisers that are only an operator's settings, such as an epsilon
- * or the scales of a Resize, are constants, and are not in it. */
+ * model owns the collection. It leaves out masks, and settings such as an epsilon. */
 IVYC_API ivyc_params *ivyc_onnx_params(const ivyc_onnx *model);
+
+/* Makes constants of the parameters whose names match a shell pattern, such as "encoder.*". It is
+ * an error if none does. The collection and its variables are replaced, so call this before you
+ * make an optimiser or compile the model. */
+IVYC_API IVYC_MUST_USE ivyc_status ivyc_onnx_freeze(ivyc_onnx *model, const char *pattern);
 
 /* An input's name, which lasts as long as the model. NULL on failure. */
 IVYC_API const char *ivyc_onnx_input_name(const ivyc_onnx *model, int index);

@@ -84,6 +84,13 @@ OPERATOR(random_normal) {
                                                 : IVYC_FLOAT32);
 }
 
+OPERATOR(multinomial) {
+    ivyc_dtype dtype = dtype_for(int_attribute(c, "dtype", 0));
+    return ivyc_cast(
+        ivyc_multinomial(ivyc_softmax(X, -1), int_attribute(c, "sample_size", 1), true),
+        dtype ? dtype : IVYC_INT32);
+}
+
 FORMULA(identity, X)
 FORMULA(cast, ivyc_cast(X, dtype_for(int_attribute(c, "to", 0))))
 FORMULA(cast_like, ivyc_cast(X, DTYPE(IN(1))))
@@ -166,6 +173,8 @@ const struct operator_record elementwise_operators[] = {
     {"CastLike", cast_like, {2, 2}, .only_sees = BIT(1), .attributes = "saturate:i round_mode:s"},
     {"Identity", identity, {1, 1}, .flags = ANY_LAYOUT},
     {"Dropout", dropout, {1, 3}, 2, .constants = BIT(1), .attributes = "ratio:f seed:i", .since = 7},
+    {"Multinomial", multinomial, {1, 1}, .flags = RANDOM,
+     .attributes = "dtype:T sample_size:i"},
     {"RandomNormal", random_normal, {0, 0}, .flags = RANDOM,
      .attributes = "dtype:T mean:f scale:f shape:I!"},
     {"RandomNormalLike", random_normal, {1, 1}, .flags = RANDOM,

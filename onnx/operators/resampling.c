@@ -17,22 +17,24 @@ static bool transforms_by(const struct call *c, const char *mode) {
                             : is_mode(c, "coordinate_transformation_mode", mode);
 }
 
-/* PyTorch aligns the corners of the result. ONNX's own tests align those of the length that the
- * scale gives, before it is rounded down. */
-static bool is_from_pytorch(const struct call *c) {
-    const char *producer = c->run->model->proto->producer_name;
-    return producer && strcmp(producer, "pytorch") == 0;
+/* A scale such as 0.8 is stored as a float32 that is a little off. Rounding the quotient likewise
+ * keeps a source that should be whole, or a half, from falling just short. */
+static double unscaled(const struct call *c, const struct resized_axis *a, double place) {
+    return is_mode(c, "mode", "nearest") ? (float)(place / a->scale) : place / a->scale;
 }
 
 /* Where an entry of the result lies along the input's axis. */
 static double source_of(const struct call *c, const struct resized_axis *a, double place) {
     double last = (double)a->from - 1, exact_length = a->scale * (double)a->from;
-    if (transforms_by(c, "asymmetric")) return place / a->scale;
-    if (transforms_by(c, "tf_half_pixel_for_nn")) return (place + 0.5) / a->scale;
+    if (transforms_by(c, "asymmetric")) return unscaled(c, a, place);
+    if (transforms_by(c, "tf_half_pixel_for_nn")) return unscaled(c, a, place + 0.5);
+    /* PyTorch aligns the corners of the result. ONNX's own tests align those of the length that the
+     * scale gives, before it is rounded down. */
     if (transforms_by(c, "align_corners"))
         return a->to == 1
                    ? 0
-                   : place * last / ((is_from_pytorch(c) ? (double)a->to : exact_length) - 1);
+                   : place * last /
+                         ((is_from_pytorch(c->run->model) ? (double)a->to : exact_length) - 1);
     if (transforms_by(c, "tf_crop_and_resize"))
         return last * (a->to == 1 ? (a->start + a->end) / 2
                                   : a->start + place * (a->end - a->start) / (exact_length - 1));
@@ -40,7 +42,7 @@ static double source_of(const struct call *c, const struct resized_axis *a, doub
     double offset = transforms_by(c, "half_pixel_symmetric")
                         ? (double)a->from / 2 * (1 - (double)a->to / exact_length)
                         : 0;
-    return offset + (place + 0.5) / a->scale - 0.5;
+    return offset + unscaled(c, a, place + 0.5) - 0.5;
 }
 
 static double nearest_to(const struct call *c, double x) {
@@ -168,7 +170,9 @@ OPERATOR(resize) {
     }
     if (sizes.count) keep_ratio(c, axes, count);
     ivyc_tensor *x = IN(0);
-    for (int i = 0; i < count && c->status == IVYC_OK; i++)
+    bool changes = num_bounds > 0; /* other runtimes ignore scales that change no length */
+    for (int i = 0; i < count; i++) changes |= axes[i].to != axes[i].from;
+    for (int i = 0; i < count && changes && c->status == IVYC_OK; i++)
         if (axes[i].from > 0 && (axes[i].scale != 1 || axes[i].start != 0 || axes[i].end != 1))
             x = resize_axis(c, x, places[i], &axes[i]);
     return x && !is_float(DTYPE(IN(0))) && is_float(DTYPE(x)) ? ivyc_round(x) : x;

@@ -44,7 +44,12 @@ OPERATOR(constant_of_shape) {
 OPERATOR(range) {
     double start = number_input(c, 0, 0), limit = number_input(c, 1, 0),
            step = number_input(c, 2, 1);
-    double count = fmax(ceil((limit - start) / step), 0);
+    double span = limit - start;
+    if (DTYPE(IN(0)) == IVYC_INT64 && fabs(span) < 0x1p62) {
+        ivyc_ints first = ints_input(c, 0), end = ints_input(c, 1);
+        if (first.count == 1 && end.count == 1) span = (double)(end.values[0] - first.values[0]);
+    }
+    double count = fmax(ceil(span / step), 0);
     if (!isfinite(count) || step == 0)
         return REJECT("it cannot count from %g to %g in steps of %g", start, limit, step);
     ivyc_dtype wide = is_float(DTYPE(IN(0))) ? IVYC_FLOAT64 : IVYC_INT64;

@@ -66,6 +66,21 @@ class Control(nn.Module):
         return x
 
 
+class Scaled(nn.Module):
+    """With scales that a float32 does not hold, a mask and a literal."""
+
+    def __init__(self):
+        super().__init__()
+        self.temperature = nn.Parameter(torch.tensor(0.7))
+        self.register_buffer("mask", torch.full((10, 10), -torch.inf).triu(1))
+
+    def forward(self, x):
+        x = 2 * (x * self.temperature + self.mask).softmax(-1)
+        parts = [F.interpolate(x, scale_factor=s) for s in (0.6, 0.8, 1.2, 1.7)]
+        parts.append(F.interpolate(x, scale_factor=1.05, mode="bilinear"))
+        return torch.cat([part.flatten() for part in parts])
+
+
 def write_network(name, model, seen, tried, symbolic):
     example, names = (torch.randn(seen),), {"input_names": ["x"], "output_names": ["y"]}
     torch.onnx.export(
@@ -77,7 +92,7 @@ def write_network(name, model, seen, tried, symbolic):
         dynamo=False,
         **names,
     )
-    if name in ("encoder", "vision"):
+    if name in ("encoder", "vision", "scaled"):
         free = dict.fromkeys(symbolic, torch.export.Dim.DYNAMIC)
         exported = torch.onnx.export(model, example, dynamic_shapes=(free,), verbose=False, **names)
         proto, data = exported.model_proto, FIXTURES / f"{name}-new.data"
@@ -162,6 +177,11 @@ def main():
     write_network("control", Control(), (2, 3), (5, 3), (0,))
     policy = nn.Sequential(nn.Linear(13, 16), nn.Tanh(), nn.Linear(16, 4))
     write_network("policy", policy, (1, 13), (1, 13), ())
+    write_network("scaled", Scaled(), (1, 1, 10, 10), (1, 1, 10, 10), ())
+    draws = "y = Multinomial<sample_size = 2000>(x)"
+    onnx.save(parsed(draws, ends="(float[1,3] x) => (int32 y)"), FIXTURES / "sampler.onnx")
+    bounds = f"int64 a = {{{2**60}}}, int64 b = {{{2**60 + 3}}}, int64 c = {{1}}"
+    onnx.save(parsed("y = Range(a, b, c)", bounds, "() => (int64[3] y)"), FIXTURES / "range.onnx")
     for name, model in SMALL_MODELS.items():
         (FUZZ_INPUTS / name).write_bytes(model.SerializeToString())
 

@@ -10,8 +10,9 @@
 #define FIXTURE_FOLDER "tests/onnx/fixtures"
 #endif
 
-static const char *const networks[] = {"encoder-old", "encoder-new",   "vision-old", "vision-new",
-                                       "policy-old",  "recurrent-old", "control-old"};
+static const char *const networks[] = {"encoder-old", "encoder-new", "vision-old",
+                                       "vision-new",  "policy-old",  "recurrent-old",
+                                       "control-old", "scaled-old",  "scaled-new"};
 
 static ivyc_onnx *load(const char *name) {
     char path[PATH_MAX];
@@ -107,4 +108,47 @@ TEST(wrong_arguments_are_named) {
     ASSERT_NULL(model = ivyc_onnx_load("absent.onnx"), IVYC_ERROR_IO, "absent.onnx");
     f = ivyc_onnx_function(model);
     ck_assert_int_eq(f.fn(&x, &y, f.user), IVYC_ERROR_IO);
+}
+
+TEST(frozen_parameters_keep_their_values) {
+    ivyc_onnx *model = load("policy-old");
+    ASSERT_FAILS(ivyc_onnx_freeze(model, "7.*"), IVYC_ERROR_ARGUMENT,
+                 "no parameter's name matches '7.*'");
+    ck_assert_int_eq(ivyc_params_count(ivyc_onnx_params(model)), 4);
+    ASSERT_OK(ivyc_onnx_freeze(model, "0.*"));
+    ASSERT_OK(ivyc_onnx_freeze(model, "*.weight"));
+    ck_assert_int_eq(ivyc_params_count(ivyc_onnx_params(model)), 1);
+    /* This step takes the whole output off the last bias. */
+    ivyc_optimiser *optimiser = ivyc_sgd(ivyc_onnx_params(model), 0.5, NULL);
+    ASSERT_OK(ivyc_minimise(optimiser, policy_loss, model, NULL));
+    ASSERT_CLOSE(policy_loss(NULL, model), 1e-12, 0);
+    ivyc_optimiser_free(optimiser);
+    ivyc_onnx_free(model);
+}
+
+LOOP_TEST(masks_and_literals_are_not_parameters, 2) {
+    ivyc_onnx *model = load(row ? "scaled-new" : "scaled-old");
+    ck_assert_int_eq(ivyc_params_count(ivyc_onnx_params(model)), 1);
+    ck_assert_str_eq(ivyc_params_name(ivyc_onnx_params(model), 0), "temperature");
+    ivyc_onnx_free(model);
+}
+
+BACKEND_TEST(a_policy_may_draw_its_action) {
+    ivyc_onnx *model = load("sampler");
+    ivyc_function f = ivyc_onnx_function(model);
+    ivyc_tensor *logits = F32(IVYC_INTS(1, 3), log(3), -INFINITY, 0), *actions;
+    ASSERT_OK(f.fn(&logits, &actions, f.user));
+    ASSERT_DTYPE(actions, IVYC_INT32);
+    ASSERT_CLOSE(ivyc_reduce_mean(ivyc_one_hot(actions, 3), IVYC_INTS(0, 1), false), 0.05, 0.75, 0,
+                 0.25);
+    ivyc_onnx_free(model);
+}
+
+TEST(a_range_keeps_all_64_bits) {
+    ivyc_onnx *model = load("range");
+    ivyc_function f = ivyc_onnx_function(model);
+    ivyc_tensor *y;
+    ASSERT_OK(f.fn(NULL, &y, f.user));
+    ASSERT_VALUES(ivyc_sub(y, ivyc_scalar_int(INT64_C(1) << 60)), 0, 1, 2);
+    ivyc_onnx_free(model);
 }
