@@ -10,7 +10,8 @@ enum {
     MOST_QUERIES = 16 * TILE_ROWS,
     FEWEST_QUERIES = 4 * TILE_ROWS,
     SCORE_BYTES = 1 << 19,
-    CHUNK_KEYS = 512 /* whose packed keys or values stay in the cache for a block's queries */
+    CHUNK_BYTES =
+        1 << 17 /* of packed keys or values, which stay in the cache for a block's queries */
 };
 enum { QUERY, KEY, VALUE, MASK };
 
@@ -189,6 +190,11 @@ static void pack_what_is_seen(struct workspace *w, const struct query_block *blo
 
 static bool is_thin(const struct attention *all) { return all->queries <= MOST_THIN_ROWS; }
 
+static int64_t keys_in_chunk(int64_t width) {
+    enum { WIDEST_PANEL = 64 };
+    return pieces_of(CHUNK_BYTES / (int64_t)sizeof(float), width * WIDEST_PANEL) * WIDEST_PANEL;
+}
+
 static void find_scores(struct workspace *w, const struct query_block *block) {
     const struct attention *all = block->all;
     const float *queries = row_of(block, QUERY, block->first_query);
@@ -200,10 +206,11 @@ static void find_scores(struct workspace *w, const struct query_block *block) {
         return;
     }
     pack_what_is_seen(w, block);
-    for (int64_t key = block->first_key; key < block->end_key; key += CHUNK_KEYS)
+    int64_t chunk = keys_in_chunk(all->width);
+    for (int64_t key = block->first_key; key < block->end_key; key += chunk)
         multiply_packed(&(struct packed_product){
             w->for_keys, queries, w->keys + key * all->width, w->scores + key - block->first_key,
-            block->rows, step, w->pitch, smaller(CHUNK_KEYS, block->end_key - key), 0, all->width,
+            block->rows, step, w->pitch, smaller(chunk, block->end_key - key), 0, all->width,
             all->width, false, NULL, false});
 }
 
@@ -215,12 +222,12 @@ static void mix_values(const struct workspace *w, const struct query_block *bloc
                               factor_of(block, VALUE, block->first_key, block->end_key), false});
         return;
     }
-    for (int64_t key = block->first_key; key < block->end_key; key += CHUNK_KEYS)
-        multiply_packed(&(struct packed_product){w->for_values, w->scores + key - block->first_key,
-                                                 w->values, out, block->rows, w->pitch,
-                                                 all->value_width, all->value_width, key,
-                                                 smaller(CHUNK_KEYS, block->end_key - key),
-                                                 all->keys, key > block->first_key, NULL, false});
+    int64_t chunk = keys_in_chunk(all->value_width);
+    for (int64_t key = block->first_key; key < block->end_key; key += chunk)
+        multiply_packed(&(struct packed_product){
+            w->for_values, w->scores + key - block->first_key, w->values, out, block->rows,
+            w->pitch, all->value_width, all->value_width, key, smaller(chunk, block->end_key - key),
+            all->keys, key > block->first_key, NULL, false});
 }
 
 /* Works out one query's result without reading any value that is hidden from it. `part` has room

@@ -192,10 +192,10 @@ OPERATOR(pad) {
             pads.values[i];
     const ivyc_tensor *value = has_input(c, 2) ? ivyc_reshape(IN(2), IVYC_RANK0)
                                                : ivyc_scalar(float_attribute(c, "value", 0));
-    ivyc_tensor *x = pad_or_crop(IN(0), &cropped[0][0], value);
     if (is_mode(c, "mode", "constant"))
-        return pad_or_crop(x, &added[0][0], ivyc_cast(value, DTYPE(IN(0))));
-    return ivyc_pad(x, (ivyc_ints){&added[0][0], 2 * rank},
+        return pad_or_crop(pad_or_crop(IN(0), &added[0][0], ivyc_cast(value, DTYPE(IN(0)))),
+                           &cropped[0][0], value);
+    return ivyc_pad(pad_or_crop(IN(0), &cropped[0][0], value), (ivyc_ints){&added[0][0], 2 * rank},
                     is_mode(c, "mode", "reflect") ? IVYC_REFLECT
                     : is_mode(c, "mode", "edge")  ? IVYC_EDGE
                                                   : IVYC_WRAP);
