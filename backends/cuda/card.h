@@ -45,6 +45,7 @@ struct card {
         cudnnConvolutionDescriptor_t window;
         void *choices; /* a tree for tsearch */
     } dnn;
+    cusolverDnParams_t solver_settings;
     cusolverDnHandle_t solver;
     struct fft_plan fft_plans[MOST_FFT_PLANS];
 };

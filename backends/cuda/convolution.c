@@ -1,6 +1,9 @@
 /* The convolution slots. They bring their operands into the form that cuDNN takes. */
 #include "backends/cuda/dnn.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* cuDNN's faster kernels need this, so a less aligned operand could also change the bits. */
 enum { ALIGNMENT = 16 };
 
@@ -126,31 +129,52 @@ static ivyc_status copy_into(struct device *device, const ivyc_view *from, const
     return copy_view(device, from, part);
 }
 
-static ivyc_status convolve(struct device *device, const ivyc_view *const views[NUM_ROLES],
-                            enum role result, const ivyc_settings *settings) {
-    struct operand operands[NUM_ROLES];
-    for (enum role role = X; role < NUM_ROLES; role++)
-        begin_operand(&operands[role], views[role], role);
-    struct dnn_problem problem = {.result = (int)result, .dtype = (int)views[X]->dtype};
-    if (!pose_problem(operands, settings, &problem)) return IVYC_ERROR_UNSUPPORTED;
+static ivyc_status convolve_in_layout(struct device *device, const struct operand *operands,
+                                      const struct dnn_problem *problem, const ivyc_view *whole) {
+    enum role result = (enum role)problem->result;
     struct dnn_choice choice;
-    TRY(dnn_choose(card_of(device), &problem, &choice));
+    TRY(dnn_choose(card_of(device), problem, &choice));
 
     struct packing packings[NUM_ROLES];
     void *addresses[NUM_ROLES];
     for (enum role role = X; role < NUM_ROLES; role++) {
         struct packing *packing = &packings[role];
         TRY(begin_packing(device, &operands[role],
-                          choice.channels_last ? channels_to_last : channels_in_place, packing));
+                          problem->channels_last ? channels_to_last : channels_in_place, packing));
         if (packing->is_copy && role != result)
             TRY(copy_into(device, &packing->given_part.view, &packing->packed_part.view,
                           &packing->packed.view));
         addresses[role] = first_element(&packing->packed.view);
     }
-    TRY(dnn_run(card_of(device), &problem, &choice, addresses));
+    TRY(dnn_run(card_of(device), problem, &choice, addresses));
     const struct packing *output = &packings[result];
     if (!output->is_copy) return IVYC_OK;
-    return copy_into(device, &output->packed_part.view, &output->given_part.view, views[result]);
+    return copy_into(device, &output->packed_part.view, &output->given_part.view, whole);
+}
+
+static bool forbids_refusals(void) {
+    const char *level = secure_getenv("IVYC_STRICT");
+    return level && strcmp(level, "2") == 0;
+}
+
+/* cuDNN's kernels for channels last are those that use tensor cores. */
+static ivyc_status convolve(struct device *device, const ivyc_view *const views[NUM_ROLES],
+                            enum role result, const ivyc_settings *settings) {
+    struct operand operands[NUM_ROLES];
+    for (enum role role = X; role < NUM_ROLES; role++)
+        begin_operand(&operands[role], views[role], role);
+    struct dnn_problem problem = {.result = (int)result,
+                                  .dtype = (int)views[X]->dtype,
+                                  .channels_last =
+                                      card_of(device)->tf32 && views[X]->dtype == IVYC_FLOAT32};
+    if (!pose_problem(operands, settings, &problem)) return IVYC_ERROR_UNSUPPORTED;
+    ivyc_status status = convolve_in_layout(device, operands, &problem, views[result]);
+    problem.channels_last = !problem.channels_last;
+    if (status == IVYC_ERROR_UNSUPPORTED)
+        status = convolve_in_layout(device, operands, &problem, views[result]);
+    if (status != IVYC_ERROR_UNSUPPORTED || !forbids_refusals()) return status;
+    return host->fail(IVYC_ERROR_BACKEND, "cuDNN refuses this convolution in both layouts, and "
+                                          "IVYC_STRICT=2 forbids the slow kernel");
 }
 
 DEVICE_SLOT(cuda_conv) {

@@ -54,9 +54,8 @@ static ivyc_status describe_tensor(cudnnTensorDescriptor_t tensor, cudnnDataType
     return ATTEMPT(cudnnSetTensorNdDescriptor, tensor, type, rank, lengths, strides);
 }
 
-static ivyc_status describe(struct card *card, const struct dnn_problem *problem,
-                            bool channels_last) {
-    bool single = problem->dtype == IVYC_FLOAT32;
+static ivyc_status describe(struct card *card, const struct dnn_problem *problem) {
+    bool channels_last = problem->channels_last, single = problem->dtype == IVYC_FLOAT32;
     cudnnDataType_t type = single ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE;
     int spatial = spatial_rank(problem), rank = spatial + 2, first = 3 - spatial, lengths[5];
     TRY(describe_tensor(card->dnn.x, type, rank, problem->shapes[X], channels_last));
@@ -114,14 +113,33 @@ static ivyc_status choose_forward(struct card *card, struct dnn_choice *choice) 
     return status;
 }
 
-/* Each backward pass has just one algorithm that sums directly and in a fixed order. */
+/* Each backward pass has just one algorithm that sums directly and may do so in a fixed order.
+ * Whether it does depends on the shape. */
+#define DEFINE_BACKWARD_CHOICE(name, Perf, query, first, last, role, ALGORITHMS)                   \
+    static ivyc_status name(struct card *card, struct dnn_choice *choice) {                        \
+        Perf ranked[2 * ALGORITHMS##COUNT];                                                        \
+        int count = 0;                                                                             \
+        TRY(QUERY(query, card->dnn.handle, card->dnn.first, card->dnn.y, card->dnn.window,         \
+                  card->dnn.last, 2 * ALGORITHMS##COUNT, &count, ranked));                         \
+        for (int i = 0; i < count; i++)                                                            \
+            if (ranked[i].algo == ALGORITHMS##1 && ranked[i].status == CUDNN_STATUS_SUCCESS &&     \
+                ranked[i].determinism == CUDNN_DETERMINISTIC)                                      \
+                return consider(card, role, ALGORITHMS##1, choice);                                \
+        return IVYC_ERROR_UNSUPPORTED;                                                             \
+    }
+DEFINE_BACKWARD_CHOICE(choose_for_x, cudnnConvolutionBwdDataAlgoPerf_t,
+                       cudnnGetConvolutionBackwardDataAlgorithm_v7, filters, x, X,
+                       CUDNN_CONVOLUTION_BWD_DATA_ALGO_)
+DEFINE_BACKWARD_CHOICE(choose_for_filters, cudnnConvolutionBwdFilterAlgoPerf_t,
+                       cudnnGetConvolutionBackwardFilterAlgorithm_v7, x, filters, FILTERS,
+                       CUDNN_CONVOLUTION_BWD_FILTER_ALGO_)
+
 static ivyc_status choose_in_layout(struct card *card, const struct dnn_problem *problem,
-                                    bool channels_last, struct dnn_choice *choice) {
-    choice->channels_last = channels_last;
-    TRY(describe(card, problem, channels_last));
+                                    struct dnn_choice *choice) {
+    TRY(describe(card, problem));
     switch (problem->result) {
-    case X: return consider(card, X, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, choice);
-    case FILTERS: return consider(card, FILTERS, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, choice);
+    case X: return choose_for_x(card, choice);
+    case FILTERS: return choose_for_filters(card, choice);
     default: return choose_forward(card, choice);
     }
 }
@@ -153,17 +171,16 @@ ivyc_status dnn_choose(struct card *card, const struct dnn_problem *problem,
     }
     TRY(prepare_dnn(card));
     *choice = (struct dnn_choice){0};
-    ivyc_status status = choose_in_layout(card, problem, true, choice);
-    if (status == IVYC_ERROR_UNSUPPORTED) status = choose_in_layout(card, problem, false, choice);
+    ivyc_status status = choose_in_layout(card, problem, choice);
     choice->found = status == IVYC_OK;
     if (choice->found || status == IVYC_ERROR_UNSUPPORTED) remember(card, problem, choice);
     return status;
 }
 
-ivyc_status dnn_run(struct card *card, const struct dnn_problem *problem,
-                    const struct dnn_choice *choice, void *const operands[NUM_ROLES]) {
+static ivyc_status execute(struct card *card, const struct dnn_problem *problem,
+                           const struct dnn_choice *choice, void *const operands[NUM_ROLES]) {
     TRY(prepare_dnn(card));
-    TRY(describe(card, problem, choice->channels_last));
+    TRY(describe(card, problem));
     size_t bytes = choice->workspace_bytes;
     struct buffer *buffer = NULL;
     if (bytes > 0) TRY(scratch(&card->device, bytes, &buffer));
@@ -183,4 +200,13 @@ ivyc_status dnn_run(struct card *card, const struct dnn_problem *problem,
                        card->dnn.filters, operands[FILTERS], card->dnn.window, choice->algorithm,
                        workspace, bytes, beta, card->dnn.y, operands[Y]);
     }
+}
+
+/* A problem that is refused only here is not tried again. */
+ivyc_status dnn_run(struct card *card, const struct dnn_problem *problem,
+                    const struct dnn_choice *choice, void *const operands[NUM_ROLES]) {
+    ivyc_status status = execute(card, problem, choice, operands);
+    struct kept_choice *const *known = tfind(problem, &card->dnn.choices, compare_problems);
+    if (known && status == IVYC_ERROR_UNSUPPORTED) (*known)->choice.found = false;
+    return status;
 }

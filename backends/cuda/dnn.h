@@ -10,6 +10,7 @@ enum role { X, FILTERS, Y, NUM_ROLES };
 struct dnn_problem {
     int result; /* the role that is computed from the other two */
     int dtype;
+    int channels_last; /* whether the second axis of each operand is stored last */
     /* x and y are [N, C, D, H, W] and the filters [out, in / groups, kd, kh, kw], however they are
      * stored. Each has fewer than 2^31 elements. */
     int shapes[NUM_ROLES][5];
@@ -18,7 +19,6 @@ struct dnn_problem {
 
 struct dnn_choice {
     bool found;
-    bool channels_last; /* whether the second axis of each operand is stored last */
     int algorithm;
     size_t workspace_bytes;
 };

@@ -12,6 +12,31 @@ static struct matrix_result transpose_of(int64_t rows, int64_t columns) {
         .rows = columns, .columns = rows, .row_step = rows, .column_step = 1};
 }
 
+/* This is the 64-bit interface, since the other's length of workspace can wrap round unnoticed. */
+static ivyc_status decompose_each(const struct matrices *x, struct arrays u, struct arrays s,
+                                  struct arrays vh) {
+    struct card *card = x->card;
+    cudaDataType type = x->dtype == IVYC_FLOAT32 ? CUDA_R_32F : CUDA_R_64F;
+    int m = x->rows, n = x->columns;
+#define SVD_OPERANDS(i)                                                                            \
+    card->solver, card->solver_settings, 'S', 'S', m, n, type, array_at(x->a, i), m, type,         \
+        array_at(s, i), type, array_at(u, i), m, type, array_at(vh, i), n, type
+    size_t device_bytes, host_bytes;
+    struct buffer *on_device;
+    TRY(SOLVER(cusolverDnXgesvd_bufferSize, SVD_OPERANDS(0), &device_bytes, &host_bytes));
+    TRY(scratch(&card->device, device_bytes ? device_bytes : 1, &on_device));
+    void *on_host = host->allocate(host_bytes);
+    ivyc_status status = on_host ? IVYC_OK : IVYC_ERROR_MEMORY;
+    for (int64_t i = 0; i < x->batch.count && status == IVYC_OK; i++)
+        status = SOLVER(cusolverDnXgesvd, SVD_OPERANDS(i), memory_of(on_device), device_bytes,
+                        on_host, host_bytes, array_at(x->failures, i));
+#undef SVD_OPERANDS
+    /* Queued work may still be using the host's workspace. */
+    ivyc_status waited = host_bytes > 0 ? DRIVER(cuStreamSynchronize, card->queue) : IVYC_OK;
+    host->release(on_host);
+    return status == IVYC_OK ? waited : status;
+}
+
 /* gesvd takes no wide matrix, so that is factored as its transpose. */
 DEVICE_SLOT(cuda_svd) {
     bool wide = in[0]->shape[in[0]->rank - 2] < in[0]->shape[in[0]->rank - 1];
@@ -20,20 +45,12 @@ DEVICE_SLOT(cuda_svd) {
     struct matrices tall;
     TRY(load_matrices(device, wide ? &transposed.view : in[0],
                       (struct matrix_batch){.rescales = true}, &tall));
-    cusolverDnHandle_t solver = tall.card->solver;
-    int m = tall.rows, n = tall.columns, length;
+    int m = tall.rows, n = tall.columns;
     struct arrays u, s, vh;
-    void *workspace, *superdiagonal;
-    TRY(TYPED_SOLVER(tall.dtype, gesvd_bufferSize, solver, m, n, &length));
-    TRY(new_workspace(&tall, length, &workspace));
-    TRY(new_workspace(&tall, n, &superdiagonal));
     TRY(new_arrays(&tall, (int64_t)m * n, tall.item_size, &u));
     TRY(new_arrays(&tall, n, tall.item_size, &s));
     TRY(new_arrays(&tall, (int64_t)n * n, tall.item_size, &vh));
-    for (int64_t i = 0; i < tall.batch.count; i++)
-        TRY(TYPED_SOLVER(tall.dtype, gesvd, solver, 'S', 'S', m, n, array_at(tall.a, i), m,
-                         array_at(s, i), array_at(u, i), m, array_at(vh, i), n, workspace, length,
-                         superdiagonal, array_at(tall.failures, i)));
+    TRY(decompose_each(&tall, u, s, vh));
 
     TRY(deliver(&tall, u, wide ? transpose_of(m, n) : by_columns(m, n), out[wide ? 2 : 0]));
     TRY(deliver(&tall, s, spectrum(n), out[1]));

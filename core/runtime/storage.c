@@ -10,18 +10,20 @@
 #include <sys/mman.h>
 
 enum {
-    HEADER_BYTES = 64, /* a host buffer follows its struct storage at this distance */
+    HEADER_BYTES = 128, /* a host buffer follows its struct storage at this distance */
     PAGE_BYTES = 4096,
     STAGGERED_FROM = 64 << 10,
     HUGE_PAGES_FROM = 4 << 20,
-    POOL_ENTRIES = 512
+    SIZE_CLASSES = 8 * 64
 };
 _Static_assert(sizeof(struct storage) <= HEADER_BYTES, "the header fits before the buffer");
 
-/* Spare buffers of all threads, oldest first. */
+/* Spare buffers of all threads, with a list for each size. */
 struct pool {
-    struct storage *spares[POOL_ENTRIES];
-    int count;
+    struct spares {
+        struct storage *newest, *oldest;
+    } by_size[SIZE_CLASSES];
+    uint64_t turns; /* how many buffers have been returned */
     size_t bytes, limit;
     size_t lent, most_lent; /* the bytes in use, now and at their peak */
 };
@@ -99,20 +101,46 @@ static void destroy(struct storage *storage) {
     free(storage->allocation); /* NOLINT(clang-analyzer-unix.Malloc): no two spares share one */
 }
 
-static struct storage *take_spare(struct pool *pool, int place) {
-    struct storage *storage = pool->spares[place];
-    pool->count--;
+/* A capacity from capacity_for is at least 8, and has only four significant bits. */
+static struct spares *spares_of(struct pool *pool, size_t capacity) {
+    int shift = 60 - __builtin_clzll(capacity);
+    return &pool->by_size[8 * shift + (int)(capacity >> shift & 7)];
+}
+
+static void add_spare(struct pool *pool, struct storage *storage) {
+    struct spares *list = spares_of(pool, storage->capacity);
+    storage->newer_spare = NULL;
+    storage->turn_returned = pool->turns++;
+    storage->next_spare = list->newest;
+    *(list->newest ? &list->newest->newer_spare : &list->oldest) = storage;
+    list->newest = storage;
+    pool->bytes += storage->capacity;
+}
+
+static struct storage *take_spare(struct pool *pool, struct storage *storage) {
+    struct spares *list = spares_of(pool, storage->capacity);
+    struct storage *older = storage->next_spare, *newer = storage->newer_spare;
+    *(older ? &older->newer_spare : &list->oldest) = newer;
+    *(newer ? &newer->next_spare : &list->newest) = older;
     pool->bytes -= storage->capacity;
-    for (int i = place; i < pool->count; i++) pool->spares[i] = pool->spares[i + 1];
     return storage;
 }
 
-static void shrink_pool(struct pool *pool, size_t bytes, int count) {
-    while (pool->bytes > bytes || pool->count > count) destroy(take_spare(pool, 0));
+static struct storage *oldest_spare(const struct pool *pool) {
+    struct storage *oldest = NULL;
+    for (const struct spares *list = pool->by_size; list < pool->by_size + SIZE_CLASSES; list++)
+        if (list->oldest && (!oldest || list->oldest->turn_returned < oldest->turn_returned))
+            oldest = list->oldest;
+    return oldest;
+}
+
+static void shrink_pool(struct pool *pool, size_t bytes) {
+    for (struct storage *oldest; pool->bytes > bytes && (oldest = oldest_spare(pool));)
+        destroy(take_spare(pool, oldest));
 }
 
 static void keep_under_joint_limit(const struct pool *newest) {
-    shrink_pool(&pools[newest == pools], joint_limit - newest->bytes, POOL_ENTRIES);
+    shrink_pool(&pools[newest == pools], joint_limit - newest->bytes);
 }
 
 static void count_lent(struct pool *pool, size_t bytes) {
@@ -129,11 +157,11 @@ struct storage *storage_from_pool(const struct backend *device, size_t bytes) {
     bool pooled = switches.pooling && (device || capacity > LARGEST_SMALL_BYTES);
     if (pooled) {
         lock_pool();
-        for (int i = pool->count - 1; i >= 0 && !storage; i--)
-            if (pool->spares[i]->capacity == capacity && pool->spares[i]->device == device)
-                storage = take_spare(pool, i);
+        storage = spares_of(pool, capacity)->newest;
+        while (storage && storage->device != device) storage = storage->next_spare;
+        if (storage) take_spare(pool, storage);
         /* Sizes that keep changing would otherwise fill the pool with buffers that never fit. */
-        if (!storage) shrink_pool(pool, pool->most_lent, POOL_ENTRIES);
+        if (!storage) shrink_pool(pool, pool->most_lent);
         if (storage) count_lent(pool, capacity);
         unlock_pool();
     }
@@ -219,9 +247,8 @@ void storage_to_pool(struct storage *storage) {
         pool->lent -= storage->capacity;
         bool fits = storage->capacity <= pool->limit;
         if (fits) {
-            shrink_pool(pool, pool->limit - storage->capacity, POOL_ENTRIES - 1);
-            pool->spares[pool->count++] = storage;
-            pool->bytes += storage->capacity;
+            shrink_pool(pool, pool->limit - storage->capacity);
+            add_spare(pool, storage);
             keep_under_joint_limit(pool);
         }
         unlock_pool();
@@ -257,13 +284,13 @@ void ivyc_pool_trim(void) {
     handles_trim();
     storage_trim_thread();
     lock_pool();
-    for (int i = 0; i < POOLS; i++) shrink_pool(&pools[i], 0, 0);
+    for (int i = 0; i < POOLS; i++) shrink_pool(&pools[i], 0);
     unlock_pool();
 }
 
 void ivyc_set_pool_limit(size_t bytes) {
     lock_pool();
-    for (int i = 0; i < POOLS; i++) shrink_pool(&pools[i], pools[i].limit = bytes, POOL_ENTRIES);
+    for (int i = 0; i < POOLS; i++) shrink_pool(&pools[i], pools[i].limit = bytes);
     joint_limit = bytes;
     keep_under_joint_limit(pools);
     unlock_pool();

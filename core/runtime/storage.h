@@ -18,6 +18,9 @@ struct storage {
     int small_class; /* the thread list that takes it back, or -1 */
     /* Other code has seen the buffer, so it is never written or pooled again. */
     atomic_bool external;
+    /* In a pool, where `next_spare` is the next older of its size. */
+    struct storage *newer_spare;
+    uint64_t turn_returned;
 };
 
 enum { SMALLEST_BYTES = 64, LARGEST_SMALL_BYTES = SMALLEST_BYTES << (SMALL_CLASSES - 1) };

@@ -74,3 +74,15 @@ TEST(a_loop_that_clears_its_scope_has_bounded_memory) {
     ck_assert_int_lt(usage.ru_maxrss * 1024, LIMIT);
 }
 #endif
+
+TEST(the_pool_is_bounded_only_in_bytes) {
+    enum { BUFFERS = 3000, BYTES = 8192 };
+    ivyc_scope scope = ivyc_scope_begin();
+    static const char zeros[BYTES];
+    for (int i = 0; i < BUFFERS; i++)
+        ck_assert_ptr_nonnull(ivyc_array(zeros, BYTES, IVYC_INTS(BYTES), IVYC_UINT8));
+    ivyc_scope_end(scope);
+    size_t held = ivyc_pool_bytes();
+    ivyc_set_pool_limit((size_t)10 * BYTES);
+    ck_assert_uint_eq(held - ivyc_pool_bytes(), SANITIZED ? 0 : (size_t)(BUFFERS - 10) * BYTES);
+}

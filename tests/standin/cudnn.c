@@ -161,6 +161,8 @@ static cudnnStatus_t enqueue(cudnnHandle_t handle, struct convolution c, const v
                              const void *beta, const void *const operands[3], const void *workspace,
                              size_t workspace_bytes) {
     if (size_workspace(c, &c.workspace_bytes)) return CUDNN_STATUS_NOT_SUPPORTED;
+    /* A card may refuse to run what it offered. Here that is five groups, with channels first. */
+    if (c.groups == 5 && !c.channels_last) return CUDNN_STATUS_NOT_SUPPORTED;
     REQUIRE(workspace_bytes >= c.workspace_bytes);
     memcpy(c.operands, operands, sizeof c.operands);
     c.workspace = workspace;
@@ -191,6 +193,31 @@ cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(
         entry->status = size_workspace(DESCRIBE(Y, algorithm), &entry->memory);
     }
     return CUDNN_STATUS_SUCCESS;
+}
+
+/* Algorithm 1 of a backward pass is said to be deterministic unless the groups are seven. */
+#define RANK_BACKWARD(result)                                                                      \
+    ENTER();                                                                                       \
+    REQUIRE(requested >= 2);                                                                       \
+    struct convolution c = DESCRIBE(result, 1);                                                    \
+    memset(ranked, 0, (size_t)(*count = 2) * sizeof *ranked);                                      \
+    ranked[1].algo = 1;                                                                            \
+    ranked[1].determinism = c.groups == 7 ? CUDNN_NON_DETERMINISTIC : CUDNN_DETERMINISTIC;         \
+    ranked[1].status = size_workspace(c, &ranked[1].memory);                                       \
+    return CUDNN_STATUS_SUCCESS
+
+cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(
+    cudnnHandle_t handle, cudnnFilterDescriptor_t w, cudnnTensorDescriptor_t y,
+    cudnnConvolutionDescriptor_t window, cudnnTensorDescriptor_t x, int requested, int *count,
+    cudnnConvolutionBwdDataAlgoPerf_t *ranked) {
+    RANK_BACKWARD(X);
+}
+
+cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(
+    cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnTensorDescriptor_t y,
+    cudnnConvolutionDescriptor_t window, cudnnFilterDescriptor_t w, int requested, int *count,
+    cudnnConvolutionBwdFilterAlgoPerf_t *ranked) {
+    RANK_BACKWARD(W);
 }
 
 cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(

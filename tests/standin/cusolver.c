@@ -104,20 +104,6 @@ static void use_workspace(cusolverDnHandle_t handle, const void *address, int le
         return ENQUEUE(lu, solve_with_lu, A(n, n), {b, n, sides, ldb, sizeof(T)}, pivots, info,    \
                        operation, .count = 1);                                                     \
     }                                                                                              \
-    ROUTINE(S, gesvd_bufferSize, int m, int n, int *length) {                                      \
-        ENTER();                                                                                   \
-        return give_length(handle, GESVD, m, n, m, length);                                        \
-    }                                                                                              \
-    ROUTINE(S, gesvd, signed char job, signed char job_vt, int m, int n, T *a, int lda, T *s,      \
-            T *u, int ldu, T *vt, int ldvt, T *work, int length, T *superdiagonal, int *info) {    \
-        ENTER();                                                                                   \
-        REQUIRE(m >= n && ldu >= m && ldvt >= n);                                                  \
-        if (job != job_vt || !strchr("ASN", job)) misuse("the stand-in lacks these jobs");         \
-        USE_WORKSPACE(GESVD, m, n);                                                                \
-        if (superdiagonal) use_workspace(handle, superdiagonal, n - 1, 0, sizeof(T));              \
-        return ENQUEUE(factoring, factor_svd, A(m, n), {u, m, job == 'A' ? m : n, ldu, sizeof(T)}, \
-                       {vt, n, n, ldvt, sizeof(T)}, s, info, .job = (char)job);                    \
-    }                                                                                              \
     ROUTINE(S, syevd_bufferSize, IGNORED cusolverEigMode_t mode,                                   \
             IGNORED cublasFillMode_t triangle, int n, IGNORED const T *a, int lda,                 \
             IGNORED const T *values, int *length) {                                                \
@@ -155,3 +141,52 @@ static void use_workspace(cusolverDnHandle_t handle, const void *address, int le
 
 DEFINE_ROUTINES(S, float)
 DEFINE_ROUTINES(D, double)
+
+cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t *settings) {
+    static char defaults;
+    *settings = (cusolverDnParams_t)&defaults;
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+enum { HOST_WORKSPACE_BYTES = 100 };
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+cusolverStatus_t cusolverDnXgesvd_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t settings,
+                                             signed char job, signed char job_vt, int64_t m,
+                                             int64_t n, cudaDataType type, const void *a,
+                                             int64_t lda, cudaDataType s_type, const void *s,
+                                             cudaDataType u_type, const void *u, int64_t ldu,
+                                             cudaDataType vt_type, const void *vt, int64_t ldvt,
+                                             cudaDataType compute_type, size_t *device_bytes,
+                                             size_t *host_bytes) {
+    ENTER();
+    require_usable(handle);
+    REQUIRE(settings && a && s && u && vt && m >= n && lda >= m && ldu >= m && ldvt >= n);
+    REQUIRE((type == CUDA_R_32F || type == CUDA_R_64F) && s_type == type && u_type == type &&
+            vt_type == type && compute_type == type);
+    if (job != 'S' || job_vt != 'S') misuse("the stand-in lacks these jobs");
+    *device_bytes = workspace_length(GESVD, (int)m, (int)n) * sizeof(double);
+    *host_bytes = HOST_WORKSPACE_BYTES;
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t settings,
+                                  signed char job, signed char job_vt, int64_t m, int64_t n,
+                                  cudaDataType type, void *a, int64_t lda, cudaDataType s_type,
+                                  void *s, cudaDataType u_type, void *u, int64_t ldu,
+                                  cudaDataType vt_type, void *vt, int64_t ldvt,
+                                  cudaDataType compute_type, void *on_device, size_t device_bytes,
+                                  void *on_host, size_t host_bytes, int *info) {
+    size_t needed[2], item = type == CUDA_R_32F ? sizeof(float) : sizeof(double);
+    cusolverDnXgesvd_bufferSize(handle, settings, job, job_vt, m, n, type, a, lda, s_type, s,
+                                u_type, u, ldu, vt_type, vt, ldvt, compute_type, &needed[0],
+                                &needed[1]);
+    ENTER();
+    REQUIRE(host_bytes >= needed[1]);
+    memset(on_host, 0xFF, host_bytes);
+    use_workspace(handle, on_device, (int)device_bytes, (int)needed[0], 1);
+    return ENQUEUE(factoring, factor_svd, {a, (int)m, (int)n, (int)lda, item},
+                   {u, (int)m, (int)n, (int)ldu, item}, {vt, (int)n, (int)n, (int)ldvt, item}, s,
+                   info, .job = 'S');
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

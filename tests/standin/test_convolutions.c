@@ -1,6 +1,8 @@
 /* Convolutions and their gradients through the stand-in cuDNN. */
 #include "tests/standin/compare.h"
 
+#include <stdlib.h>
+
 SUITE_SWITCH("IVYC_STRICT");
 
 typedef ivyc_tensor *convolve_fn(const ivyc_tensor *, const ivyc_tensor *,
@@ -90,4 +92,27 @@ TEST(an_algorithm_is_chosen_once_for_a_shape) {
     ASSERT_SAME_BITS(ivyc_conv2d(x, filters, NULL), ivyc_conv2d(x, filters, NULL));
     ck_assert_int_eq(standin_calls("cudnnConvolutionForward"), 2);
     ck_assert_int_eq(standin_calls("ForwardAlgorithm"), 1);
+}
+
+/* The stand-in offers five groups with channels first, and then refuses to run them. */
+LOOP_TEST(channels_last_come_first_only_with_tf32, 2) {
+    ASSERT_OK(ivyc_set_backend(row ? "cuda:tf32" : "cuda"));
+    setenv("IVYC_STRICT", "2", 1);
+    ivyc_tensor *x = counting(IVYC_INTS(1, 1, 2, 5), IVYC_FLOAT32),
+                *filters = ivyc_ones(IVYC_INTS(1, 2, 1, 5), IVYC_FLOAT32);
+    for (int call = 1; call <= 2; call++) {
+        ASSERT_VALUES(ivyc_conv2d(x, filters, IVYC_CONV(.groups = 5)), 5, 7, 9, 11, 13);
+        ck_assert_int_eq(standin_calls("cudnnConvolutionForward"), call + !row);
+    }
+}
+
+TEST(a_backward_pass_that_is_not_deterministic_is_not_used) {
+    struct layer layer = {ivyc_conv2d, *IVYC_CONV(.groups = 7)};
+    ivyc_tensor *x = noise(IVYC_INTS(1, 3, 3, 7), IVYC_FLOAT32),
+                *filters = noise(IVYC_INTS(2, 2, 1, 7), IVYC_FLOAT32), *out[3];
+    assert_agrees_with_ref(value_and_gradients, &layer, INPUTS(x, filters));
+    ck_assert_int_eq(standin_calls("cudnnConvolutionBackward"), 0);
+    setenv("IVYC_STRICT", "2", 1);
+    ASSERT_FAILS(value_and_gradients(INPUTS(on_standin(x), on_standin(filters)), out, &layer),
+                 IVYC_ERROR_BACKEND, "cuDNN refuses");
 }

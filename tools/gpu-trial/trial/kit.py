@@ -41,7 +41,7 @@ class Kit:
             "PATH": toolkit.program_path(),
             "LD_LIBRARY_PATH": toolkit.library_path(self.programs / "lib"),
             "IVYC_CACHE_DIR": str(self.scratch / "kernels"),
-            "IVYC_STRICT": "1" if self.is_cuda else "0",
+            "IVYC_STRICT": "2" if self.is_cuda else "0",
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONUNBUFFERED": "1",
             "TMPDIR": str(self.scratch),
