@@ -11,12 +11,15 @@ static bool is_literal(const struct ivyc_onnx *model, const struct value *value)
 }
 
 /* Weight decay would turn a mask's infinities into NaN. */
-static bool is_mask(const ivyc_tensor *x) {
-    if (ivyc_size(x) == 0) return false;
+static bool find_mask(struct value *value) {
+    if (ivyc_size(value->tensor) == 0) return true;
     ivyc_scope scope = ivyc_scope_begin();
-    bool hides = ivyc_item(ivyc_reduce_min(x, IVYC_ALL_AXES, false)) < -1e30;
+    double least = 0;
+    ivyc_status status = ivyc_to_host(ivyc_reduce_min(value->tensor, IVYC_ALL_AXES, false), &least,
+                                      sizeof least, IVYC_FLOAT64);
     ivyc_scope_end(scope);
-    return hides;
+    value->is_constant = least < -1e30;
+    return status == IVYC_OK;
 }
 
 /* Two bodies may each have an initialiser of one name, so theirs get a number too. */
@@ -45,9 +48,11 @@ bool make_parameters(struct ivyc_onnx *model) {
     if (!(model->params = ivyc_params_new())) return false;
     FOR_EACH_INITIALISER(each, model) {
         struct value *value = *each;
-        bool is_trained = is_float(ivyc_get_dtype(value->tensor)) && !value->is_constant &&
-                          !is_literal(model, value) && !is_mask(value->tensor);
-        if (is_trained && !make_parameter(model, value)) return false;
+        if (!is_float(ivyc_get_dtype(value->tensor)) || value->is_constant ||
+            is_literal(model, value))
+            continue;
+        if (!find_mask(value) || (!value->is_constant && !make_parameter(model, value)))
+            return false;
     }
     return true;
 }

@@ -21,7 +21,7 @@ static void mark_input(struct marker *marker, const struct node *node, int i) {
 
 static bool is_constant_truth(const struct value *value, bool truth) {
     const ivyc_tensor *stored = stored_tensor(value);
-    return stored && ivyc_size(stored) == 1 && (ivyc_item(stored) != 0) == truth;
+    return stored && ivyc_size(stored) == 1 && ivyc_item(stored) == truth;
 }
 
 bool keeps_condition(const struct node *loop) {

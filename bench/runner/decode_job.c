@@ -42,6 +42,7 @@ static void free_job(struct job *job) {
     struct decode_job *self = (struct decode_job *)job;
     ivyc_compiled_free(self->compiled);
     llama_free(self->model);
+    ivyc_free(self->token);
     free(job);
 }
 

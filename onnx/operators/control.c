@@ -3,6 +3,7 @@
 #include "onnx/operators/operators.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { MOST_UNROLLED_STEPS = 1 << 12 };
 
@@ -33,7 +34,7 @@ static ivyc_status run_body(ivyc_tensor *const *inputs, ivyc_tensor **outputs, v
         const struct held *held = held_for(body->call, graph->outputs[o]);
         if (held->sequence)
             return ivyc_fail(IVYC_ERROR_UNSUPPORTED, "a body that runs on data gives a sequence");
-        outputs[o] = alias_of(held->tensor);
+        if (!(outputs[o] = alias_of(held->tensor))) return ivyc_last_status();
     }
     return IVYC_OK;
 }
@@ -97,12 +98,12 @@ OPERATOR(scan) {
 static ivyc_status take_step(ivyc_tensor *const *state, ivyc_tensor **next, void *user) {
     const struct body *body = user;
     ivyc_status status = run_body(state, next + 1, user);
+    if (status != IVYC_OK) return status;
     next[LOOP_COUNT] = ivyc_add(state[LOOP_COUNT], ivyc_scalar_int(1));
-    if (status == IVYC_OK)
-        next[LOOP_CONDITION] = body->counts_only ? state[LOOP_CONDITION]
-                                                 : ivyc_reshape(next[LOOP_CONDITION],
-                                                                ivyc_shape(state[LOOP_CONDITION]));
-    return status;
+    next[LOOP_CONDITION] =
+        body->counts_only ? state[LOOP_CONDITION]
+                          : ivyc_reshape(next[LOOP_CONDITION], ivyc_shape(state[LOOP_CONDITION]));
+    return next[LOOP_COUNT] && next[LOOP_CONDITION] ? IVYC_OK : ivyc_last_status();
 }
 
 static ivyc_status goes_on(ivyc_tensor *const *state, ivyc_tensor **answer, void *user) {
@@ -111,7 +112,7 @@ static ivyc_status goes_on(ivyc_tensor *const *state, ivyc_tensor **answer, void
         has_input(c, LOOP_COUNT)
             ? ivyc_logical_and(state[LOOP_CONDITION], ivyc_less(state[LOOP_COUNT], IN(LOOP_COUNT)))
             : state[LOOP_CONDITION];
-    return IVYC_OK;
+    return *answer ? IVYC_OK : ivyc_last_status();
 }
 
 static ivyc_tensor *first_condition(const struct call *c) {
@@ -152,7 +153,10 @@ static bool is_still_true(struct call *c, const struct held *condition) {
         return fail_call(
             c, IVYC_ERROR_UNSUPPORTED,
             "its shapes change, or it carries a sequence, so its steps cannot depend on data");
-    return ivyc_item(condition->tensor) == 1;
+    if (DTYPE(condition->tensor) != IVYC_BOOL) return REJECT("its condition is not a bool");
+    double truth = ivyc_item(condition->tensor);
+    if (isnan(truth)) fail_call(c, ivyc_last_status(), "%s", ivyc_last_error());
+    return truth == 1;
 }
 
 static ivyc_tensor *run_unrolled(struct call *c, const struct body *body, int64_t steps) {
@@ -192,6 +196,7 @@ OPERATOR(loop) {
     ivyc_ints given = knows_count ? ints_input(c, LOOP_COUNT) : IVYC_RANK0;
     int64_t steps = given.count == 0 ? INT64_MAX : given.values[0] > 0 ? given.values[0] : 0;
     if (knows_start && number_input(c, LOOP_CONDITION, 1) == 0) steps = 0;
+    if (c->status != IVYC_OK) return NULL;
     if (!has_count && body.counts_only && steps > 0) return REJECT("it would never end");
     for (int i = LOOP_CARRIED; i < c->num_inputs; i++) unrolls |= c->in[i].sequence != NULL;
     bool is_counted = body.counts_only && knows_count && knows_start;

@@ -94,6 +94,8 @@ static ivyc_status take_step(ivyc_tensor *const *inputs, ivyc_tensor **outputs, 
     for (int i = 0; i <= states && has_input(layer->call, LENGTHS); i++)
         outputs[i] =
             ivyc_where(inputs[states + 1], outputs[i], i < states ? inputs[i] : ivyc_scalar(0));
+    for (int i = 0; i <= states; i++)
+        if (!outputs[i]) return ivyc_last_status();
     return IVYC_OK;
 }
 

@@ -315,3 +315,20 @@ TEST(profiles_and_the_pool_are_managed_while_others_work) {
     run_team(work_or_manage, (void *)scratch_path("logs"));
     ASSERT_OK(ivyc_time_stop());
 }
+
+enum { WEIGHT_SIDE = 96, WEIGHT_ROWS = 20 };
+
+static void multiply_by_weights(int number, void *weights) {
+    for (int round = 0; round < 4; round++) {
+        ivyc_scope scope = ivyc_scope_begin();
+        ivyc_tensor *x = ivyc_mul(ivyc_ones(IVYC_INTS(WEIGHT_ROWS, WEIGHT_SIDE), IVYC_FLOAT32),
+                                  ivyc_scalar(number));
+        EXPECT(total_of(ivyc_cast(ivyc_linear(x, weights, IVYC_NONE), IVYC_FLOAT64)) ==
+               number * WEIGHT_ROWS * sum_below((int64_t)WEIGHT_SIDE * WEIGHT_SIDE));
+        ivyc_scope_end(scope);
+    }
+}
+
+TEAM_TEST(threads_race_to_pack_one_weight) {
+    run_team(multiply_by_weights, counting(IVYC_INTS(WEIGHT_SIDE, WEIGHT_SIDE), IVYC_FLOAT32));
+}

@@ -109,6 +109,7 @@ LOOP_TEST(packed_weights_follow_each_kind_of_assignment, 3) {
                                                 ivyc_scalar_int(2), 0));
     }
     ivyc_compiled_free(fn);
+    ivyc_free(block.weight);
 }
 
 /* The unfilled part of the cache holds NaN. The expected value repeats the heads, and is masked. */
@@ -151,4 +152,27 @@ TEST(a_large_table_sums_its_updates_in_float64) {
         ivyc_scatter_nd(ivyc_neg(places), updates, IVYC_INTS(ROWS, WIDTH), IVYC_SUM);
     ivyc_tensor *expected = ivyc_set_slice(ivyc_zeros_like(table), ivyc_scalar(0x1p24 + 100), "0");
     ASSERT_SAME_BITS(table, ivyc_set_slice(expected, ivyc_scalar(100), "-1"));
+}
+
+static ivyc_status sum_large_products(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    (void)user;
+    ivyc_tensor *first = ivyc_matmul(in[0], in[1]), *second = ivyc_matmul(ivyc_abs(in[0]), in[1]);
+    out[0] = ivyc_reduce_max(ivyc_cumsum(ivyc_sub(second, ivyc_cumsum(first, 0)), 1), IVYC_INTS(0),
+                             false);
+    return IVYC_OK;
+}
+
+/* Each temporary takes 16 MiB. The values are whole numbers, so the results are exact. */
+TEST(large_temporaries_share_one_workspace) {
+    ASSERT_OK(ivyc_set_backend("openblas"));
+    ivyc_tensor *in[] = {ivyc_round(noise(IVYC_INTS(2048, 16))),
+                         ivyc_round(noise(IVYC_INTS(16, 2048)))},
+                *eager, *compiled;
+    ASSERT_OK(sum_large_products(in, &eager, NULL));
+    ivyc_compiled *fn = ivyc_compile_fn(sum_large_products, NULL, 2, 1);
+    for (int call = 0; call < 2; call++) {
+        ASSERT_OK(ivyc_call(fn, in, &compiled));
+        assert_near(compiled, eager, 0);
+    }
+    ivyc_compiled_free(fn);
 }
