@@ -1,4 +1,5 @@
-/* An input is an ONNX file. What loads is run on ones, and must give results or an error. */
+/* An input is an ONNX file. What loads is traced on ones, and must give results or an error. It is
+ * not run, since a sound model may ask for any amount of time and memory. */
 #include "tests/fuzz/target.h"
 
 #include <ivyc/onnx.h>
@@ -26,8 +27,24 @@ static ivyc_tensor *ones_for(const char *line) {
     return NULL;
 }
 
-static bool runs(ivyc_function f, const char *path) {
-    ivyc_tensor *inputs[MOST_TENSORS] = {NULL}, *outputs[MOST_TENSORS] = {NULL};
+struct trial {
+    ivyc_function f;
+    ivyc_tensor *inputs[MOST_TENSORS];
+    bool is_traced;
+};
+
+static ivyc_status trace_and_stop(ivyc_tensor *const *unused, ivyc_tensor **outputs, void *user) {
+    (void)unused;
+    struct trial *trial = user;
+    trial->is_traced = trial->f.fn(trial->inputs, outputs, trial->f.user) == IVYC_OK;
+    REQUIRE(trial->is_traced || strlen(ivyc_last_error()) > strlen("onnx: "));
+    for (int o = 0; o < trial->f.num_outputs && trial->is_traced; o++)
+        REQUIRE(ivyc_size(outputs[o]) >= 0);
+    return ivyc_fail(IVYC_ERROR_ARGUMENT, "that is enough");
+}
+
+static bool traces(ivyc_function f, const char *path) {
+    struct trial trial = {.f = f};
     if (f.num_inputs > MOST_TENSORS || f.num_outputs > MOST_TENSORS) return false;
     char *text, *rest;
     size_t length;
@@ -36,23 +53,22 @@ static bool runs(ivyc_function f, const char *path) {
     (void)strtok_r(text, "\n", &rest);
     bool ready = true;
     for (int i = 0; i < f.num_inputs && ready; i++)
-        ready = (inputs[i] = ones_for(strtok_r(NULL, "\n", &rest)));
+        ready = (trial.inputs[i] = ivyc_constant(ones_for(strtok_r(NULL, "\n", &rest))));
     free(text);
     if (!ready) return false;
+    ivyc_tensor *outputs[MOST_TENSORS];
+    ivyc_compiled *fn = ivyc_compile_fn(trace_and_stop, &trial, 0, f.num_outputs);
     ivyc_clear_error();
-    if (f.fn(inputs, outputs, f.user) != IVYC_OK) {
-        REQUIRE(strlen(ivyc_last_error()) > strlen("onnx: "));
-        return false;
-    }
-    for (int o = 0; o < f.num_outputs; o++) REQUIRE(ivyc_size(outputs[o]) >= 0);
-    return true;
+    REQUIRE(ivyc_call(fn, NULL, outputs) != IVYC_OK);
+    ivyc_compiled_free(fn);
+    return trial.is_traced;
 }
 
 bool try_input(char *input, size_t size) {
     const char *path = file_holding(input, size);
     ivyc_onnx *model = ivyc_onnx_load(path);
     if (!model && ivyc_last_status() != IVYC_ERROR_UNSUPPORTED) require_refusal(path);
-    bool ran = model && runs(ivyc_onnx_function(model), path);
+    bool accepted = model && traces(ivyc_onnx_function(model), path);
     ivyc_onnx_free(model);
-    return ran;
+    return accepted;
 }
