@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_WEIGHTS = 1 << 24, MOST_TAPS = 256 };
+enum { MOST_WEIGHTS = 1 << 22, MOST_TAPS = 256 };
 
 struct resized_axis {
     int64_t from, to;         /* lengths */
