@@ -67,6 +67,7 @@ static inline ivyc_status execute(const struct op *op, const ivyc_tensor *const 
         in[i] =
             broadcasts ? stretch(&inputs[i]->view, &outputs[0]->view, &room[i]) : &inputs[i]->view;
     struct slot_call call = {primitive->slot, in, out, num_inputs, num_outputs, op->parameters};
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): such a primitive has two inputs */
     if (primitive->has_weights) this_thread.weights = inputs[1]->storage;
     ivyc_status status = primitive->compose ? try_slot(outputs[0]->backend, &call)
                                             : run_slot(outputs[0]->backend, &call);
