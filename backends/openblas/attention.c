@@ -178,8 +178,7 @@ static void pack_what_is_seen(struct workspace *w, const struct query_block *blo
         w->first = w->end = block->first_key;
     w->key_source = keys;
     w->value_source = values;
-    int64_t end =
-        smaller(all->keys, pieces_of(block->end_key, w->for_keys->width) * w->for_keys->width);
+    int64_t end = smaller(all->keys, padded_width(w->for_keys, block->end_key));
     if (end <= w->end) return;
     struct weights part = factor_of(block, KEY, w->end, end);
     pack_weights(w->for_keys, &part, 0, all->width, w->keys + w->end * all->width, 0, all->width);
@@ -191,7 +190,6 @@ static void pack_what_is_seen(struct workspace *w, const struct query_block *blo
 static bool is_thin(const struct attention *all) { return all->queries <= MOST_THIN_ROWS; }
 
 static int64_t keys_in_chunk(int64_t width) {
-    enum { WIDEST_PANEL = 64 };
     return pieces_of(CHUNK_BYTES / (int64_t)sizeof(float), width * WIDEST_PANEL) * WIDEST_PANEL;
 }
 
@@ -277,7 +275,7 @@ static void walk_batch(struct walk *items, const struct attention *all) {
 
 static float *allocate_packed(const struct attention *all, const struct multiplier *multiplier,
                               int64_t lines, int64_t columns) {
-    int64_t count = lines * pieces_of(columns, multiplier->width) * multiplier->width;
+    int64_t count = lines * padded_width(multiplier, columns);
     return host->allocate(is_thin(all) ? 0 : (size_t)count * sizeof(float));
 }
 

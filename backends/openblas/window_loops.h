@@ -76,7 +76,13 @@ struct window_loops {
                      int64_t *places);
 };
 
-enum { TILE_ROWS = 6 }; /* of the wide multipliers */
+enum { TILE_ROWS = 6 };     /* of the wide multipliers */
+enum { WIDEST_PANEL = 64 }; /* a multiple of every wide multiplier's width */
+
+/* The columns that a packed matrix takes, in whole panels. */
+static inline int64_t padded_width(const struct multiplier *multiplier, int64_t columns) {
+    return (columns + multiplier->width - 1) / multiplier->width * multiplier->width;
+}
 
 static inline const struct multiplier *multiplier_for(const struct window_loops *windows,
                                                       int64_t columns) {

@@ -83,14 +83,12 @@ static struct block_place place_of(const struct products_plan *plan, int64_t col
                                 smaller(plan->block_columns, plan->columns - column)};
 }
 
-static int64_t padded_width(const struct products_plan *plan, int64_t columns) {
-    return pieces_of(columns, plan->multiplier->width) * plan->multiplier->width;
-}
-
 /* In bytes, among the kept filters. */
 static int64_t kept_start(const struct products_plan *plan, struct block_place place) {
-    int64_t columns_before = place.group * padded_width(plan, plan->columns) + place.column;
-    return (columns_before * plan->channels + place.channel * padded_width(plan, place.columns)) *
+    int64_t columns_before =
+        place.group * padded_width(plan->multiplier, plan->columns) + place.column;
+    return (columns_before * plan->channels +
+            place.channel * padded_width(plan->multiplier, place.columns)) *
            plan->conv->taps * plan->conv->item_size;
 }
 
@@ -112,7 +110,8 @@ static void pack_filters(const struct products_plan *plan, struct block_place pl
         plan->multiplier->pack(&packing);
     }
     if (!is_adjoint)
-        watch_for_padding(conv, packed, padded_width(plan, place.columns) * packing.all_lines);
+        watch_for_padding(conv, packed,
+                          padded_width(plan->multiplier, place.columns) * packing.all_lines);
 }
 
 /* Filters that are not finite are never kept, so kept ones need no watching. */
@@ -149,9 +148,9 @@ static void multiply_columns(const struct products_plan *plan, int64_t column_bl
                 lines = conv->taps * place.channels;
         const void *packed = plan->kept ? plan->kept + kept_start(plan, place) : scratch->packed;
         if (!plan->kept) pack_filters(plan, place, scratch->packed);
-        struct prefetcher ahead =
-            prefetcher_after(packed, lines * padded_width(plan, place.columns) * conv->item_size,
-                             plan->multiplier->width * conv->item_size, cells);
+        struct prefetcher ahead = prefetcher_after(
+            packed, lines * padded_width(plan->multiplier, place.columns) * conv->item_size,
+            plan->multiplier->width * conv->item_size, cells);
         struct window_product product = {
             .from = source + (place.group * plan->channels + channel) * conv->item_size,
             .packed = packed,
@@ -194,7 +193,7 @@ static ivyc_status multiply_items(void *user, int64_t first, int64_t end) {
 /* Groups with few columns would be mostly padding, and are not worth the memory. */
 static void find_kept_filters(struct products_plan *plan) {
     const struct convolution *conv = plan->conv;
-    int64_t groups = conv->window->groups, width = padded_width(plan, plan->columns);
+    int64_t groups = conv->window->groups, width = padded_width(plan->multiplier, plan->columns);
     if (width > 2 * plan->columns) return;
     size_t bytes = (size_t)(groups * width * plan->channels * conv->taps * conv->item_size);
     plan->kept = host->kept_form(conv->views[FILTERS], pack_all_filters, plan,

@@ -179,7 +179,7 @@ ivyc_status convolve_by_winograd(struct convolution *conv) {
         shape[4], .down = pieces_of(shape[2], RESULTS),  .across = pieces_of(shape[3], RESULTS)};
     all.tiles = shape[0] * all.down * all.across;
     if (!suits(&all)) return IVYC_ERROR_UNSUPPORTED;
-    all.width = pieces_of(all.columns, all.multiplier->width) * all.multiplier->width;
+    all.width = padded_width(all.multiplier, all.columns);
     /* Larger filters do not stay in the cache, so they are read for more tiles at a time. */
     all.block_tiles = even_block(
         all.tiles, clamped(all.channels / 2, SMALLEST_BLOCK, 2 * SMALLEST_BLOCK + TILE_ROWS),

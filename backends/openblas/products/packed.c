@@ -7,8 +7,7 @@ enum {
     BLOCK_BYTES = 160 << 10,
     WANTED_LINES = 768,
     ROWS_AT_ONCE = 8 * TILE_ROWS,
-    WIDENED_LINES = 64,
-    WIDEST_PANEL = 64
+    WIDENED_LINES = 64
 };
 
 /* Fills `to` with some lines of one panel's columns, in the order in which they are best read. */
@@ -108,10 +107,6 @@ static struct weights block_column(const struct blocks *all, int64_t column) {
     return part_of_weights(*w, 0, w->lines, column, smaller(column + all->columns, w->columns));
 }
 
-static int64_t padded_width(const struct blocks *all, int64_t columns) {
-    return pieces_of(columns, all->multiplier->width) * all->multiplier->width;
-}
-
 static bool pack_all_blocks(void *form, const void *user) {
     const struct blocks *all = user;
     float *packed = form;
@@ -120,7 +115,7 @@ static bool pack_all_blocks(void *form, const void *user) {
         for (int64_t line = 0, lines; line < w.lines; line += lines) {
             lines = smaller(all->lines, w.lines - line);
             pack_weights(all->multiplier, &w, line, line + lines, packed, 0, lines);
-            packed += lines * padded_width(all, w.columns);
+            packed += lines * padded_width(all->multiplier, w.columns);
         }
     }
     return true;
@@ -130,7 +125,7 @@ static void multiply_block_column(const struct blocks *all, int64_t column, int6
                                   int64_t end, float *scratch) {
     const struct product *p = all->product;
     struct weights w = block_column(all, column);
-    int64_t width = padded_width(all, w.columns),
+    int64_t width = padded_width(all->multiplier, w.columns),
             most = even_block(end - first, ROWS_AT_ONCE / 2, TILE_ROWS);
     for (int64_t line = 0; line < w.lines; line += all->lines) {
         int64_t lines = smaller(all->lines, w.lines - line);
@@ -178,9 +173,9 @@ ivyc_status multiply_in_blocks(const struct product *product, const struct endin
     all.columns = even_block(w->columns, BLOCK_BYTES / (all.lines * (int64_t)sizeof(float)),
                              all.multiplier->width);
     if (lasting)
-        all.kept =
-            host->kept_form(lasting, pack_all_blocks, &all, 0,
-                            (size_t)(w->lines * padded_width(&all, w->columns)) * sizeof(float));
+        all.kept = host->kept_form(lasting, pack_all_blocks, &all, 0,
+                                   (size_t)(w->lines * padded_width(all.multiplier, w->columns)) *
+                                       sizeof(float));
     return share(pieces_of(w->columns, all.columns) * all.row_tiles,
                  (double)(TILE_ROWS * w->lines * all.columns) * NANOSECONDS_FOR_A_PRODUCT, 1,
                  multiply_items, &all);
