@@ -65,11 +65,8 @@ static bool set_up(struct decode_job *self, const struct job_settings *settings)
 
 struct job *prepare_decode_job(const void *definition, const struct job_settings *settings) {
     (void)definition;
-    struct decode_job *self = malloc(sizeof *self);
-    if (!self) {
-        ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
-        return NULL;
-    }
+    struct decode_job *self = allocate_job(sizeof *self);
+    if (!self) return NULL;
     *self = (struct decode_job){.job = {.call = call, .save = save, .free = free_job}};
     if (set_up(self, settings)) return &self->job;
     free_job(&self->job);

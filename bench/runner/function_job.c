@@ -78,11 +78,8 @@ static void free_job(struct job *job) {
 
 struct job *new_function_job(struct job_function function, ivyc_tensor *const *inputs,
                              const struct job_settings *settings) {
-    struct function_job *self = malloc(sizeof *self);
-    if (!self) {
-        ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
-        return NULL;
-    }
+    struct function_job *self = allocate_job(sizeof *self);
+    if (!self) return NULL;
     *self = (struct function_job){.job = {.call = call, .save = save, .free = free_job},
                                   .function = function};
     for (int i = 0; i < function.num_inputs; i++) self->inputs[i] = inputs[i];

@@ -4,6 +4,7 @@
 #define BENCH_JOB_H
 
 #include <ivyc/ivyc.h>
+#include <stdlib.h>
 
 struct job_settings {
     int64_t size;
@@ -21,6 +22,13 @@ struct job {
     size_t bytes;     /* of the latest call's inputs and outputs */
     int64_t examples; /* that a call trains on, or 0 */
 };
+
+/* Memory for the larger struct, which is released with free. NULL on failure. */
+static inline void *allocate_job(size_t bytes) {
+    void *job = malloc(bytes);
+    if (!job) ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
+    return job;
+}
 
 struct workload {
     const char *name, *summary;

@@ -54,11 +54,8 @@ static ivyc_status take_starts(struct minimise_job *self, const struct job_setti
 
 struct job *prepare_minimise_job(const void *definition, const struct job_settings *settings) {
     (void)definition;
-    struct minimise_job *self = malloc(sizeof *self);
-    if (!self) {
-        ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
-        return NULL;
-    }
+    struct minimise_job *self = allocate_job(sizeof *self);
+    if (!self) return NULL;
     *self = (struct minimise_job){.job = {.call = call, .save = save, .free = free_job}};
     if (take_starts(self, settings) == IVYC_OK &&
         search_init(&self->search, 1, settings->compiled) == IVYC_OK)

@@ -87,11 +87,8 @@ static bool set_up(struct onnx_job *self, bool trains, const struct job_settings
 }
 
 struct job *prepare_onnx_job(const void *trains, const struct job_settings *settings) {
-    struct onnx_job *self = malloc(sizeof *self);
-    if (!self) {
-        ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
-        return NULL;
-    }
+    struct onnx_job *self = allocate_job(sizeof *self);
+    if (!self) return NULL;
     *self = (struct onnx_job){.job = {.call = call, .save = save, .free = free_job}};
     if (set_up(self, *(const bool *)trains, settings)) return &self->job;
     free_job(&self->job);

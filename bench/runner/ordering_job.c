@@ -34,11 +34,8 @@ static ivyc_status load_steps(const char *path, int64_t *steps) {
 
 struct job *prepare_ordering_job(const void *definition, const struct job_settings *settings) {
     (void)definition;
-    struct ordering_job *self = malloc(sizeof *self);
-    if (!self) {
-        ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
-        return NULL;
-    }
+    struct ordering_job *self = allocate_job(sizeof *self);
+    if (!self) return NULL;
     *self = (struct ordering_job){
         .job = {.call = call, .save = save, .free = free_job, .bytes = sizeof(float)},
         .steps = settings->size};

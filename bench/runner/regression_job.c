@@ -67,11 +67,8 @@ static ivyc_status make_batches(struct regression_job *self, const struct job_se
 
 struct job *prepare_regression_job(const void *definition, const struct job_settings *settings) {
     (void)definition;
-    struct regression_job *self = malloc(sizeof *self);
-    if (!self) {
-        ivyc_fail(IVYC_ERROR_MEMORY, "out of memory");
-        return NULL;
-    }
+    struct regression_job *self = allocate_job(sizeof *self);
+    if (!self) return NULL;
     *self = (struct regression_job){.job = {.call = call, .save = save, .free = free_job}};
     if (make_batches(self, settings) == IVYC_OK &&
         regression_init(&self->model, settings->compiled) == IVYC_OK)
