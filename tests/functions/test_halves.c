@@ -41,7 +41,7 @@ static void check_compiled(const struct trial *trial, struct arguments *a, ivyc_
 
 static void check_trial(const struct trial *trial) {
     /* These make several calls, and round in each. A GPU builds a kernel for each trial. */
-    if (IS_AMONG(trial->module, "transforms", "gradients") || strstr(trial->text, "v[") ||
+    if (IS_AMONG(trial->module, "transforms", "gradients") || strstr(trial->key, "v[") ||
         (is_on_gpu() && random_between(0, 49) > 0))
         return;
     struct arguments narrow, wide;
@@ -63,7 +63,7 @@ static void check_trial(const struct trial *trial) {
     struct tolerance within = {0, half == IVYC_FLOAT16 ? 0x1p-10 : 0x1p-7, 1e-5, false};
     for (int i = 0; i < count; i++) {
         bool is_rounded = ivyc_get_dtype(expected[i]) == IVYC_FLOAT32 &&
-                          !memmem(trial->text, strcspn(trial->text, "|"), "f[", 2) &&
+                          !strstr(trial->key, "f[") &&
                           !IS_AMONG(trial->function->name, "quantise", "cast");
         ivyc_tensor *wanted = is_rounded ? ivyc_cast(expected[i], half) : expected[i];
         report(trial, ivyc_dtype_name(half), i,
