@@ -67,6 +67,9 @@ void timing_span_end(struct timer *timer);
 /* Begins a backend span in which ref runs this slot in the place of another backend. */
 void timing_fallback_begin(struct timer *timer, const char *slot);
 
+/* The rest of the open backend span is work that a vendor's library refused to do for this slot. */
+void timing_note_refusal(struct timer *timer, const char *slot);
+
 /* Interrupts the open backend span with adaptation, until timing_resume. Gives false, and does
  * nothing, if the time is not being counted as the backend's. */
 bool timing_interrupt(struct timer *timer, enum span cause);

@@ -249,8 +249,8 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 int main(int argc, char **argv) {
     (void)argc;
     if (!wanted_tests) return EXIT_SKIPPED;
-    if (&suite_switch && !getenv(suite_switch)) {
-        if (setenv(suite_switch, "1", 1) == 0) execv(argv[0], argv);
+    if (&suite_switch && !getenv(strndupa(suite_switch, strcspn(suite_switch, "=")))) {
+        if (putenv((char *)suite_switch) == 0) execv(argv[0], argv);
         perror(argv[0]);
         return EXIT_FAILURE;
     }

@@ -52,8 +52,8 @@ extern const char build_folder[], plugin_folder[];
  * and the rows of a LONG_TEST for which `is_long`, an expression in `row`, is true. */
 #define LONG_TEST(name, rows, is_long) DEFINE_TEST(name, rows, false, is_long)
 
-/* Gives the whole suite VARIABLE=1, for the switches that libivyc reads as it loads. */
-#define SUITE_SWITCH(variable) const char *const suite_switch = (variable)
+/* Gives the whole suite "VARIABLE=VALUE", for the switches that libivyc reads as it loads. */
+#define SUITE_SWITCH(setting) const char *const suite_switch = (setting)
 
 /* Tensors from values in row-major order: F32(IVYC_INTS(2, 2), 1, 2, 3, 4), VECTOR(1, 2). */
 #define TENSOR(dtype, shape, ...) tensor_of(dtype, shape, DOUBLES(__VA_ARGS__))

@@ -46,8 +46,8 @@ static void write_part_name(FILE *file, const char *key, int kind, const char *w
                                            [PART_FORWARD] = "forward.",
                                            [PART_BACKWARD] = "backward.",
                                            [PART_STEP] = "step."};
-    if (kind == PART_ON_REF)
-        fprintf(file, "on_ref.%s", what);
+    if (kind < PART_PLAIN)
+        fprintf(file, "%s.%s", kind == PART_ON_REF ? "on_ref" : "refused", what);
     else
         fprintf(file, "%s.%s%s", key, prefixes[kind], what);
 }

@@ -18,7 +18,7 @@ static bool add_part(struct tally *tally, struct part part) {
         return true;
     }
     static const char other[] = "other";
-    if (tally->num_parts >= MOST_PARTS && part.what != other && part.kind != PART_ON_REF)
+    if (tally->num_parts >= MOST_PARTS && part.what != other && part.kind >= PART_PLAIN)
         return add_part(tally, (struct part){PART_PLAIN, other, part.total});
     struct part *parts = reallocarray(tally->parts, (size_t)tally->num_parts + 1, sizeof *parts);
     if (!parts) return false;
@@ -57,7 +57,7 @@ bool tally_stamps(struct tally *tally, struct walk *walk, const struct stamp *st
             add_total(&tally->spans[SPAN_BACKEND], since(&walk->span, stamp->ticks, place));
             if (walk->on_host) add_total(&tally->on_host, since(&walk->span, stamp->ticks, place));
             if (walk->span_what)
-                whole &= add_part(tally, (struct part){PART_ON_REF, walk->span_what,
+                whole &= add_part(tally, (struct part){walk->span_kind, walk->span_what,
                                                        since(&walk->span, stamp->ticks, place)});
             break;
         case KEY_ADAPTATION_END:

@@ -9,9 +9,6 @@ struct total {
     int64_t times, ticks, intervals;
 };
 
-/* The backend time of one slot that fell back to ref is kept as a part of this kind. */
-enum { PART_ON_REF = -1 };
-
 struct part {
     int kind;
     const char *what;

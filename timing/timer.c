@@ -85,23 +85,33 @@ void timing_note_replay(struct timer *timer, const char *reason) {
     timer->subject.replays = true;
 }
 
-static inline void open_span(struct timer *timer, enum span span, const char *fallback) {
+static inline void open_span(struct timer *timer, enum span span) {
     timer->span = span == SPAN_BACKEND ? KEY_BACKEND : KEY_ADAPTATION;
-    stamp_with(timer, timer->span, (int)span, fallback);
+    stamp_with(timer, timer->span, (int)span, NULL);
 }
 
 void timing_span_begin(struct timer *timer, enum span span) {
-    if (timer->span_depth++ == 0) open_span(timer, span, NULL);
+    if (timer->span_depth++ == 0) open_span(timer, span);
 }
 
 void timing_fallback_begin(struct timer *timer, const char *slot) {
-    if (timer->span_depth++ == 0) open_span(timer, SPAN_BACKEND, slot);
+    if (timer->span_depth++ == 0) stamp_with(timer, timer->span = KEY_BACKEND, PART_ON_REF, slot);
+}
+
+static bool is_in_backend_span(const struct timer *timer) {
+    return timer->span_depth == 1 && timer->span == KEY_BACKEND;
+}
+
+void timing_note_refusal(struct timer *timer, const char *slot) {
+    if (!is_in_backend_span(timer)) return;
+    stamp(timer, KEY_BACKEND_END);
+    stamp_with(timer, KEY_BACKEND, PART_REFUSED, slot);
 }
 
 bool timing_interrupt(struct timer *timer, enum span cause) {
-    if (timer->span_depth != 1 || timer->span != KEY_BACKEND) return false;
+    if (!is_in_backend_span(timer)) return false;
     stamp(timer, KEY_BACKEND_END);
-    open_span(timer, cause, NULL);
+    open_span(timer, cause);
     return timer->interrupted = true;
 }
 
@@ -109,7 +119,7 @@ void timing_resume(struct timer *timer) {
     if (!timer->interrupted) return;
     timer->interrupted = false;
     stamp(timer, KEY_ADAPTATION_END);
-    open_span(timer, SPAN_BACKEND, NULL);
+    open_span(timer, SPAN_BACKEND);
 }
 
 void timing_span_end(struct timer *timer) {

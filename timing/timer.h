@@ -22,11 +22,15 @@ enum key {
     KEY_COUNT
 };
 
+/* The backend time of a slot that fell back to ref, or that a vendor's library refused, is also
+ * kept as a part of one of these kinds. */
+enum { PART_ON_REF = -1, PART_REFUSED = -2 };
+
 struct stamp {
     int64_t ticks;
     enum key key;
     int detail;       /* of a span, its enum span; of a part, its kind */
-    const char *what; /* a part's name, or the slot of a backend span that fell back to ref */
+    const char *what; /* a part's name, or the slot of a backend span that has a part's kind */
 };
 
 struct stamps {

@@ -1,9 +1,6 @@
 /* The convolution slots. They bring their operands into the form that cuDNN takes. */
 #include "backends/cuda/dnn.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* cuDNN's faster kernels need this, so a less aligned operand could also change the bits. */
 enum { ALIGNMENT = 16 };
 
@@ -44,7 +41,6 @@ static void begin_operand(struct operand *operand, const ivyc_view *view, enum r
     }
 }
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 static bool fits_int(int64_t value) { return value >= 0 && value <= INT32_MAX; }
 
 /* cuDNN pads both ends alike, and takes every window that fits. Where that would not give y's
@@ -64,7 +60,7 @@ static bool fit_axis(struct operand *operands, const ivyc_settings *settings, in
 
     int64_t after = span - before - length, pad = before;
     if (before < after || before >= after + stride) {
-        pad = after < 0 ? 0 : smaller(before, after);
+        pad = after < 0 ? 0 : lesser(before, after);
         operands[X].shape[axis] = span - 2 * pad;
         operands[X].origin[axis] = before - pad;
     }
@@ -114,8 +110,7 @@ static ivyc_status begin_packing(struct device *device, const struct operand *op
     for (int axis = 0; axis < 5; axis++) {
         int64_t origin = operand->origin[order[axis]];
         packed->view.offset += origin * packed->strides[axis];
-        packed->shape[axis] = given->shape[axis] =
-            smaller(given->shape[axis], shape[axis] - origin);
+        packed->shape[axis] = given->shape[axis] = lesser(given->shape[axis], shape[axis] - origin);
     }
     refresh_view(given);
     refresh_view(packed);
@@ -152,11 +147,6 @@ static ivyc_status convolve_in_layout(struct device *device, const struct operan
     return copy_into(device, &output->packed_part.view, &output->given_part.view, whole);
 }
 
-static bool forbids_refusals(void) {
-    const char *level = secure_getenv("IVYC_STRICT");
-    return level && strcmp(level, "2") == 0;
-}
-
 /* cuDNN's kernels for channels last are those that use tensor cores. */
 static ivyc_status convolve(struct device *device, const ivyc_view *const views[NUM_ROLES],
                             enum role result, const ivyc_settings *settings) {
@@ -167,14 +157,16 @@ static ivyc_status convolve(struct device *device, const ivyc_view *const views[
                                   .dtype = (int)views[X]->dtype,
                                   .channels_last =
                                       card_of(device)->tf32 && views[X]->dtype == IVYC_FLOAT32};
-    if (!pose_problem(operands, settings, &problem)) return IVYC_ERROR_UNSUPPORTED;
-    ivyc_status status = convolve_in_layout(device, operands, &problem, views[result]);
-    problem.channels_last = !problem.channels_last;
-    if (status == IVYC_ERROR_UNSUPPORTED)
+    ivyc_status status = IVYC_ERROR_UNSUPPORTED;
+    bool is_posed = pose_problem(operands, settings, &problem);
+    for (int layout = 0; layout < 2 && is_posed && status == IVYC_ERROR_UNSUPPORTED; layout++) {
         status = convolve_in_layout(device, operands, &problem, views[result]);
-    if (status != IVYC_ERROR_UNSUPPORTED || !forbids_refusals()) return status;
-    return host->fail(IVYC_ERROR_BACKEND, "cuDNN refuses this convolution in both layouts, and "
-                                          "IVYC_STRICT=2 forbids the slow kernel");
+        problem.channels_last = !problem.channels_last;
+    }
+    static const char *const slots[] = {
+        [X] = "conv_input", [FILTERS] = "conv_filters", [Y] = "conv"};
+    if (status == IVYC_ERROR_UNSUPPORTED) TRY(host->vendor_refused("cuDNN", slots[result]));
+    return status;
 }
 
 DEVICE_SLOT(cuda_conv) {

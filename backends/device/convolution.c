@@ -7,11 +7,6 @@
 
 EMBED(convolution_kernels, "backends/device/kernels/convolution.h");
 
-static ivyc_status ask_vendor(device_slot *slot, struct device *device, const ivyc_view *const *in,
-                              const ivyc_view *const *out, const ivyc_settings *settings) {
-    return slot ? slot(device, in, out, settings) : IVYC_ERROR_UNSUPPORTED;
-}
-
 static struct convolution_operand operand_of(const ivyc_view *view) {
     struct convolution_operand operand = {.start = view->offset};
     memcpy(operand.shape, view->shape, sizeof operand.shape);

@@ -27,9 +27,8 @@ ivyc_status copy_view(struct device *device, const ivyc_view *from, const ivyc_v
 }
 
 ivyc_status fill_with_zeros(struct device *device, const ivyc_view *x) {
-    struct conversion p = {.to = format_of(x->dtype)};
-    layout_over(&p.layout, &x, 1, ~0U);
-    return LAUNCH(device, copy_kernels, fill_zeros, IVYC_UINT8, x->count, BUFFERS(x->buffer), p);
+    ivyc_dtype dtype = dtype_of_size(x->item_size);
+    return run_recipe(device, (struct recipe){0, ZEROS, NO_FOLD, dtype, dtype}, &x, 1, 0);
 }
 
 DEVICE_SLOT(device_copy) { return copy_view(device, in[0], out[0]); }

@@ -55,6 +55,16 @@ EACH_SLOT(DECLARE_SLOT)
         if (step_status != IVYC_OK) return step_status;                                            \
     } while (0)
 
+/* Runs one of the driver's slots, which may be NULL. */
+static inline ivyc_status ask_vendor(device_slot *slot, struct device *device,
+                                     const ivyc_view *const *in, const ivyc_view *const *out,
+                                     const ivyc_settings *settings) {
+    return slot ? slot(device, in, out, settings) : IVYC_ERROR_UNSUPPORTED;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
+
 /* Uninitialised memory that lasts until the slot returns. A slot may ask 32 times. */
 ivyc_status scratch(struct device *device, size_t bytes, struct buffer **buffer);
 

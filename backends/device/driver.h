@@ -88,7 +88,8 @@ struct driver {
     /* A vendor library's form of a slot. One that is NULL, or that returns IVYC_ERROR_UNSUPPORTED,
      * leaves the work to a kernel of ours. A factorisation is not asked for small matrices, and
      * leaves large ones to the host. */
-    device_slot *conv, *conv_input, *conv_filters, *svd, *eigh, *qr, *cholesky, *solve, *det;
+    device_slot *conv, *conv_input, *conv_filters, *softmax, *svd, *eigh, *qr, *cholesky, *solve,
+        *det;
     /* Likewise. Its input is dense, and it leaves any scaling to its caller. */
     device_slot *fourier;
 };

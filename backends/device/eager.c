@@ -1,6 +1,7 @@
 /* The slots that are one generated kernel each, compiled once for all shapes. */
 #include "backends/device/shared.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static struct access operand(int number) {
@@ -19,14 +20,16 @@ static int add_cast(struct kernel_term *terms, int *count, int operand, ivyc_dty
 /* Gives the number of terms. An operation on 16-bit floats is done in float32. */
 static int list_terms(struct recipe recipe, const ivyc_view *const *inputs,
                       struct kernel_term *terms) {
-    terms[0] = (struct kernel_term){.kind = TERM_INDEX, .dtype = IVYC_INT64, .access = operand(1)};
+    terms[0] = (struct kernel_term){.kind = recipe.op == ZEROS ? TERM_LITERAL : TERM_INDEX,
+                                    .dtype = recipe.to,
+                                    .access = operand(1)};
     int count = recipe.inputs > 0 ? recipe.inputs : 1;
     for (int i = 0; i < recipe.inputs; i++)
         terms[i] = (struct kernel_term){.kind = TERM_LOAD,
                                         .dtype = recipe.op == NO_OPERATION ? recipe.from
                                                                            : inputs[i]->dtype,
                                         .access = operand(i)};
-    if (recipe.op == NO_OPERATION) {
+    if (recipe.op == NO_OPERATION || recipe.op == ZEROS) {
         if (recipe.from != recipe.to && recipe.fold == NO_FOLD)
             add_cast(terms, &count, 0, recipe.to);
         return count;
@@ -41,6 +44,13 @@ static int list_terms(struct recipe recipe, const ivyc_view *const *inputs,
     terms[count++] = operation;
     if (is_half(recipe.to)) add_cast(terms, &count, count - 1, recipe.to);
     return count;
+}
+
+static int width_of_packs(struct recipe recipe, const ivyc_view *const *inputs) {
+    int largest = recipe.fold == NO_FOLD ? dtype_bytes(recipe.to) : 1;
+    for (int i = 0; i < recipe.inputs; i++)
+        if (inputs[i]->item_size > largest) largest = inputs[i]->item_size;
+    return pack_width(largest);
 }
 
 static ivyc_status build_recipe(struct device *device, struct recipe recipe,
@@ -60,8 +70,10 @@ static ivyc_status build_recipe(struct device *device, struct recipe recipe,
     TRY(begin_source(device, &source));
     write_half_casts(source.out, &kernel, 1, false);
     write_operations(source.out, &kernel, 1, device->has_float64);
-    fputs("KERNEL eager", source.out);
-    write_device_body(source.out, &kernel, &(struct device_target){device->has_float64, true});
+    fputs("KERNEL ivyc_eager", source.out);
+    write_device_body(
+        source.out, &kernel,
+        &(struct device_target){device->has_float64, true, width_of_packs(recipe, inputs)});
     return keep_module(device, key, &source, module);
 }
 
@@ -82,11 +94,23 @@ static ivyc_status find_recipe(struct device *device, struct recipe recipe,
 
 /* Whether the reduced axis is the one that is adjacent in memory, so that neighbouring threads
  * should work on the same result. */
-static bool reduces_innermost(const struct any_layout *p) {
-    const struct layout *layout = &p->layout;
-    if (p->kept_rank == 0 || p->kept_rank == layout->rank) return p->kept_rank == 0;
-    i64 kept = layout->strides[p->kept_rank - 1][0], reduced = layout->strides[layout->rank - 1][0];
-    return (reduced == 1 || reduced == -1) && kept != 1 && kept != -1;
+static bool reduces_innermost(const struct layout *kept, const struct layout *reduced) {
+    if (kept->rank == 0 || reduced->rank == 0) return kept->rank == 0;
+    return llabs(reduced->strides[reduced->rank - 1][0]) == 1 &&
+           llabs(kept->strides[kept->rank - 1][0]) != 1;
+}
+
+/* Makes a layout's last axis count packs, and notes its old length and strides. */
+static void divide_into_packs(struct layout *layout, int width, struct any_layout *p) {
+    if (layout->rank == 0) layout->shape[layout->rank++] = 1;
+    i64 *length = &layout->shape[layout->rank - 1], *strides = layout->strides[layout->rank - 1];
+    p->row_length = *length;
+    *length = divide_up(*length, width);
+    layout->count = layout->count / p->row_length * *length;
+    for (int i = 0; i < LAYOUT_OPERANDS; i++) {
+        p->steps[i] = strides[i];
+        strides[i] *= width;
+    }
 }
 
 ivyc_status run_recipe(struct device *device, struct recipe recipe,
@@ -96,12 +120,15 @@ ivyc_status run_recipe(struct device *device, struct recipe recipe,
     layout_over(&p.layout, operands, count, ~folded);
     layout_over(&reduced, operands, folded ? count - 1 : count, folded);
     if (recipe.inputs == 0) p.layout.strides[0][1] = 1;
+    bool lanes_adjoin = reduces_innermost(&p.layout, &reduced);
+    divide_into_packs(recipe.fold == NO_FOLD ? &p.layout : &reduced,
+                      width_of_packs(recipe, operands), &p);
     p.kept_rank = p.layout.rank;
     for (int axis = 0; axis < reduced.rank; axis++) {
         p.layout.shape[p.layout.rank] = reduced.shape[axis];
         memcpy(p.layout.strides[p.layout.rank++], reduced.strides[axis], sizeof *reduced.strides);
     }
-    p.fold = plan_fold(device, p.layout.count, reduced.count, reduces_innermost(&p));
+    p.fold = plan_fold(device, p.layout.count, reduced.count, lanes_adjoin);
 
     struct buffer *buffers[LAYOUT_OPERANDS + 1];
     for (int i = 0; i < count; i++) buffers[i] = operands[i]->buffer;

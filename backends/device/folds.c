@@ -3,10 +3,9 @@
 #include "backends/device/shared.h"
 
 enum {
-    ENOUGH_GROUPS = 2048,    /* to fill a large card */
-    COALESCED_THREADS = 32,  /* neighbours that should read neighbouring elements */
-    LEAST_LANE_POINTS = 4,   /* the fewest points for each thread */
-    LEAST_SPLIT_POINTS = 16, /* the same, if the parts need a second launch */
+    COALESCED_THREADS = 32, /* neighbours that should read neighbouring elements */
+    LEAST_LANE_POINTS = 2,  /* the fewest packs for each thread */
+    LEAST_SPLIT_POINTS = 8, /* the same, if the parts need a second launch */
 };
 
 static int64_t power_of_two(int64_t at_least, int64_t most) {
@@ -15,17 +14,22 @@ static int64_t power_of_two(int64_t at_least, int64_t most) {
     return power;
 }
 
+int64_t count_lanes(const struct device *device, int64_t kept, int64_t wanted,
+                    bool innermost_is_reduced) {
+    int64_t group = device->group_size;
+    if (innermost_is_reduced) return power_of_two(wanted, group);
+    bool plenty = kept >= group * ENOUGH_GROUPS / 4 || group < COALESCED_THREADS;
+    return power_of_two(wanted, group / power_of_two(kept, plenty ? group : COALESCED_THREADS));
+}
+
 struct fold_plan plan_fold(const struct device *device, int64_t kept, int64_t reduced,
                            bool innermost_is_reduced) {
-    int64_t group = device->group_size, most_lanes = group;
-    if (!innermost_is_reduced) {
-        bool plenty = kept >= group * ENOUGH_GROUPS / 4 || group < COALESCED_THREADS;
-        most_lanes = group / power_of_two(kept, plenty ? group : COALESCED_THREADS);
-    }
-    struct fold_plan fold = {.kept = kept,
-                             .reduced = reduced,
-                             .lanes = power_of_two(reduced / LEAST_LANE_POINTS, most_lanes),
-                             .lanes_adjoin = innermost_is_reduced};
+    int64_t group = device->group_size;
+    struct fold_plan fold = {
+        .kept = kept,
+        .reduced = reduced,
+        .lanes = count_lanes(device, kept, reduced / LEAST_LANE_POINTS, innermost_is_reduced),
+        .lanes_adjoin = innermost_is_reduced};
     int64_t wanted = ENOUGH_GROUPS / divide_up(kept, group / fold.lanes),
             possible = reduced / (fold.lanes * LEAST_SPLIT_POINTS);
     fold.splits = wanted < possible ? wanted : possible;

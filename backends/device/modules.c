@@ -79,7 +79,9 @@ ivyc_status keep_module(struct device *device, struct module_key key, struct sou
 ivyc_status find_function(struct device *device, void *module, const char *name, void **function) {
     struct module_key key = {module, name, 0};
     if ((*function = recall(&device->shared->functions, key))) return IVYC_OK;
-    TRY(device->driver->find(device, module, name, function));
+    char full_name[64];
+    (void)snprintf(full_name, sizeof full_name, "ivyc_%s", name);
+    TRY(device->driver->find(device, module, full_name, function));
     return remember(&device->shared->functions, key, *function);
 }
 
@@ -94,6 +96,9 @@ static void write_types(FILE *out, const struct device *device, ivyc_dtype dtype
     ivyc_dtype wide = wide_dtype(device, dtype);
     fprintf(out, "typedef %s T;\ntypedef %s W;\n#define REAL %d\n", memory_type(dtype),
             memory_type(wide), computes_in_float(dtype));
+    fprintf(out, "#define WIDTH %d\ntypedef PACK(T, WIDTH) pack;\n",
+            pack_width(dtype_bytes(dtype)));
+    if (computes_in_float(dtype)) fputs(half_casts, out);
     for (size_t i = 0; i < sizeof offered / sizeof *offered && computes(dtype); i++) {
         write_operation(out, offered[i].op, wide);
         fprintf(out, "#define %s ", offered[i].name);

@@ -43,6 +43,41 @@ DEVICE_SLOT(device_sort) {
     return IVYC_OK;
 }
 
+/* Only the first round reads x. Each leaves at most about a quarter of its candidates. */
+DEVICE_SLOT(device_top_k) {
+    int64_t tile = (int64_t)device->group_size * CANDIDATES_EACH;
+    struct contest p = {.lines = lines_of(in[0], settings->axis),
+                        .k = out[0]->shape[settings->axis],
+                        .first_round = true};
+    if (p.lines.length > tile && p.k > tile / 4) return IVYC_ERROR_UNSUPPORTED;
+    struct own_view x, spares[2][2];
+    TRY(dense_view(device, &x, in[0]));
+    const ivyc_view *from[] = {&x.view, &x.view};
+    int64_t lines = p.lines.outer * p.lines.inner;
+    for (int round = 0; p.pieces != 1; round++) {
+        for (p.span = 1; p.span < lesser(p.lines.length, tile);) p.span *= 2;
+        p.pieces = divide_up(p.lines.length, p.span);
+        p.survivors = (p.pieces - 1) * p.k + lesser(p.k, p.lines.length - (p.pieces - 1) * p.span);
+        const ivyc_view *to[] = {out[0], out[1]};
+        for (int i = 0; i < 2 && p.pieces > 1; i++) {
+            if (round < 2)
+                TRY(scratch_view(device, &spares[round][i], out[i]->dtype, 1,
+                                 (int64_t[]){lines * p.survivors}));
+            to[i] = &spares[round % 2][i].view;
+        }
+        p.from = from[0]->offset;
+        p.to_values = to[0]->offset;
+        p.to_places = to[1]->offset;
+        TRY(LAUNCH(device, ordering_kernels, keep_largest, compared_dtype(in[0]),
+                   divide_up(lines, tile / p.span) * p.pieces * device->group_size,
+                   BUFFERS(from[0]->buffer, from[1]->buffer, to[0]->buffer, to[1]->buffer), p));
+        from[0] = to[0], from[1] = to[1];
+        p.lines.length = p.survivors;
+        p.first_round = false;
+    }
+    return IVYC_OK;
+}
+
 DEVICE_SLOT(device_arg_reduce) {
     struct own_view x;
     TRY(dense_view(device, &x, in[0]));

@@ -8,7 +8,7 @@ struct planned_kernel {
     void *function;
     struct fold_plan fold;
     int num_buffers;
-    bool folds;
+    bool folds, is_formula, has_checks;
 };
 
 struct device_plan {
@@ -25,27 +25,39 @@ struct starts {
     i64 starts[KERNEL_BUFFERS];
 };
 
-static size_t parameter_bytes(int num_buffers) {
-    return offsetof(struct starts, starts) + (size_t)num_buffers * sizeof(i64);
+struct formula_parameters FORMULA_PARAMETERS(KERNEL_BUFFERS);
+
+static size_t parameter_bytes(bool is_formula, int num_buffers) {
+    return is_formula ? offsetof(struct formula_parameters, places) +
+                            (size_t)num_buffers * sizeof(struct formula_place)
+                      : offsetof(struct starts, starts) + (size_t)num_buffers * sizeof(i64);
 }
 
 static const char *obstacle(const struct device *device, const struct kernel *kernel) {
-    size_t pointers = (size_t)(kernel->num_buffers + 1) * sizeof(i64);
-    if (pointers + parameter_bytes(kernel->num_buffers) > device->most_parameter_bytes)
+    bool is_formula = kernel->kind != KERNEL_NEST;
+    size_t pointers = (size_t)(kernel->num_buffers + 1 + is_formula) * sizeof(i64);
+    if (pointers + parameter_bytes(is_formula, kernel->num_buffers) > device->most_parameter_bytes)
         return "a kernel would use more buffers than the device can be given";
     for (int i = 0; i < kernel->num_terms && !device->has_float64; i++)
         if (kernel->terms[i].dtype == IVYC_FLOAT64) return "the device has no float64";
     return NULL;
 }
 
+/* A thread has 255 registers, and needs some for addresses and for the math library. */
+static bool fits(void *context, const struct kernel *kernel) {
+    enum { MOST_REGISTERS = 200 };
+    return !obstacle(context, kernel) && count_registers(kernel) <= MOST_REGISTERS;
+}
+
 static struct planned_kernel plan_kernel(const struct device *device, const struct kernel *kernel) {
-    int64_t points[2] = {1, 1};
-    for (int loop = 0; loop < kernel->rank; loop++)
-        points[kernel->reduced >> loop & 1] *= kernel->shape[loop];
+    int64_t kept, reduced;
+    count_device_points(kernel, &kept, &reduced);
     return (struct planned_kernel){
-        .fold = plan_fold(device, points[0], points[1], kernel->reduced >> (kernel->rank - 1)),
+        .fold = plan_fold(device, kept, reduced, kernel->reduced >> (kernel->rank - 1)),
         .num_buffers = kernel->num_buffers,
-        .folds = kernel_folds(kernel)};
+        .folds = kernel_folds(kernel),
+        .is_formula = kernel->kind != KERNEL_NEST,
+        .has_checks = kernel->num_checks > 0};
 }
 
 static void write_kernels(FILE *out, const struct kernel *kernels, const struct bodies *bodies) {
@@ -53,10 +65,13 @@ static void write_kernels(FILE *out, const struct kernel *kernels, const struct 
     for (int i = 0; i < bodies->count; i++) {
         int count = kernels[i].num_buffers;
         if (!declared[count])
-            fprintf(out, "struct starts%d { struct fold_plan fold; i64 starts[%d]; };\n", count,
-                    count);
+            fprintf(out,
+                    "struct starts%d { struct fold_plan fold; i64 starts[%d]; };\n"
+                    "struct formula%d FORMULA_PARAMETERS(%d);\n",
+                    count, count, count, count);
         declared[count] = true;
-        if (bodies->first_equal[i] == i) fprintf(out, "\nKERNEL kernel%d%s", i, bodies->texts[i]);
+        if (bodies->first_equal[i] == i)
+            fprintf(out, "\nKERNEL ivyc_kernel%d%s", i, bodies->texts[i]);
     }
 }
 
@@ -79,7 +94,7 @@ static ivyc_status build_module(struct device_plan *plan, const struct kernel *k
         size_t parts = bytes_for_parts(&planned->fold, kernels[i].num_stores);
         if (parts > most_parts) most_parts = parts;
         char name[32];
-        (void)snprintf(name, sizeof name, "kernel%d", i);
+        (void)snprintf(name, sizeof name, "ivyc_kernel%d", i);
         if (bodies->first_equal[i] == i)
             TRY(device->driver->find(device, plan->module, name, &planned->function));
         planned->function = plan->kernels[bodies->first_equal[i]].function;
@@ -99,7 +114,7 @@ static const char *build_plan(struct device *device, const struct kernel *kernel
     struct bodies bodies;
     const char *reason = "there was no memory for the kernels' source";
     if (write_bodies(&bodies, kernels, count, write_device_body,
-                     &(struct device_target){device->has_float64, false})) {
+                     &(struct device_target){.has_float64 = device->has_float64})) {
         bool built = device_lock(device) == IVYC_OK &&
                      device_unlock(
                          device, build_module(plan, kernels, &bodies, &library->source)) == IVYC_OK;
@@ -134,26 +149,49 @@ static ivyc_status run(const struct kernel_library *library, const struct kernel
     return device_unlock(plan->device, run_pass(plan->device, &plan->graphs, pass));
 }
 
+/* `buffers` has the kernel's own, and then the plan's parts. */
+static ivyc_status launch_formula(struct device *device, const struct planned_kernel *planned,
+                                  struct buffer **buffers, const struct kernel_place *places,
+                                  struct kernel_control *control) {
+    int count = planned->num_buffers;
+    struct formula_parameters p;
+    p.record = 0;
+    p.steps = control ? control->steps : 1;
+    p.stops = control && control->stops;
+    for (int i = 0; i < count; i++) {
+        struct kernel_strides strides = control ? control->strides[i] : (struct kernel_strides){0};
+        p.places[i] = (struct formula_place){places[i].offset, strides.step, strides.point};
+    }
+    if (planned->has_checks) TRY(reserve_fault_record(device, &p.record));
+    buffers[count + 1] = device->shared->fault_log.records;
+    TRY(launch_groups(device, planned->function, divide_up(planned->fold.kept, device->group_size),
+                      buffers, count + 2, &p, parameter_bytes(true, count)));
+    if (!p.stops) return IVYC_OK;
+    return device->driver->read(device, buffers[count]->memory, 0, &control->steps,
+                                sizeof control->steps);
+}
+
 static ivyc_status launch_planned(const struct kernel_library *library, int kernel,
-                                  const struct kernel_place *places) {
+                                  const struct kernel_place *places,
+                                  struct kernel_control *control) {
     const struct device_plan *plan = library->handle;
     const struct planned_kernel *planned = &plan->kernels[kernel];
-    struct starts parameters;
     struct buffer *buffers[KERNEL_BUFFERS + 1];
-    parameters.fold = planned->fold;
-    for (int i = 0; i < planned->num_buffers; i++) {
-        buffers[i] = places[i].buffer;
-        parameters.starts[i] = places[i].offset;
-    }
+    for (int i = 0; i < planned->num_buffers; i++) buffers[i] = places[i].buffer;
     buffers[planned->num_buffers] = plan->parts;
+    if (planned->is_formula) return launch_formula(plan->device, planned, buffers, places, control);
+    struct starts parameters;
+    parameters.fold = planned->fold;
+    for (int i = 0; i < planned->num_buffers; i++) parameters.starts[i] = places[i].offset;
     return launch_generated(plan->device, planned->function, buffers,
                             planned->num_buffers + planned->folds, &parameters.fold,
-                            parameter_bytes(planned->num_buffers));
+                            parameter_bytes(false, planned->num_buffers));
 }
 
 const struct kernel_compiler device_compiler = {.compile = compile,
                                                 .release = release,
                                                 .threads = 1,
+                                                .fits = fits,
                                                 .run = run,
                                                 .launch = launch_planned,
                                                 .share_faults = share_faults};

@@ -1,51 +1,71 @@
 /* Running sums and products, and recurrences. */
-#include "backends/device/shared.h"
+#include "backends/device/scans.h"
 
-#include "backends/device/kernels/scans.h"
+#include "backends/device/kernels/scans/cumprod.h"
+#include "backends/device/kernels/scans/cumsum.h"
+#include "backends/device/kernels/scans/recurrence.h"
+#include "backends/device/kernels/scans/unbounded.h"
 
-#include <math.h>
+EMBED_SCAN(cumsum_kernels, SCAN_TEXT("sums.h") SCAN_TEXT("cumsum.h"));
+EMBED_SCAN(cumprod_kernels, SCAN_TEXT("unbounded.h") SCAN_TEXT("cumprod.h"));
+EMBED_SCAN(recurrence_kernels, SCAN_TEXT("unbounded.h") SCAN_TEXT("recurrence.h"));
 
-EMBED(scan_kernels, "backends/device/kernels/scans.h");
+/* Each level is at most a sixteenth as long as the last. */
+enum { ITEMS_EACH = 8, MOST_LEVELS = 16 };
 
-enum { ENOUGH_THREADS = 1 << 16, SHORTEST_CHUNKED_LINE = 256 };
+/* Where lines are short or many, each has one thread, which takes all of it. */
+static void plan_level(const struct device *device, struct scanning *p) {
+    int64_t count = p->lines.outer * p->lines.inner, length = p->lines.length,
+            lanes = count_lanes(device, count, divide_up(length, ITEMS_EACH), p->lines.inner == 1);
+    p->items = lanes > 1 ? ITEMS_EACH : length;
+    p->fold = (struct fold_plan){.kept = count,
+                                 .reduced = length,
+                                 .lanes = lanes,
+                                 .lanes_adjoin = p->lines.inner == 1,
+                                 .splits = divide_up(length, lanes * p->items)};
+}
 
-static int64_t chunks_for(struct lines lines) {
-    if (lines.length < SHORTEST_CHUNKED_LINE) return 1;
-    int64_t wanted = divide_up(ENOUGH_THREADS, lines.outer * lines.inner),
-            balanced = (int64_t)sqrt((double)lines.length);
-    return wanted < balanced ? wanted : balanced;
+/* On the way up, each level gives the next the runs of its tiles. On the way down, each tile starts
+ * from what the level above has made of those before it. */
+ivyc_status run_scan(struct device *device, const char *source, const ivyc_view *x,
+                     const ivyc_view *more, const ivyc_view *y, struct scanning p) {
+    struct scanning levels[MOST_LEVELS];
+    p.from = x->offset;
+    p.more_from = more ? more->offset : 0;
+    p.to = y->offset;
+    for (plan_level(device, &p); p.fold.splits > 1; plan_level(device, &p)) {
+        levels[p.level] = p;
+        p.level++;
+        p.lines.length = p.fold.splits;
+        p.own_runs = p.tile_runs;
+        p.tile_runs += p.fold.kept * p.fold.splits;
+    }
+    int64_t top = p.level;
+    levels[top] = p;
+
+    struct buffer *runs;
+    TRY(scratch(device, (size_t)p.tile_runs * MOST_RUN_BYTES, &runs));
+    for (int64_t step = 0; step <= 2 * top; step++) {
+        p = levels[step < top ? step : 2 * top - step];
+        p.totals_only = step < top;
+        TRY(launch(device, (struct named_kernel){source, "scan_tiles", x->dtype},
+                   threads_of_fold(device, &p.fold),
+                   BUFFERS(x->buffer, (more ? more : x)->buffer, y->buffer, runs), &p, sizeof p));
+    }
+    return IVYC_OK;
 }
 
 DEVICE_SLOT(device_scan) {
     struct own_view x;
     TRY(dense_view(device, &x, in[0]));
-    struct scanning p = {.lines = lines_of(in[0], settings->axis),
-                         .multiplies = settings->op == IVYC_OP_MUL,
-                         .from = x.view.offset,
-                         .to = out[0]->offset};
-    /* A chunk's own total may overflow where the running one does not, unless it has a wider type.
-     */
-    bool is_safe = !computes_in_float(x.view.dtype) ||
-                   (!p.multiplies && wide_dtype(device, x.view.dtype) != x.view.dtype);
-    p.chunks = is_safe ? chunks_for(p.lines) : 1;
-    p.chunk_length = divide_up(p.lines.length, p.chunks);
-    int64_t threads = p.lines.outer * p.chunks * p.lines.inner;
-    struct buffer *totals;
-    TRY(scratch(device, p.chunks > 1 ? (size_t)threads * 2 * sizeof(i64) : 0, &totals));
-    for (p.totals_only = p.chunks > 1; p.totals_only >= 0; p.totals_only--)
-        TRY(LAUNCH(device, scan_kernels, scan_chunks, x.view.dtype, threads,
-                   BUFFERS(x.view.buffer, totals, out[0]->buffer), p));
-    return IVYC_OK;
+    return run_scan(device, settings->op == IVYC_OP_MUL ? cumprod_kernels : cumsum_kernels, &x.view,
+                    NULL, out[0], (struct scanning){.lines = lines_of(out[0], settings->axis)});
 }
 
 DEVICE_SLOT(device_recurrence) {
     struct own_view factors, x;
     TRY(dense_view(device, &factors, in[0]));
     TRY(dense_view(device, &x, in[1]));
-    struct scanning p = {.lines = lines_of(out[0], settings->axis),
-                         .from = x.view.offset,
-                         .from_factors = factors.view.offset,
-                         .to = out[0]->offset};
-    return LAUNCH(device, scan_kernels, run_recurrence, x.view.dtype, p.lines.outer * p.lines.inner,
-                  BUFFERS(factors.view.buffer, x.view.buffer, out[0]->buffer), p);
+    return run_scan(device, recurrence_kernels, &x.view, &factors.view, out[0],
+                    (struct scanning){.lines = lines_of(out[0], settings->axis)});
 }

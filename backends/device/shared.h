@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 enum { SCRATCH_BUFFERS = 32, FAULT_RECORDS = 64 };
+enum { ENOUGH_GROUPS = 2048 }; /* of threads, to fill a large card */
 
 /* An error that a kernel found. Numbers start at 1, so a zeroed one is none. */
 struct fault {
@@ -132,8 +133,8 @@ void *recall(void *const *tree, struct module_key key);
 ivyc_status keep_module(struct device *device, struct module_key key, struct source *source,
                         void **module);
 
-/* Finds a kernel in a module from keep_module. The name is remembered by its address, so it must be
- * a string literal. */
+/* Finds a kernel in a module from keep_module. The name lacks its "ivyc_". It is remembered by its
+ * address, so it must be a string literal. */
 ivyc_status find_function(struct device *device, void *module, const char *name, void **function);
 
 /* Unloads every module, after a device has failed to open. */
@@ -150,6 +151,15 @@ ivyc_status launch_groups(struct device *device, void *function, int64_t groups,
 struct fold_plan plan_fold(const struct device *device, int64_t kept, int64_t reduced,
                            bool innermost_is_reduced);
 
+/* How many threads of a group work on each result, of the `wanted` that it has work for. */
+int64_t count_lanes(const struct device *device, int64_t kept, int64_t wanted,
+                    bool innermost_is_reduced);
+
+static inline int64_t threads_of_fold(const struct device *device, const struct fold_plan *fold) {
+    return divide_up(fold->kept * fold->lanes, device->group_size) * fold->splits *
+           device->group_size;
+}
+
 static inline size_t bytes_for_parts(const struct fold_plan *fold, int stores) {
     return (size_t)(fold->part_room * stores) * sizeof(i64);
 }
@@ -160,8 +170,8 @@ ivyc_status launch_generated(struct device *device, void *function, struct buffe
 
 /* eager.c. A generated kernel that serves any shape. It loads up to three operands, applies an
  * operation to them unless that is NO_OPERATION, and stores or folds the value as the last. With
- * no inputs, the value is its place in the output, a vector. */
-enum { NO_OPERATION = -1 };
+ * no inputs, the value is its place in the output, a vector; or 0 if `op` is ZEROS. */
+enum { NO_OPERATION = -1, ZEROS = -2 };
 struct recipe {
     int inputs, op, fold;
     ivyc_dtype from, to; /* of the last input, and of the output */
@@ -212,7 +222,5 @@ static inline ivyc_dtype dtype_of_size(int bytes) {
            : bytes == 4 ? IVYC_INT32
                         : IVYC_INT64;
 }
-
-static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 #endif

@@ -3,12 +3,10 @@
 #ifndef BACKENDS_DEVICE_SLICES_H
 #define BACKENDS_DEVICE_SLICES_H
 
-#include <stdint.h>
+#include "backends/device/device.h"
 
 /* More threads than this would not make the largest GPU busier. */
 enum { MOST_SLICE_THREADS = 1 << 18, MOST_SLICE_BYTES = 128 << 20 };
-
-static inline int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* The threads in every slice but the last. */
 static inline int64_t slice_length(int64_t threads, int64_t bytes_each) {

@@ -26,8 +26,8 @@ static ivyc_status update(struct device *device, const char *name, const ivyc_vi
         p.starts[i] = in[i]->offset;
         buffers[i] = in[i]->buffer;
     }
-    return launch(device, (struct named_kernel){update_kernels, name, in[0]->dtype}, p.count,
-                  buffers, count, &p, sizeof p);
+    return launch(device, (struct named_kernel){update_kernels, name, in[0]->dtype},
+                  divide_up(p.count, pack_width(in[0]->item_size)), buffers, count, &p, sizeof p);
 }
 
 DEVICE_SLOT(device_descend) {

@@ -2,6 +2,7 @@
  * that vary along it are the compiler's vectors, named vn, and each lane is one point. They are
  * written out, since a compiler takes many times as long to vectorise so long a loop by itself. */
 #include "backends/generator/c_steps.h"
+#include "backends/generator/formulas.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,16 +15,10 @@ struct writer {
     int lanes;
     ivyc_dtype mask; /* a vector of bools has lanes of this type, which are 0 or -1 */
     unsigned *varies;
-    int *first_store, *next_store; /* lists of the stores of each term, which end with -1 */
+    struct store_lists stores;
 };
 
 static bool is_loop(const struct writer *w) { return w->kernel->kind == KERNEL_LOOP; }
-
-static bool is_carried(const struct writer *w, int buffer) {
-    const struct kernel *kernel = w->kernel;
-    return is_loop(w) && (buffer < kernel->num_inputs ? buffer : buffer - kernel->num_inputs) <
-                             kernel->num_carried;
-}
 
 static const char *lane_type(const struct writer *w, ivyc_dtype dtype) {
     return memory_type(dtype == IVYC_BOOL ? w->mask : dtype);
@@ -120,7 +115,7 @@ static void write_by_lanes(const struct writer *w, int number) {
 /* Buffer n is bn, which points at the block's first point. */
 static void write_place(const struct writer *w, const struct access *access, int lane,
                         bool is_load) {
-    if (is_loop(w) && is_load && access->strides[0] > 1 && !is_carried(w, access->buffer))
+    if (is_loop(w) && is_load && access->strides[0] > 1 && !is_carried(w->kernel, access->buffer))
         fprintf(w->out, "b%d[%" PRId64 " + %d * point%d]", access->buffer, access->offset, lane,
                 access->buffer);
     else
@@ -159,15 +154,6 @@ static void write_store(const struct writer *w, const struct kernel_store *store
     fputs("\n", w->out);
 }
 
-/* A carried element is the variable sn, where n is the number of its store. */
-static int state_of(const struct writer *w, const struct access *load) {
-    const struct kernel_store *store = w->kernel->stores;
-    while (store->access.buffer != load->buffer + w->kernel->num_inputs ||
-           store->access.offset != load->offset)
-        store++;
-    return (int)(store - w->kernel->stores);
-}
-
 static void declare(const struct writer *w, ivyc_dtype dtype, bool has_lanes, char letter,
                     int number) {
     fprintf(w->out, "    %s%s%s %c%d = ", letter == 's' ? "" : "const ", has_lanes ? "v" : "",
@@ -178,8 +164,8 @@ static void write_one_term(const struct writer *w, int number) {
     const struct kernel_term *term = &w->kernel->terms[number];
     if (term->kind == TERM_LOAD) {
         declare(w, term->dtype, w->varies[number], w->varies[number] ? 'v' : 't', number);
-        if (is_carried(w, term->access.buffer))
-            fprintf(w->out, "s%d", state_of(w, &term->access));
+        if (is_carried(w->kernel, term->access.buffer))
+            fprintf(w->out, "s%d", state_of(w->kernel, &term->access));
         else
             write_load(w, &term->access, term->dtype);
         fputs(";\n", w->out);
@@ -199,7 +185,7 @@ static void write_checks(const struct writer *w) {
     const struct kernel *kernel = w->kernel;
     for (int lane = 0; lane < w->lanes; lane++) {
         for (int i = 0; i < kernel->num_checks; i++) {
-            int check = kernel->checks[i];
+            int check = kernel->checks[i].term;
             if (w->varies[check])
                 fprintf(w->out, "    if (v%d[%d])", check, lane);
             else
@@ -217,8 +203,8 @@ static void write_step(const struct writer *w) {
         /* gcc takes time in the square of a block's length. This ends one, and makes no code. */
         if (number % TERMS_IN_A_BLOCK == TERMS_IN_A_BLOCK - 1)
             fprintf(w->out, "    __asm__ goto(\"\" : : : : part%d); part%d:;\n", number, number);
-        for (int i = w->first_store[number]; i >= 0; i = w->next_store[i])
-            if (!is_carried(w, kernel->stores[i].access.buffer))
+        for (int i = w->stores.first[number]; i >= 0; i = w->stores.next[i])
+            if (!is_carried(w->kernel, kernel->stores[i].access.buffer))
                 write_store(w, &kernel->stores[i], w->varies[number] ? 'v' : 't', number,
                             w->varies[number]);
     }
@@ -229,7 +215,8 @@ static void write_step(const struct writer *w) {
 static void for_each_state(const struct writer *w,
                            void (*write)(const struct writer *, const struct kernel_store *, int)) {
     for (int i = 0; i < w->kernel->num_stores; i++)
-        if (is_carried(w, w->kernel->stores[i].access.buffer)) write(w, &w->kernel->stores[i], i);
+        if (is_carried(w->kernel, w->kernel->stores[i].access.buffer))
+            write(w, &w->kernel->stores[i], i);
 }
 
 static void start_state(const struct writer *w, const struct kernel_store *store, int number) {
@@ -253,28 +240,12 @@ static void finish_state(const struct writer *w, const struct kernel_store *stor
     write_store(w, store, 's', number, is_vector(w, &store->access));
 }
 
-/* The first load or store of a buffer, or NULL. */
-static const struct access *access_to(const struct kernel *kernel, int buffer, ivyc_dtype *dtype) {
-    for (const struct kernel_term *term = kernel->terms; term < kernel->terms + kernel->num_terms;
-         term++) {
-        *dtype = term->dtype;
-        if (term->kind == TERM_LOAD && term->access.buffer == buffer) return &term->access;
-    }
-    int twin = buffer < kernel->num_carried ? buffer + kernel->num_inputs : buffer;
-    for (const struct kernel_store *store = kernel->stores;
-         store < kernel->stores + kernel->num_stores; store++) {
-        *dtype = store->dtype;
-        if (store->access.buffer == twin) return &store->access;
-    }
-    return NULL;
-}
-
 static void declare_buffers(const struct writer *w) {
     for (int b = 0; b < w->kernel->num_buffers; b++) {
         ivyc_dtype dtype;
         const struct access *access = access_to(w->kernel, b, &dtype);
         if (!access) continue;
-        bool steps = is_loop(w) && !is_carried(w, b);
+        bool steps = is_loop(w) && !is_carried(w->kernel, b);
         if (steps) fprintf(w->out, "    const i64 step%d = control->strides[%d].step;\n", b, b);
         if (steps && b < w->kernel->num_inputs && access->strides[0] > 1)
             fprintf(w->out, "    const i64 point%d = control->strides[%d].point;\n", b, b);
@@ -295,11 +266,10 @@ static void write_loop(const struct writer *w) {
     for_each_state(w, advance_state);
     for (int b = 0; b < kernel->num_buffers; b++) {
         ivyc_dtype dtype;
-        if (!is_carried(w, b) && access_to(kernel, b, &dtype))
+        if (!is_carried(w->kernel, b) && access_to(kernel, b, &dtype))
             fprintf(w->out, "    b%d += step%d;\n", b, b);
     }
-    if (kernel->num_carried > 0 && kernel->stores[0].dtype == IVYC_BOOL &&
-        !is_vector(w, &kernel->stores[0].access))
+    if (may_stop(kernel))
         fputs("    if (stops && !s0) control->steps = steps = step + 1;\n", w->out);
     fputs("    }\n", w->out);
     for_each_state(w, finish_state);
@@ -332,13 +302,7 @@ bool write_c_formula(FILE *out, const struct kernel *kernel, const struct c_targ
     struct writer w = {.out = out,
                        .kernel = kernel,
                        .varies = (unsigned *)memory,
-                       .first_store = memory + terms,
-                       .next_store = memory + 2 * terms};
-    for (size_t number = 0; number < terms; number++) w.first_store[number] = -1;
-    for (int i = kernel->num_stores - 1; i >= 0; i--) {
-        w.next_store[i] = w.first_store[kernel->stores[i].term];
-        w.first_store[kernel->stores[i].term] = i;
-    }
+                       .stores = list_stores(kernel, memory + terms)};
     choose_vectors(&w, target->vector_bytes);
     fprintf(out, "    struct control *const control = (struct control *)buffers[%d];\n",
             kernel->num_buffers);

@@ -26,6 +26,7 @@ void write_operations(FILE *out, const struct kernel *kernels, int count, bool h
 /* Defines the casts to and from 16-bit floats, if the kernels have any. A GPU's are only to and
  * from float32. */
 void write_half_casts(FILE *out, const struct kernel *kernels, int count, bool from_any_type);
+extern const char half_casts[]; /* those to and from float32 */
 void write_operation(FILE *out, ivyc_operation op, ivyc_dtype dtype);
 
 /* Whether the kernels call the math function of this name. */
@@ -65,11 +66,26 @@ struct device_target {
     /* The kernel serves any shape. It takes a struct any_layout, and "loop" n is the element of
      * that layout's operand n. Else it takes a struct starts<number of buffers>. */
     bool any_layout;
+    int width; /* of the packs of such a kernel */
 };
+
+/* The most elements of this size that a thread takes at a time. */
+static inline int pack_width(int item_size) { return item_size <= 2 ? 8 : 16 / item_size; }
+
+/* Sets how many points of a kernel for one shape are kept, and how many are reduced into each. A
+ * point is a pack. */
+void count_device_points(const struct kernel *kernel, int64_t *kept, int64_t *reduced);
 
 /* A kernel's arguments and statements. It takes its buffers, then room for partial results if it
  * folds, and then its parameters. */
 body_writer write_device_body;
+
+/* The same for a formula or a loop. After its buffers it takes room for the steps that it took, the
+ * fault records and a struct formula<number of buffers>. */
+bool write_device_formula(FILE *out, const struct kernel *kernel);
+
+/* The most registers of 32 bits that such a kernel's values need at once. */
+int count_registers(const struct kernel *kernel);
 
 static inline bool kernel_folds(const struct kernel *kernel) {
     for (int i = 0; i < kernel->num_stores; i++)

@@ -115,7 +115,7 @@ static void write_formula(struct writer *w) {
     w->depth++;
     for (int i = 0, written = 0; i < kernel->num_stores + kernel->num_checks; i++) {
         bool is_store = i < kernel->num_stores;
-        int term = is_store ? kernel->stores[i].term : kernel->checks[i - kernel->num_stores];
+        int term = is_store ? kernel->stores[i].term : kernel->checks[i - kernel->num_stores].term;
         while (written <= term) write_term(indented(w), kernel, written++);
         if (is_store)
             write_store(w, &kernel->stores[i], i);

@@ -122,9 +122,11 @@ static bool has_halves(const struct kernel *kernels, int count) {
 
 #define TEXT(...) #__VA_ARGS__ "\n"
 
+const char half_casts[] = HALF_CASTS(TEXT);
+
 void write_half_casts(FILE *out, const struct kernel *kernels, int count, bool from_any_type) {
     if (!has_halves(kernels, count)) return;
-    fputs(HALF_CASTS(TEXT), out);
+    fputs(half_casts, out);
     if (from_any_type) fputs(ODD_ROUNDING(TEXT), out);
 }
 

@@ -149,7 +149,7 @@ enum { LEAST_FORMULA_ROWS = 16 };
 
 static inline bool may_have_formulas(const struct build *build) {
     enum { MOST_NODES = 20000 };
-    return !build->program->device && build->graph->num_nodes <= MOST_NODES;
+    return build->graph->num_nodes <= MOST_NODES;
 }
 
 /* Sets the program's repeated formula, if it is for a pass of a loop and that costs least. */

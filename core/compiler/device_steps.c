@@ -44,17 +44,21 @@ static struct kernel_place place_of(const struct run *run, int buffer, int64_t o
     return (struct kernel_place){run->storage[buffer]->buffer, bytes_skipped(run, buffer) + offset};
 }
 
-static ivyc_status launch(const struct run *run, const struct task *task) {
-    const struct program *program = run->program;
-    struct kernel_place places[KERNEL_BUFFERS];
-    for (int i = 0; i < task->num_operands; i++)
-        places[i] = place_of(run, task->buffers[i], task->offsets[i]);
-    if (!is_timed()) return program->compiler->launch(&program->library, task->kernel, places);
+ivyc_status launch_kernel(const struct program *program, int kernel,
+                          const struct kernel_place *places, struct kernel_control *control) {
+    if (!is_timed()) return program->compiler->launch(&program->library, kernel, places, control);
     timing_span_begin(this_thread.timer, SPAN_BACKEND);
-    ivyc_status status = program->compiler->launch(&program->library, task->kernel, places);
+    ivyc_status status = program->compiler->launch(&program->library, kernel, places, control);
     if (status == IVYC_OK) status = program->device->plugin.wait(program->device->plugin.context);
     timing_span_end(this_thread.timer);
     return status;
+}
+
+static ivyc_status launch(const struct run *run, const struct task *task) {
+    struct kernel_place places[KERNEL_BUFFERS];
+    for (int i = 0; i < task->num_operands; i++)
+        places[i] = place_of(run, task->buffers[i], task->offsets[i]);
+    return launch_kernel(run->program, task->kernel, places, NULL);
 }
 
 static ivyc_status enqueue_steps(void *user) {
@@ -65,8 +69,7 @@ static ivyc_status enqueue_steps(void *user) {
         const struct step *step = &run->program->steps[i];
         if (step->num_tasks == 0 || (status = save_parts(run, i, &last_saved)) != IVYC_OK) continue;
         step_begin(step);
-        status = step->tasks->kind == TASK_KERNEL ? launch(run, step->tasks)
-                                                  : run_call(run, step->tasks, 0, 0);
+        status = runs_kernels(step) ? launch(run, step->tasks) : run_call(run, step->tasks, 0, 0);
         part_end();
     }
     if (status != IVYC_OK) restore_parts(run, last_saved);

@@ -71,6 +71,10 @@ ivyc_status save_parts(const struct run *run, int step, const struct undo **last
 /* Puts all of that back, after a failure. */
 void restore_parts(const struct run *run, const struct undo *last_saved);
 
+/* Launches one of a device's kernels, from the `work` of a pass. */
+ivyc_status launch_kernel(const struct program *program, int kernel,
+                          const struct kernel_place *places, struct kernel_control *control);
+
 bool run_on_host(const struct run *run);
 bool run_on_device(const struct run *run, ivyc_tensor *const *inputs);
 

@@ -142,6 +142,19 @@ static unsigned last_axes(const ivyc_tensor *x, int count) {
     return ((1U << count) - 1) << (rank_of(x) - count);
 }
 
+/* As many of x's last lengths as the mask has axes. */
+static ivyc_ints row_of(const ivyc_tensor *x, unsigned mask) {
+    return ints_part(shape_of(x), rank_of(x) - __builtin_popcount(mask), rank_of(x));
+}
+
+/* The slots are for the last axes, and for a weight and a bias of their shape and x's type. */
+static bool suits_slot(const struct primitive *primitive, const ivyc_tensor *x, unsigned mask,
+                       const ivyc_tensor *weight, const ivyc_tensor *bias) {
+    ivyc_ints row = row_of(x, mask);
+    return has_slot(x->backend, primitive) && mask != 0 && mask == last_axes(x, (int)row.count) &&
+           (is_none(weight) || is_like(weight, x, row)) && (is_none(bias) || is_like(bias, x, row));
+}
+
 static COMPOSITION(compose_layer_norm) {
     out[0] = layer_norm_by_steps(in[0], last_axes(in[0], rank_of(in[1])), in[1], in[2], in[3]);
 }
@@ -165,11 +178,8 @@ static const ivyc_tensor *layer_norm(const ivyc_tensor *x, ivyc_ints axes,
     weight = widened(weight);
     bias = widened(bias);
 
-    /* The slot is for the last axes, and for a weight and a bias of their shape and x's type. */
-    int count = __builtin_popcount(mask);
-    ivyc_ints row = ints_part(shape_of(x), rank_of(x) - count, rank_of(x));
-    if (!has_slot(x->backend, &layer_norm_primitive) || count == 0 || mask != last_axes(x, count) ||
-        !(is_none(weight) || is_like(weight, x, row)) || !(is_none(bias) || is_like(bias, x, row)))
+    ivyc_ints row = row_of(x, mask);
+    if (!suits_slot(&layer_norm_primitive, x, mask, weight, bias))
         return layer_norm_by_steps(x, mask, weight, bias, small);
     return APPLY(tensor_like(x), PLAIN_OP(&layer_norm_primitive), x,
                  is_none(weight) ? filled(x, row, 1) : weight,
@@ -199,13 +209,37 @@ static const ivyc_tensor *over_root_mean_square(const ivyc_tensor *x, unsigned m
              : NULL;
 }
 
+struct rms_parameters {
+    ivyc_settings settings; /* the slot needs none, and takes epsilon as an input */
+    double epsilon;
+};
+
+static COMPOSITION(compose_rms_norm) {
+    const struct rms_parameters *parameters = op->parameters;
+    out[0] = ivyc_mul(
+        over_root_mean_square(in[0], last_axes(in[0], rank_of(in[1])), parameters->epsilon), in[1]);
+}
+
+static const struct primitive rms_norm_primitive = {.name = "rms_norm",
+                                                    .slot = SLOT_RMS_NORM,
+                                                    .compose = compose_rms_norm,
+                                                    .slot_cost = 3,
+                                                    .kernel_cost = 10,
+                                                    .batch = batch_first_input};
+
 static const ivyc_tensor *rms_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,
                                    double epsilon) {
     unsigned mask;
     if (!check_broadcasts_to(weight, "weight", x) || !check_magnitude(epsilon, "epsilon") ||
         !(x = promoted(x, NEEDS_REAL)) || !check_axes(axes, rank_of(x), &mask))
         return NULL;
-    return times_optional(x->view.count ? over_root_mean_square(x, mask, epsilon) : x, weight);
+    if (x->view.count == 0) return times_optional(x, weight);
+    const ivyc_tensor *wide = widened(weight);
+    if (!suits_slot(&rms_norm_primitive, x, mask, wide, IVYC_NONE))
+        return times_optional(over_root_mean_square(x, mask, epsilon), wide);
+    return APPLY(
+        tensor_like(x), OP(&rms_norm_primitive, &(struct rms_parameters){.epsilon = epsilon}), x,
+        is_none(wide) ? filled(x, row_of(x, mask), 1) : wide, conform(ivyc_scalar(epsilon), x));
 }
 
 ivyc_tensor *ivyc_rms_norm(const ivyc_tensor *x, ivyc_ints axes, const ivyc_tensor *weight,

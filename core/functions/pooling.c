@@ -77,18 +77,45 @@ static bool windows_may_overlap(const ivyc_settings *window) {
 }
 
 /* Where no cell can win twice there is nothing to sum, and a sum needs a wide copy of x. */
+static COMPOSITION(compose_unpool) {
+    out[0] = sent_back(in[0], in[1], out[0],
+                       windows_may_overlap(settings_of(op)) ? IVYC_SUM : IVYC_REPLACE);
+}
+
+/* For a batch of places: where each example's x starts, if the batch is one tensor. */
+static const ivyc_tensor *example_starts(const ivyc_tensor *places, const ivyc_tensor *x) {
+    return places ? ivyc_mul(positions_along(places, 0), ivyc_scalar_int(x->view.count)) : NULL;
+}
+
+static bool batch_unpool(const struct batching_step *step) {
+    const ivyc_tensor *x = example_output(step, 0), *places = batched_input(step, 1);
+    struct dims shape;
+    dims_set(&shape, shape_of(x));
+    shape.values[0] *= step->batch->size;
+    const ivyc_tensor *merged = APPLY(tensor_new(x->backend, dtype_of(x), as_ints(&shape)),
+                                      step->op, merged_into(batched_input(step, 0), 0),
+                                      merged_into(ivyc_add(places, example_starts(places, x)), 0));
+    return (step->outputs[0] = (ivyc_tensor *)split_from(merged, 0, step->batch->size));
+}
+
+static const struct primitive unpool_primitive = {.name = "max_pool_gradient",
+                                                  .slot = SLOT_MAX_POOL_GRADIENT,
+                                                  .compose = compose_unpool,
+                                                  .slot_cost = 10,
+                                                  .kernel_cost = 1000,
+                                                  .batch = batch_unpool};
+
 static bool max_pool_gradient(const struct backward_step *step) {
-    ivyc_combine combine = windows_may_overlap(step_settings(step)) ? IVYC_SUM : IVYC_REPLACE;
     return GIVE(step, 0,
-                sent_back(step->cotangents[0], output_of(step, 1), input_of(step, 0), combine));
+                APPLY(tensor_like(input_of(step, 0)), OP(&unpool_primitive, step_settings(step)),
+                      step->cotangents[0], output_of(step, 1)));
 }
 
 /* The places are then counted from the start of each example. */
 static bool batch_max_pool(const struct batching_step *step) {
-    if (!batch_by_merging(step)) return false;
-    const ivyc_tensor *starts = ivyc_mul(positions_along(step->outputs[1], 0),
-                                         ivyc_scalar_int(example_input(step, 0)->view.count));
-    return (step->outputs[1] = ivyc_sub(step->outputs[1], starts));
+    return batch_by_merging(step) &&
+           (step->outputs[1] = ivyc_sub(step->outputs[1],
+                                        example_starts(step->outputs[1], example_input(step, 0))));
 }
 
 static const struct primitive max_pool_primitive = {.name = "max_pool",

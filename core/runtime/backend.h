@@ -65,6 +65,7 @@ ivyc_status run_slot(const struct backend *backend, const struct slot_call *call
 /* The members of ivyc_host that have these names. */
 bool layout_copy_begin(bool for_strides);
 void layout_copy_end(void);
+ivyc_status vendor_refused(const char *library, const char *slot);
 
 /* Copy between the host and a backend's buffer, from element `offset` of a view's type. */
 ivyc_status upload(const struct backend *backend, const ivyc_view *view, int64_t offset,

@@ -24,7 +24,8 @@ static const ivyc_host host = {.abi_version = IVYC_ABI_VERSION,
                                .trim = ivyc_pool_trim,
                                .layout_copy_begin = layout_copy_begin,
                                .layout_copy_end = layout_copy_end,
-                               .kept_form = kept_form};
+                               .kept_form = kept_form,
+                               .vendor_refused = vendor_refused};
 
 /* A name or path that has been asked for. Several may lead to one backend. */
 struct loaded {

@@ -28,3 +28,5 @@ ivyc_status ivyc_private_wrap_backend(const char *name, const char *alias,
 }
 
 void ivyc_private_stop_pooling(void) { switches.pooling = false; }
+
+unsigned ivyc_private_vendor_refusals(void) { return this_thread.vendor_refusals; }

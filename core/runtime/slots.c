@@ -77,6 +77,16 @@ void layout_copy_end(void) {
     if (is_timed()) timing_resume(this_thread.timer);
 }
 
+ivyc_status vendor_refused(const char *library, const char *slot) {
+    this_thread.vendor_refusals++;
+    if (switches.stricter)
+        return FAIL(IVYC_ERROR_BACKEND,
+                    "%s refuses %s for this case, and IVYC_STRICT=2 forbids the slower way",
+                    library, slot);
+    if (is_timed()) timing_note_refusal(this_thread.timer, slot);
+    return IVYC_OK;
+}
+
 /* Makes sure that a plugin's failure has a message. */
 static ivyc_status explained(ivyc_status status, unsigned failures_before,
                              const struct backend *backend, const char *what) {

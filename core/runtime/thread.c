@@ -38,6 +38,8 @@ static bool switched_on(const char *variable) {
 __attribute__((constructor(101))) static void start_library(void) {
     switches.debug = switched_on("IVYC_DEBUG");
     switches.strict = switched_on("IVYC_STRICT");
+    const char *strictness = secure_getenv("IVYC_STRICT");
+    switches.stricter = strictness && strcmp(strictness, "2") == 0;
     switches.check_nan = switched_on("IVYC_CHECK_NAN");
     switches.pooling = !SANITIZED && !switches.debug;
     has_exit_key = pthread_key_create(&exit_key, clean_up_thread) == 0;

@@ -60,7 +60,7 @@ struct thread {
     ivyc_random_state stream;
 
     ivyc_status status;
-    unsigned failures;
+    unsigned failures, vendor_refusals;
     char *message;
 };
 
@@ -75,6 +75,7 @@ static inline ivyc_dtype default_float(void) {
 struct switches {
     bool debug;     /* IVYC_DEBUG */
     bool strict;    /* IVYC_STRICT */
+    bool stricter;  /* IVYC_STRICT=2 */
     bool check_nan; /* IVYC_CHECK_NAN */
     bool pooling;   /* off under IVYC_DEBUG and sanitizers, which reuse would blind */
 };

@@ -242,6 +242,11 @@ typedef struct {
     ivyc_slot quantised_linear;
     /* Optional. As `conv`. */
     ivyc_slot conv_layer;
+    /* Optional. Floats and places, both shaped as max_pool's outputs -> floats shaped as its x,
+     * where each element is the sum of those that have its place. The settings are max_pool's. */
+    ivyc_slot max_pool_gradient;
+    /* Optional. Floats x [..., N...], weight [N...], epsilon [] -> as ivyc_rms_norm. */
+    ivyc_slot rms_norm;
 } ivyc_layers_slots;
 
 /* These update in place: each output is the very same view as the input that it replaces. So that
@@ -368,6 +373,12 @@ typedef struct {
      * NULL until the view has been seen twice, or if the form cannot be kept. That is no error. */
     const void *(*kept_form)(const ivyc_view *weights, bool (*fill)(void *form, const void *user),
                              const void *user, int64_t variant, size_t bytes);
+
+    /* A slot calls this on its own thread when a vendor's library, such as "cuDNN", has refused the
+     * call, and before it does the work in a far slower way. Profiles and `ivyc verify` count it.
+     * Under IVYC_STRICT=2 it fails, and the slot must return that status. `slot` is the slot's
+     * name, such as "conv", and must last for ever. */
+    ivyc_status (*vendor_refused)(const char *library, const char *slot);
 } ivyc_host;
 
 /* A backend's one export, called once for each `option`: what follows a colon in the name that

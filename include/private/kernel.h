@@ -99,9 +99,18 @@ struct kernel_strides {
     int64_t step, point;
 };
 
+/* A matrix that a formula refuses if a bool term is true. Its place in a row-major `batch` is
+ * first + point * step. */
+struct kernel_check {
+    int term;
+    bool is_cholesky;
+    int64_t first, step;
+    ivyc_ints batch;
+};
+
 struct kernel_control {
-    /* Starts as -1. If a check is true, it becomes point * num_checks + check, and the kernel ends.
-     */
+    /* Starts as -1. On the host, if a check is true, it becomes point * num_checks + check, and the
+     * kernel ends. On a device that is a late error. */
     int64_t fault;
     int64_t steps; /* of a loop; if it stops sooner, it sets this to those that it took */
     int64_t stops; /* if not 0, a loop of one point ends when its first carried value is false */
@@ -124,8 +133,8 @@ struct kernel {
     int num_prefetches;
 
     enum kernel_kind kind;
-    bool is_fast;      /* it may use FMA */
-    const int *checks; /* of a formula or a loop: bool terms */
+    bool is_fast;                      /* it may use FMA */
+    const struct kernel_check *checks; /* of a formula or a loop */
     int num_checks;
     int num_inputs, num_carried; /* of a loop */
 };
@@ -169,10 +178,13 @@ struct kernel_compiler {
     void (*in_parallel)(int parts, void (*work)(void *user, int part), void *user);
     int threads;
 
-    /* On a device. `run` may repeat what `work` did on the same places instead of calling it. */
+    /* On a device. `fits` says whether it can run a formula or a loop well. `run` may repeat what
+     * `work` did on the same places instead of calling it. Only a loop is launched with a control,
+     * and one that `stops` waits for the device. */
+    bool (*fits)(void *context, const struct kernel *kernel);
     ivyc_status (*run)(const struct kernel_library *library, const struct kernel_pass *pass);
     ivyc_status (*launch)(const struct kernel_library *library, int kernel,
-                          const struct kernel_place *places);
+                          const struct kernel_place *places, struct kernel_control *control);
     /* Between a call with true and one with false, which nest, this thread's work fails as a whole.
      * It then needs only one record for late errors, and never waits for more. */
     void (*share_faults)(bool on);

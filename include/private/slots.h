@@ -71,6 +71,8 @@
     X(layers, linear, LINEAR, INPUTS_IN_SETTINGS, 1, COMPUTES, OPTIONAL)                           \
     X(layers, quantised_linear, QUANTISED_LINEAR, INPUTS_IN_SETTINGS, 1, COMPUTES, OPTIONAL)       \
     X(layers, conv_layer, CONV_LAYER, INPUTS_IN_SETTINGS, 1, COMPUTES, OPTIONAL)                   \
+    X(layers, max_pool_gradient, MAX_POOL_GRADIENT, 2, 1, COMPUTES, OPTIONAL)                      \
+    X(layers, rms_norm, RMS_NORM, 3, 1, COMPUTES, OPTIONAL)                                        \
     X(gradients, descend, DESCEND, 3, 1, UPDATES, OPTIONAL)                                        \
     X(gradients, adam, ADAM, 5, 3, UPDATES, OPTIONAL)                                              \
     X(random, uniform, UNIFORM, 2, 1, COMPUTES, REQUIRED)                                          \

@@ -18,6 +18,9 @@ IVYC_API IVYC_MUST_USE ivyc_status ivyc_private_wrap_backend(const char *name, c
  * come before any other call. */
 IVYC_API void ivyc_private_stop_pooling(void);
 
+/* How many times a slot has called host->vendor_refused on this thread. */
+IVYC_API unsigned ivyc_private_vendor_refusals(void);
+
 /* The with-time variant. A timer collects the records of one function's log. Its clock gives
  * nanoseconds; NULL means the monotonic clock. */
 typedef struct timer ivyc_timer;

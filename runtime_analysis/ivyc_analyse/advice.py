@@ -168,6 +168,15 @@ def _fallbacks(processes: Sequence[Process]) -> Iterator[Advice]:
     )
 
 
+def _refusals(profile: Profile) -> Advice:
+    return _about_places(
+        "refusal",
+        {f"{each.slot} in {each.owner}": amount for each, amount in profile.refusals.items()},
+        "The vendor's library refused work, which a far slower kernel did, {times}: {places}.",
+        "Try another dtype or shape, or a smaller batch. IVYC_STRICT=2 names each such call.",
+    )
+
+
 def _tiny_calls(processes: Sequence[Process]) -> Iterator[Advice]:
     for region, streaks in find_streaks(processes).items():
         example = ", ".join(streaks.openings.most_common(1)[0][0])
@@ -189,6 +198,7 @@ def advise(processes: Sequence[Process], profile: Profile) -> list[Advice]:
         *_retracing(processes),
         *_replay(processes),
         *_fallbacks(processes),
+        _refusals(profile),
         *_tiny_calls(processes),
     ]
     least_ns = max(LEAST_NS, profile.total_ns * LEAST_PERCENT / 100)

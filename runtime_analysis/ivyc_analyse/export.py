@@ -98,6 +98,10 @@ def _run(analysis: Analysis, profile: Profile) -> dict[str, object]:
             {**fallback._asdict(), "calls": amount.calls, **time_and_share(amount.time_ns)}
             for fallback, amount in profile.fallbacks.items()
         ],
+        "refusals": [
+            {**refusal._asdict(), "calls": amount.calls, **time_and_share(amount.time_ns)}
+            for refusal, amount in profile.refusals.items()
+        ],
         "advice": [
             {
                 "kind": advice.kind,

@@ -25,7 +25,7 @@ _OPENING = "<backend '"
 _HEADER = re.compile(r"<backend '(.+)'>")
 _CAUSE = re.compile(r"cause\.([\w.]+)\.(count|total)")
 _PART = re.compile(r"part\.([\w.]+)\.(calls|total|intervals)")
-_ON_REF = re.compile(r"on_ref\.(\w+)\.(calls|total|intervals)")
+_SLOT = re.compile(r"(on_ref|refused)\.(\w+)\.(calls|total|intervals)")
 
 # The stamps that may follow each stamp; "" is the start of a section.
 _INSIDE_CALL = ("tb1", "to0", "tb3", "tp0", "tp1", "tb4")
@@ -76,8 +76,8 @@ def _add_total(totals: Totals, key: str, value: str) -> None:
         _fill(totals.on_host, key.removeprefix("on_host."), key, value)
     elif cause := _CAUSE.fullmatch(key):
         _fill(totals.causes.setdefault(cause[1], Tally()), cause[2], key, value)
-    elif slot := _ON_REF.fullmatch(key):
-        _fill(totals.on_ref.setdefault(slot[1], Tally()), slot[2], key, value)
+    elif slot := _SLOT.fullmatch(key):
+        _fill(getattr(totals, slot[1]).setdefault(slot[2], Tally()), slot[3], key, value)
     elif part := _PART.fullmatch(key):
         _fill(totals.parts.setdefault(part[1], Tally()), part[2], key, value)
 

@@ -22,6 +22,7 @@ from .tables import (
     function_table,
     name_cell,
     part_table,
+    refusal_table,
     region_table,
     sweep_table,
     time_cell,
@@ -122,6 +123,8 @@ def _run(analysis: Analysis, profile: Profile) -> Iterator[str]:
         yield _table("functions", function_table(profile), bars)
     if profile.fallbacks:
         yield f"<h2>Work that fell back to ref</h2>{_table('fallbacks', fallback_table(profile))}"
+    if profile.refusals:
+        yield f"<h2>Work that the vendor refused</h2>{_table('refusals', refusal_table(profile))}"
     if profile.regions:
         yield f"<h2>Regions</h2>{_table('regions', region_table(profile))}"
     if profile.parts:

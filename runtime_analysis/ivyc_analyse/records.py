@@ -83,6 +83,8 @@ class Totals:
     on_host: Tally = field(default_factory=Tally)
     # The parts of `backend` that ref ran in another backend's place, by slot.
     on_ref: dict[str, Tally] = field(default_factory=dict)
+    # Likewise for work that a vendor's library refused, and that the backend did more slowly.
+    refused: dict[str, Tally] = field(default_factory=dict)
     causes: dict[str, Tally] = field(default_factory=dict)
     parts: dict[str, Tally] = field(default_factory=dict)
 

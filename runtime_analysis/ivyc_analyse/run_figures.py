@@ -71,7 +71,7 @@ class Part(NamedTuple):
 
 
 class Fallback(NamedTuple):
-    """A slot that ref ran for `owner`, which is as in a Part, in the place of `backend`."""
+    """A slot of `backend` that ran in a slower way for `owner`, which is as in a Part."""
 
     owner: str
     backend: str
@@ -84,6 +84,7 @@ class Profile:
     regions: dict[RegionPath, RegionCost] = field(default_factory=lambda: defaultdict(RegionCost))
     parts: dict[Part, Amount] = field(default_factory=lambda: defaultdict(Amount))
     fallbacks: dict[Fallback, Amount] = field(default_factory=lambda: defaultdict(Amount))
+    refusals: dict[Fallback, Amount] = field(default_factory=lambda: defaultdict(Amount))
     outside_ns: float = 0.0
     library_ns: float = 0.0
     probes_ns: float = 0.0
@@ -170,6 +171,8 @@ def _add_process(profile: Profile, process: Process) -> None:
             profile.parts[Part(owner, name)].add(tally, section.probe_ns)
         for slot, tally in section.totals.on_ref.items():
             profile.fallbacks[Fallback(owner, subject.backend, slot)].add(tally, section.probe_ns)
+        for slot, tally in section.totals.refused.items():
+            profile.refusals[Fallback(owner, subject.backend, slot)].add(tally, section.probe_ns)
     # The log does not say how long a thread lived. The busiest stands for the whole process, and
     # the others have time outside only where a region shows it.
     busiest = max(busy_ns, key=busy_ns.__getitem__, default=0)
@@ -199,6 +202,7 @@ def profile_of(processes: Iterable[Process]) -> Profile:
         )
     )
     profile.fallbacks = dict(sorted(profile.fallbacks.items(), key=lambda kv: -kv[1].time_ns))
+    profile.refusals = dict(sorted(profile.refusals.items(), key=lambda kv: -kv[1].time_ns))
     profile.parts = dict(sorted(profile.parts.items(), key=lambda kv: -kv[1].time_ns))
     profile.regions = {path: regions[path] for path in sorted(regions, key=place_in_tree)}
     return profile

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .run_figures import Profile
+from .run_figures import Amount, Fallback, Profile
 from .sweep_figures import Row
 from .wording import duration, function_names, part_title, printable
 
@@ -117,7 +117,7 @@ def function_table(profile: Profile, most: int | None = None) -> Table:
     return Table((*headings, "backend", "adapt", "dispatch"), rows, legend)
 
 
-def fallback_table(profile: Profile) -> Table:
+def _slot_table(profile: Profile, slots: dict[Fallback, Amount], heading: str) -> Table:
     rows = [
         [
             percent_cell(profile.share(amount.time_ns)),
@@ -125,9 +125,17 @@ def fallback_table(profile: Profile) -> Table:
             count_cell(amount.calls),
             time_cell(amount.time_ns),
         ]
-        for fallback, amount in profile.fallbacks.items()
+        for fallback, amount in slots.items()
     ]
-    return Table(("share", "fell back to ref", "inside", "from", "calls", "total"), rows)
+    return Table(("share", heading, "inside", "from", "calls", "total"), rows)
+
+
+def fallback_table(profile: Profile) -> Table:
+    return _slot_table(profile, profile.fallbacks, "fell back to ref")
+
+
+def refusal_table(profile: Profile) -> Table:
+    return _slot_table(profile, profile.refusals, "refused by the vendor")
 
 
 def region_table(profile: Profile) -> Table:

@@ -7,7 +7,7 @@ import textwrap
 from .advice import Advice
 from .analysis import Analysis, what_was_pooled, where_time_went
 from .run_figures import Profile
-from .tables import Table, fallback_table, function_table, part_table, region_table, sweep_table
+from .tables import Table, fallback_table, function_table, part_table, refusal_table, region_table, sweep_table
 from .wording import counted, duration, printable, shortened
 
 WIDTH = 100
@@ -72,6 +72,8 @@ def format_analysis(analysis: Analysis) -> str:
             blocks.append(format_table(function_table(profile)))
         if profile.fallbacks:
             blocks.append(format_table(fallback_table(profile)))
+        if profile.refusals:
+            blocks.append(format_table(refusal_table(profile)))
         if profile.regions:
             blocks.append(format_table(region_table(profile)))
         if profile.parts:

@@ -85,6 +85,16 @@ class Advice(CommandCase):
         self.assertTrue(any(line.startswith("50.0% argsort openblas+ref ") for line in lines))
         self.assertEqual(self.figures()["run"]["functions"][0]["backend"], "openblas")
 
+    def test_work_that_the_vendor_refused(self):
+        refused = part("conv", 4, 300 * MS).replace("part.", "refused.")
+        functions = {"1/layers/conv2d": section(9, 500 * MS, 400 * MS, more=refused)}
+        self.assertEqual(self.advice(functions), [("refusal", 300 * MS)])
+        lines = [" ".join(line.split()) for line in self.table()]
+        self.assertIn("share refused by the vendor inside from calls total", lines)
+        self.assertIn("30.0% conv conv2d openblas 4 300 ms", lines)
+        self.assertEqual(self.figures()["run"]["refusals"][0]["calls"], 4)
+        self.assertEqual(self.figures()["run"]["fallbacks"], [])
+
     def test_a_place_with_no_backend_work_is_named_last(self):
         functions = {
             f"1/general/{name}": section(1, 2 * copy, work, copy, more=cause("copy", 1, copy))

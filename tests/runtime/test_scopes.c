@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-SUITE_SWITCH("IVYC_DEBUG");
+SUITE_SWITCH("IVYC_DEBUG=1");
 
 #define ASSERT_FREED(x) ASSERT_NULL(ivyc_neg(x), IVYC_ERROR_ARGUMENT, "neg: a stale handle")
 

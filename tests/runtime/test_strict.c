@@ -1,7 +1,7 @@
 /* IVYC_STRICT. Every other suite shows that, without it, a device's empty slots still work. */
 #include "tests/support.h"
 
-SUITE_SWITCH("IVYC_STRICT");
+SUITE_SWITCH("IVYC_STRICT=1");
 
 TEST(a_trip_through_the_host_is_refused) {
     const float data[] = {1, 2};

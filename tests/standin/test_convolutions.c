@@ -1,9 +1,10 @@
 /* Convolutions and their gradients through the stand-in cuDNN. */
 #include "tests/standin/compare.h"
 
-#include <stdlib.h>
+#include <glob.h>
+#include <string.h>
 
-SUITE_SWITCH("IVYC_STRICT");
+SUITE_SWITCH("IVYC_STRICT=1");
 
 typedef ivyc_tensor *convolve_fn(const ivyc_tensor *, const ivyc_tensor *,
                                  const ivyc_conv_options *);
@@ -94,25 +95,23 @@ TEST(an_algorithm_is_chosen_once_for_a_shape) {
     ck_assert_int_eq(standin_calls("ForwardAlgorithm"), 1);
 }
 
-/* The stand-in offers five groups with channels first, and then refuses to run them. */
-LOOP_TEST(channels_last_come_first_only_with_tf32, 2) {
-    ASSERT_OK(ivyc_set_backend(row ? "cuda:tf32" : "cuda"));
-    setenv("IVYC_STRICT", "2", 1);
-    ivyc_tensor *x = counting(IVYC_INTS(1, 1, 2, 5), IVYC_FLOAT32),
-                *filters = ivyc_ones(IVYC_INTS(1, 2, 1, 5), IVYC_FLOAT32);
-    for (int call = 1; call <= 2; call++) {
-        ASSERT_VALUES(ivyc_conv2d(x, filters, IVYC_CONV(.groups = 5)), 5, 7, 9, 11, 13);
-        ck_assert_int_eq(standin_calls("cudnnConvolutionForward"), call + !row);
-    }
-}
-
-TEST(a_backward_pass_that_is_not_deterministic_is_not_used) {
+TEST(a_backward_pass_that_is_not_deterministic_is_not_used_and_is_counted) {
     struct layer layer = {ivyc_conv2d, *IVYC_CONV(.groups = 7)};
     ivyc_tensor *x = noise(IVYC_INTS(1, 3, 3, 7), IVYC_FLOAT32),
                 *filters = noise(IVYC_INTS(2, 2, 1, 7), IVYC_FLOAT32), *out[3];
     assert_agrees_with_ref(value_and_gradients, &layer, INPUTS(x, filters));
     ck_assert_int_eq(standin_calls("cudnnConvolutionBackward"), 0);
-    setenv("IVYC_STRICT", "2", 1);
-    ASSERT_FAILS(value_and_gradients(INPUTS(on_standin(x), on_standin(filters)), out, &layer),
-                 IVYC_ERROR_BACKEND, "cuDNN refuses");
+
+    x = on_standin(x), filters = on_standin(filters);
+    ASSERT_OK(ivyc_time_start(scratch_path("profile")));
+    for (int call = 0; call < 3; call++)
+        ASSERT_OK(value_and_gradients(INPUTS(x, filters), out, &layer));
+    ASSERT_OK(ivyc_time_stop());
+    glob_t logs;
+    ck_assert_int_eq(glob(scratch_path("profile/*/*/gradients/*.txt"), 0, NULL, &logs), 0);
+    const char *log = read_text(logs.gl_pathv[0]);
+    globfree(&logs);
+    ck_assert_ptr_nonnull(strstr(log, "\nrefused.conv_input.calls: 3\n"));
+    ck_assert_ptr_nonnull(strstr(log, "\nrefused.conv_filters.calls: 3\n"));
+    ck_assert_ptr_null(strstr(log, "refused.conv."));
 }

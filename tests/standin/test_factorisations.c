@@ -1,7 +1,7 @@
 /* Matrices that are large enough to go to the stand-in cuSOLVER. */
 #include "tests/standin/compare.h"
 
-SUITE_SWITCH("IVYC_STRICT");
+SUITE_SWITCH("IVYC_STRICT=1");
 
 enum method { SVD, QR, EIGH, CHOLESKY, SOLVE, DET, NUM_METHODS };
 static const char *const routines[] = {"gesvd", "orgqr", "syevd", "potrf", "getrs", "getrf"};

@@ -1,7 +1,7 @@
 /* Compiled functions as the stand-in driver's graphs. */
 #include "tests/standin/compare.h"
 
-SUITE_SWITCH("IVYC_STRICT");
+SUITE_SWITCH("IVYC_STRICT=1");
 
 enum { CALLS = 12 };
 

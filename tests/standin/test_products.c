@@ -1,7 +1,7 @@
 /* Products through the stand-in cuBLAS, and TF32. */
 #include "tests/standin/compare.h"
 
-SUITE_SWITCH("IVYC_STRICT");
+SUITE_SWITCH("IVYC_STRICT=1");
 
 /* An operand is made in this shape, sliced, and then perhaps transposed. */
 struct operand {

@@ -9,6 +9,7 @@
 /* A device buffer's bytes start this far past its handle, so the handle is no host address. */
 enum { DEVICE_HEADER = 64 };
 
+static const ivyc_host *services;
 static const char *fault;
 static size_t header;
 
@@ -32,6 +33,8 @@ SLOT(elementwise) {
     int op = settings->op;
     if (out[0]->dtype != IVYC_FLOAT32 || (op != IVYC_OP_NEG && op != IVYC_OP_COS))
         return IVYC_ERROR_UNSUPPORTED;
+    if (planted("refused") && services->vendor_refused("libplant", "elementwise") != IVYC_OK)
+        return IVYC_ERROR_BACKEND;
     if (planted("crash")) raise(SIGKILL);
     if (planted("exit")) _Exit(EXIT_SUCCESS);
     int64_t count = out[0]->count;
@@ -111,7 +114,7 @@ const ivyc_backend *ivyc_backend_open(const ivyc_host *host, const char *option)
                                    .name = "planted",
                                    .device = "cpu",
                                    .general = &general};
-    (void)host;
+    services = host;
     fault = option;
     if (strncmp(option, "device-", strlen("device-")) == 0) {
         fault += strlen("device-");

@@ -31,6 +31,11 @@ expect 0 ' passed, 0 failed' verify planted:last-bit --function cos/3
 expect 0 '' grep -q '^  general.elementwise  *declined [0-9]* of [0-9]* calls$' output
 expect 1 'wrote outside' env IVYC_TIME=logs "$BUILD/ivyc" verify planted:past --function neg/1
 
+expect 0 "the vendor's library refused 1 of 1 calls" \
+    verify planted:refused --function neg/3/float32/dense/values
+expect 1 'libplant refuses elementwise' \
+    env IVYC_STRICT=2 "$BUILD/ivyc" verify planted:refused --function neg/3/float32/dense/values
+
 # A failure's name repeats that check alone.
 expect 1 '0 passed, 1 failed' verify planted:past --function neg/3/float32/shifted/values
 

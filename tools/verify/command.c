@@ -168,13 +168,16 @@ static bool report_gaps(const struct slot_usage *usage, bool optional, const cha
     bool any = false;
     for (int i = 0; i < usage->count; i++) {
         const struct slot_count *slot = &usage->slots[i];
-        if (slot->optional != optional || (!slot->empty && slot->declined == 0)) continue;
+        bool has_gap = slot->empty || slot->declined > 0 || slot->refused > 0;
+        if (slot->optional != optional || !has_gap) continue;
         if (!any) puts(heading);
         any = true;
-        if (slot->empty)
-            printf("  %-28s empty\n", slot->name);
-        else
+        if (slot->empty) printf("  %-28s empty\n", slot->name);
+        if (slot->declined > 0)
             printf("  %-28s declined %ld of %ld calls\n", slot->name, slot->declined, slot->calls);
+        if (slot->refused > 0)
+            printf("  %-28s the vendor's library refused %ld of %ld calls\n", slot->name,
+                   slot->refused, slot->calls);
     }
     return any;
 }

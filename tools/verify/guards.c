@@ -227,10 +227,12 @@ static ivyc_status run_guarded(void *context, const ivyc_view *const *in,
                                const ivyc_view *const *out, const ivyc_settings *settings) {
     const struct guarded_slot *slot = context;
     int outputs = slot->facts->outputs;
+    unsigned refusals = ivyc_private_vendor_refusals();
     ivyc_status status = IVYC_OK;
     for (int i = 0; i < outputs && status == IVYC_OK; i++) status = place(&arenas[i], out[i]);
     if (status == IVYC_OK) status = run_in_arenas(slot, in, settings, POISON);
     slot->count->calls++;
+    slot->count->refused += ivyc_private_vendor_refusals() != refusals;
     slot->count->declined += status == IVYC_ERROR_UNSUPPORTED;
     for (int i = 0; i < outputs && status == IVYC_OK && !keeps_values(slot); i++)
         status = check_all_written(slot, in, settings, i);

@@ -18,6 +18,7 @@ struct slot_usage {
         char name[SLOT_NAME_BYTES];
         bool empty, optional;
         long calls, declined;
+        long refused; /* by a vendor's library */
     } slots[SLOT_COUNT];
     int count;
     char running[SLOT_NAME_BYTES]; /* "" between slots */

@@ -57,7 +57,7 @@ INLINE int excess_exponent(const struct matrix_batch *batch, T largest) {
 }
 
 /* Each thread finds the largest magnitude in its share of a matrix. */
-KERNEL survey_matrices(GLOBAL const T *a, GLOBAL T *shares, PARAMETERS(struct matrix_survey)) {
+KERNEL ivyc_survey_matrices(GLOBAL const T *a, GLOBAL T *shares, PARAMETERS(struct matrix_survey)) {
     i64 matrix = THREAD, size = p.batch.rows * p.batch.columns;
     i64 first = take_digit(&matrix, p.threads_each);
     if (matrix >= p.batch.count) return;
@@ -72,8 +72,8 @@ KERNEL survey_matrices(GLOBAL const T *a, GLOBAL T *shares, PARAMETERS(struct ma
 }
 
 /* A spoiled matrix becomes the identity, on which no routine fails or iterates for ever. */
-KERNEL condition_matrices(GLOBAL T *a, GLOBAL const T *largest, GLOBAL i32 *failures,
-                          PARAMETERS(struct matrix_batch)) {
+KERNEL ivyc_condition_matrices(GLOBAL T *a, GLOBAL const T *largest, GLOBAL i32 *failures,
+                               PARAMETERS(struct matrix_batch)) {
     i64 matrix = THREAD;
     i64 row = take_digit(&matrix, p.rows);
     i64 column = take_digit(&matrix, p.columns);
@@ -88,8 +88,8 @@ KERNEL condition_matrices(GLOBAL T *a, GLOBAL const T *largest, GLOBAL i32 *fail
 }
 
 /* Writes a row-major output, which is all NaN for a spoiled matrix. */
-KERNEL deliver_matrices(GLOBAL const T *from, GLOBAL const T *largest, GLOBAL T *to,
-                        PARAMETERS(struct matrix_delivery)) {
+KERNEL ivyc_deliver_matrices(GLOBAL const T *from, GLOBAL const T *largest, GLOBAL T *to,
+                             PARAMETERS(struct matrix_delivery)) {
     i64 matrix = THREAD;
     i64 column = take_digit(&matrix, p.result.columns);
     i64 row = take_digit(&matrix, p.result.rows);
@@ -107,8 +107,8 @@ KERNEL deliver_matrices(GLOBAL const T *from, GLOBAL const T *largest, GLOBAL T 
 }
 
 /* potrf can let a NaN that arose on the way pass for a positive pivot. */
-KERNEL check_cholesky(GLOBAL const T *l, GLOBAL const T *largest, GLOBAL i32 *failures,
-                      PARAMETERS(struct matrix_batch)) {
+KERNEL ivyc_check_cholesky(GLOBAL const T *l, GLOBAL const T *largest, GLOBAL i32 *failures,
+                           PARAMETERS(struct matrix_batch)) {
     i64 matrix = THREAD;
     if (matrix >= p.count) return;
     int failed = is_spoiled(&p, largest[matrix]);
@@ -121,8 +121,8 @@ KERNEL check_cholesky(GLOBAL const T *l, GLOBAL const T *largest, GLOBAL i32 *fa
 
 /* From getrf's factors and its swaps, which count from 1. The exponent is kept apart, so that only
  * the final product can overflow or vanish. */
-KERNEL multiply_pivots(GLOBAL const T *lu, GLOBAL const i32 *swaps, GLOBAL const i32 *singular,
-                       GLOBAL T *determinants, PARAMETERS(struct matrix_batch)) {
+KERNEL ivyc_multiply_pivots(GLOBAL const T *lu, GLOBAL const i32 *swaps, GLOBAL const i32 *singular,
+                            GLOBAL T *determinants, PARAMETERS(struct matrix_batch)) {
     i64 matrix = THREAD;
     if (matrix >= p.count) return;
     W fraction = 1;
@@ -141,7 +141,7 @@ KERNEL multiply_pivots(GLOBAL const T *lu, GLOBAL const i32 *swaps, GLOBAL const
     determinants[matrix] = (T)ldexp(fraction, exponent);
 }
 
-KERNEL list_addresses(GLOBAL i64 *addresses, PARAMETERS(struct matrix_addresses)) {
+KERNEL ivyc_list_addresses(GLOBAL i64 *addresses, PARAMETERS(struct matrix_addresses)) {
     if (THREAD < p.count) addresses[THREAD] = p.first + THREAD * p.step;
 }
 

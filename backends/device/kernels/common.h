@@ -13,9 +13,13 @@
  *   CLAIM(flag, value)            sets a GLOBAL u32 that is 0, atomically; true if it did
  *   MULTIPLY_HIGH(a, b), LEADING_ZEROS(a)    of u64
  *
+ * A kernel's name starts with ivyc_, so that a profiler or a sanitizer can tell ours from the
+ * vendor's.
+ *
  * Before them come GROUP, the threads in a group, and HAS_FLOAT64. A file of kernels also gets T,
  * the type that it is compiled for; REAL, which is 1 if that is a float; W, which is double for a
- * float if the device has that, and else T; and add, mul, minimum and maximum on W. */
+ * float if the device has that, and else T; add, mul, minimum and maximum on W; and `pack`, which
+ * holds WIDTH of T. For a float, it also gets the casts of backends/cpu/halves.h. */
 #ifndef ON_DEVICE
 #pragma once
 #include <stdint.h>
@@ -36,18 +40,33 @@ struct layout {
 
 /* How a generated kernel's points are shared out. A group folds GROUP / lanes results, with `lanes`
  * threads on each. Where results are few, each is first folded in `splits` parts, and a second,
- * finishing launch folds those. A kernel with no fold has only `kept` points. */
+ * finishing launch folds those. A kernel with no fold has only `kept` points. A point is a pack. */
 struct fold_plan {
     i64 kept, reduced;
     i64 lanes, lanes_adjoin; /* they do if the innermost loop is reduced */
     i64 splits, finishing, part_room;
 };
 
-/* The layout's first axes are the kept ones. */
+/* A pack is a few elements in a row, of up to 16 bytes, that one thread takes together. It moves in
+ * one instruction if they are adjacent and aligned.
+ *
+ * This layout's first axes are the kept ones, and its last axis counts packs. */
 struct any_layout {
     struct fold_plan fold;
     i64 kept_rank;
+    i64 row_length, steps[LAYOUT_OPERANDS]; /* of the last axis, in elements */
     struct layout layout;
+};
+
+/* The parameters of a formula or a loop with this many buffers. `start` is in bytes, and the rest
+ * are as in struct kernel_control. */
+#define FORMULA_PARAMETERS(count)                                                                  \
+    {                                                                                              \
+        i64 record, steps, stops;                                                                  \
+        struct formula_place places[count];                                                        \
+    }
+struct formula_place {
+    i64 start, step, point;
 };
 
 /* A dense tensor as [outer, length, inner], for work along its middle axis. */
@@ -102,6 +121,47 @@ INLINE void locate_kept(const struct any_layout *p, i64 point, i64 *at) {
 INLINE void locate_reduced(const struct any_layout *p, const i64 *kept, i64 point, i64 *at) {
     for (int i = 0; i < LAYOUT_OPERANDS; i++) at[i] = kept[i];
     advance(&p->layout, (int)p->kept_rank, (int)p->layout.rank, point, at);
+}
+
+INLINE i64 lesser(i64 a, i64 b) { return a < b ? a : b; }
+
+#define PACK(type, width)                                                                          \
+    struct __attribute__((aligned(sizeof(type) * (width)))) {                                      \
+        type items[width];                                                                         \
+    }
+
+/* A loop that is unrolled, so that the arrays which it indexes can stay in registers. */
+#define FOR_EACH(index, count) _Pragma("unroll") for (int index = 0; index < (int)(count); index++)
+
+#define IS_WHOLE(pack, first, step, count)                                                         \
+    ((step) == 1 && (count) * sizeof *(first) == sizeof(pack) &&                                   \
+     (size_t)(first) % sizeof(pack) == 0)
+
+/* These move `count` elements that are `step` apart. A load repeats the first to fill its pack. */
+#define LOAD_PACK(type, pack, first, step, count)                                                  \
+    do {                                                                                           \
+        if (IS_WHOLE(pack, first, step, count)) {                                                  \
+            pack = *(GLOBAL const type *)(first);                                                  \
+            break;                                                                                 \
+        }                                                                                          \
+        FOR_EACH(i_, sizeof(pack) / sizeof *(first))                                               \
+            pack.items[i_] = (first)[i_ < (count) ? i_ * (step) : 0];                              \
+    } while (0)
+#define STORE_PACK(type, pack, first, step, count)                                                 \
+    do {                                                                                           \
+        if (IS_WHOLE(pack, first, step, count)) {                                                  \
+            *(GLOBAL type *)(first) = pack;                                                        \
+            break;                                                                                 \
+        }                                                                                          \
+        FOR_EACH(i_, sizeof(pack) / sizeof *(first))                                               \
+            if (i_ < (count)) (first)[i_ * (step)] = pack.items[i_];                               \
+    } while (0)
+
+/* The elements in the pack with this number. Only a row's last may have fewer than `width`. */
+INLINE int count_items(const struct any_layout *p, i64 number, int width) {
+    if (p->row_length % width == 0) return width;
+    i64 place = take_digit(&number, p->layout.shape[p->layout.rank - 1]);
+    return (int)lesser(width, p->row_length - place * width);
 }
 
 /* A thread's share of a fold: the result that it works on, and its points of that. */

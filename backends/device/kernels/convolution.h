@@ -45,8 +45,8 @@ INLINE i64 first_input(const struct convolution *p, i64 output) {
 }
 
 /* Padding is multiplied, not skipped: an infinity turns it into NaN. */
-KERNEL convolve(GLOBAL const T *x, GLOBAL const T *filters, GLOBAL T *y,
-                PARAMETERS(struct convolution)) {
+KERNEL ivyc_convolve(GLOBAL const T *x, GLOBAL const T *filters, GLOBAL T *y,
+                     PARAMETERS(struct convolution)) {
     if (THREAD >= p.count) return;
     i64 index[5];
     split_number(THREAD, p.y.shape, 5, index);
@@ -70,8 +70,8 @@ KERNEL convolve(GLOBAL const T *x, GLOBAL const T *filters, GLOBAL T *y,
     y[p.y.start + THREAD] = (T)sum;
 }
 
-KERNEL convolve_to_input(GLOBAL const T *y, GLOBAL const T *filters, GLOBAL T *x,
-                         PARAMETERS(struct convolution)) {
+KERNEL ivyc_convolve_to_input(GLOBAL const T *y, GLOBAL const T *filters, GLOBAL T *x,
+                              PARAMETERS(struct convolution)) {
     if (THREAD >= p.count) return;
     i64 index[5];
     split_number(THREAD, p.x.shape, 5, index);
@@ -97,8 +97,8 @@ KERNEL convolve_to_input(GLOBAL const T *y, GLOBAL const T *filters, GLOBAL T *x
 }
 
 /* `sums` is [parts, count]. */
-KERNEL convolve_to_filter_parts(GLOBAL const T *x, GLOBAL const T *y, GLOBAL W *sums,
-                                PARAMETERS(struct convolution)) {
+KERNEL ivyc_convolve_to_filter_parts(GLOBAL const T *x, GLOBAL const T *y, GLOBAL W *sums,
+                                     PARAMETERS(struct convolution)) {
     if (THREAD >= p.parts * p.count) return;
     i64 part = THREAD, tap[5];
     split_number(take_digit(&part, p.count), p.filters.shape, 5, tap);
@@ -116,7 +116,8 @@ KERNEL convolve_to_filter_parts(GLOBAL const T *x, GLOBAL const T *y, GLOBAL W *
     sums[THREAD] = sum;
 }
 
-KERNEL add_filter_parts(GLOBAL const W *sums, GLOBAL T *filters, PARAMETERS(struct convolution)) {
+KERNEL ivyc_add_filter_parts(GLOBAL const W *sums, GLOBAL T *filters,
+                             PARAMETERS(struct convolution)) {
     if (THREAD >= p.count) return;
     W sum = 0;
     for (i64 part = 0; part < p.parts; part++) sum += sums[part * p.count + THREAD];

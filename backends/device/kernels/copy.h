@@ -84,7 +84,7 @@ INLINE u64 encode_integer(struct number x, struct number_format format) {
     return x.negative ? 0 - size : size;
 }
 
-KERNEL convert_any(GLOBAL const u8 *x, GLOBAL u8 *y, PARAMETERS(struct conversion)) {
+KERNEL ivyc_convert_any(GLOBAL const u8 *x, GLOBAL u8 *y, PARAMETERS(struct conversion)) {
     if (THREAD >= p.layout.count) return;
     i64 at[LAYOUT_OPERANDS];
     locate(&p.layout, THREAD, at);
@@ -97,13 +97,6 @@ KERNEL convert_any(GLOBAL const u8 *x, GLOBAL u8 *y, PARAMETERS(struct conversio
     else if (p.from.fraction_bits)
         bits = encode_integer(number, p.to);
     store_bits(y, at[1], p.to, bits);
-}
-
-KERNEL fill_zeros(GLOBAL u8 *y, PARAMETERS(struct conversion)) {
-    if (THREAD >= p.layout.count) return;
-    i64 at[LAYOUT_OPERANDS];
-    locate(&p.layout, THREAD, at);
-    store_bits(y, at[0], p.to, 0);
 }
 
 #endif

@@ -10,8 +10,8 @@ struct record_move {
 #ifdef ON_DEVICE
 
 /* One group finds the first flag that is set. */
-KERNEL find_failed_matrix(GLOBAL const i32 *flags, GLOBAL struct fault_record *records,
-                          PARAMETERS(struct failed_matrices)) {
+KERNEL ivyc_find_failed_matrix(GLOBAL const i32 *flags, GLOBAL struct fault_record *records,
+                               PARAMETERS(struct failed_matrices)) {
     SHARED i64 firsts[GROUP];
     i64 first = p.count;
     /* With no early exit, the loads need not wait for each other. */
@@ -27,7 +27,7 @@ KERNEL find_failed_matrix(GLOBAL const i32 *flags, GLOBAL struct fault_record *r
         record->values[axis] = take_digit(&first, p.shape[axis]);
 }
 
-KERNEL move_record(GLOBAL struct fault_record *records, PARAMETERS(struct record_move)) {
+KERNEL ivyc_move_record(GLOBAL struct fault_record *records, PARAMETERS(struct record_move)) {
     if (THREAD != 0 || records[p.from].kind == FAULT_NONE) return;
     /* A loop's steps share one record, which keeps the first fault. */
     if (records[p.to].kind == FAULT_NONE) records[p.to] = records[p.from];

@@ -17,7 +17,7 @@ struct fourier_scaling {
 
 #ifdef ON_DEVICE
 
-KERNEL find_roots(GLOBAL T *roots, PARAMETERS(struct fourier_roots)) {
+KERNEL ivyc_find_roots(GLOBAL T *roots, PARAMETERS(struct fourier_roots)) {
     if (THREAD >= p.n) return;
     W root[2];
     find_root_T(THREAD, p.n, root);
@@ -25,8 +25,8 @@ KERNEL find_roots(GLOBAL T *roots, PARAMETERS(struct fourier_roots)) {
     roots[2 * THREAD + 1] = (T)root[1];
 }
 
-KERNEL run_butterflies(GLOBAL const T *x, GLOBAL T *y, GLOBAL const T *roots,
-                       PARAMETERS(struct fourier_launch)) {
+KERNEL ivyc_run_butterflies(GLOBAL const T *x, GLOBAL T *y, GLOBAL const T *roots,
+                            PARAMETERS(struct fourier_launch)) {
     if (THREAD >= p.butterflies) return;
     i64 outer = THREAD, s = take_digit(&outer, p.stage.span),
         g = take_digit(&outer, p.stage.groups);
@@ -34,7 +34,7 @@ KERNEL run_butterflies(GLOBAL const T *x, GLOBAL T *y, GLOBAL const T *roots,
     butterfly_T(x + p.x_start + start, y + p.y_start + start, roots, p.stage, g, s, (int)p.radix);
 }
 
-KERNEL scale_transform(GLOBAL T *y, PARAMETERS(struct fourier_scaling)) {
+KERNEL ivyc_scale_transform(GLOBAL T *y, PARAMETERS(struct fourier_scaling)) {
     if (THREAD < p.count) y[p.start + THREAD] /= (T)p.n;
 }
 

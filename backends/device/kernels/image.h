@@ -27,8 +27,8 @@ INLINE struct neighbours neighbours_of(T coordinate, i64 pixels, i64 stride) {
 
 INLINE T blend(T before, T after, T weight) { return before * (1 - weight) + after * weight; }
 
-KERNEL bilinear_resample(GLOBAL const T *images, GLOBAL const T *points, GLOBAL T *samples,
-                         PARAMETERS(struct resampling)) {
+KERNEL ivyc_bilinear_resample(GLOBAL const T *images, GLOBAL const T *points, GLOBAL T *samples,
+                              PARAMETERS(struct resampling)) {
     if (THREAD >= p.count) return;
     i64 image = THREAD, channel = take_digit(&image, p.images_shape[3]);
     i64 point = take_digit(&image, p.points_per_image);

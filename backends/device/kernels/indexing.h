@@ -9,7 +9,7 @@ struct selection {
 /* Dense updates [outer, length, inner] go to a dense output [outer, cells, inner]. */
 struct scattering {
     struct lines lines;
-    i64 cells, combine, from, to, amends;
+    i64 cells, from, to;
 };
 
 #ifdef ON_DEVICE
@@ -31,59 +31,34 @@ INLINE bool select_cell(const struct selection *p, GLOBAL const i64 *indices, i6
     return true;
 }
 
-KERNEL gather(GLOBAL const T *x, GLOBAL const i64 *indices, GLOBAL T *y,
-              GLOBAL struct fault_record *records, PARAMETERS(struct selection)) {
+KERNEL ivyc_gather(GLOBAL const T *x, GLOBAL const i64 *indices, GLOBAL T *y,
+                   GLOBAL struct fault_record *records, PARAMETERS(struct selection)) {
     if (THREAD >= p.layout.count) return;
     i64 at[LAYOUT_OPERANDS];
     locate(&p.layout, THREAD, at);
     y[at[2]] = select_cell(&p, indices, at, records + p.record, FAULT_GATHER) ? x[at[0]] : (T)0;
 }
 
-KERNEL find_cells(GLOBAL const i64 *indices, GLOBAL i64 *cells, GLOBAL struct fault_record *records,
-                  PARAMETERS(struct selection)) {
+KERNEL ivyc_find_targets(GLOBAL const i64 *indices, GLOBAL struct target *targets,
+                         GLOBAL struct fault_record *records, PARAMETERS(struct selection)) {
     if (THREAD >= p.layout.count) return;
     i64 at[LAYOUT_OPERANDS];
     locate(&p.layout, THREAD, at);
-    cells[THREAD] = select_cell(&p, indices, at, records + p.record, FAULT_SCATTER) ? at[0] : -1;
+    const bool in_range = select_cell(&p, indices, at, records + p.record, FAULT_SCATTER);
+    const struct target target = {in_range ? at[0] : -1, THREAD};
+    targets[THREAD] = target;
 }
 
-/* With the updates sorted by cell, the thread of each cell's last writes it. */
-KERNEL replace_cells(GLOBAL const T *updates, GLOBAL const i64 *cells, GLOBAL const i64 *places,
-                     GLOBAL T *y, PARAMETERS(struct scattering)) {
+/* With the targets sorted by cell, the thread of each cell's last writes it. */
+KERNEL ivyc_replace_cells(GLOBAL const T *updates, GLOBAL const struct target *targets, GLOBAL T *y,
+                          PARAMETERS(struct scattering)) {
     if (THREAD >= p.lines.outer * p.lines.length * p.lines.inner) return;
     i64 outer = THREAD, inner = take_digit(&outer, p.lines.inner),
-        last = take_digit(&outer, p.lines.length), cell = cells[last];
-    if (cell < 0 || (last + 1 < p.lines.length && cells[last + 1] == cell)) return;
-    y[p.to + (outer * p.cells + cell) * p.lines.inner + inner] =
-        updates[p.from + (outer * p.lines.length + places[last]) * p.lines.inner + inner];
+        index = take_digit(&outer, p.lines.length);
+    GLOBAL const struct target *target = targets + index;
+    if (!ends_cell(target, p.lines.length - index)) return;
+    y[p.to + (outer * p.cells + target->cell) * p.lines.inner + inner] =
+        updates[p.from + (outer * p.lines.length + target->update) * p.lines.inner + inner];
 }
-
-#ifdef add
-/* With the updates sorted by cell, the thread of each cell's first combines them all, in order. */
-KERNEL combine_updates(GLOBAL const T *updates, GLOBAL const i64 *cells, GLOBAL const i64 *places,
-                       GLOBAL T *y, PARAMETERS(struct scattering)) {
-    enum { SUM, MIN, MAX };
-    if (THREAD >= p.lines.outer * p.lines.length * p.lines.inner) return;
-    i64 outer = THREAD, inner = take_digit(&outer, p.lines.inner),
-        first = take_digit(&outer, p.lines.length), cell = cells[first];
-    if (cell < 0 || (first > 0 && cells[first - 1] == cell)) return;
-    GLOBAL const T *line = updates + p.from + outer * p.lines.length * p.lines.inner + inner;
-    y += p.to + (outer * p.cells + cell) * p.lines.inner + inner;
-    W value = p.combine != SUM ? (W)line[places[first] * p.lines.inner]
-              : p.amends       ? (W)*y
-                               : (W)0,
-      lost = 0;
-    for (i64 i = first; i < p.lines.length && cells[i] == cell; i++) {
-        const W update = line[places[i] * p.lines.inner];
-        if (p.combine == SUM && REAL && sizeof(W) == sizeof(float))
-            ADD_EXACTLY(W, value, lost, update);
-        else
-            value = p.combine == SUM   ? add(value, update)
-                    : p.combine == MIN ? minimum(value, update)
-                                       : maximum(value, update);
-    }
-    *y = (T)WITH_LOST(value, lost);
-}
-#endif
 
 #endif

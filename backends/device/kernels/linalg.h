@@ -167,8 +167,8 @@ INLINE void triangulate(struct grid a, struct grid q) {
 }
 
 /* The grid is [M, N + K]: the matrix and Q, side by side. */
-KERNEL factor_qr(GLOBAL const T *x, GLOBAL T *qs, GLOBAL T *rs, GLOBAL W *work,
-                 PARAMETERS(struct factoring)) {
+KERNEL ivyc_factor_qr(GLOBAL const T *x, GLOBAL T *qs, GLOBAL T *rs, GLOBAL W *work,
+                      PARAMETERS(struct factoring)) {
     if (THREAD >= p.count) return;
     i64 number = p.first + THREAD;
     int m = (int)p.rows, n = (int)p.columns, k = m < n ? m : n;
@@ -233,8 +233,8 @@ INLINE bool sweep_symmetric(struct grid stack) {
 }
 
 /* The grid is [2 N + 1, N]: the matrix, the vectors and the values, stacked. */
-KERNEL factor_eigh(GLOBAL const T *x, GLOBAL T *all_values, GLOBAL T *all_vectors, GLOBAL W *work,
-                   GLOBAL i32 *flags, PARAMETERS(struct factoring)) {
+KERNEL ivyc_factor_eigh(GLOBAL const T *x, GLOBAL T *all_values, GLOBAL T *all_vectors,
+                        GLOBAL W *work, GLOBAL i32 *flags, PARAMETERS(struct factoring)) {
     if (THREAD >= p.count) return;
     i64 number = p.first + THREAD;
     int n = (int)p.rows, sweeps = 0;
@@ -290,8 +290,8 @@ INLINE void find_directions(struct grid a, struct grid u) {
 
 /* A wide matrix is factored as its transpose. With L = max(M, N), the grid is [2 L + K + 1, K]:
  * the matrix, V, S and U, stacked. */
-KERNEL factor_svd(GLOBAL const T *x, GLOBAL T *us, GLOBAL T *ss, GLOBAL T *vhs, GLOBAL W *work,
-                  GLOBAL i32 *flags, PARAMETERS(struct factoring)) {
+KERNEL ivyc_factor_svd(GLOBAL const T *x, GLOBAL T *us, GLOBAL T *ss, GLOBAL T *vhs, GLOBAL W *work,
+                       GLOBAL i32 *flags, PARAMETERS(struct factoring)) {
     if (THREAD >= p.count) return;
     i64 number = p.first + THREAD;
     bool wide = p.rows < p.columns;
@@ -335,8 +335,8 @@ INLINE bool take_square_root(struct grid a) {
 }
 
 /* The grid is [N, N]. */
-KERNEL factor_cholesky(GLOBAL const T *x, GLOBAL T *roots, GLOBAL W *work, GLOBAL i32 *flags,
-                       PARAMETERS(struct factoring)) {
+KERNEL ivyc_factor_cholesky(GLOBAL const T *x, GLOBAL T *roots, GLOBAL W *work, GLOBAL i32 *flags,
+                            PARAMETERS(struct factoring)) {
     if (THREAD >= p.count) return;
     i64 number = p.first + THREAD;
     struct grid a = own_grid(work, &p, (int)p.rows, (int)p.rows);
@@ -378,8 +378,8 @@ INLINE void substitute_back(struct grid upper, struct grid b) {
 
 /* Each of a matrix's threads reduces it anew, beside every threads_each-th right side. The grid is
  * [N, N + ceil(right_sides / threads_each)]. */
-KERNEL solve_systems(GLOBAL const T *x, GLOBAL const T *rights, GLOBAL T *solutions, GLOBAL W *work,
-                     GLOBAL i32 *flags, PARAMETERS(struct factoring)) {
+KERNEL ivyc_solve_systems(GLOBAL const T *x, GLOBAL const T *rights, GLOBAL T *solutions,
+                          GLOBAL W *work, GLOBAL i32 *flags, PARAMETERS(struct factoring)) {
     if (THREAD >= p.count) return;
     i64 number = p.first + THREAD, first_side = take_digit(&number, p.threads_each);
     int n = (int)p.rows, sides = (int)((p.right_sides - first_side - 1) / p.threads_each + 1);
@@ -400,8 +400,8 @@ KERNEL solve_systems(GLOBAL const T *x, GLOBAL const T *rights, GLOBAL T *soluti
 }
 
 /* The grid is [N, N]. The exponents are summed apart, so only the result can leave W's range. */
-KERNEL find_determinants(GLOBAL const T *x, GLOBAL T *determinants, GLOBAL W *work,
-                         PARAMETERS(struct factoring)) {
+KERNEL ivyc_find_determinants(GLOBAL const T *x, GLOBAL T *determinants, GLOBAL W *work,
+                              PARAMETERS(struct factoring)) {
     if (THREAD >= p.count) return;
     i64 number = p.first + THREAD;
     struct grid a = own_grid(work, &p, (int)p.rows, (int)p.rows);

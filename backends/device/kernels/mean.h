@@ -5,7 +5,7 @@ struct averaging {
 
 #ifdef ON_DEVICE
 
-KERNEL divide_sums(GLOBAL const W *sums, GLOBAL T *y, PARAMETERS(struct averaging)) {
+KERNEL ivyc_divide_sums(GLOBAL const W *sums, GLOBAL T *y, PARAMETERS(struct averaging)) {
     if (THREAD < p.count) y[p.to + THREAD] = (T)(sums[THREAD] / (W)p.terms);
 }
 

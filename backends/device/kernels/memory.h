@@ -8,7 +8,7 @@ struct small_upload {
 
 #ifdef ON_DEVICE
 
-KERNEL put_bytes(GLOBAL u8 *to, PARAMETERS(struct small_upload)) {
+KERNEL ivyc_put_bytes(GLOBAL u8 *to, PARAMETERS(struct small_upload)) {
     if (THREAD < p.count) to[p.offset + THREAD] = p.bytes[THREAD];
 }
 

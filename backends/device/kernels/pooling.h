@@ -1,4 +1,4 @@
-/* Max pooling, with a thread for each window and channel. */
+/* Max pooling, with a thread for each window and channel, and its gradient. */
 
 struct pooling {
     i64 count;
@@ -22,8 +22,8 @@ INLINE bool displaces(T value, T best) {
     return value > best;
 }
 
-KERNEL max_pool(GLOBAL const T *x, GLOBAL T *values, GLOBAL i64 *places,
-                PARAMETERS(struct pooling)) {
+KERNEL ivyc_max_pool(GLOBAL const T *x, GLOBAL T *values, GLOBAL i64 *places,
+                     PARAMETERS(struct pooling)) {
     if (THREAD >= p.count) return;
     i64 image = THREAD, channel = take_digit(&image, p.out_shape[4]), window[3];
     for (int axis = 2; axis >= 0; axis--) window[axis] = take_digit(&image, p.out_shape[axis + 1]);
@@ -47,6 +47,34 @@ KERNEL max_pool(GLOBAL const T *x, GLOBAL T *values, GLOBAL i64 *places,
     }
     values[p.values_start + THREAD] = best;
     places[p.places_start + THREAD] = best_cell * p.x_shape[4] + channel;
+}
+
+/* A thread for each element of x, which is dense here. It sums the cotangents of the windows around
+ * it that it has won. */
+KERNEL ivyc_max_pool_gradient(GLOBAL const T *cotangents, GLOBAL const i64 *places, GLOBAL T *x,
+                              PARAMETERS(struct pooling)) {
+    if (THREAD >= p.count) return;
+    i64 image = THREAD, channel = take_digit(&image, p.x_shape[4]), first[3], last[3];
+    for (int axis = 2; axis >= 0; axis--) {
+        i64 padded = take_digit(&image, p.x_shape[axis + 1]) + p.pads[axis],
+            before = padded - (p.taps[axis] - 1) * p.dilations[axis];
+        first[axis] = before > 0 ? before + p.strides[axis] - 1 : 0;
+        take_digit(&first[axis], p.strides[axis]);
+        take_digit(&padded, p.strides[axis]);
+        last[axis] = lesser(padded, p.out_shape[axis + 1] - 1);
+    }
+    W sum = 0;
+    for (i64 i = first[0]; i <= last[0]; i++) {
+        for (i64 j = first[1]; j <= last[1]; j++) {
+            for (i64 k = first[2]; k <= last[2]; k++) {
+                i64 window =
+                        ((image * p.out_shape[1] + i) * p.out_shape[2] + j) * p.out_shape[3] + k,
+                    at = window * p.out_shape[4] + channel;
+                if (places[p.places_start + at] == THREAD) sum += cotangents[p.values_start + at];
+            }
+        }
+    }
+    x[p.x_start + THREAD] = (T)sum;
 }
 
 #endif

@@ -24,8 +24,8 @@ INLINE void philox(GLOBAL const u64 *state, i64 block, u32 *words) {
 INLINE u64 word_pair(const u32 *words) { return (u64)words[1] << 32 | words[0]; }
 
 #if REAL
-KERNEL draw(GLOBAL const u64 *state, GLOBAL const T *range, GLOBAL T *y,
-            PARAMETERS(struct drawing)) {
+KERNEL ivyc_draw(GLOBAL const u64 *state, GLOBAL const T *range, GLOBAL T *y,
+                 PARAMETERS(struct drawing)) {
     const int per_block = 16 / sizeof(T);
     i64 row = THREAD, block = take_digit(&row, p.blocks);
     if (row >= p.rows) return;
@@ -42,8 +42,8 @@ KERNEL draw(GLOBAL const u64 *state, GLOBAL const T *range, GLOBAL T *y,
     }
 }
 #else
-KERNEL draw(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u64 *y,
-            PARAMETERS(struct drawing)) {
+KERNEL ivyc_draw(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u64 *y,
+                 PARAMETERS(struct drawing)) {
     i64 row = THREAD, block = take_digit(&row, p.blocks);
     if (row >= p.rows) return;
     u32 words[4];
@@ -54,8 +54,8 @@ KERNEL draw(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u64 *y,
         range[p.range] + MULTIPLY_HIGH(high, span) + (high * span + carried < carried);
 }
 
-KERNEL draw_narrow(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u32 *y,
-                   PARAMETERS(struct drawing)) {
+KERNEL ivyc_draw_narrow(GLOBAL const u64 *state, GLOBAL const u64 *range, GLOBAL u32 *y,
+                        PARAMETERS(struct drawing)) {
     i64 row = THREAD, block = take_digit(&row, p.blocks);
     if (row >= p.rows) return;
     u32 words[4];

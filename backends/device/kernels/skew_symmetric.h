@@ -7,7 +7,8 @@ struct skewing {
 
 #ifdef ON_DEVICE
 
-KERNEL skew_symmetric(GLOBAL const T *vectors, GLOBAL T *matrices, PARAMETERS(struct skewing)) {
+KERNEL ivyc_skew_symmetric(GLOBAL const T *vectors, GLOBAL T *matrices,
+                           PARAMETERS(struct skewing)) {
     if (THREAD >= 9 * p.vectors.count) return;
     i64 vector = THREAD, column = take_digit(&vector, 3), row = take_digit(&vector, 3);
     T entry = 0;

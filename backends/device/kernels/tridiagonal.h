@@ -13,9 +13,9 @@ struct tridiagonal {
 enum { RUN = 32 / sizeof(T) };
 
 /* `work` is [unknowns, 2, count]: each equation's upper entry and right side, after elimination. */
-KERNEL solve_tridiagonal(GLOBAL const T *lower, GLOBAL const T *diagonal, GLOBAL const T *upper,
-                         GLOBAL const T *right, GLOBAL T *solutions, GLOBAL T *work,
-                         PARAMETERS(struct tridiagonal)) {
+KERNEL ivyc_solve_tridiagonal(GLOBAL const T *lower, GLOBAL const T *diagonal,
+                              GLOBAL const T *upper, GLOBAL const T *right, GLOBAL T *solutions,
+                              GLOBAL T *work, PARAMETERS(struct tridiagonal)) {
     if (THREAD >= p.count) return;
     i64 number = p.first + THREAD, last = p.unknowns - 1, at[LAYOUT_OPERANDS];
     locate(&p.systems, number, at);

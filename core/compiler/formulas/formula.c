@@ -1,7 +1,6 @@
 #include "core/compiler/formulas/formula.h"
 
 #include "core/compiler/costs.h"
-#include "core/functions/operations.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -56,22 +55,6 @@ static struct kernel_term term_for(const struct writer *writer, const struct sca
     return term;
 }
 
-/* Work at each point is shared among a vector's lanes, but loads and stores with gaps are not. */
-static double cost_of_run(const struct kernel *kernel) {
-    double points = (double)kernel->shape[0],
-           vectors = points < FEWEST_LANES ? points : points / FEWEST_LANES, cost = 0;
-    for (const struct kernel_term *term = kernel->terms; term < kernel->terms + kernel->num_terms;
-         term++) {
-        if (term->kind == TERM_LOAD) cost += term->access.strides[0] > 1 ? points : vectors / 2;
-        if (term->num_operands > 0)
-            cost += vectors *
-                    (term->kind == TERM_CAST ? 1 : operation_primitives[term->op].kernel_cost);
-    }
-    for (int i = 0; i < kernel->num_stores; i++)
-        cost += kernel->stores[i].access.strides[0] > 1 ? points : vectors;
-    return cost;
-}
-
 static bool write_lists(struct build *build, const struct writer *writer,
                         const struct order *order) {
     const struct tabulator *tabulator = writer->tabulator;
@@ -79,11 +62,11 @@ static bool write_lists(struct build *build, const struct writer *writer,
     struct kernel *kernel = &formula->kernel;
     struct kernel_term *terms = ARENA_NEW(&build->arena, struct kernel_term, kernel->num_terms);
     struct kernel_store *stores = ARENA_NEW(&build->arena, struct kernel_store, kernel->num_stores);
-    int *checks = ARENA_NEW(&build->arena, int, kernel->num_checks);
+    struct kernel_check *checks =
+        ARENA_NEW(&build->program->arena, struct kernel_check, kernel->num_checks);
     formula->values =
         ARENA_NEW(&build->arena, int, kernel->num_terms + order->num_inputs + order->count);
-    formula->checks = ARENA_NEW(&build->program->arena, struct check, kernel->num_checks);
-    if (!terms || !stores || !checks || !formula->values || !formula->checks) return false;
+    if (!terms || !stores || !checks || !formula->values) return false;
     kernel->terms = terms;
     kernel->stores = stores;
     kernel->checks = checks;
@@ -105,14 +88,17 @@ static bool write_lists(struct build *build, const struct writer *writer,
                 false};
         formula->values[kernel->num_buffers++] = order->values[table - order->tables];
     }
-    for (int i = 0, count = 0; i < tabulator->num_checks; i++) {
-        if (!order->has_checks[tabulator->checks[i].node]) continue;
-        formula->checks[count] = tabulator->checks[i];
-        checks[count++] = writer->numbers[tabulator->checks[i].scalar] - 1;
+    for (int i = 0; i < tabulator->num_checks; i++) {
+        const struct check *check = &tabulator->checks[i];
+        if (!order->has_checks[check->node]) continue;
+        *checks++ = (struct kernel_check){
+            writer->numbers[check->scalar] - 1, check->is_cholesky,
+            offset_of(&(struct table){.inner = check->inner}, check->number, kernel->shape[0]),
+            check->inner, ints_part(shape_of(check->matrices), 0, rank_of(check->matrices) - 2)};
     }
     kernel->least_rows =
         kernel->shape[0] < LEAST_FORMULA_ROWS ? kernel->shape[0] : LEAST_FORMULA_ROWS;
-    formula->cost = cost_of_run(kernel);
+    formula->cost = cost_of_formula(build->program, kernel);
     return true;
 }
 
@@ -127,8 +113,12 @@ struct formula *write_formula(struct build *build, const struct tabulator *tabul
     struct writer writer = {tabulator,          formula,           memory, memory + count,
                             memory + 2 * count, memory + 3 * count};
     struct kernel *kernel = &formula->kernel;
-    *kernel = (struct kernel){
-        .kind = KERNEL_FORMULA, .rank = 1, .shape = {1}, .is_fast = tabulator->algebra.is_fast};
+    *kernel = (struct kernel){.kind = order->is_loop ? KERNEL_LOOP : KERNEL_FORMULA,
+                              .rank = 1,
+                              .shape = {1},
+                              .is_fast = tabulator->algebra.is_fast,
+                              .num_inputs = order->num_inputs,
+                              .num_carried = order->num_carried};
     for (const struct table *table = order->tables; table < order->tables + order->count; table++)
         for (int i = 0; i < table->count; i++, kernel->num_stores++)
             number_scalars(&writer, table->scalars[i]);
@@ -145,50 +135,12 @@ struct formula *write_formula(struct build *build, const struct tabulator *tabul
     }
     bool is_too_long = formula->length > LONGEST_FORMULA;
     bool done = is_too_long || write_lists(build, &writer, order);
-    if (is_too_long || kernel->num_buffers >= KERNEL_BUFFERS) formula->cost = DBL_MAX;
+    const struct program *program = build->program;
+    if (!done || is_too_long || kernel->num_buffers >= KERNEL_BUFFERS ||
+        (program->device && !program->compiler->fits(program->device->plugin.context, kernel)))
+        formula->cost = DBL_MAX;
     free(memory);
     return done ? formula : NULL;
-}
-
-/* How many elements of x one instruction of a nest deals with. */
-static double width_in_nests(const ivyc_tensor *x) {
-    int axis = rank_of(x) - 1;
-    while (axis > 0 && x->dims[axis] == 1) axis--;
-    return axis >= 0 && x->dims[axis] >= FEWEST_LANES ? lanes_of(dtype_of(x)) : 1;
-}
-
-double cost_in_memory(const ivyc_tensor *x) { return (double)x->view.count / width_in_nests(x); }
-
-double cost_as_tensors(const struct graph *graph, const struct node *node) {
-    const ivyc_tensor *y = graph->values[node->first_output],
-                      *x =
-                          graph
-                              ->values[node->num_inputs > 0 ? node->inputs[0] : node->first_output];
-    double count = (double)y->view.count;
-    switch (node->op.primitive->fusion) {
-    case FUSE_VIEW:
-    case FUSE_RESHAPE: return 0;
-    case FUSE_SET_VIEW:
-    case FUSE_CONCATENATE: {
-        double cost = 0;
-        for (int i = 0; i < node->num_inputs; i++) {
-            const ivyc_tensor *piece = graph->values[node->inputs[i]];
-            cost += NEST_COST / 2.0 + cost_in_memory(piece);
-        }
-        return cost;
-    }
-    case FUSE_REDUCE:
-    case FUSE_ROUGH_SUM: return NEST_COST + 4 * count + 2 * cost_in_memory(x);
-    case FUSE_PRODUCT:
-        return NEST_COST +
-               count / (double)(length_of(y, -2) * length_of(y, -1)) *
-                   product_cost(length_of(y, -2), length_of(x, -1), length_of(y, -1), dtype_of(y));
-    case FUSE_SOLVE:
-    case FUSE_CHOLESKY:
-        return CALL_COST +
-               4 * (double)(x->view.count + y->view.count) * (double)(length_of(x, -1) + 4);
-    default: return NEST_COST / 8.0 + count * node->op.primitive->kernel_cost / width_in_nests(y);
-    }
 }
 
 int64_t likely_batch(const struct graph *graph) {
@@ -223,16 +175,13 @@ int threads_for(const struct program *program, int64_t points, double work) {
 }
 
 ivyc_status report_fault(const struct formula *formula, int64_t fault) {
-    const struct check *check = &formula->checks[fault % formula->kernel.num_checks];
+    const struct kernel_check *check = &formula->kernel.checks[fault % formula->kernel.num_checks];
     const char *text = check->is_cholesky ? "is not positive definite" : "is singular";
-    const ivyc_tensor *x = check->matrices;
-    if (rank_of(x) == 2) return FAIL(IVYC_ERROR_NUMERICAL, "the matrix %s", text);
-    int64_t number =
-        offset_of(&(struct table){.inner = check->inner}, check->number, formula->kernel.shape[0]) +
-        fault / formula->kernel.num_checks * check->inner;
-    struct dims place = {.count = rank_of(x) - 2};
-    for (int axis = place.count - 1; axis >= 0; number /= x->dims[axis--])
-        place.values[axis] = number % x->dims[axis];
+    if (check->batch.count == 0) return FAIL(IVYC_ERROR_NUMERICAL, "the matrix %s", text);
+    int64_t number = check->first + fault / formula->kernel.num_checks * check->step;
+    struct dims place = {.count = check->batch.count};
+    for (int axis = place.count - 1; axis >= 0; number /= check->batch.values[axis--])
+        place.values[axis] = number % check->batch.values[axis];
     char indices[MAX_RANK * sizeof ", 9223372036854775807"];
     for (int axis = 0, used = 0; axis < place.count; axis++)
         used += snprintf(indices + used, sizeof indices - (size_t)used, "%s%" PRId64,

@@ -3,6 +3,7 @@
 #define CORE_FORMULA_H
 
 #include "core/compiler/build.h"
+#include "core/compiler/formulas/prices.h"
 #include "core/compiler/formulas/tables.h"
 
 /* In terms. A longer one would take the C compiler several seconds. It takes as long over one call
@@ -10,12 +11,11 @@
 enum { LONGEST_FORMULA = 6000, MATH_CALL_LENGTH = 25 };
 
 /* Its kernel's buffers are its inputs and then its outputs. It lies in the program's arena, but its
- * kernel's lists last only while the program is built. */
+ * kernel's terms and stores last only while the program is built. */
 struct formula {
     struct kernel kernel;
     int *values; /* of the graph, by buffer */
     int num_inputs;
-    struct check *checks;
     int length;
     double cost; /* roughly, in instructions for one run */
 };
@@ -29,17 +29,13 @@ struct order {
     /* Its inputs, or NULL for just the values that it reads. */
     const struct traced_input *inputs;
     int num_inputs;
+    bool is_loop;
+    int num_carried;
 };
 
 /* Gathers the scalars that an order needs, and no others. NULL when memory is out. */
 struct formula *write_formula(struct build *build, const struct tabulator *tabulator,
                               const struct order *order);
-
-/* Roughly, the instructions that a node takes as nests and calls. */
-double cost_as_tensors(const struct graph *graph, const struct node *node);
-
-/* The same for one pass of a nest over a tensor in memory. */
-double cost_in_memory(const ivyc_tensor *x);
 
 /* The length of axis 0 that most of the graph's results have, as a guess at its batch; or 1. */
 int64_t likely_batch(const struct graph *graph);

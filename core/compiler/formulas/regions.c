@@ -93,19 +93,22 @@ static bool price_region(struct build *build, struct attempt *attempt, int root,
         const struct node *node = &graph->nodes[n];
         int value = node->first_output;
         if (!(is_member[n] = root_of(entries, value) == root)) continue;
-        cost += cost_as_tensors(graph, node);
+        cost += cost_as_tensors(build->program, node);
         is_awkward |= !is_inlined(node) && fusion_of(node) != FUSE_TRANSFER;
         if (!entries[value].leaves) continue;
-        moving += cost_in_memory(graph->values[value]);
+        moving += cost_in_memory(build->program, graph->values[value]);
         values[count] = value;
         tables[count++] = entries[value].table;
     }
     if (!is_awkward) return true;
     struct formula *formula = write_formula(
-        build, &attempt->tabulator, &(struct order){values, tables, count, is_member, NULL, 0});
+        build, &attempt->tabulator,
+        &(struct order){
+            .values = values, .tables = tables, .count = count, .has_checks = is_member});
     if (!formula) return false;
     for (int i = 0; i < formula->num_inputs; i++)
-        moving += cost_in_memory(graph->values[formula->values[i]]);
+        moving += cost_in_memory(build->program, graph->values[formula->values[i]]);
+    cost -= cost_of_start(build->program);
     if (formula->cost > 0.8 * (cost + moving) || formula->length > *terms_left) return true;
     *terms_left -= formula->length;
     entries[root].formula = formula;
@@ -117,8 +120,10 @@ static bool try_batch(struct build *build, struct attempt *attempt, int64_t poin
     const struct trace *trace = build->program->trace;
     const struct graph *graph = &trace->graph;
     struct tabulator *tabulator = &attempt->tabulator;
-    *tabulator = (struct tabulator){
-        .algebra = {.is_fast = build->is_fast}, .graph = graph, .points = points};
+    *tabulator = (struct tabulator){.algebra = {.is_fast = build->is_fast},
+                                    .graph = graph,
+                                    .points = points,
+                                    .device = build->program->device};
     struct entry *entries = attempt->entries =
         ARENA_NEW(&tabulator->arena, struct entry, graph->num_values);
     if (!entries) return false;

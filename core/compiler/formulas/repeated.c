@@ -46,33 +46,44 @@ static bool try_batch(struct build *build, struct tabulator *tabulator, struct f
         if (!input->scalars || input->inner != outputs[c].inner) return true;
     }
     for (int n = 0; n < trace->graph.num_nodes; n++) all[n] = true;
-    struct order order = {trace->outputs, outputs,          trace->num_outputs, all,
-                          trace->inputs,  trace->num_inputs};
-    if (!(*formula = write_formula(build, tabulator, &order))) return false;
-    (*formula)->kernel.kind = KERNEL_LOOP;
-    (*formula)->kernel.num_inputs = trace->num_inputs;
-    (*formula)->kernel.num_carried = carried;
-    return true;
+    struct order order = {
+        trace->outputs, outputs,           trace->num_outputs, all,
+        trace->inputs,  trace->num_inputs, .is_loop = true,    .num_carried = carried};
+    return (*formula = write_formula(build, tabulator, &order));
+}
+
+/* A device's kernel cannot be given a scalar, which lies on the host. */
+static bool has_scalar_operand(const struct build *build) {
+    const struct trace *trace = build->program->trace;
+    bool found = false;
+    for (int i = 0; i < trace->num_inputs; i++)
+        found |= is_scalar(tensor_of(build, trace->inputs[i].value));
+    for (int o = 0; o < trace->num_outputs; o++)
+        found |= is_scalar(tensor_of(build, trace->outputs[o]));
+    return found;
 }
 
 bool form_repeated_formula(struct build *build) {
     const struct trace *trace = build->program->trace;
     if (!build->body || !build->body->is_step || build->program->head || build->program->portable ||
-        !may_have_formulas(build))
+        !may_have_formulas(build) || (build->program->device && has_scalar_operand(build)))
         return true;
-    double least = STEP_COST + OPERAND_COST * (double)(trace->num_inputs + trace->num_outputs);
+    double least = cost_of_start(build->program) + STEP_COST +
+                   OPERAND_COST * (double)(trace->num_inputs + trace->num_outputs);
     for (int n = 0; n < trace->graph.num_nodes; n++)
-        least += cost_as_tensors(&trace->graph, &trace->graph.nodes[n]);
+        least += cost_as_tensors(build->program, &trace->graph.nodes[n]);
     for (int i = 0; i < trace->num_inputs; i++)
-        least += cost_in_memory(tensor_of(build, trace->inputs[i].value));
+        least += cost_in_memory(build->program, tensor_of(build, trace->inputs[i].value));
     for (int o = 0; o < trace->num_outputs; o++)
-        least += cost_in_memory(tensor_of(build, trace->outputs[o]));
+        least += cost_in_memory(build->program, tensor_of(build, trace->outputs[o]));
 
     const int64_t batches[] = {1, likely_batch(&trace->graph)};
     bool going = true;
     for (int i = 0; i <= (batches[1] > 1) && going; i++) {
-        struct tabulator tabulator = {
-            .algebra = {.is_fast = build->is_fast}, .graph = &trace->graph, .points = batches[i]};
+        struct tabulator tabulator = {.algebra = {.is_fast = build->is_fast},
+                                      .graph = &trace->graph,
+                                      .points = batches[i],
+                                      .device = build->program->device};
         struct formula *formula = NULL;
         going = try_batch(build, &tabulator, &formula);
         tabulator_free(&tabulator);

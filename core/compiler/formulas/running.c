@@ -1,5 +1,6 @@
 /* Running the formula of a pass of a loop. */
 #include "core/compiler/formulas/formula.h"
+#include "core/compiler/run.h"
 #include "core/functions/operands.h"
 
 struct shared_run {
@@ -40,33 +41,67 @@ static const ivyc_tensor *bind_operand(const struct program *program, int buffer
     return x;
 }
 
-int64_t run_repeated(const struct program *program, const struct stretch *stretch) {
+struct repetition {
+    const struct program *program;
+    struct kernel_place *places; /* on the host too, where they are as a view's buffer is */
+    struct kernel_control control;
+};
+
+static bool repeat_on_host(struct repetition *repetition) {
+    const struct program *program = repetition->program;
     const struct formula *formula = program->repeated;
-    const struct trace *trace = program->trace;
+    struct kernel_control *control = &repetition->control;
     int count = formula->kernel.num_buffers;
     char **buffers = SCOPE_NEW(char *, count + 1);
+    if (!buffers) return false;
+    for (int i = 0; i < count; i++)
+        buffers[i] = (char *)repetition->places[i].buffer + repetition->places[i].offset;
+    buffers[count] = (char *)control;
+    if (is_timed()) timing_span_begin(this_thread.timer, SPAN_BACKEND);
+    struct shared_run run = {program->library.functions[0], buffers, formula->kernel.shape[0], 1};
+    if (!control->stops)
+        run.parts = threads_for(program, run.points, shared_work(formula) * (double)control->steps);
+    if (run.parts > 1)
+        program->compiler->in_parallel(run.parts, run_part, &run);
+    else
+        run_part(&run, 0);
+    if (is_timed()) timing_span_end(this_thread.timer);
+    return control->fault < 0 || report_fault(formula, control->fault) == IVYC_OK;
+}
+
+static ivyc_status launch_loop(void *user) {
+    struct repetition *repetition = user;
+    return launch_kernel(repetition->program, 0, repetition->places, &repetition->control);
+}
+
+/* The pass is watched, since a graph would repeat the steps and strides of an earlier call. */
+static bool repeat_on_device(struct repetition *repetition) {
+    const struct program *program = repetition->program;
+    const struct kernel *kernel = &program->repeated->kernel;
+    struct kernel_pass pass = {.places = repetition->places,
+                               .num_places = kernel->num_buffers,
+                               .num_written = kernel->num_buffers - kernel->num_inputs,
+                               .work = launch_loop,
+                               .user = repetition,
+                               .watched = true};
+    return program->compiler->run(&program->library, &pass) == IVYC_OK;
+}
+
+int64_t run_repeated(const struct program *program, const struct stretch *stretch) {
+    const struct trace *trace = program->trace;
+    int count = program->repeated->kernel.num_buffers;
+    struct kernel_place *places = SCOPE_NEW(struct kernel_place, count);
     struct kernel_strides *strides = SCOPE_NEW(struct kernel_strides, count);
-    if (!buffers || !strides) return -1;
+    if (!places || !strides) return -1;
     for (int i = 0; i < count; i++) {
         int value =
             i < trace->num_inputs ? trace->inputs[i].value : trace->outputs[i - trace->num_inputs];
         const ivyc_tensor *x =
             bind_operand(program, i, stretch->operands[i], trace->graph.values[value], &strides[i]);
         if (!x) return -1;
-        buffers[i] = ivyc_view_data(&x->view);
+        places[i] = (struct kernel_place){x->view.buffer, x->view.offset * x->view.item_size};
     }
-    struct kernel_control control = {-1, stretch->steps, stretch->stops, strides};
-    buffers[count] = (char *)&control;
-    if (is_timed()) timing_span_begin(this_thread.timer, SPAN_BACKEND);
-    struct shared_run run = {program->library.functions[0], buffers, formula->kernel.shape[0], 1};
-    if (!stretch->stops)
-        run.parts = threads_for(program, run.points, shared_work(formula) * (double)stretch->steps);
-    if (run.parts > 1)
-        program->compiler->in_parallel(run.parts, run_part, &run);
-    else
-        run_part(&run, 0);
-    if (is_timed()) timing_span_end(this_thread.timer);
-    if (control.fault < 0) return control.steps;
-    report_fault(formula, control.fault);
-    return -1;
+    struct repetition repetition = {program, places, {-1, stretch->steps, stretch->stops, strides}};
+    bool done = (program->device ? repeat_on_device : repeat_on_host)(&repetition);
+    return done ? repetition.control.steps : -1;
 }

@@ -74,13 +74,36 @@ static int guess_batch_axis(const struct tabulator *tabulator, const ivyc_tensor
     return x->view.count > LARGEST_TABLE && x->dims[0] % tabulator->points == 0 ? 0 : -1;
 }
 
-static uint64_t bits_at(const ivyc_tensor *x, int64_t offset) {
-    const void *element = (const char *)ivyc_view_data(&x->view) + offset * x->view.item_size;
-    if (x->view.item_size == 1) return *(const uint8_t *)element;
+static uint64_t bits_at(const char *element, int item_size) {
+    if (item_size == 1) return *(const uint8_t *)element;
     uint32_t four;
     uint64_t eight;
-    return x->view.item_size == 4 ? *(uint32_t *)memcpy(&four, element, sizeof four)
-                                  : *(uint64_t *)memcpy(&eight, element, sizeof eight);
+    return item_size == 4 ? *(uint32_t *)memcpy(&four, element, sizeof four)
+                          : *(uint64_t *)memcpy(&eight, element, sizeof eight);
+}
+
+/* The first element of a constant that is the same at all points, where the host can read it and
+ * the others. NULL for any other tensor. */
+static const char *constant_elements(struct tabulator *tabulator, const ivyc_tensor *x,
+                                     const struct point_shape *shape) {
+    enum { LARGEST_DOWNLOAD = 16 * LARGEST_TABLE };
+    if (!x->storage || (shape->axis >= 0 && x->view.strides[shape->axis] != 0)) return NULL;
+    const struct backend *device = device_of(x->backend);
+    if (!device) return ivyc_view_data(&x->view);
+    int64_t before = 0, span = 1, size = x->view.item_size;
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        int64_t reach = x->view.strides[axis] * (x->dims[axis] - 1);
+        before -= reach < 0 ? reach : 0;
+        span += llabs(reach);
+    }
+    if (span > LARGEST_DOWNLOAD) return NULL;
+    char *copy = ARENA_NEW(&tabulator->arena, char, span *size);
+    if (copy && device->plugin.download(device->plugin.context, x->view.buffer,
+                                        (size_t)((x->view.offset - before) * size), copy,
+                                        (size_t)(span * size)) == IVYC_OK)
+        return copy + before * size;
+    tabulator->algebra.out_of_memory = true;
+    return NULL;
 }
 
 struct table table_in_memory(struct tabulator *tabulator, int value, const struct table *known) {
@@ -91,15 +114,16 @@ struct table table_in_memory(struct tabulator *tabulator, int value, const struc
     if ((known && !find_point_shape(tabulator, x, known->inner, &shape)) ||
         !new_table(tabulator, x, shape.axis, shape.repeats, &table, &shape))
         return no_table;
-    bool are_literals = x->storage && !device_of(x->backend) &&
-                        (shape.axis < 0 || x->view.strides[shape.axis] == 0);
-    if (!are_literals && !x->view.dense) return no_table;
+    const char *literals = constant_elements(tabulator, x, &shape);
+    if (!literals && (!x->view.dense || (tabulator->device && is_scalar(x)))) return no_table;
     for (int i = 0; i < table.count; i++) {
         if (known && !is_computed(&tabulator->algebra.list[known->scalars[i]]))
             table.scalars[i] = known->scalars[i];
-        else if (are_literals)
-            table.scalars[i] = literal_bits(&tabulator->algebra, dtype_of(x),
-                                            bits_at(x, place_of(&shape, i, x->view.strides)));
+        else if (literals)
+            table.scalars[i] = literal_bits(
+                &tabulator->algebra, dtype_of(x),
+                bits_at(literals + place_of(&shape, i, x->view.strides) * x->view.item_size,
+                        x->view.item_size));
         else
             table.scalars[i] = loaded(&tabulator->algebra, dtype_of(x), value,
                                       offset_of(&table, i, tabulator->points), table.inner);
@@ -308,6 +332,7 @@ struct table table_of_node(struct tabulator *tabulator, const struct node *node,
                            .node = node,
                            .output = tabulator->graph->values[node->first_output],
                            .inputs = inputs};
+    if (tabulator->device && is_scalar(t.output)) return no_table;
     for (int i = 0; i < node->num_inputs; i++)
         if (!inputs[i].scalars ||
             (i < LENGTH(t.shapes) &&

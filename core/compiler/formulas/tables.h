@@ -33,7 +33,8 @@ struct tabulator {
     struct algebra algebra;
     struct arena arena;
     const struct graph *graph;
-    int64_t points; /* of the batch, or 1 if there is none */
+    const struct backend *device; /* or NULL */
+    int64_t points;               /* of the batch, or 1 if there is none */
     struct check *checks;
     int num_checks, check_capacity;
 };

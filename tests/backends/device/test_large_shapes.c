@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-SUITE_SWITCH("IVYC_STRICT");
+SUITE_SWITCH("IVYC_STRICT=1");
 
 static void assert_near(const ivyc_tensor *got, const ivyc_tensor *wanted, double tolerance) {
     ASSERT_SHAPE(got, ivyc_shape(wanted));

@@ -5,7 +5,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-SUITE_SWITCH("IVYC_STRICT");
+SUITE_SWITCH("IVYC_STRICT=1");
 
 /* One more than a slice holds. */
 enum { TWO_SLICES = (1 << 18) + 1 };
