@@ -18,6 +18,10 @@
     X(cuDevicePrimaryCtxRetain)                                                                    \
     X(cuDeviceTotalMem)                                                                            \
     X(cuDriverGetVersion)                                                                          \
+    X(cuEventCreate)                                                                               \
+    X(cuEventDestroy)                                                                              \
+    X(cuEventRecord)                                                                               \
+    X(cuEventSynchronize)                                                                          \
     X(cuGetErrorName)                                                                              \
     X(cuGraphDestroy)                                                                              \
     X(cuGraphExecDestroy)                                                                          \
@@ -30,6 +34,7 @@
     X(cuMemFreeHost)                                                                               \
     X(cuMemGetInfo)                                                                                \
     X(cuMemHostAlloc)                                                                              \
+    X(cuMemcpyDtoDAsync)                                                                           \
     X(cuMemcpyDtoHAsync)                                                                           \
     X(cuMemcpyHtoDAsync)                                                                           \
     X(cuModuleGetFunction)                                                                         \
@@ -40,7 +45,8 @@
     X(cuStreamCreate)                                                                              \
     X(cuStreamDestroy)                                                                             \
     X(cuStreamEndCapture)                                                                          \
-    X(cuStreamSynchronize)
+    X(cuStreamSynchronize)                                                                         \
+    X(cuStreamWaitEvent)
 
 extern struct driver_api {
 #define DECLARE_FUNCTION(name) __typeof__(name) *name;

@@ -23,13 +23,9 @@ struct card {
     size_t memory_bytes;
     CUcontext context;
 
-    /* Only the first runs anything. It never captures, since other threads wait on it. */
-    CUstream queue, capture_stream;
+    /* The queue never captures, since other threads wait on it. Large uploads run beside it. */
+    CUstream queue, capture_stream, upload_stream;
     bool capturing;
-
-    /* Pinned host memory that small writes pass through. */
-    char *staging;
-    size_t staging_used;
 
     /* Each is made at its first use. */
     struct {
@@ -46,6 +42,7 @@ struct card {
         void *choices; /* a tree for tsearch */
     } dnn;
     cusolverDnParams_t solver_settings;
+    gesvdjInfo_t jacobi_settings;
     cusolverDnHandle_t solver;
     struct fft_plan fft_plans[MOST_FFT_PLANS];
 };
@@ -75,11 +72,12 @@ void *cuda_allocate(struct device *device, size_t bytes);
 void cuda_release(struct device *device, void *memory);
 ivyc_status cuda_find_memory(struct device *device, void *address, size_t bytes, void **memory);
 void cuda_let_go(struct device *device);
-ivyc_status cuda_write(struct device *device, void *memory, size_t offset, const void *from,
-                       size_t bytes);
-ivyc_status cuda_read(struct device *device, void *memory, size_t offset, void *to, size_t bytes);
 ivyc_status cuda_finish(struct device *device);
-enum { STAGING_BYTES = 4 << 20 };
+
+struct stage *cuda_open_stage(struct device *device);
+void cuda_close_stage(struct device *device, struct stage *stage);
+transfer cuda_send, cuda_fetch;
+ivyc_status cuda_await(struct device *device, struct stage *stage);
 
 ivyc_status cuda_build(struct device *device, const char *source, void **module);
 ivyc_status cuda_find(struct device *device, void *module, const char *name, void **function);
@@ -93,7 +91,7 @@ void cuda_free_graph(struct device *device, void *graph);
 
 ivyc_status cuda_gemm(struct device *device, const struct gemm *gemm);
 
-device_slot cuda_conv, cuda_conv_input, cuda_conv_filters, cuda_fourier;
+device_slot cuda_conv, cuda_conv_input, cuda_conv_filters, cuda_softmax, cuda_fourier;
 device_slot cuda_svd, cuda_eigh, cuda_qr, cuda_cholesky, cuda_solve, cuda_det;
 
 #endif

@@ -95,6 +95,20 @@ static ivyc_status substitute_in_turn(const struct matrices *lu, struct arrays s
     return IVYC_OK;
 }
 
+/* Does again what a subnormal pivot has spoiled. `b` is NULL if nothing was solved. */
+static ivyc_status mend(const struct matrices *lu, struct arrays swaps, const ivyc_view *a,
+                        const ivyc_view *b, struct arrays solutions) {
+    struct device *device = &lu->card->device;
+    struct arrays first, second = solutions;
+    TRY(copy_by_columns(device, a, &first));
+    if (b) TRY(copy_by_columns(device, b, &second));
+    struct elimination p = {lu->rows, b ? b->shape[b->rank - 1] : 0};
+    return LAUNCH(device, matrix_kernels, mend_elimination, lu->dtype, lu->batch.count * GROUP_SIZE,
+                  BUFFERS(first.buffer, second.buffer, lu->a.buffer, solutions.buffer, swaps.buffer,
+                          lu->failures.buffer),
+                  p);
+}
+
 DEVICE_SLOT(cuda_solve) {
     struct matrices lu;
     struct arrays swaps, b;
@@ -104,6 +118,7 @@ DEVICE_SLOT(cuda_solve) {
     TRY(suits_batched_routine(&lu) && sides <= MOST_BATCHED_SIDES
             ? substitute_batched(&lu, swaps, b, sides)
             : substitute_in_turn(&lu, swaps, b, sides));
+    TRY(mend(&lu, swaps, in[0], in[1], b));
     TRY(deliver(&lu, b, by_columns(lu.rows, sides), out[0]));
     return report_matrices(device, FAULT_SINGULAR, lu.failures.buffer, in[0]);
 }
@@ -113,6 +128,7 @@ DEVICE_SLOT(cuda_det) {
     struct arrays swaps, determinants;
     TRY(factor_lu(device, in[0], &lu, &swaps));
     TRY(new_arrays(&lu, 1, lu.item_size, &determinants));
+    TRY(mend(&lu, swaps, in[0], NULL, determinants));
     TRY(LAUNCH(device, matrix_kernels, multiply_pivots, lu.dtype, lu.batch.count,
                BUFFERS(lu.a.buffer, swaps.buffer, lu.failures.buffer, determinants.buffer),
                lu.batch));

@@ -61,5 +61,6 @@ ivyc_status prepare_solver(struct card *card) {
         return host->fail(IVYC_ERROR_BACKEND, "a CUDA graph cannot hold a call to cuSOLVER");
     CREATE_ONCE(card->solver, SOLVER(cusolverDnCreate, &created));
     CREATE_ONCE(card->solver_settings, SOLVER(cusolverDnCreateParams, &created));
+    CREATE_ONCE(card->jacobi_settings, SOLVER(cusolverDnCreateGesvdjInfo, &created));
     return SOLVER(cusolverDnSetStream, card->solver, card->queue);
 }

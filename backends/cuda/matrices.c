@@ -6,9 +6,6 @@ EMBED(matrix_kernels, "backends/cuda/kernels/matrices.h");
 
 enum { CELLS_PER_SURVEYOR = 32 };
 
-/* A batched routine gives each matrix few threads, but saves several launches for each. */
-enum { FEWEST_BATCHED = 4, LONGEST_BATCHED_SIDE = 256 };
-
 void transposed_view(struct own_view *own, const ivyc_view *x) {
     own_view(own, x);
     for (int i = 0; i < 2; i++) {

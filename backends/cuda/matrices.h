@@ -48,6 +48,9 @@ bool suits_batched_routine(const struct matrices *matrices);
 /* The pointers that a batched routine takes, one for each array. */
 ivyc_status list_arrays(const struct matrices *matrices, struct arrays arrays, struct arrays *list);
 
+/* A batched routine gives each matrix few threads, but saves several launches for each. */
+enum { FEWEST_BATCHED = 4, LONGEST_BATCHED_SIDE = 256 };
+
 /* A batched routine gets this many matrices at a time, which keeps it within ints and within the
  * shorter axes of a grid. */
 enum { MOST_BATCHED = 1 << 13 };
@@ -66,6 +69,14 @@ static inline struct matrix_result by_columns(int64_t rows, int64_t columns) {
 /* Fills a slot's output. The result's batch_step is taken from the arrays. */
 ivyc_status deliver(const struct matrices *matrices, struct arrays from,
                     struct matrix_result result, const ivyc_view *output);
+
+/* reflectors.c: QR for a whole batch at once. The first leaves R and the reflectors in x->a, as
+ * geqrf does. The second gives Q [rows, k], times the matrices `right` [k, k] unless that is NULL.
+ */
+bool suits_batched_qr(const struct matrices *x);
+ivyc_status find_reflectors(const struct matrices *x, struct arrays *scales);
+ivyc_status apply_reflectors(const struct matrices *x, struct arrays scales,
+                             const struct arrays *right, struct arrays *product);
 
 /* As own_view, with the last two axes swapped. */
 void transposed_view(struct own_view *own, const ivyc_view *x);

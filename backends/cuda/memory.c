@@ -1,9 +1,5 @@
-/* Device memory, and transfers to and from it. */
-#include <string.h>
-
+/* Device memory. */
 #include "backends/cuda/card.h"
-
-enum { LARGEST_SMALL_WRITE = STAGING_BYTES / 4, OUTBOX_ALIGNMENT = 64 };
 
 void *cuda_allocate(UNUSED struct device *device, size_t bytes) {
     CUdeviceptr address;
@@ -52,36 +48,5 @@ void cuda_let_go(struct device *device) {
 }
 
 ivyc_status cuda_finish(struct device *device) {
-    struct card *card = card_of(device);
-    TRY(DRIVER(cuStreamSynchronize, card->queue));
-    card->staging_used = 0;
-    return IVYC_OK;
-}
-
-static ivyc_status check_not_capturing(const struct card *card) {
-    if (!card->capturing) return IVYC_OK;
-    return host->fail(IVYC_ERROR_BACKEND, "a CUDA graph cannot hold a transfer with the host");
-}
-
-/* The driver may read the source at any time until the queue gets there. A small write is therefore
- * made from a copy, which saves the wait. */
-ivyc_status cuda_write(struct device *device, void *memory, size_t offset, const void *from,
-                       size_t bytes) {
-    struct card *card = card_of(device);
-    TRY(check_not_capturing(card));
-    bool small = bytes <= LARGEST_SMALL_WRITE;
-    if (small) {
-        if (bytes > STAGING_BYTES - card->staging_used) TRY(cuda_finish(device));
-        from = memcpy(card->staging + card->staging_used, from, bytes);
-        card->staging_used += (bytes + OUTBOX_ALIGNMENT - 1) / OUTBOX_ALIGNMENT * OUTBOX_ALIGNMENT;
-    }
-    TRY(DRIVER(cuMemcpyHtoDAsync, (CUdeviceptr)memory + offset, from, bytes, card->queue));
-    return small ? IVYC_OK : cuda_finish(device);
-}
-
-ivyc_status cuda_read(struct device *device, void *memory, size_t offset, void *to, size_t bytes) {
-    struct card *card = card_of(device);
-    TRY(check_not_capturing(card));
-    TRY(DRIVER(cuMemcpyDtoHAsync, to, (CUdeviceptr)memory + offset, bytes, card->queue));
-    return cuda_finish(device);
+    return DRIVER(cuStreamSynchronize, card_of(device)->queue);
 }

@@ -24,8 +24,11 @@ static const struct driver cuda_driver = {
     .release = cuda_release,
     .find_memory = cuda_find_memory,
     .let_go = cuda_let_go,
-    .write = cuda_write,
-    .read = cuda_read,
+    .open_stage = cuda_open_stage,
+    .close_stage = cuda_close_stage,
+    .send = cuda_send,
+    .fetch = cuda_fetch,
+    .await = cuda_await,
     .finish = cuda_finish,
     .build = cuda_build,
     .find = cuda_find,
@@ -39,6 +42,7 @@ static const struct driver cuda_driver = {
     .conv = cuda_conv,
     .conv_input = cuda_conv_input,
     .conv_filters = cuda_conv_filters,
+    .softmax = cuda_softmax,
     .svd = cuda_svd,
     .eigh = cuda_eigh,
     .qr = cuda_qr,
@@ -72,15 +76,14 @@ static ivyc_status create_queue(struct card *card) {
     card->queue = stream;
     TRY(DRIVER(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
     card->capture_stream = stream;
-    void *staging;
-    TRY(DRIVER(cuMemHostAlloc, &staging, STAGING_BYTES, 0));
-    card->staging = staging;
+    TRY(DRIVER(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    card->upload_stream = stream;
     return IVYC_OK;
 }
 
 /* For an opening that failed, whose error is the one to keep. */
 static void destroy_queue(struct card *card) {
-    if (card->staging) (void)api.cuMemFreeHost(card->staging);
+    if (card->upload_stream) (void)api.cuStreamDestroy(card->upload_stream);
     if (card->capture_stream) (void)api.cuStreamDestroy(card->capture_stream);
     if (card->queue) (void)api.cuStreamDestroy(card->queue);
 }

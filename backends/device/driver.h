@@ -41,6 +41,15 @@ struct gemm {
     struct gemm_operand a, b, c;
 };
 
+/* Pinned host memory, which a device can copy while the host goes on. A driver puts this first in a
+ * struct of its own. */
+enum { STAGE_BYTES = 4 << 20 };
+struct stage {
+    char *bytes;
+};
+typedef ivyc_status transfer(struct device *device, struct stage *stage, void *memory,
+                             size_t offset, size_t bytes);
+
 struct driver {
     /* Make the device this thread's current one, and put back what was. They may nest. */
     ivyc_status (*enter)(struct device *device);
@@ -57,11 +66,13 @@ struct driver {
     ivyc_status (*find_memory)(struct device *device, void *address, size_t bytes, void **memory);
     void (*let_go)(struct device *device);
 
-    /* In queue order. Each is done with the host's memory when it returns, and so cannot be
-     * recorded. */
-    ivyc_status (*write)(struct device *device, void *memory, size_t offset, const void *from,
-                         size_t bytes);
-    ivyc_status (*read)(struct device *device, void *memory, size_t offset, void *to, size_t bytes);
+    /* Transfers pass through stages. `open_stage` gives NULL, and records nothing, if memory is
+     * out. `send` and `fetch` are in queue order, and cannot be recorded. They use the stage's
+     * bytes until `await` has returned for it, or the queue has been waited for. */
+    struct stage *(*open_stage)(struct device *device);
+    void (*close_stage)(struct device *device, struct stage *stage);
+    transfer *send, *fetch;
+    ivyc_status (*await)(struct device *device, struct stage *stage);
     ivyc_status (*finish)(struct device *device);
 
     /* Compiles the text after the driver's own definitions of the dialect that kernels/common.h

@@ -27,8 +27,7 @@ ivyc_status open_fault_log(struct device *device) {
     TRY(find_named(device, mover, &function));
     struct buffer **records = &device->shared->fault_log.records;
     TRY(own_buffer(device, sizeof blank_records, records));
-    ivyc_status status =
-        device->driver->write(device, (*records)->memory, 0, blank_records, sizeof blank_records);
+    ivyc_status status = write_memory(device, *records, 0, blank_records, sizeof blank_records);
     if (status != IVYC_OK) device_release(device, *records);
     return status;
 }
@@ -93,12 +92,11 @@ static ivyc_status read_records(struct device *device) {
     if (fault_log->num_reserved == 0) return IVYC_OK;
     struct fault_record records[FAULT_RECORDS];
     size_t bytes = (size_t)fault_log->num_reserved * sizeof *records;
-    TRY(device->driver->read(device, fault_log->records->memory, 0, records, bytes));
+    TRY(read_memory(device, fault_log->records, 0, records, bytes));
     bool any = false;
     for (int record_number = 0; record_number < fault_log->num_reserved; record_number++)
         any |= records[record_number].kind != 0;
-    if (any)
-        TRY(device->driver->write(device, fault_log->records->memory, 0, blank_records, bytes));
+    if (any) TRY(write_memory(device, fault_log->records, 0, blank_records, bytes));
 
     pthread_mutex_lock(&fault_log->lock);
     for (int record_number = 0; record_number < fault_log->num_reserved; record_number++)

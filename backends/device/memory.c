@@ -87,8 +87,7 @@ ivyc_status scratch(struct device *device, size_t bytes, struct buffer **buffer)
 static ivyc_status upload(struct device *device, struct buffer *buffer, size_t offset,
                           const void *from, size_t bytes) {
     device->unrecordable = true;
-    if (bytes > SMALL_UPLOAD_BYTES)
-        return device->driver->write(device, buffer->memory, offset, from, bytes);
+    if (bytes > SMALL_UPLOAD_BYTES) return write_memory(device, buffer, offset, from, bytes);
     struct small_upload small = {(i64)offset, (i64)bytes, {0}};
     memcpy(small.bytes, from, bytes);
     return LAUNCH(device, memory_kernels, put_bytes, IVYC_UINT8, small.count, BUFFERS(buffer),
@@ -104,18 +103,15 @@ ivyc_status device_upload(void *context, void *buffer, size_t offset, const void
 ivyc_status device_download(void *context, void *buffer, size_t offset, void *to, size_t bytes) {
     struct device *device = context;
     TRY(device_lock(device));
-    device->unrecordable = true;
     ivyc_status status = check_buffer_valid(device, buffer);
-    if (status == IVYC_OK)
-        status = device->driver->read(device, memory_of(buffer), offset, to, bytes);
+    if (status == IVYC_OK) status = read_memory(device, buffer, offset, to, bytes);
     return device_unlock(device, status);
 }
 
 ivyc_status device_wait(void *context) {
     struct device *device = context;
     TRY(device_lock(device));
-    device->unrecordable = true;
-    return device_unlock(device, device->driver->finish(device));
+    return device_unlock(device, finish_queue(device));
 }
 
 ivyc_status device_synchronize(void *context) {

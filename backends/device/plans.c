@@ -167,8 +167,7 @@ static ivyc_status launch_formula(struct device *device, const struct planned_ke
     TRY(launch_groups(device, planned->function, divide_up(planned->fold.kept, device->group_size),
                       buffers, count + 2, &p, parameter_bytes(true, count)));
     if (!p.stops) return IVYC_OK;
-    return device->driver->read(device, buffers[count]->memory, 0, &control->steps,
-                                sizeof control->steps);
+    return read_memory(device, buffers[count], 0, &control->steps, sizeof control->steps);
 }
 
 static ivyc_status launch_planned(const struct kernel_library *library, int kernel,

@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-enum { SCRATCH_BUFFERS = 32, FAULT_RECORDS = 64 };
+enum { SCRATCH_BUFFERS = 32, STAGES = 16, FAULT_RECORDS = 64 };
 enum { ENOUGH_GROUPS = 2048 }; /* of threads, to fill a large card */
 
 /* An error that a kernel found. Numbers start at 1, so a zeroed one is none. */
@@ -59,6 +59,12 @@ struct shared {
     struct buffer *scratch[SCRATCH_BUFFERS];
     int scratch_used;
     uint64_t scratch_changes;
+
+    /* A ring, in which the `busy` stages before the next may still be in use. */
+    struct stages {
+        struct stage *ring[STAGES];
+        int count, next, busy;
+    } stages;
 };
 
 /* lock.c. Call watch_for_forks once. Each lock that succeeds must be followed by an unlock, which
@@ -80,6 +86,14 @@ ivyc_status device_expose(void *context, void *buffer, void **address);
 /* Allocates a buffer for the backend itself. If memory is out, it frees the spare buffers in the
  * core's pool and tries again. */
 ivyc_status own_buffer(struct device *device, size_t bytes, struct buffer **buffer);
+
+/* transfers.c. Each is in queue order, and is done with the host's memory when it returns. */
+ivyc_status write_memory(struct device *device, struct buffer *buffer, size_t offset,
+                         const void *from, size_t bytes);
+ivyc_status read_memory(struct device *device, struct buffer *buffer, size_t offset, void *to,
+                        size_t bytes);
+ivyc_status finish_queue(struct device *device);
+void close_stages(struct device *device);
 
 /* faults.c */
 ivyc_status open_fault_log(struct device *device);

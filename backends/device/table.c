@@ -103,6 +103,7 @@ const ivyc_backend *device_open(struct device *device) {
                                    .num_operations = IVYC_OP_COUNT,
                                    EACH_GROUP(GROUP_POINTER)};
     if (get_ready(device) != IVYC_OK) {
+        close_stages(device);
         forget_modules(device);
         free(shared);
         return NULL;

@@ -46,18 +46,6 @@ static void *allocate(struct device *device, size_t bytes) {
 
 static void release(UNUSED struct device *device, void *memory) { clReleaseMemObject(memory); }
 
-static ivyc_status write_memory(struct device *device, void *memory, size_t offset,
-                                const void *from, size_t bytes) {
-    return CL(clEnqueueWriteBuffer, opencl_of(device)->queue, memory, CL_TRUE, offset, bytes, from,
-              0, NULL, NULL);
-}
-
-static ivyc_status read_memory(struct device *device, void *memory, size_t offset, void *to,
-                               size_t bytes) {
-    return CL(clEnqueueReadBuffer, opencl_of(device)->queue, memory, CL_TRUE, offset, bytes, to, 0,
-              NULL, NULL);
-}
-
 static ivyc_status finish(struct device *device) { return CL(clFinish, opencl_of(device)->queue); }
 
 const struct driver opencl_driver = {
@@ -65,8 +53,11 @@ const struct driver opencl_driver = {
     .leave = leave,
     .allocate = allocate,
     .release = release,
-    .write = write_memory,
-    .read = read_memory,
+    .open_stage = opencl_open_stage,
+    .close_stage = opencl_close_stage,
+    .send = opencl_send,
+    .fetch = opencl_fetch,
+    .await = opencl_await,
     .finish = finish,
     .build = opencl_build,
     .find = opencl_find,

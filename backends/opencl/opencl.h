@@ -40,6 +40,12 @@ void *opencl_end_graph(struct device *device);
 ivyc_status opencl_run_graph(struct device *device, void *graph);
 void opencl_free_graph(struct device *device, void *graph);
 
+/* stages.c */
+struct stage *opencl_open_stage(struct device *device);
+void opencl_close_stage(struct device *device, struct stage *stage);
+transfer opencl_send, opencl_fetch;
+ivyc_status opencl_await(struct device *device, struct stage *stage);
+
 /* products.c */
 bool clblast_takes(const struct gemm *gemm);
 ivyc_status clblast_gemm(struct opencl *opencl, const struct gemm *gemm);

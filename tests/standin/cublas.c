@@ -1,5 +1,5 @@
 /* The stand-in cuBLAS, on CBLAS. */
-#include "tests/standin/standin.h"
+#include "tests/standin/lapack.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -199,7 +199,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(
     return submit_product(handle, p);
 }
 
-/* getrfBatched's info is on the device, and getrsBatched's on the host. */
+/* getrfBatched's info is on the device, and the others' on the host. */
 #define DEFINE_ROUTINES(S, T)                                                                      \
     cublasStatus_t cublas##S##gemm(cublasHandle_t handle, cublasOperation_t on_a,                  \
                                    cublasOperation_t on_b, int m, int n, int k, const T *alpha,    \
@@ -221,6 +221,15 @@ cublasStatus_t cublasGemmStridedBatchedEx(
         struct lu lu = {                                                                           \
             {a, n, n, lda, sizeof(T)}, .pivots = pivots, .info = info, .count = batch};            \
         return submit_lu(handle, factor_lu, lu);                                                   \
+    }                                                                                              \
+    cublasStatus_t cublas##S##geqrfBatched(cublasHandle_t handle, int m, int n, T *const a[],      \
+                                           int lda, T *const tau[], int *info, int batch) {        \
+        ENTER();                                                                                   \
+        require_usable(handle);                                                                    \
+        *info = 0;                                                                                 \
+        struct factoring f = {{a, m, n, lda, sizeof(T)}, .values = tau, .batch = batch};           \
+        submit(handle->stream, factor_qr_batch, &f, sizeof f);                                     \
+        return CUBLAS_STATUS_SUCCESS;                                                              \
     }                                                                                              \
     cublasStatus_t cublas##S##getrsBatched(                                                        \
         cublasHandle_t handle, cublasOperation_t on_a, int n, int sides, const T *const a[],       \

@@ -5,11 +5,6 @@
 enum role { X, W, Y };
 enum { RANK = 5 };
 
-struct cudnnContext {
-    struct object object;
-    CUstream stream;
-};
-
 /* An image with two spatial axes has a third of length 1, last. */
 struct convolution {
     enum role result;

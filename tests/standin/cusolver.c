@@ -21,7 +21,7 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t str
 }
 
 /* Each routine wants another length, in elements, so that one's cannot pass for the next's. */
-enum routine { POTRF = 1, GETRF, GEQRF, ORGQR, SYEVD, GESVD };
+enum routine { POTRF = 1, GETRF, GEQRF, ORGQR, SYEVD, GESVD, GESVDJ, SYEV };
 static int workspace_length(enum routine routine, int m, int n) {
     return (int)routine * (m * n + 1024);
 }
@@ -117,6 +117,23 @@ static void use_workspace(cusolverDnHandle_t handle, const void *address, int le
         return ENQUEUE(factoring, factor_eigh, A(n, n), .values = values, info, triangle,          \
                        mode == CUSOLVER_EIG_MODE_VECTOR ? 'V' : 'N');                              \
     }                                                                                              \
+    ROUTINE(S, gesvdjBatched_bufferSize, IGNORED cusolverEigMode_t mode, int m, IGNORED int n,     \
+            IGNORED const T *a, int lda, IGNORED const T *s, IGNORED const T *u, IGNORED int ldu,  \
+            IGNORED const T *v, IGNORED int ldv, int *length, IGNORED gesvdjInfo_t settings,       \
+            int batch) {                                                                           \
+        ENTER();                                                                                   \
+        return give_length(handle, GESVDJ, m, batch, lda, length);                                 \
+    }                                                                                              \
+    ROUTINE(S, gesvdjBatched, cusolverEigMode_t mode, int m, int n, T *a, int lda, T *s, T *u,     \
+            int ldu, T *v, int ldv, T *work, int length, int *info, gesvdjInfo_t settings,         \
+            int batch) {                                                                           \
+        ENTER();                                                                                   \
+        REQUIRE(settings &&m <= 32 && n <= 32 && batch >= 1);                                      \
+        if (m != n || mode != CUSOLVER_EIG_MODE_VECTOR) misuse("the stand-in lacks this job");     \
+        USE_WORKSPACE(GESVDJ, m, batch);                                                           \
+        return ENQUEUE(factoring, factor_svd_batch, A(m, n), {u, m, m, ldu, sizeof(T)},            \
+                       {v, n, n, ldv, sizeof(T)}, s, info, .job = 'S', .batch = batch);            \
+    }                                                                                              \
     ROUTINE(S, geqrf_bufferSize, int m, int n, IGNORED T *a, int lda, int *length) {               \
         ENTER();                                                                                   \
         return give_length(handle, GEQRF, m, n, lda, length);                                      \
@@ -145,6 +162,12 @@ DEFINE_ROUTINES(D, double)
 cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t *settings) {
     static char defaults;
     *settings = (cusolverDnParams_t)&defaults;
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnCreateGesvdjInfo(gesvdjInfo_t *info) {
+    static char defaults;
+    *info = (gesvdjInfo_t)&defaults;
     return CUSOLVER_STATUS_SUCCESS;
 }
 
@@ -189,4 +212,39 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t 
                    {u, (int)m, (int)n, (int)ldu, item}, {vt, (int)n, (int)n, (int)ldvt, item}, s,
                    info, .job = 'S');
 }
+
+#if CUSOLVER_VERSION >= 11701
+cusolverStatus_t cusolverDnXsyevBatched_bufferSize(
+    cusolverDnHandle_t handle, cusolverDnParams_t settings, cusolverEigMode_t mode,
+    IGNORED cublasFillMode_t triangle, int64_t n, cudaDataType type, const void *a, int64_t lda,
+    cudaDataType values_type, const void *values, cudaDataType compute_type, size_t *device_bytes,
+    size_t *host_bytes, int64_t batch) {
+    ENTER();
+    require_usable(handle);
+    REQUIRE(settings && a && values && lda >= n && mode == CUSOLVER_EIG_MODE_VECTOR);
+    REQUIRE((type == CUDA_R_32F || type == CUDA_R_64F) && values_type == type &&
+            compute_type == type);
+    REQUIRE(batch >= 1 && n * lda * batch <= INT32_MAX);
+    *device_bytes = workspace_length(SYEV, (int)n, (int)batch);
+    *host_bytes = 0;
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t settings,
+                                        cusolverEigMode_t mode, cublasFillMode_t triangle,
+                                        int64_t n, cudaDataType type, void *a, int64_t lda,
+                                        cudaDataType values_type, void *values,
+                                        cudaDataType compute_type, void *on_device,
+                                        size_t device_bytes, IGNORED void *on_host,
+                                        IGNORED size_t host_bytes, int *info, int64_t batch) {
+    size_t needed[2], item = type == CUDA_R_32F ? sizeof(float) : sizeof(double);
+    cusolverDnXsyevBatched_bufferSize(handle, settings, mode, triangle, n, type, a, lda,
+                                      values_type, values, compute_type, &needed[0], &needed[1],
+                                      batch);
+    ENTER();
+    use_workspace(handle, on_device, (int)device_bytes, (int)needed[0], 1);
+    return ENQUEUE(factoring, factor_eigh_batch, {a, (int)n, (int)n, (int)lda, item},
+                   .values = values, info, triangle, 'V', .batch = (int)batch);
+}
+#endif
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

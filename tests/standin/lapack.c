@@ -1,6 +1,7 @@
 /* The stand-in's factorisations, on LAPACK, leaving no more than cuSOLVER promises. */
 #include "tests/standin/lapack.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "backends/openblas/linalg/lapack.h"
@@ -54,6 +55,18 @@ static int ample_length(struct matrix x) {
     return 5 * k * k + 64 * (x.rows + x.columns);
 }
 
+/* NVIDIA's LU overflows on a subnormal pivot's reciprocal, which spoils all that follows. */
+static void spoil_after_subnormal_pivot(struct matrix a) {
+    void *cells = reach_matrix(a);
+    for (int k = 0; k < smaller_side(a); k++) {
+        double pivot = fabs(load_real(cells, a.item, (size_t)k * a.leading + k));
+        if (pivot == 0 || !(pivot < (a.item == sizeof(float) ? FLT_MIN : DBL_MIN))) continue;
+        for (int column = k; column < a.columns; column++)
+            for (int row = k + 1; row < a.rows; row++)
+                store_real(cells, a.item, (size_t)column * a.leading + row, NAN);
+    }
+}
+
 void factor_lu(const void *arguments) {
     const struct lu *lu = arguments;
     int k = smaller_side(lu->a);
@@ -61,6 +74,7 @@ void factor_lu(const void *arguments) {
         struct matrix a = lu->batched ? listed_matrix(lu->a, i) : lu->a;
         CALL(getrf, a, &a.rows, &a.columns, reach_input(a, CUBLAS_FILL_MODE_FULL, true), &a.leading,
              reach_ints(lu->pivots + (size_t)i * k, k), reach_ints(lu->info + i, 1));
+        spoil_after_subnormal_pivot(a);
     }
 }
 
@@ -122,7 +136,8 @@ void factor_qr(const void *arguments) {
     int length = ample_length(a);
     void *work = zeroed(length * a.item);
     CALL(geqrf, a, &a.rows, &a.columns, reach_input(a, CUBLAS_FILL_MODE_FULL, false), &a.leading,
-         reach_values(f, smaller_side(a)), work, &length, reach_ints(f->info, 1));
+         reach_values(f, smaller_side(a)), work, &length,
+         f->info ? reach_ints(f->info, 1) : &(int){0});
     free(work);
 }
 
@@ -135,4 +150,55 @@ void form_q(const void *arguments) {
     CALL(orgqr, a, &a.rows, &a.columns, &f->reflectors, reach_matrix(a), &a.leading,
          reach_values(f, f->reflectors), work, &length, reach_ints(f->info, 1));
     free(work);
+}
+
+/* cuBLAS lists both the matrices and the reflectors' scales, and has no `info` on the device. */
+void factor_qr_batch(const void *arguments) {
+    const struct factoring *f = arguments;
+    for (int i = 0; i < f->batch; i++) {
+        struct factoring one = {
+            listed_matrix(f->a, i),
+            .values = listed_matrix((struct matrix){.address = f->values}, i).address};
+        factor_qr(&one);
+    }
+}
+
+static const void *past(const void *address, size_t item, int matrix, int cells) {
+    return (const char *)address + (size_t)matrix * cells * item;
+}
+
+/* Matrix i of a batch whose arrays lie one after another. */
+static struct factoring member_of(struct factoring f, int i) {
+    struct matrix *matrices[] = {&f.a, &f.u, &f.vt};
+    for (int k = 0; k < 3 && matrices[k]->address; k++)
+        matrices[k]->address =
+            past(matrices[k]->address, f.a.item, i, matrices[k]->leading * matrices[k]->columns);
+    f.values = past(f.values, f.a.item, i, smaller_side(f.a));
+    f.info += i;
+    return f;
+}
+
+void factor_eigh_batch(const void *arguments) {
+    const struct factoring *f = arguments;
+    for (int i = 0; i < f->batch; i++) {
+        struct factoring one = member_of(*f, i);
+        factor_eigh(&one);
+    }
+}
+
+/* It gives V, and not its transpose. */
+void factor_svd_batch(const void *arguments) {
+    const struct factoring *f = arguments;
+    for (int i = 0; i < f->batch; i++) {
+        struct factoring one = member_of(*f, i);
+        factor_svd(&one);
+        void *v = reach_matrix(one.vt);
+        for (size_t row = 0, item = one.a.item, n = one.vt.rows; row < n; row++)
+            for (size_t column = 0; column < row; column++) {
+                size_t below = column * one.vt.leading + row, above = row * one.vt.leading + column;
+                double lower = load_real(v, item, below);
+                store_real(v, item, below, load_real(v, item, above));
+                store_real(v, item, above, lower);
+            }
+    }
 }

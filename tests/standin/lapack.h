@@ -12,7 +12,7 @@ struct factoring {
     cublasFillMode_t triangle;
     char job; /* as LAPACK writes it */
     int reflectors;
-    int batch; /* if not 0, a's address is of this many pointers */
+    int batch; /* of a batched routine */
 };
 
 void factor_cholesky(const void *factoring);
@@ -20,5 +20,8 @@ void factor_svd(const void *factoring);
 void factor_eigh(const void *factoring);
 void factor_qr(const void *factoring);
 void form_q(const void *factoring);
+void factor_qr_batch(const void *factoring);
+void factor_eigh_batch(const void *factoring);
+void factor_svd_batch(const void *factoring);
 
 #endif

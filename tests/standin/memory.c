@@ -166,3 +166,16 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream st
     submit(stream, copy_to_host, &transfer, sizeof transfer);
     return CUDA_SUCCESS;
 }
+
+static void copy_on_device(const void *arguments) {
+    const struct transfer *transfer = arguments;
+    memcpy(reach(transfer->to, transfer->bytes, 1), reach(transfer->from, transfer->bytes, 1),
+           transfer->bytes);
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    ENTER();
+    struct transfer transfer = {(void *)to, (void *)from, bytes};
+    submit(stream, copy_on_device, &transfer, sizeof transfer);
+    return CUDA_SUCCESS;
+}

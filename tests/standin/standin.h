@@ -53,6 +53,11 @@ struct object {
 void *new_object(size_t bytes);
 void require_usable(const void *object);
 
+struct cudnnContext {
+    struct object object;
+    CUstream stream;
+};
+
 /* Where the host keeps these device bytes, which must lie in one live allocation. */
 void *reach(const void *address, size_t bytes, size_t alignment);
 /* Fills a workspace, or what a routine is free to destroy, with NaN. */

@@ -1,4 +1,4 @@
-/* The stand-in driver's streams, and the graphs that are captured from them. */
+/* The stand-in driver's streams and events, and the graphs that are captured. */
 #include "tests/standin/standin.h"
 
 struct work {
@@ -16,6 +16,7 @@ struct queue {
 struct CUstream_st {
     struct object object;
     struct queue pending;
+    long started;  /* pieces of work, since it was made */
     CUstream next; /* in its context */
 };
 
@@ -80,14 +81,78 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     return CUDA_SUCCESS;
 }
 
-static void drain(CUstream stream) {
+/* A place in a stream: after this many pieces of its work. */
+struct mark {
+    CUstream stream;
+    long count;
+};
+
+struct CUevent_st {
+    struct object object;
+    struct mark mark;
+};
+
+static struct mark end_of(CUstream stream) {
     require_usable(stream);
     REQUIRE(stream != capture.stream);
-    for (const struct work *work = stream->pending.first; work; work = work->next) {
+    struct mark mark = {stream, stream->started};
+    for (const struct work *work = stream->pending.first; work; work = work->next) mark.count++;
+    return mark;
+}
+
+static void run_up_to(const void *place) {
+    const struct mark *mark = place;
+    for (CUstream stream = mark->stream; stream && stream->started < mark->count;) {
+        struct work *work = stream->pending.first;
+        stream->pending.first = work->next;
+        stream->started++;
         current_call = work->call;
         work->run(work->arguments);
+        free(work);
     }
-    clear(&stream->pending);
+}
+
+static void drain(CUstream stream) {
+    struct mark end = end_of(stream);
+    run_up_to(&end);
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+    ENTER();
+    REQUIRE(flags == CU_EVENT_DISABLE_TIMING);
+    *event = new_object(sizeof **event);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) {
+    ENTER();
+    require_usable(event);
+    event->object.destroyed = true;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+    ENTER();
+    require_usable(event);
+    event->mark = end_of(stream);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+    ENTER();
+    require_usable(event);
+    require_no_capture();
+    run_up_to(&event->mark);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    ENTER();
+    require_usable(event);
+    require_no_capture();
+    REQUIRE(flags == 0);
+    submit(stream, run_up_to, &event->mark, sizeof event->mark);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {

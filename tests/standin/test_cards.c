@@ -107,3 +107,25 @@ TEST(threads_share_a_card) {
         ck_assert_ptr_nonnull(result);
     }
 }
+
+static long count_waits(void) { return standin_calls("Synchronize"); }
+
+/* Each upload goes to a buffer that the queued work before it has yet to read. Together they go
+ * round the ring of stages. */
+TEST(large_uploads_run_beside_the_queue) {
+    enum { COUNT = 2500000, UPLOADS = 7 };
+    ivyc_tensor *ramp = counting(IVYC_INTS(COUNT), IVYC_INT32), *total = on_standin(ramp);
+    for (int i = 1; i < UPLOADS; i++) {
+        long waits = count_waits();
+        ivyc_tensor *batch = on_standin(ivyc_add(ramp, ivyc_scalar_int(i)));
+        if (i < 4) ck_assert_int_eq(count_waits(), waits);
+        total = ivyc_add(total, batch);
+        ivyc_free(batch);
+    }
+    ck_assert_int_ge(standin_calls("cuMemcpyDtoDAsync"), 3 * UPLOADS);
+    ivyc_tensor *wanted = ivyc_add(ivyc_mul(ramp, ivyc_scalar_int(UPLOADS)), ivyc_scalar_int(21));
+    ASSERT_VALUES(
+        ivyc_reduce_all(ivyc_equal(ivyc_to_backend(total, ivyc_get_backend(ramp)), wanted),
+                        IVYC_ALL_AXES, false),
+        1);
+}

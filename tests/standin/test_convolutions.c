@@ -108,10 +108,25 @@ TEST(a_backward_pass_that_is_not_deterministic_is_not_used_and_is_counted) {
         ASSERT_OK(value_and_gradients(INPUTS(x, filters), out, &layer));
     ASSERT_OK(ivyc_time_stop());
     glob_t logs;
-    ck_assert_int_eq(glob(scratch_path("profile/*/*/gradients/*.txt"), 0, NULL, &logs), 0);
+    ck_assert_int_eq(
+        glob(scratch_path("profile/runs/*/*/*/*/execute_with_gradients.txt"), 0, NULL, &logs), 0);
     const char *log = read_text(logs.gl_pathv[0]);
     globfree(&logs);
     ck_assert_ptr_nonnull(strstr(log, "\nrefused.conv_input.calls: 3\n"));
     ck_assert_ptr_nonnull(strstr(log, "\nrefused.conv_filters.calls: 3\n"));
     ck_assert_ptr_null(strstr(log, "refused.conv."));
+}
+
+static ivyc_status both_softmaxes(ivyc_tensor *const *in, ivyc_tensor **out, void *user) {
+    (void)user;
+    out[0] = ivyc_mul(ivyc_softmax(in[0], -1), ivyc_scalar(1000));
+    out[1] = ivyc_log_softmax(in[0], -1);
+    return IVYC_OK;
+}
+
+LOOP_TEST(softmax_of_many_long_rows_goes_to_cudnn, 2) {
+    ivyc_tensor *x = noise(IVYC_INTS(2, 128, 1100), dtype_of_row(row));
+    x = ivyc_set_slice(x, ivyc_scalar(-INFINITY), "1, 7, 100:");
+    assert_agrees_with_ref(both_softmaxes, NULL, INPUTS(x));
+    ck_assert_int_eq(standin_calls("cudnnSoftmaxForward"), 2);
 }

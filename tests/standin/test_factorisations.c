@@ -1,10 +1,12 @@
 /* Matrices that are large enough to go to the stand-in cuSOLVER. */
 #include "tests/standin/compare.h"
 
+#include <cusolverDn.h>
+
 SUITE_SWITCH("IVYC_STRICT=1");
 
 enum method { SVD, QR, EIGH, CHOLESKY, SOLVE, DET, NUM_METHODS };
-static const char *const routines[] = {"gesvd", "orgqr", "syevd", "potrf", "getrs", "getrf"};
+static const char *const routines[] = {"gesvd", "geqrf", "syev", "potrf", "getrs", "getrf"};
 
 struct job {
     enum method method;
@@ -56,8 +58,9 @@ static ivyc_tensor *with_cell(ivyc_tensor *x, const char *index, double value) {
 }
 
 LOOP_TEST(every_shape_agrees_with_ref, 2) {
-    const int64_t shapes[][3] = {{1, 9, 9},   {3, 33, 33}, {5, 12, 12}, {1, 70, 70},
-                                 {2, 41, 11}, {2, 11, 41}, {1, 1, 20},  {4, 20, 1}};
+    const int64_t shapes[][3] = {{1, 9, 9},    {3, 33, 33}, {5, 12, 12}, {1, 70, 70},
+                                 {2, 41, 11},  {2, 11, 41}, {1, 1, 20},  {4, 20, 1},
+                                 {6, 300, 32}, {5, 9, 50},  {7, 40, 40}};
     for (enum method method = SVD; method < NUM_METHODS; method++)
         for (int i = 0; i < COUNT(shapes); i++) {
             const int64_t *shape = shapes[i];
@@ -68,6 +71,37 @@ LOOP_TEST(every_shape_agrees_with_ref, 2) {
         }
     ASSERT_CALLED("potrfBatched");
     ASSERT_CALLED("getrsBatched");
+    ASSERT_CALLED("geqrfBatched");
+    ASSERT_CALLED("gesvdjBatched");
+}
+
+TEST(a_batch_takes_no_call_for_each_matrix) {
+    ivyc_tensor *x = matrices(SVD, 40, 48, 20, IVYC_FLOAT64);
+    compare((struct job){SVD, false}, x, 1);
+    compare((struct job){QR, false}, x, 1);
+    ck_assert_int_lt(standin_calls("cusolver") + standin_calls("cublas"), 20);
+#if CUSOLVER_VERSION >= 11701
+    compare((struct job){EIGH, false}, matrices(EIGH, 40, 48, 48, IVYC_FLOAT64), 1);
+    ck_assert_int_eq(standin_calls("syevd"), 0);
+#endif
+}
+
+/* Matrix 1 is a triangular one with its rows reversed, which is an even permutation. */
+LOOP_TEST(a_subnormal_pivot_is_a_number_like_any_other, 4) {
+    enum { SIDE = 40 };
+    ivyc_dtype dtype = dtype_of_row(row);
+    int exponent = dtype == IVYC_FLOAT32 ? -140 : -1060;
+    ivyc_tensor *x = matrices(SOLVE, row < 2 ? 3 : 5, SIDE, SIDE, dtype);
+    ivyc_tensor *diagonal =
+        with_cell(ivyc_identity(SIDE, IVYC_RANK0, dtype), "3, 3", ldexp(1, exponent));
+    diagonal = with_cell(with_cell(diagonal, "9, 9", 0x1p100), "20, 3", ldexp(1, exponent - 1));
+    x = ivyc_set_slice(x, ivyc_slice(diagonal, "::-1"), "1");
+    ivyc_tensor *wanted = ivyc_ones(IVYC_INTS(SIDE, 2), dtype);
+    ivyc_tensor *found = ivyc_solve(on_standin(x), on_standin(ivyc_matmul(x, wanted)));
+    assert_matches(ivyc_slice(found, "1"), wanted);
+    assert_matches(ivyc_slice(found, "2"), wanted);
+    ivyc_tensor *determinant = ivyc_slice(ivyc_det(on_standin(x)), "1");
+    ASSERT_VALUES(determinant, ldexp(1, exponent + 100));
 }
 
 TEST(a_batch_may_have_many_right_sides) {

@@ -4,8 +4,9 @@
 #include "tools/verify/compare.h"
 #include "tools/verify/exported.h"
 #include "tools/verify/guards.h"
-#include "tools/verify/run.h"
+#include "tools/verify/large.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -90,7 +91,67 @@ static const char *runs_difference(const struct check_run *run, const struct che
     return NULL;
 }
 
+static ivyc_tensor *widened(ivyc_tensor *x) {
+    return x && x != IVYC_NONE && is_float(ivyc_get_dtype(x)) ? ivyc_cast(x, IVYC_FLOAT64) : x;
+}
+
+/* Sums that meet an infinity may be NaN on one side of an equation alone. */
+static ivyc_tensor *finite_or_nan(const ivyc_tensor *x) {
+    return ivyc_where(ivyc_isfinite(x), x, ivyc_scalar(NAN));
+}
+
+static const char *broken_identity(struct check_run *run, const struct tolerance *tolerance) {
+    struct equation equations[MOST_EQUATIONS] = {0};
+    for (int i = 0; i < run->num_tensors; i++)
+        run->final_arguments[i] = widened(run->final_arguments[i]);
+    for (int i = 0; i < run->num_results; i++) run->results[i] = widened(run->results[i]);
+    run->check->large->identities(run->final_arguments, run->results, equations);
+    for (const struct equation *e = equations; e < equations + MOST_EQUATIONS && e->text; e++) {
+        ivyc_tensor *left = finite_or_nan(e->left), *right = finite_or_nan(e->right);
+        const char *found = left && right ? difference(left, right, tolerance) : ivyc_last_error();
+        if (found) return CAUSE("in %s: %s", e->text, found);
+    }
+    return NULL;
+}
+
+/* The reference is in float64. Where it refuses a spoiled argument, so must the backend. */
+static const char *large_difference(const struct check *given) {
+    struct check check = *given, wide = *given;
+    wide.dtype = IVYC_FLOAT64;
+    struct check_run reference = {.check = &wide, .backend = "ref"},
+                     run = {.check = &check, .backend = GUARDED_BACKEND};
+    ivyc_status status = check.large->identities ? IVYC_OK : execute(&reference, NULL);
+    if (check.spoiler != FINITE && status == IVYC_ERROR_NUMERICAL) check.refusal = status;
+    const char *found = unexpected_status(&check, status, "ref");
+    if (found) return found;
+    found = unexpected_status(&check, execute(&run, &reference), "the backend");
+    const char *fault = take_guard_fault();
+    if (fault || found || check.refusal != IVYC_OK) return fault ? fault : found;
+
+    const char *details = ivyc_private_backend(GUARDED_BACKEND)->details;
+    struct tolerance tolerance = {0};
+    if (!(check.function->traits & EXACT) || check.form == GRADIENTS)
+        tolerance = large_tolerance(check.dtype, details && strstr(details, "TF32 on"));
+    if (ivyc_set_backend("ref") != IVYC_OK) return ivyc_last_error();
+    if (check.large->identities) return broken_identity(&run, &tolerance);
+    /* Which results an infinity makes NaN in an elimination depends on the order of its work. */
+    bool may_differ = check.spoiler == WITH_INFINITY && strcmp(check.module->name, "linalg") == 0;
+    for (int i = 0; i < reference.num_results; i++) {
+        ivyc_tensor *got = widened(run.results[i]), *wanted = reference.results[i];
+        if (may_differ) got = ivyc_where(ivyc_isnan(wanted), wanted, got);
+        if ((found = got ? difference(got, wanted, &tolerance) : ivyc_last_error()))
+            return CAUSE("%s %d: %s", check.form == GRADIENTS ? "gradient" : "result", i, found);
+    }
+    return NULL;
+}
+
 enum verdict run_check(const struct check *check, const char **cause) {
+    if (check->large) {
+        ivyc_scope scope = ivyc_scope_begin();
+        *cause = large_difference(check);
+        ivyc_scope_end(scope);
+        return *cause ? FAILED : PASSED;
+    }
     struct check_run reference = {.check = check, .backend = "ref"};
     struct check_run run = {.check = check, .backend = GUARDED_BACKEND};
     if (is_exported(check->form) && exported_is_refused()) return NOT_EXPORTABLE;

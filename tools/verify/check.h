@@ -12,6 +12,9 @@ static inline bool is_of_gradients(enum form form) {
     return form == GRADIENTS || form == EXPORTED_GRADIENTS;
 }
 
+/* What a large check puts in the middle of its first float argument. */
+enum spoiler { FINITE, WITH_NAN, WITH_INFINITY, SPOILERS };
+
 struct check {
     const struct module *module;
     const struct function *function;
@@ -20,6 +23,8 @@ struct check {
     enum layout layout;
     enum form form;
     ivyc_status refusal; /* what the call, or reading its results, must fail with; or IVYC_OK */
+    const struct large_function *large; /* or NULL */
+    enum spoiler spoiler;
 };
 
 enum verdict { PASSED, FAILED, NOTHING_TO_CHECK, NOT_EXPORTABLE };

@@ -16,13 +16,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SECONDS_FOR_A_CHECK = 120 };
+enum { SECONDS_FOR_A_CHECK = 120, SECONDS_FOR_A_LARGE_CHECK = 900 };
 
 /* Shared between the parent and its children. */
 struct progress {
     enum { LOADING, REFUSED, CHECKING, FINISHED } stage;
     long passed, failed, skipped, not_exportable;
     long visited, resume_at;
+    unsigned seconds; /* for each check */
     const struct function *running_function, *crashed_function;
     char running[CHECK_NAME_BYTES + 256];
     struct slot_usage usage;
@@ -41,11 +42,13 @@ static void count_check(const struct check *check, const char *name, void *count
     ++*(long *)count;
 }
 
-static bool names_a_check(char *name) {
+static bool names_a_check(char *name, bool large) {
     long count = 0;
     for (int exported = 0; exported < 2; exported++)
-        visit_checks(&(struct selection){.names = &name, .num_names = 1, .exported = exported},
-                     count_check, &count);
+        visit_checks(
+            &(struct selection){
+                .names = &name, .num_names = 1, .large = large, .exported = exported},
+            count_check, &count);
     return count > 0;
 }
 
@@ -58,12 +61,13 @@ static bool read_count(const char *text, int *count) {
 }
 
 static int read_options(struct options *chosen, int argc, char **argv) {
-    enum { FUNCTION = 1, ALL_COMPILED, LIST_CASES, EXPORTED_CODE, EVERY };
+    enum { FUNCTION = 1, ALL_COMPILED, LIST_CASES, EXPORTED_CODE, EVERY, LARGE };
     static const struct option options[] = {
         {"function", required_argument, NULL, FUNCTION},
         {"all-compiled", no_argument, NULL, ALL_COMPILED},
         {"exported", optional_argument, NULL, EXPORTED_CODE},
         {"every", required_argument, NULL, EVERY},
+        {"large", no_argument, NULL, LARGE},
         {"list", no_argument, NULL, LIST_CASES},
         {0},
     };
@@ -75,16 +79,21 @@ static int read_options(struct options *chosen, int argc, char **argv) {
             return complain(EXIT_USAGE, "verify has no option '-%c'", optopt);
         if (option == '?')
             return complain(EXIT_USAGE, "verify has no option '%s'", argv[optind - 1]);
-        if (option == FUNCTION && !names_a_check(optarg))
-            return complain(EXIT_USAGE, "there is no function or check '%s' to verify", optarg);
         if (option == FUNCTION) selection->names[selection->num_names++] = optarg;
         selection->all_compiled |= option == ALL_COMPILED;
+        selection->large |= option == LARGE;
         chosen->list |= option == LIST_CASES;
         if (option == EXPORTED_CODE) chosen->compiler = optarg ? optarg : "cc -std=c99 -O2";
         if (option == EVERY && !read_count(optarg, &selection->every))
             return complain(EXIT_USAGE, "--every needs a positive number, not '%s'", optarg);
     }
     selection->exported = chosen->compiler != NULL;
+    if (selection->large && selection->exported)
+        return complain(EXIT_USAGE, "--large has no checks of exported code");
+    for (int i = 0; i < selection->num_names; i++)
+        if (!names_a_check(selection->names[i], selection->large))
+            return complain(EXIT_USAGE, "there is no function or check '%s' to verify%s",
+                            selection->names[i], selection->large ? " with --large" : "");
     if (optind == argc && !chosen->list && !selection->exported)
         return complain(EXIT_USAGE, "verify needs a backend");
     if (optind + 1 < argc)
@@ -117,7 +126,7 @@ static void run_and_count(const struct check *check, const char *name, void *use
     progress->running_function = check->function;
     (void)snprintf(progress->running, sizeof progress->running, "%s (%.*s)", name,
                    arguments_length(check), check->arguments);
-    alarm(SECONDS_FOR_A_CHECK);
+    alarm(progress->seconds);
     if (is_exported(check->form) && !exported_prepare(progress->visited - 1)) {
         progress->stage = REFUSED;
         complain(EXIT_FAILURE, "cannot build the exported code of %s and the checks after it",
@@ -135,7 +144,7 @@ static void run_and_count(const struct check *check, const char *name, void *use
 }
 
 static int run_child(const struct options *options, struct progress *progress) {
-    alarm(SECONDS_FOR_A_CHECK);
+    alarm(progress->seconds);
     if (guard_backend(options->backend, &progress->usage) != IVYC_OK ||
         ivyc_set_backend("ref") != IVYC_OK) {
         progress->stage = REFUSED;
@@ -156,7 +165,7 @@ static void report_death(struct progress *progress, int status) {
     if (!WIFSIGNALED(status))
         printf("the process exited with status %d", WEXITSTATUS(status));
     else if (WTERMSIG(status) == SIGALRM)
-        printf("no answer for %d seconds", SECONDS_FOR_A_CHECK);
+        printf("no answer for %u seconds", progress->seconds);
     else
         printf("the process crashed (%s)", strsignal(WTERMSIG(status)));
     if (*progress->usage.running) printf(" in %.*s", SLOT_NAME_BYTES, progress->usage.running);
@@ -215,7 +224,9 @@ static int supervise(const struct options *options, struct progress *progress) {
         printf("Left out %ld more checks of functions that crashed.\n", progress->skipped);
     if (progress->failed)
         printf("To repeat a check: ivyc verify %s%s --function NAME\n", options->backend,
-               options->compiler ? " --exported" : "");
+               options->compiler          ? " --exported"
+               : options->selection.large ? " --large"
+                                          : "");
     printf("%ld passed, %ld failed\n", progress->passed, progress->failed);
     return progress->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -224,6 +235,7 @@ static int verify(const struct options *options) {
     struct progress *progress =
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (progress == MAP_FAILED) return complain(EXIT_FAILURE, "%s", strerror(errno));
+    progress->seconds = options->selection.large ? SECONDS_FOR_A_LARGE_CHECK : SECONDS_FOR_A_CHECK;
     bool is_ready = !options->compiler || exported_begin(&options->selection, options->compiler);
     pid_t parent = getpid();
     int status = is_ready ? supervise(options, progress)

@@ -24,6 +24,7 @@ static bool is_among(const char *name, const char *const *names) {
 static struct tolerance sum_tolerance(const struct module *module) {
     bool factorises = strcmp(module->name, "linalg") == 0;
     return (struct tolerance){.epsilons = SUM_EPSILONS * (factorises ? CONDITION : 1),
+                              .least_term = 1,
                               .largest_term = LARGEST_PARTIAL_SUM};
 }
 
@@ -45,6 +46,17 @@ struct tolerance gradient_tolerance(const struct module *module) {
     struct tolerance tolerance = sum_tolerance(module);
     tolerance.epsilons *= PASSES;
     return tolerance;
+}
+
+/* Sums here have up to a million terms. In float64 the reference rounds as much as the backend. A
+ * 16-bit result is rounded once, and an identity adds up many such errors. */
+struct tolerance large_tolerance(ivyc_dtype dtype, bool tf32) {
+    double allowed = dtype == IVYC_FLOAT64    ? 2048 * DBL_EPSILON
+                     : dtype == IVYC_BFLOAT16 ? 0x1p-7
+                     : dtype == IVYC_FLOAT16  ? 0x1p-10
+                     : tf32                   ? 0x1p-9
+                                              : 256 * FLT_EPSILON;
+    return (struct tolerance){.epsilons = allowed / DBL_EPSILON, .largest_term = INFINITY};
 }
 
 static char description[512];
@@ -82,11 +94,11 @@ static bool copy_out(const ivyc_tensor *x, struct host_copy *copy) {
            ivyc_to_host(x, copy->values, count * sizeof(double), IVYC_FLOAT64) == IVYC_OK;
 }
 
-static double term_size(const double *expected, int64_t count, double largest_term) {
-    double size = 1;
+static double term_size(const double *expected, int64_t count, const struct tolerance *tolerance) {
+    double size = tolerance->least_term;
     for (int64_t i = 0; i < count; i++)
         if (isfinite(expected[i])) size = fmax(size, fabs(expected[i]));
-    return fmin(size, largest_term);
+    return fmin(size, tolerance->largest_term);
 }
 
 static double allowed_error(double expected, double terms, ivyc_dtype dtype,
@@ -103,7 +115,7 @@ static const char *values_difference(const struct host_copy *got, const struct h
                                      const struct tolerance *tolerance) {
     size_t item = ivyc_dtype_size(dtype);
     bool rounds = !tolerance->same_bits && computes_in_float(dtype);
-    double terms = term_size(expected->values, count, tolerance->largest_term);
+    double terms = term_size(expected->values, count, tolerance);
     int digits = dtype == IVYC_FLOAT32 ? 9 : 17;
     for (int64_t i = 0; i < count; i++) {
         if (memcmp(got->bytes + i * item, expected->bytes + i * item, item) == 0) continue;

@@ -10,13 +10,18 @@
 struct tolerance {
     bool same_bits;
     double ulps, epsilons;
-    double largest_term; /* the terms' size is the largest result's, kept between 1 and this */
-    double absolute;     /* in epsilons */
+    double least_term,
+        largest_term; /* the terms' size is the largest result's, kept between these */
+    double absolute;  /* in epsilons */
 };
 
 struct tolerance result_tolerance(const struct module *module, const struct function *function,
                                   bool on_cpu);
 struct tolerance gradient_tolerance(const struct module *module);
+
+/* For results of this type that have been cast to float64. With `tf32`, float32 products may have
+ * rounded their inputs. */
+struct tolerance large_tolerance(ivyc_dtype dtype, bool tf32);
 
 /* NULL if they agree, else a description that lasts until the next call. */
 const char *difference(const ivyc_tensor *got, const ivyc_tensor *expected,

@@ -1,5 +1,7 @@
 #include "tools/verify/plan.h"
 
+#include "tools/verify/large.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +36,7 @@ static const struct refusal {
 
 static const char *const layout_names[LAYOUTS] = {
     [DENSE] = "dense", [STRIDED] = "strided", [SHIFTED] = "shifted", [REPEATED] = "repeated"};
+static const char *const spoiler_names[SPOILERS] = {"finite", "nan", "infinity"};
 static const char *const form_names[FORMS] = {[VALUES] = "values",
                                               [GRADIENTS] = "gradients",
                                               [COMPILED] = "compiled",
@@ -77,7 +80,16 @@ static ivyc_dtype usual_dtype(unsigned types) {
     return types & TYPE(FLOAT32) ? IVYC_FLOAT32 : (ivyc_dtype)__builtin_ctz(types);
 }
 
+/* ref takes long over these, so only float32 has every form. */
+static bool large_form_applies(const struct check *check) {
+    bool is_usual = check->dtype == IVYC_FLOAT32, is_finite = check->spoiler == FINITE;
+    if (check->form == GRADIENTS) return check->large->has_gradients && (is_usual || is_finite);
+    return check->form == VALUES ||
+           (check->form == COMPILED && is_usual && is_finite && !check->large->identities);
+}
+
 static bool form_applies(const struct check *check) {
+    if (check->large) return large_form_applies(check);
     unsigned traits = check->function->traits;
     bool is_traced = check->form == COMPILED || is_exported(check->form);
     if (is_traced && (traits & EAGER_ONLY || check->layout != DENSE)) return false;
@@ -89,7 +101,7 @@ static bool form_applies(const struct check *check) {
 static bool is_chosen(const struct check_walk *walk, const char *name) {
     const struct selection *selection = walk->selection;
     const struct check *check = &walk->check;
-    bool sampled = check->form != COMPILED || selection->all_compiled ||
+    bool sampled = check->form != COMPILED || selection->all_compiled || check->large ||
                    (check->arguments == walk->sampled_case && check->dtype == walk->sampled_dtype);
     for (int i = 0; i < selection->num_names; i++) {
         const char *chosen = selection->names[i];
@@ -108,7 +120,8 @@ static void visit_forms(struct check_walk *walk) {
         char name[CHECK_NAME_BYTES];
         (void)snprintf(name, sizeof name, "%s/%d/%s/%s/%s", check->function->name,
                        walk->case_number, ivyc_dtype_name(check->dtype),
-                       layout_names[check->layout], form_names[check->form]);
+                       check->large ? spoiler_names[check->spoiler] : layout_names[check->layout],
+                       form_names[check->form]);
         int every = walk->selection->every;
         if (is_chosen(walk, name) && (every == 0 || (*walk->chosen)++ % every == 0))
             walk->visit(check, name, walk->user);
@@ -122,13 +135,34 @@ static void visit_cases(struct check_walk *walk, const char *cases, ivyc_status 
          check->arguments = next_case(check->arguments)) {
         walk->case_number++;
         for (int dtype = 1; dtype < DTYPE_LIMIT; dtype++) {
-            if (!(check->function->types & 1U << dtype)) continue;
+            if (!((check->large ? check->large->types : check->function->types) & 1U << dtype))
+                continue;
             check->dtype = (ivyc_dtype)dtype;
+            if (check->large) {
+                for (check->spoiler = FINITE; check->spoiler < SPOILERS; check->spoiler++)
+                    visit_forms(walk);
+                continue;
+            }
             /* Repeating the first row could drop the very values that must be refused. */
             enum layout end = refusal == IVYC_OK ? LAYOUTS : REPEATED;
             for (check->layout = DENSE; check->layout < end; check->layout++) visit_forms(walk);
         }
     }
+}
+
+static void visit_own_cases(struct check_walk *walk) {
+    const struct function *function = walk->check.function;
+    visit_cases(walk, function->cases, IVYC_OK);
+    for (size_t i = 0; i < sizeof refusals / sizeof *refusals; i++)
+        if (strcmp(refusals[i].function, function->name) == 0)
+            visit_cases(walk, refusals[i].cases, refusals[i].status);
+}
+
+static void visit_large_cases(struct check_walk *walk) {
+    struct check *check = &walk->check;
+    for (check->large = large_functions; check->large->name; check->large++)
+        if (strcmp(check->large->name, check->function->name) == 0)
+            visit_cases(walk, check->large->cases, IVYC_OK);
 }
 
 void visit_checks(const struct selection *selection, check_visitor *visit, void *user) {
@@ -142,9 +176,6 @@ void visit_checks(const struct selection *selection, check_visitor *visit, void 
                                       .check = {.module = module, .function = function},
                                       .sampled_case = largest_case(function->cases),
                                       .sampled_dtype = usual_dtype(function->types)};
-            visit_cases(&walk, function->cases, IVYC_OK);
-            for (size_t i = 0; i < sizeof refusals / sizeof *refusals; i++)
-                if (strcmp(refusals[i].function, function->name) == 0)
-                    visit_cases(&walk, refusals[i].cases, refusals[i].status);
+            (selection->large ? visit_large_cases : visit_own_cases)(&walk);
         }
 }

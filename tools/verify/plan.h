@@ -1,5 +1,6 @@
 /* Which checks there are, and their names: FUNCTION/CASE/TYPE/LAYOUT/FORM, with cases counted
- * from 1, as in add/3/float32/strided/gradients. */
+ * from 1, as in add/3/float32/strided/gradients. A large check has finite, nan or infinity for its
+ * layout. */
 #ifndef TOOLS_VERIFY_PLAN_H
 #define TOOLS_VERIFY_PLAN_H
 
@@ -12,6 +13,7 @@ struct selection {
     char **names;
     int num_names;
     bool all_compiled;
+    bool large;    /* chooses the large cases, in place of the others */
     bool exported; /* chooses the exported forms, in place of the others */
     int every;     /* of the checks that are chosen, it keeps one in this many; or 0 */
 };

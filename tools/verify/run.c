@@ -2,6 +2,8 @@
 
 #include "tools/cases/operands.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { SEED = 20210204, FIRST_WEIGHT_SERIES = 1000 };
@@ -149,11 +151,30 @@ ivyc_status export_function(struct check_run *run, const char *folder, const cha
     return status;
 }
 
+/* The middle of a square matrix is on its diagonal, which every factorisation reads. */
+static ivyc_status spoil(struct arguments *arguments, double value) {
+    ivyc_tensor **x = arguments->tensors;
+    while (!is_float(ivyc_get_dtype(*x))) x++;
+    ivyc_ints shape = ivyc_shape(*x);
+    int64_t middle = 0;
+    for (int axis = 0; axis < shape.count; axis++)
+        middle = middle * shape.values[axis] + shape.values[axis] / 2;
+    ivyc_tensor *spoiled = ivyc_reshape(
+        ivyc_set_slice(ivyc_reshape(*x, IVYC_INTS(-1)), ivyc_scalar(value), "%" PRId64, middle),
+        shape);
+    if (!spoiled) return ivyc_last_status();
+    ivyc_free(*x);
+    *x = ivyc_keep(spoiled);
+    return IVYC_OK;
+}
+
 ivyc_status build_arguments(struct check_run *run) {
     const struct check *check = run->check;
     ivyc_status status = ivyc_set_backend(run->backend);
     if (status == IVYC_OK)
         status = arguments_build(&run->arguments, check->arguments, check->dtype, check->layout, 0);
+    if (status == IVYC_OK && check->spoiler != FINITE)
+        status = spoil(&run->arguments, check->spoiler == WITH_NAN ? NAN : INFINITY);
     if (status != IVYC_OK) return status;
     if (run->arguments.num_tensors > MOST_TENSORS)
         return ivyc_fail(IVYC_ERROR_ARGUMENT, "the case has over %d tensors", MOST_TENSORS);

@@ -36,6 +36,17 @@ struct matrix_addresses {
     i64 count, first, step;
 };
 
+/* The threads of one result of the fold take a column of the product. */
+struct reflecting {
+    struct fold_plan fold;
+    struct matrix_batch batch;
+    i64 has_right;
+};
+
+struct elimination {
+    i64 n, sides;
+};
+
 #ifdef ON_DEVICE
 
 INLINE int is_in_triangle(i64 triangle, i64 row, i64 column) {
@@ -139,6 +150,104 @@ KERNEL ivyc_multiply_pivots(GLOBAL const T *lu, GLOBAL const i32 *swaps, GLOBAL 
         if (fabs(fraction) < (W)INFINITY) exponent += of_pivot + of_product;
     }
     determinants[matrix] = (T)ldexp(fraction, exponent);
+}
+
+/* The R [columns, columns] of tall matrices that geqrf has factored. */
+KERNEL ivyc_copy_triangles(GLOBAL const T *a, GLOBAL T *r, PARAMETERS(struct matrix_batch)) {
+    i64 matrix = THREAD;
+    const i64 row = take_digit(&matrix, p.columns), column = take_digit(&matrix, p.columns);
+    if (matrix >= p.count) return;
+    r[THREAD] = row <= column ? a[(matrix * p.columns + column) * p.rows + row] : (T)0;
+}
+
+/* Element i of reflector j. Its leading 1 is not stored. */
+INLINE T reflector_at(GLOBAL const T *a, i64 rows, i64 i, i64 j) {
+    return i == j ? (T)1 : a[j * rows + i];
+}
+
+/* A thread keeps to its own rows of the column, so only the sums pass between threads. */
+KERNEL ivyc_reflect_columns(GLOBAL const T *a, GLOBAL const T *scales, GLOBAL const T *right,
+                            GLOBAL T *product, PARAMETERS(struct reflecting)) {
+    SHARED W sums[GROUP];
+    const struct fold_share share = share_of_fold(&p.fold);
+    const i64 rows = p.batch.rows, k = lesser(rows, p.batch.columns);
+    i64 matrix = lesser(share.kept, p.fold.kept - 1);
+    const i64 column = take_digit(&matrix, k);
+    a += matrix * rows * p.batch.columns;
+    product += share.kept * rows;
+    for (i64 i = share.first; i < share.end; i += share.step)
+        product[i] = p.has_right && i < k ? right[share.kept * k + i] : (T)(i == column);
+    for (i64 j = k - 1; j >= 0; j--) {
+        W sum = 0;
+        for (i64 i = share.first; i < share.end; i += share.step)
+            if (i >= j) sum += (W)reflector_at(a, rows, i, j) * product[i];
+        BARRIER();
+        sums[LANE] = sum;
+        for (int apart = (int)p.fold.lanes / 2; apart > 0; apart /= 2) {
+            BARRIER();
+            if (share.lane < apart) sums[LANE] += sums[LANE + apart];
+        }
+        BARRIER();
+        sum = sums[LANE - share.lane] * scales[matrix * k + j];
+        for (i64 i = share.first; i < share.end; i += share.step)
+            if (i >= j) product[i] = (T)(product[i] - sum * reflector_at(a, rows, i, j));
+    }
+}
+
+/* Element (i, j) of the matrix [lu x]. */
+#define AUGMENTED(i, j) (*((j) < p.n ? lu + (j)*p.n + (i) : x + ((j)-p.n) * p.n + (i)))
+
+/* NVIDIA's LU multiplies by a pivot's reciprocal, which overflows if the pivot is subnormal. A
+ * group looks at one matrix, and if it has such a pivot factors and solves it again, by division.
+ * `a` and `b` are the operands as they were. CUDA's barrier also orders the writes to these. */
+KERNEL ivyc_mend_elimination(GLOBAL const T *a, GLOBAL const T *b, GLOBAL T *lu, GLOBAL T *x,
+                             GLOBAL i32 *swaps, GLOBAL i32 *failures,
+                             PARAMETERS(struct elimination)) {
+    SHARED u32 is_needed;
+    const i64 matrix = GROUP_NUMBER, width = p.n + p.sides;
+    a += matrix * p.n * p.n, lu += matrix * p.n * p.n;
+    b += matrix * p.n * p.sides, x += matrix * p.n * p.sides;
+    swaps += matrix * p.n;
+    if (LANE == 0) is_needed = 0;
+    BARRIER();
+    for (i64 i = LANE; i < p.n; i += GROUP) {
+        const T pivot = fabs(AUGMENTED(i, i));
+        if (pivot > 0 && pivot < (sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022)) is_needed = 1;
+    }
+    BARRIER();
+    const i64 n = is_needed ? p.n : 0;
+    for (i64 cell = LANE; cell < n * n; cell += GROUP) lu[cell] = a[cell];
+    for (i64 cell = LANE; cell < n * p.sides; cell += GROUP) x[cell] = b[cell];
+    if (LANE == 0 && n > 0) failures[matrix] = 0;
+
+    for (i64 k = 0; k < n; k++) {
+        BARRIER();
+        if (LANE == 0) {
+            i64 best = k;
+            for (i64 i = k + 1; i < n; i++)
+                if (fabs(AUGMENTED(i, k)) > fabs(AUGMENTED(best, k))) best = i;
+            swaps[k] = (i32)best + 1;
+            if (AUGMENTED(best, k) == 0) failures[matrix] = 1;
+        }
+        BARRIER();
+        for (i64 j = LANE; j < width; j += GROUP) {
+            const T top = AUGMENTED(k, j);
+            AUGMENTED(k, j) = AUGMENTED(swaps[k] - 1, j);
+            AUGMENTED(swaps[k] - 1, j) = top;
+        }
+        BARRIER();
+        for (i64 i = k + 1 + LANE; i < n && AUGMENTED(k, k) != 0; i += GROUP) {
+            const T factor = AUGMENTED(i, k) /= AUGMENTED(k, k);
+            for (i64 j = k + 1; j < width; j++) AUGMENTED(i, j) -= factor * AUGMENTED(k, j);
+        }
+    }
+    for (i64 k = n - 1; k >= 0; k--) {
+        BARRIER();
+        for (i64 j = n + LANE; j < width; j += GROUP) AUGMENTED(k, j) /= AUGMENTED(k, k);
+        BARRIER();
+        for (i64 i = LANE; i < k; i += GROUP)
+            for (i64 j = n; j < width; j++) AUGMENTED(i, j) -= AUGMENTED(i, k) * AUGMENTED(k, j);
+    }
 }
 
 KERNEL ivyc_list_addresses(GLOBAL i64 *addresses, PARAMETERS(struct matrix_addresses)) {

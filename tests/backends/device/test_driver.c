@@ -45,6 +45,8 @@ INTERPOSED cl_program clCreateProgramWithSource(cl_context context, cl_uint coun
 
 INTERPOSED cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *from,
                                  cl_int *code) {
+    if (flags & CL_MEM_ALLOC_HOST_PTR)
+        return REAL(clCreateBuffer)(context, flags, size, from, code);
     if (driver.room && driver.allocated + size > driver.room) return NULL;
     driver.allocated += size;
     driver.allocations++;
@@ -63,20 +65,9 @@ INTERPOSED cl_int clFinish(cl_command_queue queue) {
     return REAL(clFinish)(queue);
 }
 
-INTERPOSED cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocks,
-                                      size_t offset, size_t size, void *to, cl_uint count,
-                                      const cl_event *earlier, cl_event *event) {
+INTERPOSED cl_int clWaitForEvents(cl_uint count, const cl_event *events) {
     driver.waits++;
-    return REAL(clEnqueueReadBuffer)(queue, memory, blocks, offset, size, to, count, earlier,
-                                     event);
-}
-
-INTERPOSED cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocks,
-                                       size_t offset, size_t size, const void *from, cl_uint count,
-                                       const cl_event *earlier, cl_event *event) {
-    driver.waits++;
-    return REAL(clEnqueueWriteBuffer)(queue, memory, blocks, offset, size, from, count, earlier,
-                                      event);
+    return REAL(clWaitForEvents)(count, events);
 }
 
 TEST(choosing_a_device_that_is_not_there_says_why) {
