@@ -1,6 +1,6 @@
 """What can be compared, with which peers, and at what sizes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Optional
 
 PEERS = (
@@ -13,8 +13,9 @@ PEERS = (
     "scipy",
     "onnxruntime",
     "reading",
+    "copying",
 )
-GPU_PEERS = ("jax", "jax-ckpt", "pytorch")
+GPU_PEERS = ("jax", "jax-ckpt", "pytorch", "copying")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ OCEAN = Family(("numpy", "jax", "numba", "pytorch"), 1e-5, GRIDS, GRIDS, smalles
 MATRICES = Family(("pytorch",), 1e-4, (256, 1024), (1024, 4096, 8192))
 IMAGES = Family(("pytorch",), 5e-4, (1, 8), (32, 256))
 TRAINING = Family(("pytorch",), 1e-3, (64, 256), (64, 1024))
+# "copying" only copies, and moves as many bytes in all.
+VECTORS = Family(("pytorch", "copying"), 0, (1 << 24,), (1 << 26,))
 STEP_PEERS = ("pytorch", "jax")
 PROBLEMS = Family(STEP_PEERS, 1e-5, (10,), (10,), stepwise=True)
 ROWS = Family(STEP_PEERS, 1e-5, (64,), (64,), stepwise=True)
@@ -70,6 +73,14 @@ class Workload:
     batches: int = 0  # that a call trains on, where the size is the batch
     draws: bool = False  # random numbers in the call, which differ from side to side
     weighed: bool = False  # its peak memory is compared too
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.name.endswith("-bf16")
+
+    def in_bfloat16(self, tolerance: float) -> "Workload":
+        family = replace(self.family, tolerance=tolerance)
+        return replace(self, name=f"{self.name}-bf16", family=family, weighed=False)
 
 
 CONTROL = (
@@ -115,6 +126,25 @@ PRETRAINED = (
         weighed=True,
     ),
 )
+MATMUL = Workload("matmul", MATRICES, inputs="a b", outputs="c")
+CONV2D = Workload(
+    "conv2d", IMAGES, inputs="x0 x1 x2 x3 w0 w1 w2 w3 w4 w5 w6", outputs="y0 y1 y2 y3 y4 y5 y6"
+)
+CONV2D_GRADIENTS = Workload(
+    "conv2d-grad",
+    IMAGES,
+    inputs=f"{CONV2D.inputs} g0 g1 g2 g3 g4 g5 g6",
+    outputs=" ".join(f"y{i} dx{i} dw{i}" for i in range(7)),
+)
+CNN = Workload("cnn", TRAINING, inputs="images labels dropout", outputs="loss logits", weighed=True)
+# Two results may be neighbours in bfloat16, which are 2^-7 apart. A network rounds many times.
+FOR_CARDS = (
+    Workload("stream", VECTORS, inputs="a b", outputs="c"),
+    CONV2D_GRADIENTS,
+    MATMUL.in_bfloat16(2e-2),
+    CONV2D_GRADIENTS.in_bfloat16(2e-2),
+    CNN.in_bfloat16(1e-1),
+)
 GROUPS = {"control": CONTROL, "rotations": ROTATIONS, "pretrained": PRETRAINED}
 
 
@@ -141,16 +171,10 @@ WORKLOADS = {
         Workload("minimise", PROBLEMS, inputs="starts", outputs="angles"),
         Workload("regression", ROWS, inputs="x y", outputs="w b", batches=EPOCHS * BATCHES),
         Workload("ordering", STEPS, inputs="steps", outputs="x"),
-        Workload("matmul", MATRICES, inputs="a b", outputs="c"),
-        Workload(
-            "conv2d",
-            IMAGES,
-            inputs="x0 x1 x2 x3 w0 w1 w2 w3 w4 w5 w6",
-            outputs="y0 y1 y2 y3 y4 y5 y6",
-        ),
-        Workload(
-            "cnn", TRAINING, inputs="images labels dropout", outputs="loss logits", weighed=True
-        ),
+        MATMUL,
+        CONV2D,
+        CNN,
+        *FOR_CARDS,
         *CONTROL,
         *ROTATIONS,
         FOURIER,

@@ -7,7 +7,17 @@ import tempfile
 from pathlib import Path
 
 from . import CompareError, NoPeerError
-from .catalogue import CONTROL, FOURIER, GROUPS, PEERS, PRETRAINED, ROTATIONS, WORKLOADS, Workload
+from .catalogue import (
+    CONTROL,
+    FOR_CARDS,
+    FOURIER,
+    GROUPS,
+    PEERS,
+    PRETRAINED,
+    ROTATIONS,
+    WORKLOADS,
+    Workload,
+)
 from .gradbench import compare_gradbench
 from .machine import is_cuda, keep_freed_memory, share_card, share_cores
 
@@ -33,7 +43,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="WORKLOAD",
         help=f"{', '.join(WORKLOADS)} (default: the first three with --pyhpc, else the others"
-        f" before {CONTROL[0].name})",
+        f" before {FOR_CARDS[0].name})",
     )
     add("--pyhpc", type=Path, metavar="DIR", help="a checkout of pyhpc-benchmarks")
     add("--gradbench", type=Path, metavar="DIR", help="a checkout, with its manual tool built")
@@ -51,6 +61,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, metavar="N", help="for functions; draws their shapes")
     add("--fast-math", action="store_true", help="for libivyc's workloads that are one function")
     add("--exported", action="store_true", help="time those as the C that ivyc_export writes")
+    add("--random-weights", action="store_true", help="for resnet and minilm; downloads nothing")
     add("--json", type=Path, metavar="FILE", help="also write the rows there")
     build = Path(__file__).resolve().parents[2] / "build"
     add("--build", type=Path, metavar="DIR", default=build, help="libivyc's build folder")
@@ -83,12 +94,14 @@ def read_arguments() -> argparse.Namespace:
         each
         for each in WORKLOADS.values()
         if bool(each.package) == bool(arguments.pyhpc)
-        and each not in (*CONTROL, *ROTATIONS, FOURIER, *PRETRAINED)
+        and each not in (*FOR_CARDS, *CONTROL, *ROTATIONS, FOURIER, *PRETRAINED)
     ]
     first = arguments.workloads[0]
     for workload in arguments.workloads:
         if workload.package and not arguments.pyhpc:
             parser.error(f"{workload.name} needs --pyhpc")
+        if arguments.random_weights and workload.name not in ("resnet", "minilm"):
+            parser.error(f"--random-weights does not apply to {workload.name}")
         if arguments.size and workload.family != first.family:
             parser.error(f"--size means different things to {first.name} and {workload.name}")
     if arguments.size and min(arguments.size) < first.family.smallest_size:
@@ -147,11 +160,12 @@ def run(arguments: argparse.Namespace, scratch: Path) -> bool:
         share_card(backend)
         backend = "cuda"
     try:
-        from . import case, peers, pyhpc, table  # only now, since they load NumPy
+        from . import case, peers, pretrained, pyhpc, table  # only now, since they load NumPy
     except ModuleNotFoundError as error:
         raise NoPeerError(f"{sys.executable} has no module '{error.name}'") from error
     if arguments.pyhpc:
         pyhpc.use_checkout(arguments.pyhpc)
+    pretrained.Weights.are_random = arguments.random_weights
     cases = []
     for workload in arguments.workloads:
         names = peers.usable_peers(workload, arguments.peer, on_gpu)

@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,8 @@ def make_inputs(workload: Workload, size: int) -> Arrays:
 class Trainer:
     """The network in one memory format, with weights ordered so that flattening copies nothing."""
 
-    def __init__(self, torch: Any, inputs: Arrays, layout: str, device: str) -> None:
+    def __init__(self, torch: Any, inputs: Arrays, layout: str, device: str, narrow: bool) -> None:
+        self._autocast = torch.autocast(device, torch.bfloat16) if narrow else nullcontext()
         self._torch, self._on_gpu, self.layout = torch, device == "cuda", layout
         given = {name: torch.tensor(array, device=device) for name, array in inputs.items()}
         self._images, self._dropout = given.pop("images"), given.pop("dropout")
@@ -70,7 +72,8 @@ class Trainer:
 
     def step(self) -> Any:
         self._optimiser.zero_grad()
-        loss = self._torch.nn.functional.cross_entropy(self.logits(self._dropout), self._labels)
+        with self._autocast:
+            loss = self._torch.nn.functional.cross_entropy(self.logits(self._dropout), self._labels)
         loss.backward()
         self._optimiser.step()
         if self._on_gpu:
@@ -86,9 +89,9 @@ class Trainer:
         return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
 
 
-def faster_layout(torch: Any, inputs: Arrays, device: str) -> str:
+def faster_layout(torch: Any, inputs: Arrays, device: str, narrow: bool) -> str:
     def best_time(layout: str) -> float:
-        trainer = Trainer(torch, inputs, layout, device)
+        trainer = Trainer(torch, inputs, layout, device, narrow)
         return min(trainer.time_step() for _ in range(FORMAT_TRIALS))
 
     return min(LAYOUTS, key=best_time)
@@ -97,7 +100,8 @@ def faster_layout(torch: Any, inputs: Arrays, device: str) -> str:
 class Peer:
     def __init__(self, workload: Workload, name: str, inputs: Arrays, on_gpu: bool) -> None:
         torch, device = load_peer(workload, name), "cuda" if on_gpu else "cpu"
-        self._trainer = Trainer(torch, inputs, faster_layout(torch, inputs, device), device)
+        layout = faster_layout(torch, inputs, device, workload.is_narrow)
+        self._trainer = Trainer(torch, inputs, layout, device, workload.is_narrow)
 
     def warm_up(self) -> Arrays:
         results = {"loss": self._trainer.step(), "logits": self._trainer.logits(1)}
@@ -111,7 +115,7 @@ def train_for_peak(workload: Workload, inputs: Arrays, layout: str) -> tuple[int
     torch = load_peer(workload, "pytorch")
     torch.optim.AdamW([torch.zeros(1)])  # the first optimiser imports much more of PyTorch
     imports = peak_bytes(os.getpid())
-    trainer = Trainer(torch, inputs, layout, "cpu")
+    trainer = Trainer(torch, inputs, layout, "cpu", narrow=False)
     for _ in range(STEPS_FOR_PEAK):
         trainer.step()
     return peak_bytes(os.getpid()), imports
@@ -119,5 +123,5 @@ def train_for_peak(workload: Workload, inputs: Arrays, layout: str) -> tuple[int
 
 def peer_peaks(workload: Workload, name: str, inputs: Arrays) -> tuple[int, int]:
     """A fresh process's peak after some steps on the CPU, and after its imports alone."""
-    layout = faster_layout(load_peer(workload, name), inputs, "cpu")
+    layout = faster_layout(load_peer(workload, name), inputs, "cpu", narrow=False)
     return in_fresh_process(train_for_peak, workload, inputs, layout)

@@ -32,7 +32,7 @@ def source_of(workload: Workload) -> ModuleType:
         return one_call
     if workload in PRETRAINED:
         return pretrained
-    if workload.name == "cnn":
+    if workload.name.startswith("cnn"):
         return cnn
     if workload.family.stepwise:
         return steps
@@ -40,7 +40,7 @@ def source_of(workload: Workload) -> ModuleType:
 
 
 def sees_card(peer: str) -> bool:
-    if peer == "pytorch":
+    if peer in ("pytorch", "copying"):
         return bool(importlib.import_module("torch").cuda.is_available())
     try:
         return bool(importlib.import_module("jax").devices())

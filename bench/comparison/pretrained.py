@@ -15,6 +15,7 @@ import numpy as np
 from .arrays import Arrays
 from .catalogue import Workload
 from .memory import in_fresh_process, peak_bytes
+from .products import load_peer as load_pytorch
 
 RESNET = "resnet18.a1_in1k"
 MINILM, MINILM_AS_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
@@ -26,12 +27,16 @@ STEPS_FOR_PEAK = 5
 Work = tuple[Callable[[], object], Callable[[], Arrays]]
 
 
+class Weights:
+    are_random = False  # for a machine with no network; they are the same at each loading
+
+
 def load_peer(workload: Workload, name: str) -> Any:
     """PyTorch, after everything else that the workload needs has been imported."""
     importlib.import_module("timm" if workload.name == "resnet" else "transformers")
     if name == "onnxruntime":
         importlib.import_module(name)
-    return importlib.import_module("torch")
+    return load_pytorch(workload, name)
 
 
 def make_inputs(workload: Workload, size: int) -> Arrays:
@@ -52,7 +57,11 @@ def make_inputs(workload: Workload, size: int) -> Arrays:
 
 
 def resnet() -> Any:
-    return importlib.import_module("timm").create_model(RESNET, pretrained=True).eval()
+    importlib.import_module("torch").manual_seed(17)
+    timm = importlib.import_module("timm")
+    if Weights.are_random:  # its residual branches would otherwise start as zero
+        return timm.create_model(RESNET, zero_init_last=False).eval()
+    return timm.create_model(RESNET, pretrained=True).eval()
 
 
 def from_transformers(kind: str, name: str, **options: Any) -> Any:
@@ -62,17 +71,47 @@ def from_transformers(kind: str, name: str, **options: Any) -> Any:
     return getattr(transformers, kind).from_pretrained(name, **options).eval()
 
 
+def minilm() -> Any:
+    if not Weights.are_random:
+        return from_transformers("AutoModel", MINILM)
+    importlib.import_module("torch").manual_seed(17)
+    transformers = importlib.import_module("transformers")
+    sizes = transformers.BertConfig(
+        hidden_size=WIDTH, num_hidden_layers=6, num_attention_heads=12, intermediate_size=4 * WIDTH
+    )
+    return transformers.BertModel(sizes).eval()
+
+
+def first_output(model: Any, names: list[str]) -> Any:
+    """The model as a module that takes these inputs in order, and gives one tensor."""
+
+    class Wrapper(importlib.import_module("torch").nn.Module):  # type: ignore[misc]
+        def forward(self, *inputs: Any) -> Any:
+            result = self.model(**dict(zip(names, inputs)))
+            return result if names == ["x"] else result[0]
+
+    wrapper = Wrapper()
+    wrapper.model = model
+    return wrapper.eval()
+
+
+def network(workload: Workload) -> Any:
+    model = resnet() if workload.name == "resnet" else minilm()
+    return first_output(model, workload.inputs.split())
+
+
 @functools.cache
-def exported_resnet() -> "tempfile.TemporaryDirectory[str]":
+def exported(workload: Workload) -> "tempfile.TemporaryDirectory[str]":
     torch, folder = importlib.import_module("torch"), tempfile.TemporaryDirectory()
+    examples = make_inputs(workload, 1)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            resnet(),
-            (torch.zeros(1, 3, 224, 224),),
+            network(workload),
+            tuple(map(torch.tensor, examples.values())),
             Path(folder.name, "model.onnx"),
-            input_names=["x"],
-            dynamic_axes={"x": {0: "batch"}},
+            input_names=list(examples),
+            dynamic_axes={name: {0: "batch"} for name in examples},
             dynamo=False,
         )
     return folder
@@ -80,8 +119,8 @@ def exported_resnet() -> "tempfile.TemporaryDirectory[str]":
 
 def model_file(workload: Workload) -> Path:
     """It has the name that ivyc-bench looks for."""
-    if workload.name == "resnet":
-        return Path(exported_resnet().name, "model.onnx")
+    if workload.name == "resnet" or Weights.are_random:
+        return Path(exported(workload).name, "model.onnx")
     download = importlib.import_module("huggingface_hub").hf_hub_download
     if workload.name == "decode":
         return Path(download(SMOLLM, "model.safetensors"))
@@ -97,14 +136,18 @@ def in_onnx_runtime(workload: Workload, inputs: Arrays) -> Work:
     return call, lambda: {"y": call()[0]}
 
 
-def infer(torch: Any, workload: Workload, given: dict[str, Any]) -> Work:
-    model = resnet() if workload.name == "resnet" else from_transformers("AutoModel", MINILM)
+def infer(torch: Any, workload: Workload, given: dict[str, Any], on_gpu: bool) -> Work:
+    device = "cuda" if on_gpu else "cpu"
+    model, inputs = network(workload).to(device), [each.to(device) for each in given.values()]
 
     def call() -> Any:
         with torch.inference_mode():
-            return model(**given) if workload.name == "resnet" else model(**given)[0]
+            result = model(*inputs)
+        if on_gpu:
+            torch.cuda.synchronize()
+        return result
 
-    return call, lambda: {"y": call().numpy()}
+    return call, lambda: {"y": call().cpu().numpy()}
 
 
 def fine_tune(torch: Any, given: dict[str, Any]) -> Work:
@@ -160,7 +203,7 @@ def read_weights(torch: Any, workload: Workload, bits: int) -> Work:
     return torch.ones(weights * bits // 32 + (weights // GROUP if bits == 8 else 0)).sum, dict
 
 
-def work_of(workload: Workload, name: str, inputs: Arrays) -> Work:
+def work_of(workload: Workload, name: str, inputs: Arrays, on_gpu: bool) -> Work:
     torch = load_peer(workload, name)
     if name == "onnxruntime":
         return in_onnx_runtime(workload, inputs)
@@ -169,14 +212,14 @@ def work_of(workload: Workload, name: str, inputs: Arrays) -> Work:
     given = {key: torch.tensor(array) for key, array in inputs.items()}
     if workload.name == "decode":
         return decode(torch, given)
-    return fine_tune(torch, given) if workload.weighed else infer(torch, workload, given)
+    return fine_tune(torch, given) if workload.weighed else infer(torch, workload, given, on_gpu)
 
 
 class Peer:
     def __init__(self, workload: Workload, name: str, inputs: Arrays, on_gpu: bool) -> None:
-        if on_gpu:
-            raise RuntimeError("the pretrained models are compared on the CPU only")
-        self._call, self.warm_up = work_of(workload, name, inputs)
+        if on_gpu and workload.name in ("decode", "fine-tune"):
+            raise RuntimeError(f"{workload.name} is compared on the CPU only")
+        self._call, self.warm_up = work_of(workload, name, inputs, on_gpu)
 
     def time_call(self) -> float:
         start = time.perf_counter()
@@ -189,7 +232,7 @@ def train_for_peak(workload: Workload, inputs: Arrays) -> tuple[int, int]:
     torch.optim.AdamW([torch.zeros(1)])  # the first optimiser imports much more of PyTorch
     importlib.import_module("transformers.models.bert.modeling_bert")
     imports = peak_bytes(os.getpid())
-    step, _ = work_of(workload, "pytorch", inputs)
+    step, _ = work_of(workload, "pytorch", inputs, on_gpu=False)
     for _ in range(STEPS_FOR_PEAK):
         step()
     return peak_bytes(os.getpid()), imports

@@ -46,7 +46,11 @@ ivyc_status save_arrays(const char *path, const char *const *names, ivyc_tensor 
     for (int i = 0; i < count && status == IVYC_OK; i++) {
         char file[PATH_MAX];
         status = path_in(file, path, names[i], ".npy");
-        if (status == IVYC_OK) status = ivyc_save_npy(file, arrays[i]);
+        /* A .npy file cannot hold bfloat16. */
+        bool is_narrow = arrays[i] && ivyc_get_dtype(arrays[i]) == IVYC_BFLOAT16;
+        if (status == IVYC_OK)
+            status =
+                ivyc_save_npy(file, is_narrow ? ivyc_cast(arrays[i], IVYC_FLOAT32) : arrays[i]);
     }
     return status;
 }

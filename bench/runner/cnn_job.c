@@ -10,21 +10,34 @@ enum { IMAGES, LABELS, DROPOUT, INPUTS };
 
 struct cnn_job {
     struct job job;
+    bool is_narrow;
     ivyc_params *model;
     ivyc_optimiser *optimiser;
     ivyc_compiled *compiled; /* NULL when eager */
     ivyc_tensor *inputs[INPUTS], *loss;
 };
 
-static ivyc_status learn(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *optimiser) {
+/* Mixed precision: the weights and their updates stay in float32, and so does the loss. */
+static ivyc_tensor *narrow_loss(ivyc_tensor *const *weights, void *batch) {
+    const struct batch *given = batch;
+    ivyc_tensor *narrow[MODEL_VARIABLES];
+    for (int i = 0; i < MODEL_VARIABLES; i++) narrow[i] = ivyc_cast(weights[i], IVYC_BFLOAT16);
+    ivyc_tensor *logits = model_logits(narrow, ivyc_cast(given->images, IVYC_BFLOAT16),
+                                       ivyc_cast(given->dropout, IVYC_BFLOAT16));
+    return ivyc_cross_entropy(ivyc_cast(logits, IVYC_FLOAT32), given->labels, IVYC_LOSS_MEAN);
+}
+
+static ivyc_status learn(ivyc_tensor *const *inputs, ivyc_tensor **outputs, void *job) {
+    const struct cnn_job *self = job;
     struct batch batch = {inputs[IMAGES], inputs[LABELS], inputs[DROPOUT]};
-    return ivyc_minimise(optimiser, model_loss, &batch, &outputs[0]);
+    return ivyc_minimise(self->optimiser, self->is_narrow ? narrow_loss : model_loss, &batch,
+                         &outputs[0]);
 }
 
 static ivyc_status call(struct job *job) {
     struct cnn_job *self = (struct cnn_job *)job;
     return self->compiled ? ivyc_call(self->compiled, self->inputs, &self->loss)
-                          : learn(self->inputs, &self->loss, self->optimiser);
+                          : learn(self->inputs, &self->loss, self);
 }
 
 /* The logits after the step stand for the weights. Adam's first step follows each gradient's sign,
@@ -75,15 +88,15 @@ static bool set_up(struct cnn_job *self, const struct job_settings *settings) {
     for (int i = 0; i < INPUTS; i++)
         self->job.bytes +=
             (size_t)ivyc_size(self->inputs[i]) * ivyc_dtype_size(ivyc_get_dtype(self->inputs[i]));
-    if (settings->compiled) self->compiled = ivyc_compile_fn(learn, self->optimiser, INPUTS, 1);
+    if (settings->compiled) self->compiled = ivyc_compile_fn(learn, self, INPUTS, 1);
     return (self->compiled || !settings->compiled) && ivyc_synchronize() == IVYC_OK;
 }
 
-struct job *prepare_cnn_job(const void *definition, const struct job_settings *settings) {
-    (void)definition;
+struct job *prepare_cnn_job(const void *is_narrow, const struct job_settings *settings) {
     struct cnn_job *self = allocate_job(sizeof *self);
     if (!self) return NULL;
-    *self = (struct cnn_job){.job = {.call = call, .save = save, .free = free_job}};
+    *self = (struct cnn_job){.job = {.call = call, .save = save, .free = free_job},
+                             .is_narrow = *(const bool *)is_narrow};
     if (set_up(self, settings)) return &self->job;
     free_job(&self->job);
     return NULL;

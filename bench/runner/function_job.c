@@ -94,8 +94,8 @@ struct job *new_function_job(struct job_function function, ivyc_tensor *const *i
     return NULL;
 }
 
-struct job *prepare_function_job(const void *definition, const struct job_settings *settings) {
-    const struct function_workload *workload = definition;
+static struct job *prepare(const struct function_workload *workload, bool is_narrow,
+                           const struct job_settings *settings) {
     int count = workload->function.num_inputs;
     ivyc_tensor *inputs[MOST_JOB_ARRAYS] = {0};
     ivyc_seed(INPUT_SEED);
@@ -104,6 +104,15 @@ struct job *prepare_function_job(const void *definition, const struct job_settin
     else if (load_arrays(settings->inputs, workload->input_names, inputs, count) != IVYC_OK)
         return NULL;
     for (int i = 0; i < count; i++)
-        if (!inputs[i]) return NULL;
+        if (!inputs[i] || (is_narrow && !(inputs[i] = ivyc_cast(inputs[i], IVYC_BFLOAT16))))
+            return NULL;
     return new_function_job(workload->function, inputs, settings);
+}
+
+struct job *prepare_function_job(const void *definition, const struct job_settings *settings) {
+    return prepare(definition, false, settings);
+}
+
+struct job *prepare_bfloat16_job(const void *definition, const struct job_settings *settings) {
+    return prepare(definition, true, settings);
 }

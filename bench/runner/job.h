@@ -46,9 +46,12 @@ struct job *prepare_ocean_job(const void *definition, const struct job_settings 
 
 /* `prepare` for a definition that is one of these. */
 struct job *prepare_function_job(const void *definition, const struct job_settings *settings);
-extern const struct function_workload matmul_workload, conv2d_workload, linearise_workload,
-    riccati_workload, mppi_workload, mppi_drawn_workload, arm_workload, wave_workload,
-    fft2_workload;
+extern const struct function_workload matmul_workload, stream_workload, conv2d_workload,
+    conv2d_gradients_workload, linearise_workload, riccati_workload, mppi_workload,
+    mppi_drawn_workload, arm_workload, wave_workload, fft2_workload;
+
+/* The same, with the inputs cast to bfloat16 beforehand. */
+struct job *prepare_bfloat16_job(const void *definition, const struct job_settings *settings);
 
 /* X(function, its operand, its arguments...) */
 #define EACH_CONVERSION(X)                                                                         \
@@ -63,10 +66,12 @@ extern const struct function_workload matmul_workload, conv2d_workload, linearis
 #define DECLARE_CONVERSION(name, ...) extern const struct function_workload name##_workload;
 EACH_CONVERSION(DECLARE_CONVERSION)
 
-/* This takes no definition. The size is the batch of images. */
-struct job *prepare_cnn_job(const void *definition, const struct job_settings *settings);
+/* The definition is a bool, which says whether the network computes in bfloat16. The size is the
+ * batch of images. */
+struct job *prepare_cnn_job(const void *is_narrow, const struct job_settings *settings);
 
-/* Nor do these. The size is the number of problems, the rows of a batch, and the number of steps.
+/* These take no definition. The size is the number of problems, the rows of a batch, and the number
+ * of steps.
  */
 struct job *prepare_minimise_job(const void *definition, const struct job_settings *settings);
 struct job *prepare_regression_job(const void *definition, const struct job_settings *settings);

@@ -4,6 +4,7 @@
 
 static const int64_t ocean_sizes[] = {4096, 16384, 65536, 262144, 1048576, 4194304, 0};
 static const int64_t matrix_sides[] = {256, 1024, 4096, 0}, batches[] = {1, 16, 256, 0};
+static const int64_t lengths[] = {1 << 24, 0};
 static const int64_t problems[] = {10, 0}, rows[] = {64, 0}, steps[] = {2000, 0};
 static const int64_t knots[] = {1, 50, 0}, horizon[] = {50, 0}, rollouts[] = {1024, 0};
 static const int64_t poses[] = {1, 1000, 0}, wave_steps[] = {1000, 0};
@@ -27,10 +28,18 @@ const struct workload workloads[] = {
     {"tke", "a step of turbulent kinetic energy", ocean_sizes, prepare_ocean_job, &tke_kernel},
     {"matmul", "a product of square matrices; the size is their side", matrix_sides,
      prepare_function_job, &matmul_workload},
+    {"matmul-bf16", "the same in bfloat16", matrix_sides, prepare_bfloat16_job, &matmul_workload},
+    {"stream", "a + 2 b; the size is their length", lengths, prepare_function_job,
+     &stream_workload},
     {"conv2d", "ResNet-18's 3x3 layers; the size is the batch", batches, prepare_function_job,
      &conv2d_workload},
+    {"conv2d-grad", "the same with both gradients", batches, prepare_function_job,
+     &conv2d_gradients_workload},
+    {"conv2d-grad-bf16", "that in bfloat16", batches, prepare_bfloat16_job,
+     &conv2d_gradients_workload},
     {"cnn", "a training step of the Fashion-MNIST network; the size is the batch", rows,
-     prepare_cnn_job, NULL},
+     prepare_cnn_job, &(const bool){false}},
+    {"cnn-bf16", "the same, computing in bfloat16", rows, prepare_cnn_job, &(const bool){true}},
     {"linearise", "the Jacobians of a quadrotor's step; the size is the number of knots", knots,
      prepare_function_job, &linearise_workload},
     {"riccati", "the backward pass of iLQR; the size is the number of knots", horizon,

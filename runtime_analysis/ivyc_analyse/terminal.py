@@ -7,7 +7,15 @@ import textwrap
 from .advice import Advice
 from .analysis import Analysis, what_was_pooled, where_time_went
 from .run_figures import Profile
-from .tables import Table, fallback_table, function_table, part_table, refusal_table, region_table, sweep_table
+from .tables import (
+    Table,
+    fallback_table,
+    function_table,
+    part_table,
+    refusal_table,
+    region_table,
+    sweep_table,
+)
 from .wording import counted, duration, printable, shortened
 
 WIDTH = 100

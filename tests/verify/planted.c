@@ -59,6 +59,36 @@ SLOT(copy) {
     return IVYC_OK;
 }
 
+/* These two go wrong only at sizes that the usual cases do not reach. */
+enum { LARGE = 100000 };
+
+SLOT(scan) {
+    if (!planted("large") || in[0]->dtype != IVYC_FLOAT32 || in[0]->rank != 1 ||
+        settings->op != IVYC_OP_MUL)
+        return IVYC_ERROR_UNSUPPORTED;
+    double product = 1;
+    for (int64_t i = 0; i < in[0]->count; i++) {
+        if (i < LARGE || !isnan(*cell(in[0], i))) product *= *cell(in[0], i);
+        *cell(out[0], i) = (float)product;
+    }
+    return IVYC_OK;
+}
+
+SLOT(matmul) {
+    if (!planted("large") || in[0]->dtype != IVYC_FLOAT32 || in[0]->rank != 3)
+        return IVYC_ERROR_UNSUPPORTED;
+    int64_t rows = out[0]->shape[1], columns = out[0]->shape[2], depth = in[0]->shape[2];
+    for (int64_t i = 0; i < out[0]->count; i++) {
+        const float *a = cell(in[0], i / columns * depth),
+                    *b = cell(in[1], i / columns / rows * depth * columns + i % columns);
+        float sum = 0;
+        for (int64_t k = i == LARGE; k < depth; k++)
+            sum += a[k * in[0]->strides[2]] * b[k * in[1]->strides[1]];
+        *cell(out[0], i) = sum;
+    }
+    return IVYC_OK;
+}
+
 SLOT(gather) {
     if (!planted("any-index") || in[0]->dtype != IVYC_FLOAT32 || in[0]->rank != 1)
         return IVYC_ERROR_UNSUPPORTED;
@@ -106,8 +136,12 @@ static ivyc_status synchronize(void *context) {
 }
 
 const ivyc_backend *ivyc_backend_open(const ivyc_host *host, const char *option) {
-    static const ivyc_general_slots general = {
-        .size = sizeof general, .copy = copy, .elementwise = elementwise, .gather = gather};
+    static const ivyc_general_slots general = {.size = sizeof general,
+                                               .copy = copy,
+                                               .elementwise = elementwise,
+                                               .gather = gather,
+                                               .scan = scan,
+                                               .matmul = matmul};
     static const ivyc_gradients_slots gradients = {.size = sizeof gradients, .descend = descend};
     static ivyc_backend backend = {.abi_version = IVYC_ABI_VERSION,
                                    .size = sizeof backend,

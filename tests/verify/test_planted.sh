@@ -39,6 +39,14 @@ expect 1 'libplant refuses elementwise' \
 # A failure's name repeats that check alone.
 expect 1 '0 passed, 1 failed' verify planted:past --function neg/3/float32/shifted/values
 
+# One missing term of one product, and a NaN that is dropped far along a line.
+expect 0 ' 0 failed' verify planted:large --function matmul --function cumprod
+expect 1 'in C r = A (B r): element' verify planted:large --large --function matmul/2/float32/finite
+expect 0 '2 passed, 0 failed' verify planted:large --large --function cumprod/1/float32/finite
+expect 1 'result 0: element 500000' verify planted:large --function cumprod/1/float32/nan --large
+expect 2 "no function or check 'neg' to verify with --large" verify ref --large --function neg
+expect 2 'no checks of exported code' verify --large --exported
+
 # After a crash, the run goes on with the next function.
 expect 1 'FAIL neg/1/float32/dense/values (x[]): the process crashed (Killed) in general.elementw' \
     verify planted:crash --function neg/1/float32 --function sqrt/1/float64/dense/values

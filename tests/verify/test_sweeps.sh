@@ -16,6 +16,8 @@ case $BACKENDS in *openblas*)
     for level in $levels; do
         expect 0 ' passed, 0 failed' env IVYC_CPU="$level" "$BUILD/ivyc" verify openblas
     done
+    # A sample of the real sizes. ref takes six minutes over them all.
+    expect 0 ' passed, 0 failed' verify openblas --large --every 17
     ;;
 esac
 

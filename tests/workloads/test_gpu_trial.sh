@@ -35,7 +35,7 @@ trial() {
 }
 row() { expect 0 '' grep -E "^$1" logs/summary.txt; }
 
-expect 0 '2 of 2 stages passed; 9 left out' trial --backend ref --stage verify
+expect 0 '2 of 2 stages passed; 23 left out' trial --backend ref --stage verify
 row 'verify +passed .* [1-9][0-9]+ checks passed, 0 failed'
 expect 0 ' passed, 0 failed' cat logs/verify.log
 expect 1 '1 of 4 stages' trial --backend ref --stage eos --stage goals --stage memcheck
@@ -47,12 +47,27 @@ if env -i python3 -c 'import sys; sys.exit(sys.version_info < (3, 9))' 2>/dev/nu
     row 'matmul +(passed|skipped)'
 fi
 
+expect 0 '2 of 2 stages' trial --backend ref --stage large --function cumprod
+row 'large +passed .* 7 checks passed, 0 failed'
+expect 1 '2 of 4 stages' trial --backend ref --stage transforms --stage tf32 --stage halves
+row 'transforms +passed'
+row 'tf32 +skipped .* only for cuda'
+row 'halves +skipped .* no case'
+expect 1 'give --stage memcheck' trial --backend ref --stage verify --stage memcheck --seconds 40
+
+# Nothing here may use make.
+mkdir no-make
+printf '#!/bin/sh\nexit 1\n' >no-make/make && chmod +x no-make/make
+expect 0 '' env PATH="$PWD/no-make:$PATH" CFLAGS=-O0 sh "$kit/rebuild" rebuilt ref
+expect 0 ' passed, 0 failed' \
+    env LD_LIBRARY_PATH="$PWD/rebuilt/lib" rebuilt/bin/ivyc verify ref --function add
+
 if [ -f "$kit/lib/libivyc_cuda.so" ]; then
-    expect 1 '0 of 11 stages passed' trial
+    expect 1 '0 of 25 stages passed' trial
     row 'setup +failed .*(driver|card)'
     row 'verify +skipped .* cuda did not load'
 fi
-expect 1 '0 of 11 stages passed' trial --backend absent
+expect 1 '0 of 25 stages passed' trial --backend absent
 
 # ref, under the other name, with a stand-in for compute-sanitizer.
 cp "$kit/lib/libivyc_ref.so" "$kit/lib/libivyc_cuda.so"

@@ -1,7 +1,10 @@
 /* compile_kernels DIR [ARCHITECTURE...] compiles each file in DIR as the cuda backend would, by
- * default for sm_80 and sm_90. It needs no card. */
+ * default for sm_80 and sm_90. It needs no card. With NO_SPILLS set, a file fails if a kernel
+ * spills registers, or if it was in the cache and so that is not known. */
 #include <dirent.h>
+#include <dlfcn.h>
 #include <elf.h>
+#include <nvrtc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -26,6 +29,29 @@ IVYC_PRINTF(2, 3) static ivyc_status record(ivyc_status status, const char *form
 }
 
 const ivyc_host *host = &(const ivyc_host){.fail = record};
+
+static _Thread_local int spilled_bytes; /* by the last compilation, or -1 if it gave no report */
+
+/* This takes the place of NVRTC's own, to have the assembler report what it has spilled. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
+    const char *longer[32] = {"--ptxas-options=-v"};
+    for (int i = 0; i < count; i++) longer[i + 1] = options[i];
+    __typeof__(&nvrtcCompileProgram) real = dlsym(RTLD_NEXT, "nvrtcCompileProgram");
+    nvrtcResult result = real(program, count + 1, longer);
+    size_t bytes = 0;
+    nvrtcGetProgramLogSize(program, &bytes);
+    char *log = calloc(bytes + 1, 1);
+    if (!log) return NVRTC_ERROR_OUT_OF_MEMORY;
+    nvrtcGetProgramLog(program, log);
+    static const char before[] = "bytes stack frame, ";
+    for (const char *at = log; (at = strstr(at, before)); at++) {
+        int stores = (int)strtol(at + strlen(before), NULL, 10);
+        if (stores > spilled_bytes) spilled_bytes = stores;
+    }
+    free(log);
+    return result;
+}
 
 struct work {
     const char *folder;
@@ -53,11 +79,16 @@ static ivyc_status compile_file(const char *folder, const char *name, int archit
     char *source = read_source(folder, name);
     if (!source) return record(IVYC_ERROR_IO, "it is empty, or cannot be read");
     void *image;
+    spilled_bytes = -1;
     ivyc_status status = compile_image(source, architecture, &image);
     free(source);
     if (status != IVYC_OK) return status;
     if (memcmp(image, ELFMAG, SELFMAG) != 0) printf("%s for sm_%d is PTX\n", name, architecture);
     free(image);
+    if (getenv("NO_SPILLS") && spilled_bytes != 0)
+        return record(IVYC_ERROR_BACKEND,
+                      spilled_bytes < 0 ? "NVRTC gave no report (%d)" : "a kernel spills %d bytes",
+                      spilled_bytes);
     return IVYC_OK;
 }
 

@@ -45,6 +45,18 @@ expect 0 '2 passed, 0 failed' "$compile" small
 expect 1 '' grep -r '^damage' cache
 expect 0 '2 passed, 0 failed' env IVYC_CACHE_DIR="$PWD/first/cache" "$compile" small
 
+mkdir crowded
+cat >crowded/sums <<'END'
+#define GROUP 256
+KERNEL keep_many(GLOBAL volatile float *x) {
+    float kept[300];
+    _Pragma("unroll") for (int i = 0; i < 300; i++) kept[i] = x[i];
+    _Pragma("unroll") for (int i = 0; i < 300; i++) x[i] = kept[299 - i];
+}
+END
+expect 1 'a kernel spills' env NO_SPILLS=1 "$compile" crowded 90
+expect 1 'gave no report' env NO_SPILLS=1 "$compile" small
+
 expect 0 'dialect for sm_990 is PTX' "$compile" small 990
 expect 1 'an sm_20, is too old for NVRTC' "$compile" small 20
 echo 'KERNEL broken(' >>small/dialect

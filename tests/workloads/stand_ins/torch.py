@@ -23,8 +23,10 @@ class Tensor:
     def cpu(self) -> "Tensor":
         return self
 
+    detach = float = cpu
+
     def numpy(self) -> Any:
-        return self.array * float(os.environ.get("SKEW", 1))
+        return self.array * np.float32(os.environ.get("SKEW", 1))
 
 
 def as_tensor(array: Any, device: str) -> Tensor:

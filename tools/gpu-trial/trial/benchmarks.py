@@ -16,16 +16,27 @@ class Benchmark:
     cuda_size: int
     other_size: int
     rival: str
-    goal: float  # the least ratio of the rival's time to libivyc's
+    goal: float = 0  # the least ratio of the rival's time to libivyc's
     needs_pyhpc: bool = False
+    needs_onnx: bool = False
 
 
+NEARLY = 1 / 1.05
 BENCHMARKS = (
-    Benchmark("matmul", 4096, 128, "pytorch", 1 / 1.05),
-    Benchmark("conv2d", 128, 1, "pytorch", 1 / 1.05),
-    Benchmark("eos", 4194304, 4096, "jax", 1, needs_pyhpc=True),
-    Benchmark("tke", 4194304, 4096, "jax", 1, needs_pyhpc=True),
-    Benchmark("isoneutral", 4194304, 4096, "jax", 1, needs_pyhpc=True),
+    Benchmark("matmul", 4096, 128, "pytorch", NEARLY),
+    Benchmark("matmul-bf16", 8192, 128, "pytorch", NEARLY),
+    Benchmark("conv2d-grad", 64, 1, "pytorch", NEARLY),
+    Benchmark("conv2d-grad-bf16", 64, 1, "pytorch", NEARLY),
+    Benchmark("cnn", 1024, 8, "pytorch", NEARLY),
+    Benchmark("cnn-bf16", 1024, 8, "pytorch", NEARLY),
+    Benchmark("stream", 1 << 26, 1 << 16, "copying", 0.85),
+    Benchmark("eos", 4194304, 4096, "jax", 1.5, needs_pyhpc=True),
+    Benchmark("tke", 4194304, 4096, "jax", 1.5, needs_pyhpc=True),
+    Benchmark("isoneutral", 4194304, 4096, "jax", 1.5, needs_pyhpc=True),
+    Benchmark("mppi", 65536, 64, "jax", 1.5),
+    Benchmark("wave", 1000, 10, "jax"),
+    Benchmark("resnet", 32, 1, "pytorch", needs_onnx=True),
+    Benchmark("minilm", 32, 1, "pytorch", needs_onnx=True),
 )
 
 
@@ -45,15 +56,21 @@ def compare(kit: Kit, shell: Shell, benchmark: Benchmark, ratios: dict[str, floa
     arguments = [benchmark.name, f"--size={size}"]
     if benchmark.needs_pyhpc and not (PACKED / "pyhpc").is_dir():
         return time_alone(kit, shell, arguments, "pyhpc-benchmarks was not packed")
+    if benchmark.needs_onnx and not (kit.programs / "bench/ivyc-bench-onnx").exists():
+        return Verdict(Status.SKIPPED, "the packed build has no libivyc-onnx")
     rows = kit.scratch / f"{benchmark.name}.json"
     command = [PYTHON, str(PACKED / "bench/compare"), *arguments, f"--json={rows}"]
     command += [f"--backend={kit.backend}", f"--build={kit.programs}"]
     command += [f"--pyhpc={PACKED / 'pyhpc'}"] if benchmark.needs_pyhpc else []
+    command += ["--random-weights"] if benchmark.needs_onnx else []
     ending = shell.run(command)
     if ending.status is None:
         return Verdict(Status.TIMED_OUT, f"at size {size}")
     if ending.status == EXIT_NO_PEER:
-        return time_alone(kit, shell, arguments, ending.last_line.removeprefix("compare: "))
+        reason = ending.last_line.removeprefix("compare: ")
+        if benchmark.needs_onnx:  # the peer makes the model
+            return Verdict(Status.SKIPPED, reason)
+        return time_alone(kit, shell, arguments, reason)
     if not rows.exists():
         return Verdict(Status.FAILED, ending.last_line)
 
@@ -76,7 +93,7 @@ def judge_goals(kit: Kit, ratios: dict[str, float]) -> Verdict:
     if missed:
         misses = (f"{b.name} has {ratios[b.name]:.3f}x {b.rival}'s speed" for b in missed)
         return Verdict(Status.FAILED, ", ".join(misses))
-    unknown = [f"{b.name} against {b.rival}" for b in BENCHMARKS if b.name not in ratios]
+    unknown = [f"{b.name} against {b.rival}" for b in BENCHMARKS if b.goal and b.name not in ratios]
     if unknown:
         return Verdict(Status.SKIPPED, f"no ratio for {', '.join(unknown)}")
-    return Verdict(Status.PASSED, "as fast as JAX, and within 5% of PyTorch")
+    return Verdict(Status.PASSED, "every goal is met")

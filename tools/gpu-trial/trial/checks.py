@@ -1,4 +1,4 @@
-"""The stages that run `ivyc verify`, alone or under compute-sanitizer."""
+"""The stages that check results: `ivyc verify`, alone or under compute-sanitizer, and DLPack."""
 
 import math
 import re
@@ -6,26 +6,32 @@ from dataclasses import dataclass, replace
 from typing import Optional
 
 from . import toolkit
-from .kit import Kit
+from .benchmarks import EXIT_NO_PEER
+from .kit import PACKED, PYTHON, Kit
 from .processes import Ending, Shell
 from .verdicts import Status, Verdict
 
 # A process takes a second or two to open the card, and neighbours in the list share kernels.
 FUNCTIONS_A_PROCESS = 4
 
+# NVIDIA's own kernels would take most of the time.
+OUR_KERNELS = ["--kernel-name=kns=ivyc_"]
 SANITIZER_OPTIONS = {
     # The backend checks each return code itself, and NVIDIA's libraries probe with calls that fail.
-    "memcheck": ["--report-api-errors=no"],
-    "racecheck": [],
-    # verify copies each output to the host before the slot has written it.
+    "memcheck": ["--report-api-errors=no", *OUR_KERNELS],
+    "racecheck": OUR_KERNELS,
+    # It must see the libraries' writes, or their results look unwritten. And verify copies each
+    # output to the host before the slot has written it.
     "initcheck": ["--check-api-memory-access=no"],
 }
 # For the slower tools: functions whose threads work together, or that read what they have written.
 SAMPLE = (
     "add cumsum matmul scatter_nd argmax sort top_k reduce_sum reduce_var cholesky solve"
-    " solve_tridiagonal max_pool layer_norm softmax adam_update"
+    " solve_tridiagonal max_pool layer_norm softmax adam_update scaled_dot_product_attention"
 )
-GENERATED_WORKLOADS = ("eos", "isoneutral", "tke")
+TRANSFORMS = "vjp jvp jacobian hessian vmap scan while_loop cond custom_gradient recompute"
+TF32_FUNCTIONS = "matmul linear conv2d conv2d_transpose"
+GENERATED_WORKLOADS = ("eos", "isoneutral", "tke", "mppi")
 
 TOTALS = re.compile(r"^(\d+) passed, (\d+) failed$", re.MULTILINE)
 CLEAN_SUMMARY = re.compile(r"(ERROR|RACECHECK) SUMMARY: 0 ")
@@ -39,9 +45,13 @@ class ListedCase:
     is_refusal: bool
 
 
-def list_cases(kit: Kit, shell: Shell, functions: list[str]) -> Optional[list[list[ListedCase]]]:
+def list_cases(
+    kit: Kit, shell: Shell, functions: list[str], *options: str
+) -> Optional[list[list[ListedCase]]]:
     """The cases of each of these functions, or of every function if none is named."""
-    listing = shell.run(kit.ivyc("verify", "--list", *(f"--function={f}" for f in functions)))
+    listing = shell.run(
+        kit.ivyc("verify", "--list", *options, *(f"--function={f}" for f in functions))
+    )
     if listing.status != 0:
         return None
     cases: dict[str, list[ListedCase]] = {}
@@ -101,6 +111,52 @@ def verify(kit: Kit, shell: Shell, functions: list[str]) -> Verdict:
         return unlisted(shell)
     names = [[cases[0].name.partition("/")[0]] for cases in listed]
     return judge(shell.run_all(verify_commands(kit, names)), sanitized=False)
+
+
+def verify_large(
+    kit: Kit, shell: Shell, functions: list[str], types: str, usual: str = ""
+) -> Verdict:
+    """Each case has a process for each type, as ref takes seconds over some. `usual` names the
+    functions of the stage, if it is not for all."""
+    listed = list_cases(kit, shell, usual.split(), "--large")
+    if not listed:
+        return unlisted(shell)
+    cases = [case for each in listed for case in each]
+    cases.sort(key=lambda case: not case.name.startswith("conv"))  # the slowest
+    commands = [
+        kit.ivyc("verify", kit.backend, "--large", f"--function={case.name}/{dtype}")
+        for dtype in types.split()
+        for case in cases
+        if not functions or case.name.partition("/")[0] in functions
+    ]
+    if not commands:
+        return Verdict(Status.SKIPPED, "it has no case for the chosen functions")
+    return judge(shell.run_all(commands), sanitized=False)
+
+
+def verify_tf32(kit: Kit, shell: Shell, functions: list[str]) -> Verdict:
+    if not kit.is_cuda:
+        return Verdict(Status.SKIPPED, "TF32 is only for cuda")
+    kit = replace(kit, backend=kit.backend + (",tf32" if ":" in kit.backend else ":tf32"))
+    return verify_large(kit, shell, functions, "float32", TF32_FUNCTIONS)
+
+
+def verify_transforms(kit: Kit, shell: Shell) -> Verdict:
+    """Compiled, they make the formulas and loops that one thread runs whole."""
+    command = kit.ivyc("verify", kit.backend, "--all-compiled")
+    commands = [[*command, f"--function={name}"] for name in TRANSFORMS.split()]
+    return judge(shell.run_all(commands), sanitized=False)
+
+
+def share_with_pytorch(kit: Kit, shell: Shell) -> Verdict:
+    device = f"cuda:{kit.backend.partition(':')[2] or 0}" if kit.is_cuda else "cpu"
+    script, library = PACKED / "trial/sharing.py", kit.programs / "lib/libivyc.so.0"
+    shell = replace(shell, environment={**shell.environment, "IVYC_BACKEND": kit.backend})
+    ending = shell.run([PYTHON, str(script), str(library), device])
+    if ending.status is None:
+        return Verdict(Status.TIMED_OUT, "while sharing tensors")
+    statuses = {0: Status.PASSED, EXIT_NO_PEER: Status.SKIPPED}
+    return Verdict(statuses.get(ending.status, Status.FAILED), ending.last_line)
 
 
 def sanitize(kit: Kit, shell: Shell, functions: list[str], tool: str) -> Verdict:

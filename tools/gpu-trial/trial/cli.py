@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from .kit import PACKED, Kit
-from .stages import SHARES, Plan, run_stages
+from .stages import OUT_OF_TIME, SECONDS, Plan, run_stages
 from .verdicts import Status, table_row
 
 USUAL_SECONDS = 570  # ten minutes, less the time to stop and tidy up
@@ -23,7 +23,7 @@ def read_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("logs", type=Path, metavar="LOGS", help="a folder for the logs and the closing table")
     add("--backend", metavar="NAME", default="cuda", help="default: cuda")
-    add("--stage", choices=list(SHARES), action="append", help="may repeat (default: all)")
+    add("--stage", choices=list(SECONDS), action="append", help="may repeat (default: all)")
     add("--function", metavar="F", action="append", default=[], help="check only it; may repeat")
     add("--seconds", type=int, metavar="N", default=USUAL_SECONDS, help="default: %(default)s")
     jobs = min(len(os.sched_getaffinity(0)), MOST_USUAL_JOBS)
@@ -52,12 +52,15 @@ def run_trial(kit: Kit, plan: Plan) -> bool:
                 print(line, file=file, flush=True)
 
         say(f"{title}, with logs in {plan.logs}")
-        statuses = []
+        statuses, unreached = [], []
         for stage, verdict in run_stages(kit, plan):
             say(table_row(stage, verdict))
             statuses.append(verdict.status)
+            unreached += [f"--stage {stage}"] * (verdict.detail == OUT_OF_TIME)
+        if unreached:
+            say(f"To run the rest, give {' '.join(unreached)} --stage goals")
         passed = statuses.count(Status.PASSED)
-        left_out = len(SHARES) - len(plan.stages)
+        left_out = len(SECONDS) - len(plan.stages)
         say(
             f"{passed} of {len(statuses)} stages passed" + f"; {left_out} left out" * (left_out > 0)
         )
@@ -66,7 +69,7 @@ def run_trial(kit: Kit, plan: Plan) -> bool:
 
 def main() -> int:
     arguments = read_arguments()
-    stages = [stage for stage in SHARES if not arguments.stage or stage in arguments.stage]
+    stages = [stage for stage in SECONDS if not arguments.stage or stage in arguments.stage]
     plan = Plan(
         stages,
         arguments.function,

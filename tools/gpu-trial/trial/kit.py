@@ -18,7 +18,7 @@ PYTHON = sys.executable or os.readlink("/proc/self/exe")  # with no PATH, Python
 class Kit:
     backend: str
     scratch: Path
-    programs: Path = PACKED  # laid out by copy-programs
+    programs: Path = PACKED  # or a folder that `rebuild` has laid out alike
 
     @property
     def plugin_name(self) -> str:
@@ -67,8 +67,8 @@ def set_up(kit: Kit, shell: Shell, rebuild: bool) -> Verdict:
         shell.run(["nvidia-smi"])
     if rebuild or needs_rebuilding(kit, shell):
         kit.programs = kit.scratch / "rebuilt"
-        options = toolkit.cuda_configure_options() if kit.is_cuda else []
-        command = ["sh", str(PACKED / "rebuild"), str(kit.programs), *options]
+        options = toolkit.cuda_compiler_options() if kit.is_cuda else []
+        command = ["sh", str(PACKED / "rebuild"), str(kit.programs), kit.plugin_name, *options]
         built = replace(shell, environment=kit.environment()).run(command)
         if built.status is None:
             return Verdict(Status.TIMED_OUT, "while rebuilding")

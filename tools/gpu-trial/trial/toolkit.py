@@ -8,6 +8,7 @@ from typing import Optional
 
 USUAL_PATH = "/usr/local/bin:/usr/bin:/bin"
 CONTAINER_DRIVER = Path("/usr/local/nvidia/lib64")
+SEARCHED = (("-I", "include"), ("-L", "lib64"), ("-L", "lib"))
 
 
 def toolkit_folder() -> Path:
@@ -40,6 +41,8 @@ def sanitizer() -> Optional[str]:
     return shutil.which("compute-sanitizer", path=program_path())
 
 
-def cuda_configure_options() -> list[str]:
-    cudnn = [f"--with-cudnn={header.parents[1]}" for header in in_packages("*/include/cudnn.h")]
-    return [f"--with-cuda={toolkit_folder()}", *cudnn[:1]]
+def cuda_compiler_options() -> list[str]:
+    """cuDNN comes first, since the toolkit's folder may hold another."""
+    cudnn = [header.parents[1] for header in in_packages("*/include/cudnn.h")]
+    folders = [*cudnn[:1], toolkit_folder()]
+    return [f"{option}{folder}/{part}" for folder in folders for option, part in SEARCHED]

@@ -19,4 +19,4 @@ class Verdict:
 
 
 def table_row(stage: str, verdict: Verdict) -> str:
-    return f"{stage:11}{verdict.status.value:10}{verdict.seconds:4.0f} s  {verdict.detail}"
+    return f"{stage:17}{verdict.status.value:10}{verdict.seconds:4.0f} s  {verdict.detail}"
