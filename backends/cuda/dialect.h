@@ -14,7 +14,8 @@ typedef unsigned long u64;
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fc00000)
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP)
+/* Without the 1, the assembler spills registers so that more groups fit on a multiprocessor. */
+#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP, 1)
 #define INLINE static __device__ __forceinline__
 #define GLOBAL
 #define SHARED __shared__

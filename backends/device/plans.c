@@ -46,7 +46,10 @@ static const char *obstacle(const struct device *device, const struct kernel *ke
 /* A thread has 255 registers, and needs some for addresses and for the math library. */
 static bool fits(void *context, const struct kernel *kernel) {
     enum { MOST_REGISTERS = 200 };
-    return !obstacle(context, kernel) && count_registers(kernel) <= MOST_REGISTERS;
+    int registers = 0, *order = obstacle(context, kernel) ? NULL : order_terms(kernel, &registers);
+    bool has_room = order && registers <= MOST_REGISTERS;
+    free(order);
+    return has_room;
 }
 
 static struct planned_kernel plan_kernel(const struct device *device, const struct kernel *kernel) {

@@ -3,45 +3,7 @@
 #include "backends/generator/formulas.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
-
-static int registers_for(ivyc_dtype dtype) { return dtype_bytes(dtype) == 8 ? 2 : 1; }
-
-/* Sets the last term during which each term must be kept. In a loop, a compiler takes work that is
- * the same at every step out of it, but only while it has registers to spare. */
-static void find_last_uses(const struct kernel *kernel, int *last_uses) {
-    for (int number = 0; number < kernel->num_terms; number++) {
-        last_uses[number] = number;
-        for (int i = 0; i < kernel->terms[number].num_operands; i++)
-            last_uses[kernel->terms[number].operands[i]] = number;
-    }
-    for (int i = 0; i < kernel->num_stores; i++)
-        if (is_carried(kernel, kernel->stores[i].access.buffer))
-            last_uses[kernel->stores[i].term] = kernel->num_terms;
-}
-
-int count_registers(const struct kernel *kernel) {
-    int *last_uses = calloc(2 * (size_t)kernel->num_terms + 1, sizeof(int));
-    if (!last_uses) return INT_MAX;
-    int *freed = last_uses + kernel->num_terms, live = 0, most = 0;
-    find_last_uses(kernel, last_uses);
-    for (int is_state = 1; is_state >= 0; is_state--) {
-        for (int number = 0; number < kernel->num_terms; number++) {
-            const struct kernel_term *term = &kernel->terms[number];
-            if (is_state != (term->kind == TERM_LOAD && is_carried(kernel, term->access.buffer))) {
-                live -= is_state ? 0 : freed[number];
-                continue;
-            }
-            int size = term->kind == TERM_LITERAL ? 0 : registers_for(term->dtype);
-            freed[last_uses[number]] += size;
-            if ((live += size) > most) most = live;
-            live -= is_state ? 0 : freed[number];
-        }
-    }
-    free(last_uses);
-    return most;
-}
 
 /* What is the same at all points is stored by the first thread alone. */
 static void write_store(FILE *out, const struct kernel_store *store, char letter, int number) {
@@ -60,8 +22,10 @@ static void write_check(FILE *out, const struct kernel_check *check) {
     fputs("}\n", out);
 }
 
-static void write_step(FILE *out, const struct kernel *kernel, struct store_lists stores) {
-    for (int number = 0; number < kernel->num_terms; number++) {
+static void write_step(FILE *out, const struct kernel *kernel, const int *order,
+                       struct store_lists stores) {
+    for (int place = 0; place < kernel->num_terms; place++) {
+        int number = order[place];
         const struct kernel_term *term = &kernel->terms[number];
         if (term->kind != TERM_LOAD)
             write_term(out, kernel, number);
@@ -78,7 +42,8 @@ static void write_step(FILE *out, const struct kernel *kernel, struct store_list
     for (int i = 0; i < kernel->num_checks; i++) write_check(out, &kernel->checks[i]);
 }
 
-static void write_loop(FILE *out, const struct kernel *kernel, struct store_lists stores) {
+static void write_loop(FILE *out, const struct kernel *kernel, const int *order,
+                       struct store_lists stores) {
     int states = 0; /* the first stores are the carried ones */
     while (states < kernel->num_stores && is_carried(kernel, kernel->stores[states].access.buffer))
         states++;
@@ -87,7 +52,7 @@ static void write_loop(FILE *out, const struct kernel *kernel, struct store_list
                 kernel->stores[i].access.buffer - kernel->num_inputs,
                 kernel->stores[i].access.offset);
     fputs("i64 step = 0;\nfor (; step < p.steps;) {\n", out);
-    write_step(out, kernel, stores);
+    write_step(out, kernel, order, stores);
     for (int i = 0; i < states; i++) fprintf(out, "s%d = t%d;\n", i, kernel->stores[i].term);
     for (int b = 0; b < kernel->num_buffers; b++)
         if (!is_carried(kernel, b) && access_to(kernel, b, &(ivyc_dtype){0}))
@@ -112,7 +77,11 @@ static void declare_buffer(FILE *out, const struct kernel *kernel, int b) {
 
 bool write_device_formula(FILE *out, const struct kernel *kernel) {
     int *room = malloc((size_t)(kernel->num_terms + kernel->num_stores + 1) * sizeof(int));
-    if (!room) return false;
+    int *order = room ? order_terms(kernel, &(int){0}) : NULL;
+    if (!order) {
+        free(room);
+        return false;
+    }
     fputs("(", out);
     for (int b = 0; b < kernel->num_buffers; b++) fprintf(out, "GLOBAL u8 *m%d, ", b);
     fprintf(out,
@@ -122,8 +91,10 @@ bool write_device_formula(FILE *out, const struct kernel *kernel) {
             "GLOBAL struct fault_record *record = records + p.record;\n",
             kernel->num_buffers, kernel->shape[0]);
     for (int b = 0; b < kernel->num_buffers; b++) declare_buffer(out, kernel, b);
-    (kernel->kind == KERNEL_LOOP ? write_loop : write_step)(out, kernel, list_stores(kernel, room));
+    (kernel->kind == KERNEL_LOOP ? write_loop : write_step)(out, kernel, order,
+                                                            list_stores(kernel, room));
     fputs("}\n", out);
+    free(order);
     free(room);
     return true;
 }

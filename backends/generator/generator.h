@@ -84,8 +84,9 @@ body_writer write_device_body;
  * fault records and a struct formula<number of buffers>. */
 bool write_device_formula(FILE *out, const struct kernel *kernel);
 
-/* The most registers of 32 bits that such a kernel's values need at once. */
-int count_registers(const struct kernel *kernel);
+/* The order in which it computes its terms, to be freed, and the most registers of 32 bits that
+ * they then need at once. NULL when memory is out. */
+int *order_terms(const struct kernel *kernel, int *registers);
 
 static inline bool kernel_folds(const struct kernel *kernel) {
     for (int i = 0; i < kernel->num_stores; i++)

@@ -150,6 +150,7 @@ static int most_launches(enum operation operation) {
     case ATTENTION: return 4;
     case SCATTER_TO_ONE_CELL:
     case SCATTER_WIDELY: return 2 * LARGE_POWER;
+    case POOL_GRADIENT: return 6; /* with the pooling, the sum and its cotangent */
     default: return LARGE_POWER / 3;
     }
 }
