@@ -156,7 +156,8 @@ static ivyc_status convolve(struct device *device, const ivyc_view *const views[
     struct dnn_problem problem = {.result = (int)result,
                                   .dtype = (int)views[X]->dtype,
                                   .channels_last =
-                                      card_of(device)->tf32 && views[X]->dtype == IVYC_FLOAT32};
+                                      is_half(views[X]->dtype) ||
+                                      (card_of(device)->tf32 && views[X]->dtype == IVYC_FLOAT32)};
     ivyc_status status = IVYC_ERROR_UNSUPPORTED;
     bool is_posed = pose_problem(operands, settings, &problem);
     for (int layout = 0; layout < 2 && is_posed && status == IVYC_ERROR_UNSUPPORTED; layout++) {

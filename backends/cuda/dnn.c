@@ -9,23 +9,12 @@
 /* The limit is a share of all the card's memory, not of what is free, which varies by run. */
 enum { WORKSPACE_SHARE = 8 };
 
-/* A part of cuDNN that is not installed is a fault to report, not a limit to work around. */
-static bool is_refusal(cudnnStatus_t result) {
-    return CUDNN_STATUS_CATEGORY(result) == CUDNN_STATUS_NOT_SUPPORTED &&
-           result != CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE;
-}
-
-static ivyc_status check_attempt(cudnnStatus_t result, const char *call) {
-    return is_refusal(result) ? IVYC_ERROR_UNSUPPORTED : check_dnn(result, call);
-}
-
 /* Asked about a layout that it does not take, cuDNN may call it a bad parameter. */
 static ivyc_status check_query(cudnnStatus_t result, const char *call) {
     if (CUDNN_STATUS_CATEGORY(result) == CUDNN_STATUS_BAD_PARAM) return IVYC_ERROR_UNSUPPORTED;
     return check_attempt(result, call);
 }
 
-#define ATTEMPT(function, ...) check_attempt(function(__VA_ARGS__), #function)
 #define QUERY(function, ...) check_query(function(__VA_ARGS__), #function)
 
 /* cuDNN has more, and faster, kernels for two spatial axes than for three. */
@@ -56,7 +45,10 @@ static ivyc_status describe_tensor(cudnnTensorDescriptor_t tensor, cudnnDataType
 
 static ivyc_status describe(struct card *card, const struct dnn_problem *problem) {
     bool channels_last = problem->channels_last, single = problem->dtype == IVYC_FLOAT32;
-    cudnnDataType_t type = single ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE;
+    cudnnDataType_t sums = problem->dtype == IVYC_FLOAT64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT,
+                    type = problem->dtype == IVYC_FLOAT16    ? CUDNN_DATA_HALF
+                           : problem->dtype == IVYC_BFLOAT16 ? CUDNN_DATA_BFLOAT16
+                                                             : sums;
     int spatial = spatial_rank(problem), rank = spatial + 2, first = 3 - spatial, lengths[5];
     TRY(describe_tensor(card->dnn.x, type, rank, problem->shapes[X], channels_last));
     TRY(describe_tensor(card->dnn.y, type, rank, problem->shapes[Y], channels_last));
@@ -65,11 +57,13 @@ static ivyc_status describe(struct card *card, const struct dnn_problem *problem
                 channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW, rank, lengths));
     TRY(ATTEMPT(cudnnSetConvolutionNdDescriptor, card->dnn.window, spatial, problem->pads + first,
                 problem->strides + first, problem->dilations + first, CUDNN_CROSS_CORRELATION,
-                type));
+                sums));
     TRY(DNN(cudnnSetConvolutionGroupCount, card->dnn.window, problem->groups));
     /* Unlike cuBLAS's, cuDNN's default allows TF32. */
     return DNN(cudnnSetConvolutionMathType, card->dnn.window,
-               single && !card->tf32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH);
+               type != sums            ? CUDNN_TENSOR_OP_MATH
+               : single && !card->tf32 ? CUDNN_FMA_MATH
+                                       : CUDNN_DEFAULT_MATH);
 }
 
 /* Takes the algorithm if cuDNN has it for what is described, with a workspace within the limit. */

@@ -57,6 +57,13 @@ static const char *solver_status_name(cusolverStatus_t result) {
     }
 }
 
+/* A part of cuDNN that is not installed is a fault to report, not a limit to work around. */
+ivyc_status check_attempt(cudnnStatus_t result, const char *call) {
+    bool is_refusal = CUDNN_STATUS_CATEGORY(result) == CUDNN_STATUS_NOT_SUPPORTED &&
+                      result != CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE;
+    return is_refusal ? IVYC_ERROR_UNSUPPORTED : check_dnn(result, call);
+}
+
 ivyc_status check_solver(cusolverStatus_t result, const char *call) {
     if (result == CUSOLVER_STATUS_SUCCESS) return IVYC_OK;
     bool vague = result == CUSOLVER_STATUS_NOT_INITIALIZED ||

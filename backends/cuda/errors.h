@@ -16,12 +16,15 @@ bool card_is_full(void);
 ivyc_status check_driver(CUresult result, const char *call);
 ivyc_status check_blas(cublasStatus_t result, const char *call);
 ivyc_status check_dnn(cudnnStatus_t result, const char *call);
+/* The same, but a refusal gives IVYC_ERROR_UNSUPPORTED, and is not recorded. */
+ivyc_status check_attempt(cudnnStatus_t result, const char *call);
 ivyc_status check_solver(cusolverStatus_t result, const char *call);
 ivyc_status check_fft(cufftResult result, const char *call);
 
 #define DRIVER(function, ...) check_driver(api.function(__VA_ARGS__), #function)
 #define BLAS(function, ...) check_blas(function(__VA_ARGS__), #function)
 #define DNN(function, ...) check_dnn(function(__VA_ARGS__), #function)
+#define ATTEMPT(function, ...) check_attempt(function(__VA_ARGS__), #function)
 #define FFT(function, ...) check_fft(function(__VA_ARGS__), #function)
 #define SOLVER(function, ...) check_solver(function(__VA_ARGS__), #function)
 

@@ -90,20 +90,39 @@ static ivyc_status svd_batched(const struct matrices *x, struct decomposition *d
     return apply_reflectors(x, scales, &u_of_r, &d->u);
 }
 
-/* gesvd takes no wide matrix, so that is factored as its transpose. */
+/* This waits for the device. */
+static ivyc_status find_any_failure(const struct matrices *x, bool *has_failed) {
+    size_t count = (size_t)x->batch.count;
+    int32_t *failures = host->allocate(count * sizeof *failures);
+    if (!failures) return IVYC_ERROR_MEMORY;
+    ivyc_status status =
+        read_memory(&x->card->device, x->failures.buffer, 0, failures, count * sizeof *failures);
+    *has_failed = false;
+    for (size_t i = 0; i < count && status == IVYC_OK; i++) *has_failed |= failures[i] != 0;
+    host->release(failures);
+    return status;
+}
+
+/* gesvd takes no wide matrix, so that is factored as its transpose. Jacobi's method may not
+ * converge where gesvd's does, so a batch in which it fails is factored again. */
 DEVICE_SLOT(cuda_svd) {
     bool wide = in[0]->shape[in[0]->rank - 2] < in[0]->shape[in[0]->rank - 1];
     struct own_view transposed;
     transposed_view(&transposed, in[0]);
+    const ivyc_view *x = wide ? &transposed.view : in[0];
     struct matrices tall;
-    TRY(load_matrices(device, wide ? &transposed.view : in[0],
-                      (struct matrix_batch){.rescales = true}, &tall));
+    TRY(load_matrices(device, x, (struct matrix_batch){.rescales = true}, &tall));
     int m = tall.rows, n = tall.columns;
     struct decomposition d = {0};
     TRY(new_arrays(&tall, n, tall.item_size, &d.s));
     TRY(new_arrays(&tall, (int64_t)n * n, tall.item_size, &d.v));
-    TRY(n <= LONGEST_JACOBI_SIDE && suits_batched_qr(&tall) ? svd_batched(&tall, &d)
-                                                            : svd_in_turn(&tall, &d));
+    bool goes_in_turn = n > LONGEST_JACOBI_SIDE || !suits_batched_qr(&tall);
+    if (!goes_in_turn) {
+        TRY(svd_batched(&tall, &d));
+        TRY(find_any_failure(&tall, &goes_in_turn));
+        if (goes_in_turn) TRY(load_matrices(device, x, tall.batch, &tall));
+    }
+    if (goes_in_turn) TRY(svd_in_turn(&tall, &d));
 
     TRY(deliver(&tall, d.u, wide ? transpose_of(m, n) : by_columns(m, n), out[wide ? 2 : 0]));
     TRY(deliver(&tall, d.s, spectrum(n), out[1]));

@@ -14,11 +14,12 @@ ivyc_status prepare_solver(struct card *card);
 /* Points cuBLAS and cuDNN, if they have started, at a stream. */
 ivyc_status move_libraries(struct card *card, CUstream stream);
 
-/* 0 or 1 in a float type, for a library's alpha or beta. With a beta of 0, it reads no output. */
+/* 0 or 1 in the type that sums are taken in, for a library's alpha or beta. With a beta of 0, it
+ * reads no output. */
 static inline const void *host_scalar(ivyc_dtype dtype, int value) {
     static const float floats[] = {0, 1};
     static const double doubles[] = {0, 1};
-    return dtype == IVYC_FLOAT32 ? (const void *)&floats[value] : &doubles[value];
+    return dtype == IVYC_FLOAT64 ? (const void *)&doubles[value] : &floats[value];
 }
 
 #endif

@@ -15,8 +15,11 @@ DEVICE_SLOT(cuda_softmax) {
     TRY(DNN(cudnnSetTensor4dDescriptor, card->dnn.x, CUDNN_TENSOR_NCHW,
             x->dtype == IVYC_FLOAT32 ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE, (int)rows, (int)width,
             1, 1));
-    return DNN(cudnnSoftmaxForward, card->dnn.handle,
-               settings->op == IVYC_OP_LOG ? CUDNN_SOFTMAX_LOG : CUDNN_SOFTMAX_ACCURATE,
-               CUDNN_SOFTMAX_MODE_INSTANCE, host_scalar(x->dtype, 1), card->dnn.x, first_element(x),
-               host_scalar(x->dtype, 0), card->dnn.x, first_element(out[0]));
+    ivyc_status status =
+        ATTEMPT(cudnnSoftmaxForward, card->dnn.handle,
+                settings->op == IVYC_OP_LOG ? CUDNN_SOFTMAX_LOG : CUDNN_SOFTMAX_ACCURATE,
+                CUDNN_SOFTMAX_MODE_INSTANCE, host_scalar(x->dtype, 1), card->dnn.x,
+                first_element(x), host_scalar(x->dtype, 0), card->dnn.x, first_element(out[0]));
+    if (status == IVYC_ERROR_UNSUPPORTED) TRY(host->vendor_refused("cuDNN", "softmax"));
+    return status;
 }

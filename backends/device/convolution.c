@@ -1,4 +1,5 @@
-/* The three convolution slots: the vendor's where it has one, and else direct kernels. */
+/* The three convolution slots: the vendor's where it has one, and else direct kernels. The core
+ * widens 16-bit floats that the vendor does not take. */
 #include "backends/device/device.h"
 
 #include "backends/device/kernels/convolution.h"
@@ -30,7 +31,7 @@ static struct convolution describe(const ivyc_view *x, const ivyc_view *filters,
 
 DEVICE_SLOT(device_conv) {
     ivyc_status status = ask_vendor(device->driver->conv, device, in, out, settings);
-    if (status != IVYC_ERROR_UNSUPPORTED) return status;
+    if (status != IVYC_ERROR_UNSUPPORTED || is_half(out[0]->dtype)) return status;
     const ivyc_view *x = in[0], *filters = in[1], *y = out[0];
     struct convolution p = describe(x, filters, y, y, settings);
     return LAUNCH(device, convolution_kernels, convolve, y->dtype, p.count,
@@ -39,7 +40,7 @@ DEVICE_SLOT(device_conv) {
 
 DEVICE_SLOT(device_conv_input) {
     ivyc_status status = ask_vendor(device->driver->conv_input, device, in, out, settings);
-    if (status != IVYC_ERROR_UNSUPPORTED) return status;
+    if (status != IVYC_ERROR_UNSUPPORTED || is_half(out[0]->dtype)) return status;
     const ivyc_view *y = in[0], *filters = in[1], *x = out[0];
     struct convolution p = describe(x, filters, y, x, settings);
     return LAUNCH(device, convolution_kernels, convolve_to_input, x->dtype, p.count,
@@ -58,7 +59,7 @@ static int64_t count_parts(int64_t cells, int64_t results) {
 
 DEVICE_SLOT(device_conv_filters) {
     ivyc_status status = ask_vendor(device->driver->conv_filters, device, in, out, settings);
-    if (status != IVYC_ERROR_UNSUPPORTED) return status;
+    if (status != IVYC_ERROR_UNSUPPORTED || is_half(out[0]->dtype)) return status;
     const ivyc_view *x = in[0], *y = in[1], *filters = out[0];
     struct convolution p = describe(x, filters, y, filters, settings);
     p.parts = count_parts(p.cells, p.count);

@@ -68,6 +68,13 @@ static inline int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 /* Uninitialised memory that lasts until the slot returns. A slot may ask 32 times. */
 ivyc_status scratch(struct device *device, size_t bytes, struct buffer **buffer);
 
+/* Transfers with the host. Each is in queue order, and is done with the host's memory when it
+ * returns. */
+ivyc_status write_memory(struct device *device, struct buffer *buffer, size_t offset,
+                         const void *from, size_t bytes);
+ivyc_status read_memory(struct device *device, struct buffer *buffer, size_t offset, void *to,
+                        size_t bytes);
+
 /* Frees the pool's spare buffers and idle scratch memory. */
 void free_spare_memory(struct device *device);
 

@@ -87,11 +87,7 @@ ivyc_status device_expose(void *context, void *buffer, void **address);
  * core's pool and tries again. */
 ivyc_status own_buffer(struct device *device, size_t bytes, struct buffer **buffer);
 
-/* transfers.c. Each is in queue order, and is done with the host's memory when it returns. */
-ivyc_status write_memory(struct device *device, struct buffer *buffer, size_t offset,
-                         const void *from, size_t bytes);
-ivyc_status read_memory(struct device *device, struct buffer *buffer, size_t offset, void *to,
-                        size_t bytes);
+/* transfers.c */
 ivyc_status finish_queue(struct device *device);
 void close_stages(struct device *device);
 

@@ -23,9 +23,27 @@ const struct primitive conv_primitive = {RECORD_OF(conv, SLOT_CONV), .has_weight
 static const struct primitive conv_input_primitive = {RECORD_OF(conv_input, SLOT_CONV_INPUT)};
 static const struct primitive conv_filters_primitive = {RECORD_OF(conv_filters, SLOT_CONV_FILTERS)};
 
+static COMPOSITION(compose_widened) {
+    out[0] = conform(
+        convolve(op->primitive, widened(in[0]), widened(in[1]), shape_of(out[0]), settings_of(op)),
+        out[0]);
+}
+
+/* On a device, for two operands of one 16-bit type. */
+#define NARROW_RECORD_OF(which, slot_code)                                                         \
+    { RECORD_OF(which, slot_code), .compose = compose_widened, .slot_cost = 1, .kernel_cost = 1000 }
+static const struct primitive narrow_primitives[] = {
+    NARROW_RECORD_OF(conv, SLOT_CONV), NARROW_RECORD_OF(conv_input, SLOT_CONV_INPUT),
+    NARROW_RECORD_OF(conv_filters, SLOT_CONV_FILTERS)};
+
 const ivyc_tensor *convolve(const struct primitive *which, const ivyc_tensor *a,
                             const ivyc_tensor *b, ivyc_ints shape, const ivyc_settings *window) {
-    return a ? APPLY(tensor_new(a->backend, dtype_of(a), shape), OP(which, window), a, b) : NULL;
+    static const struct primitive *const wide[] = {&conv_primitive, &conv_input_primitive,
+                                                   &conv_filters_primitive};
+    if (!a) return NULL;
+    int kind = which->slot == SLOT_CONV ? 0 : which->slot == SLOT_CONV_INPUT ? 1 : 2;
+    which = is_half(dtype_of(a)) ? &narrow_primitives[kind] : wide[kind];
+    return APPLY(tensor_new(a->backend, dtype_of(a), shape), OP(which, window), a, b);
 }
 
 /* Each convolution is linear in each operand, and its gradients are the other two. */
@@ -60,7 +78,7 @@ static bool conv_filters_gradient(const struct backward_step *step) {
  * become groups of their own. */
 static bool batch_convolution(const struct batching_step *step) {
     const struct primitive *which = step->op->primitive;
-    bool shares_filters = which != &conv_filters_primitive && !step->batched[1];
+    bool shares_filters = which->slot != SLOT_CONV_FILTERS && !step->batched[1];
     int axis = shares_filters ? 0 : 4;
     int64_t size = step->batch->size;
     ivyc_settings window = *settings_of(step->op);
@@ -305,12 +323,21 @@ static bool check_filters(const struct convolution *call, const ivyc_tensor *fil
                       channels, groups);
 }
 
+/* Leaves 16-bit floats that a device can take as they are. */
+static bool promote_operands(const ivyc_tensor **xs) {
+    ivyc_dtype dtype = dtype_of(xs[0]);
+    const struct backend *device = device_of(xs[0]->backend);
+    return (is_half(dtype) && dtype_of(xs[1]) == dtype && device && xs[1]->backend == device &&
+            has_slot_for(device, SLOT_CONV, dtype)) ||
+           promote(xs, 2, NEEDS_REAL);
+}
+
 /* `filters` are the caller's, except that depthwise ones have been given the axis that they lack.
  */
 static bool read_operands(const struct convolution *call, const ivyc_tensor *filters,
                           struct operands *read) {
     const ivyc_tensor *xs[] = {call->x, filters};
-    if (!promote(xs, 2, NEEDS_REAL) ||
+    if (!xs[1] || !promote_operands(xs) ||
         !(read->x = to_slot_form(xs[0], call->spatial, call->options.data_format)))
         return false;
     if (!check_filters(call, filters, read->x->dims[4])) {

@@ -337,7 +337,7 @@ typedef struct {
      * The core widens 16-bit floats to float32 for a backend that does not list them. One that does
      * gets them only in these places, and must take their sums and products in float32.
      * - `elementwise` and `activation`, where a scalar operand may be float32.
-     * - On a device, `matmul`.
+     * - On a device, `matmul` and the three convolutions. If these decline, the core widens.
      * - The weights of `linear`, and the keys and values of the attention slots. */
     uint64_t compute_dtypes;
     /* IVYC_OP_COUNT, or 0 for the 54 operations of release 0.1. A call with a later code falls back

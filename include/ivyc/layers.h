@@ -205,8 +205,9 @@ static inline ivyc_attention_options ivyc_attention_defaults(void) {
  * is added to the scores, so -INFINITY hides a key. IVYC_NONE hides nothing.
  *
  * A key or value that the mask or `causal` hides from a query has no effect on that query's result,
- * even if it is NaN. One that is hidden from every query has no effect on any gradient either. A
- * query that sees no key gives zeros. */
+ * even if it is NaN. Only if the query also sees a value that is not finite may it meet the NaNs
+ * and infinities of hidden values. A key or value that is hidden from every query has no effect on
+ * any gradient either. A query that sees no key gives zeros. */
 IVYC_API ivyc_tensor *ivyc_scaled_dot_product_attention(const ivyc_tensor *query,
                                                         const ivyc_tensor *key,
                                                         const ivyc_tensor *value,

@@ -106,32 +106,8 @@ static void multiply(const struct product *p) {
     }
 }
 
-/* A 16-bit float has a sign, an exponent with this bias, and a fraction of these bits. */
-struct half_format {
-    int bias, bits;
-};
-
-static double from_half(struct half_format f, int half) {
-    int exponent = (half & 0x7FFF) >> f.bits, fraction = half & ((1 << f.bits) - 1);
-    double size = exponent == 2 * f.bias + 1 ? (fraction ? NAN : INFINITY)
-                  : exponent ? ldexp(fraction + (1 << f.bits), exponent - f.bias - f.bits)
-                             : ldexp(fraction, 1 - f.bias - f.bits);
-    return half >> 15 ? -size : size;
-}
-
-static uint16_t to_half(struct half_format f, double x) {
-    int infinity = (2 * f.bias + 1) << f.bits;
-    if (isnan(x)) return 0x7FFF;
-    double exponent = fmax(logb(x), 1 - f.bias);
-    double size = exponent > f.bias ? infinity
-                                    : ldexp(exponent + f.bias - 1, f.bits) +
-                                          rint(ldexp(fabs(x), f.bits - (int)exponent));
-    return (uint16_t)((int)size | (signbit(x) ? 0x8000 : 0));
-}
-
 static void multiply_halves(const struct product *p) {
-    struct half_format f =
-        p->half_type == CUDA_R_16F ? (struct half_format){15, 10} : (struct half_format){127, 7};
+    struct half_format f = half_format(p->half_type == CUDA_R_16BF);
     size_t depth = p->a.transposed ? p->a.first.rows : p->a.first.columns, lda = p->a.first.leading,
            ldb = p->b.first.leading;
     for (int member = 0; member < p->count; member++) {

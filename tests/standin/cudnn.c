@@ -12,9 +12,9 @@ struct convolution {
     int shapes[3][RANK], strides[3][RANK], pads[3], steps[3], dilations[3];
     bool channels_last, tf32;
     size_t item;
+    struct half_format half; /* if the item is of 2 bytes */
     const void *operands[3], *workspace;
     size_t workspace_bytes;
-    double alpha, beta;
 };
 
 #define REAL(call) REQUIRE((call) == CUDNN_STATUS_SUCCESS)
@@ -66,8 +66,10 @@ static struct convolution describe(cudnnHandle_t handle, enum role result, int a
     REAL(cudnnGetConvolutionMathType(window, &math));
     REQUIRE(c.rank == 4 || c.rank == 5);
     REQUIRE(x_rank == c.rank && y_rank == c.rank && spatial_rank == c.rank - 2);
-    REQUIRE(type == CUDNN_DATA_FLOAT || type == CUDNN_DATA_DOUBLE);
-    REQUIRE(x_type == type && y_type == type && compute_type == type);
+    bool is_half = type == CUDNN_DATA_HALF || type == CUDNN_DATA_BFLOAT16;
+    REQUIRE(is_half || type == CUDNN_DATA_FLOAT || type == CUDNN_DATA_DOUBLE);
+    REQUIRE(x_type == type && y_type == type &&
+            compute_type == (is_half ? CUDNN_DATA_FLOAT : type));
     REQUIRE(mode == CUDNN_CROSS_CORRELATION);
     REQUIRE(c.shapes[X][1] == c.shapes[W][1] * c.groups && c.shapes[W][0] % c.groups == 0);
     REAL(cudnnGetConvolutionNdForwardOutputDim(window, x, w, c.rank, y_shape));
@@ -77,7 +79,8 @@ static struct convolution describe(cudnnHandle_t handle, enum role result, int a
         c.pads[2] = 0;
     }
     c.channels_last = format == CUDNN_TENSOR_NHWC;
-    c.item = type == CUDNN_DATA_FLOAT ? sizeof(float) : sizeof(double);
+    c.half = half_format(type == CUDNN_DATA_BFLOAT16);
+    c.item = is_half ? sizeof(uint16_t) : type == CUDNN_DATA_FLOAT ? sizeof(float) : sizeof(double);
     c.tf32 = type == CUDNN_DATA_FLOAT && math != CUDNN_FMA_MATH;
     for (int axis = 0; axis < RANK; axis++) c.strides[W][axis] = packed_stride(&c, W, axis);
     for (int axis = 0; axis < c.rank; axis++)
@@ -89,7 +92,8 @@ static struct convolution describe(cudnnHandle_t handle, enum role result, int a
 /* Less than a real cuDNN 9 takes, so that a caller's second and third choices run too. */
 static bool is_supported(const struct convolution *c) {
     bool dilated = c->dilations[0] > 1 || c->dilations[1] > 1 || c->dilations[2] > 1;
-    if (c->channels_last && (c->item != sizeof(float) || c->rank != 4)) return false;
+    if (c->item == sizeof(uint16_t) && !c->channels_last) return false;
+    if (c->channels_last && (c->item == sizeof(double) || c->rank != 4)) return false;
     if (c->result == Y)
         return c->algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM ||
                (c->algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM && !dilated);
@@ -140,14 +144,18 @@ static void convolve(const void *arguments) {
             double term = 1;
             for (enum role role = X; role <= Y; role++) {
                 if (role == c->result) continue;
-                double factor = load_real(cells[role], c->item, at[role]);
+                double factor = c->item == sizeof(uint16_t)
+                                    ? from_half(c->half, ((uint16_t *)cells[role])[at[role]])
+                                    : load_real(cells[role], c->item, at[role]);
                 term *= c->tf32 ? round_to_tf32(factor) : factor;
             }
             sums[at[c->result]] += term;
         }
     for (size_t i = 0; i < count; i++) {
-        double kept = c->beta == 0 ? 0 : c->beta * load_real(cells[c->result], c->item, i);
-        store_real(cells[c->result], c->item, i, c->alpha * sums[i] + kept);
+        if (c->item == sizeof(uint16_t))
+            ((uint16_t *)cells[c->result])[i] = to_half(c->half, sums[i]);
+        else
+            store_real(cells[c->result], c->item, i, sums[i]);
     }
     free(sums);
 }
@@ -162,8 +170,8 @@ static cudnnStatus_t enqueue(cudnnHandle_t handle, struct convolution c, const v
     memcpy(c.operands, operands, sizeof c.operands);
     c.workspace = workspace;
     c.workspace_bytes = workspace_bytes;
-    c.alpha = load_real(alpha, c.item, 0);
-    c.beta = load_real(beta, c.item, 0);
+    size_t scalar = c.item == sizeof(double) ? sizeof(double) : sizeof(float);
+    REQUIRE(load_real(alpha, scalar, 0) == 1 && load_real(beta, scalar, 0) == 0);
     submit(handle->stream, convolve, &c, sizeof c);
     return CUDNN_STATUS_SUCCESS;
 }

@@ -31,3 +31,21 @@ double round_to_tf32(double value) {
     double fraction = frexp(value, &exponent);
     return ldexp(round(ldexp(fraction, SIGNIFICANT_BITS)), exponent - SIGNIFICANT_BITS);
 }
+
+double from_half(struct half_format f, int half) {
+    int exponent = (half & 0x7FFF) >> f.bits, fraction = half & ((1 << f.bits) - 1);
+    double size = exponent == 2 * f.bias + 1 ? (fraction ? NAN : INFINITY)
+                  : exponent ? ldexp(fraction + (1 << f.bits), exponent - f.bias - f.bits)
+                             : ldexp(fraction, 1 - f.bias - f.bits);
+    return half >> 15 ? -size : size;
+}
+
+uint16_t to_half(struct half_format f, double x) {
+    int infinity = (2 * f.bias + 1) << f.bits;
+    if (isnan(x)) return 0x7FFF;
+    double exponent = fmax(logb(x), 1 - f.bias);
+    double size = exponent > f.bias ? infinity
+                                    : ldexp(exponent + f.bias - 1, f.bits) +
+                                          rint(ldexp(fabs(x), f.bits - (int)exponent));
+    return (uint16_t)((int)size | (signbit(x) ? 0x8000 : 0));
+}

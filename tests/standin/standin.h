@@ -87,6 +87,17 @@ double load_real(const void *array, size_t item, size_t index);
 void store_real(void *array, size_t item, size_t index, double value);
 double round_to_tf32(double value);
 
+/* A 16-bit float has a sign, an exponent with this bias, and a fraction of these bits. */
+struct half_format {
+    int bias, bits;
+};
+
+static inline struct half_format half_format(bool is_bfloat16) {
+    return is_bfloat16 ? (struct half_format){127, 7} : (struct half_format){15, 10};
+}
+double from_half(struct half_format f, int half);
+uint16_t to_half(struct half_format f, double x);
+
 /* LU and its use, which both cuBLAS and cuSOLVER offer. A batch's addresses are of pointers. */
 struct lu {
     struct matrix a, b;

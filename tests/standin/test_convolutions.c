@@ -109,7 +109,8 @@ TEST(a_backward_pass_that_is_not_deterministic_is_not_used_and_is_counted) {
     ASSERT_OK(ivyc_time_stop());
     glob_t logs;
     ck_assert_int_eq(
-        glob(scratch_path("profile/runs/*/*/*/*/execute_with_gradients.txt"), 0, NULL, &logs), 0);
+        glob(scratch_path("profile/runs/*/*/gradients/execute_with_gradients.txt"), 0, NULL, &logs),
+        0);
     const char *log = read_text(logs.gl_pathv[0]);
     globfree(&logs);
     ck_assert_ptr_nonnull(strstr(log, "\nrefused.conv_input.calls: 3\n"));
@@ -129,4 +130,45 @@ LOOP_TEST(softmax_of_many_long_rows_goes_to_cudnn, 2) {
     x = ivyc_set_slice(x, ivyc_scalar(-INFINITY), "1, 7, 100:");
     assert_agrees_with_ref(both_softmaxes, NULL, INPUTS(x));
     ck_assert_int_eq(standin_calls("cudnnSoftmaxForward"), 2);
+    x = noise(IVYC_INTS(256, 1111), dtype_of_row(row)); /* which is refused */
+    assert_agrees_with_ref(both_softmaxes, NULL, INPUTS(x));
+    ck_assert_int_eq(standin_calls("cudnnSoftmaxForward"), 4);
+}
+
+static ivyc_status strided_layer(ivyc_tensor *const *in, ivyc_tensor **out, void *is_3d) {
+    out[0] = (*(bool *)is_3d ? ivyc_conv3d : ivyc_conv2d)(
+        in[0], in[1], IVYC_CONV(.strides = IVYC_INTS(2), .padding = IVYC_SAME));
+    return out[0] ? IVYC_OK : ivyc_last_status();
+}
+
+static ivyc_status there_and_back(ivyc_tensor *const *in, ivyc_tensor **out, void *is_3d) {
+    return ivyc_vjp(IVYC_FUNCTION(strided_layer, is_3d, 2, 1), in, &in[2], out, out + 1);
+}
+
+static ivyc_tensor *whole_noise(ivyc_ints shape, ivyc_dtype dtype) {
+    return ivyc_cast(ivyc_round(ivyc_mul(noise(shape, IVYC_FLOAT32), ivyc_scalar(20))), dtype);
+}
+
+/* Sums of whole numbers are exact in float32, and are then rounded once. The stand-in refuses three
+ * spatial axes in 16 bits, so those are widened. */
+LOOP_TEST(sixteen_bit_floats_go_to_cudnn_as_they_are, 4) {
+    ivyc_dtype dtype = row % 2 ? IVYC_FLOAT16 : IVYC_BFLOAT16;
+    bool is_3d = row >= 2;
+    ivyc_tensor *in[] = {
+        whole_noise(is_3d ? IVYC_INTS(2, 3, 6, 5, 8) : IVYC_INTS(2, 6, 5, 8), dtype),
+        whole_noise(is_3d ? IVYC_INTS(2, 3, 3, 8, 4) : IVYC_INTS(3, 3, 8, 4), dtype),
+        whole_noise(is_3d ? IVYC_INTS(2, 2, 3, 3, 4) : IVYC_INTS(2, 3, 3, 4), dtype)};
+    ivyc_tensor *wanted[3], *eager[3], *compiled[3];
+    ASSERT_OK(there_and_back(in, wanted, &is_3d));
+    for (int i = 0; i < 3; i++) in[i] = on_standin(in[i]);
+    ASSERT_OK(there_and_back(in, eager, &is_3d));
+    ck_assert_int_eq(standin_calls("cudnnConvolution"), 3);
+    ck_assert_int_eq(standin_calls("ForwardAlgorithm") > 1, is_3d);
+    ivyc_compiled *fn = ivyc_compile_fn(there_and_back, &is_3d, 3, 3);
+    ASSERT_OK(ivyc_call(fn, in, compiled));
+    for (int i = 0; i < 3; i++) {
+        assert_matches(eager[i], wanted[i]);
+        assert_matches(compiled[i], wanted[i]);
+    }
+    ivyc_compiled_free(fn);
 }

@@ -75,6 +75,12 @@ LOOP_TEST(every_shape_agrees_with_ref, 2) {
     ASSERT_CALLED("gesvdjBatched");
 }
 
+TEST(a_batch_in_which_jacobis_method_fails_is_factored_again) {
+    compare((struct job){SVD, false}, matrices(SVD, 5, 13, 20, IVYC_FLOAT32), 1);
+    ASSERT_CALLED("gesvdjBatched");
+    ASSERT_CALLED("Xgesvd");
+}
+
 TEST(a_batch_takes_no_call_for_each_matrix) {
     ivyc_tensor *x = matrices(SVD, 40, 48, 20, IVYC_FLOAT64);
     compare((struct job){SVD, false}, x, 1);

@@ -73,6 +73,7 @@ expect 1 '0 of 25 stages passed' trial --backend absent
 cp "$kit/lib/libivyc_ref.so" "$kit/lib/libivyc_cuda.so"
 expect 0 '4 of 4 stages passed' trial --stage memcheck --stage racecheck --stage initcheck
 expect 1 'no ratio for matmul' trial --stage goals
+expect 1 'of 13 stages' trial --goals --backend absent
 finding='Invalid __global__ write of size 4 bytes'
 expect 1 "first: $finding" trial --stage memcheck
 row 'memcheck +failed'

@@ -1,13 +1,14 @@
 #include "tools/verify/large.h"
 
 #define LAYER(name) #name, FLOATS, true, NULL
+#define NARROW_TOO(name) #name, FLOATS | TYPE(BFLOAT16) | TYPE(FLOAT16), true, NULL
 #define FORWARD(name) #name, FLOATS, false, NULL
 
 /* clang-format off */
 const struct large_function large_functions[] = {
-    {LAYER(conv2d), "x[8,28,28,64] x[3,3,64,64] 1|x[1,224,224,3] x[7,7,3,64] (2) 1|"
+    {NARROW_TOO(conv2d), "x[8,28,28,64] x[3,3,64,64] 1|x[1,224,224,3] x[7,7,3,64] (2) 1|"
                     "x[4,256,14,14] x[1,1,256,512] 0 1|x[4,28,28,128] x[3,3,4,128] 1 0 32"},
-    {LAYER(conv2d_transpose), "x[2,16,16,128] x[4,4,128,64] (2) 1"},
+    {NARROW_TOO(conv2d_transpose), "x[2,16,16,128] x[4,4,128,64] (2) 1"},
     {LAYER(depthwise_conv2d), "x[4,56,56,96] x[3,3,96] 1"},
     {LAYER(conv1d), "x[4,1000,80] x[3,80,64] () (2) 1"},
     {LAYER(conv3d), "x[1,16,16,16,16] x[3,3,3,16,32] 1"},

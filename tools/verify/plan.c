@@ -83,7 +83,11 @@ static ivyc_dtype usual_dtype(unsigned types) {
 /* ref takes long over these, so only float32 has every form. */
 static bool large_form_applies(const struct check *check) {
     bool is_usual = check->dtype == IVYC_FLOAT32, is_finite = check->spoiler == FINITE;
-    if (check->form == GRADIENTS) return check->large->has_gradients && (is_usual || is_finite);
+    if (check->form == GRADIENTS)
+        return check->large->has_gradients &&
+               (is_usual || (is_finite && check->dtype == IVYC_FLOAT64));
+    if (is_half(check->dtype) && !check->large->identities)
+        return check->form == VALUES && is_finite;
     return check->form == VALUES ||
            (check->form == COMPILED && is_usual && is_finite && !check->large->identities);
 }

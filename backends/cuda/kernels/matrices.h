@@ -203,18 +203,19 @@ KERNEL ivyc_reflect_columns(GLOBAL const T *a, GLOBAL const T *scales, GLOBAL co
 KERNEL ivyc_mend_elimination(GLOBAL const T *a, GLOBAL const T *b, GLOBAL T *lu, GLOBAL T *x,
                              GLOBAL i32 *swaps, GLOBAL i32 *failures,
                              PARAMETERS(struct elimination)) {
-    SHARED u32 is_needed;
+    SHARED u32 is_subnormal[GROUP];
     const i64 matrix = GROUP_NUMBER, width = p.n + p.sides;
     a += matrix * p.n * p.n, lu += matrix * p.n * p.n;
     b += matrix * p.n * p.sides, x += matrix * p.n * p.sides;
     swaps += matrix * p.n;
-    if (LANE == 0) is_needed = 0;
-    BARRIER();
+    u32 is_needed = 0;
     for (i64 i = LANE; i < p.n; i += GROUP) {
         const T pivot = fabs(AUGMENTED(i, i));
-        if (pivot > 0 && pivot < (sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022)) is_needed = 1;
+        is_needed |= pivot > 0 && pivot < (sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022);
     }
+    is_subnormal[LANE] = is_needed;
     BARRIER();
+    for (int lane = 0; lane < lesser(p.n, GROUP); lane++) is_needed |= is_subnormal[lane];
     const i64 n = is_needed ? p.n : 0;
     for (i64 cell = LANE; cell < n * n; cell += GROUP) lu[cell] = a[cell];
     for (i64 cell = LANE; cell < n * p.sides; cell += GROUP) x[cell] = b[cell];

@@ -123,7 +123,7 @@ static bool try_batch(struct build *build, struct attempt *attempt, int64_t poin
     *tabulator = (struct tabulator){.algebra = {.is_fast = build->is_fast},
                                     .graph = graph,
                                     .points = points,
-                                    .device = build->program->device};
+                                    .leaves_scalars = build->program->device != NULL};
     struct entry *entries = attempt->entries =
         ARENA_NEW(&tabulator->arena, struct entry, graph->num_values);
     if (!entries) return false;

@@ -52,21 +52,18 @@ static bool try_batch(struct build *build, struct tabulator *tabulator, struct f
     return (*formula = write_formula(build, tabulator, &order));
 }
 
-/* A device's kernel cannot be given a scalar, which lies on the host. */
-static bool has_scalar_operand(const struct build *build) {
+/* A scalar lies on the host, where a device's kernel cannot write. */
+static bool has_scalar_output(const struct build *build) {
     const struct trace *trace = build->program->trace;
-    bool found = false;
-    for (int i = 0; i < trace->num_inputs; i++)
-        found |= is_scalar(tensor_of(build, trace->inputs[i].value));
     for (int o = 0; o < trace->num_outputs; o++)
-        found |= is_scalar(tensor_of(build, trace->outputs[o]));
-    return found;
+        if (is_scalar(tensor_of(build, trace->outputs[o]))) return true;
+    return false;
 }
 
 bool form_repeated_formula(struct build *build) {
     const struct trace *trace = build->program->trace;
     if (!build->body || !build->body->is_step || build->program->head || build->program->portable ||
-        !may_have_formulas(build) || (build->program->device && has_scalar_operand(build)))
+        !may_have_formulas(build) || (build->program->device && has_scalar_output(build)))
         return true;
     double least = cost_of_start(build->program) + STEP_COST +
                    OPERAND_COST * (double)(trace->num_inputs + trace->num_outputs);
@@ -80,10 +77,8 @@ bool form_repeated_formula(struct build *build) {
     const int64_t batches[] = {1, likely_batch(&trace->graph)};
     bool going = true;
     for (int i = 0; i <= (batches[1] > 1) && going; i++) {
-        struct tabulator tabulator = {.algebra = {.is_fast = build->is_fast},
-                                      .graph = &trace->graph,
-                                      .points = batches[i],
-                                      .device = build->program->device};
+        struct tabulator tabulator = {
+            .algebra = {.is_fast = build->is_fast}, .graph = &trace->graph, .points = batches[i]};
         struct formula *formula = NULL;
         going = try_batch(build, &tabulator, &formula);
         tabulator_free(&tabulator);

@@ -29,6 +29,8 @@ static bool is_dense_from(const ivyc_tensor *x, int first) {
 static const ivyc_tensor *bind_operand(const struct program *program, int buffer,
                                        const ivyc_tensor *x, const ivyc_tensor *model,
                                        struct kernel_strides *strides) {
+    if (program->device && is_scalar(x) && !(x = convert(x, program->backend, dtype_of(x))))
+        return NULL;
     bool steps = rank_of(x) > rank_of(model);
     int64_t points = program->repeated->kernel.shape[0];
     strides->point = program->point_strides[buffer];

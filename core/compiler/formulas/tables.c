@@ -115,7 +115,8 @@ struct table table_in_memory(struct tabulator *tabulator, int value, const struc
         !new_table(tabulator, x, shape.axis, shape.repeats, &table, &shape))
         return no_table;
     const char *literals = constant_elements(tabulator, x, &shape);
-    if (!literals && (!x->view.dense || (tabulator->device && is_scalar(x)))) return no_table;
+    if (!literals && (!x->view.dense || (tabulator->leaves_scalars && is_scalar(x))))
+        return no_table;
     for (int i = 0; i < table.count; i++) {
         if (known && !is_computed(&tabulator->algebra.list[known->scalars[i]]))
             table.scalars[i] = known->scalars[i];
@@ -332,7 +333,7 @@ struct table table_of_node(struct tabulator *tabulator, const struct node *node,
                            .node = node,
                            .output = tabulator->graph->values[node->first_output],
                            .inputs = inputs};
-    if (tabulator->device && is_scalar(t.output)) return no_table;
+    if (tabulator->leaves_scalars && is_scalar(t.output)) return no_table;
     for (int i = 0; i < node->num_inputs; i++)
         if (!inputs[i].scalars ||
             (i < LENGTH(t.shapes) &&

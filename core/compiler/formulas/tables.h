@@ -33,8 +33,8 @@ struct tabulator {
     struct algebra algebra;
     struct arena arena;
     const struct graph *graph;
-    const struct backend *device; /* or NULL */
-    int64_t points;               /* of the batch, or 1 if there is none */
+    bool leaves_scalars; /* to a device's prologue */
+    int64_t points;      /* of the batch, or 1 if there is none */
     struct check *checks;
     int num_checks, check_capacity;
 };

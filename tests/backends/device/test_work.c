@@ -213,3 +213,28 @@ LOOP_TEST(a_batch_of_small_loops_is_one_kernel_with_a_thread_for_each, 2) {
     free(values);
     ivyc_compiled_free(compiled);
 }
+
+CALLBACK(lengthen) { out[0] = ivyc_add(in[0], ivyc_scalar(0.5)); }
+
+static ivyc_status is_short_of(ivyc_tensor *const *in, ivyc_tensor **out, void *limit) {
+    out[0] = ivyc_less(ivyc_reduce_sum(in[0], IVYC_ALL_AXES, false), limit);
+    return IVYC_OK;
+}
+
+CALLBACK(grow) {
+    ASSERT_OK(ivyc_while_loop(IVYC_FUNCTION(is_short_of, in[1], 1, 1),
+                              IVYC_FUNCTION(lengthen, NULL, 1, 1), in, 1000, out));
+}
+
+TEST(a_while_loop_is_one_kernel_though_its_limit_is_a_scalar) {
+    start_counting();
+    ivyc_tensor *x = VECTOR(0, 0), *y;
+    ivyc_compiled *compiled = ivyc_compile_fn(grow, NULL, 2, 1);
+    for (int limit = 100; limit <= 300; limit += 100) {
+        work = (struct work){0};
+        ASSERT_OK(ivyc_call(compiled, (ivyc_tensor *[]){x, ivyc_scalar(limit)}, &y));
+        ck_assert_int_lt(work.launches, 10);
+        ASSERT_VALUES(y, limit / 2.0, limit / 2.0);
+    }
+    ivyc_compiled_free(compiled);
+}

@@ -30,6 +30,7 @@ SAMPLE = (
     " solve_tridiagonal max_pool layer_norm softmax adam_update scaled_dot_product_attention"
 )
 TRANSFORMS = "vjp jvp jacobian hessian vmap scan while_loop cond custom_gradient recompute"
+NARROW_FUNCTIONS = "matmul conv2d conv2d_transpose"
 TF32_FUNCTIONS = "matmul linear conv2d conv2d_transpose"
 GENERATED_WORKLOADS = ("eos", "isoneutral", "tke", "mppi")
 

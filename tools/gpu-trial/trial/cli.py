@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from .benchmarks import BENCHMARKS
 from .kit import PACKED, Kit
 from .stages import OUT_OF_TIME, SECONDS, Plan, run_stages
 from .verdicts import Status, table_row
@@ -24,6 +25,7 @@ def read_arguments() -> argparse.Namespace:
     add("logs", type=Path, metavar="LOGS", help="a folder for the logs and the closing table")
     add("--backend", metavar="NAME", default="cuda", help="default: cuda")
     add("--stage", choices=list(SECONDS), action="append", help="may repeat (default: all)")
+    add("--goals", action="store_true", help="add the stages that the speed goals need")
     add("--function", metavar="F", action="append", default=[], help="check only it; may repeat")
     add("--seconds", type=int, metavar="N", default=USUAL_SECONDS, help="default: %(default)s")
     jobs = min(len(os.sched_getaffinity(0)), MOST_USUAL_JOBS)
@@ -58,7 +60,7 @@ def run_trial(kit: Kit, plan: Plan) -> bool:
             statuses.append(verdict.status)
             unreached += [f"--stage {stage}"] * (verdict.detail == OUT_OF_TIME)
         if unreached:
-            say(f"To run the rest, give {' '.join(unreached)} --stage goals")
+            say(f"To run the rest, give {' '.join(unreached)}")
         passed = statuses.count(Status.PASSED)
         left_out = len(SECONDS) - len(plan.stages)
         say(
@@ -69,7 +71,10 @@ def run_trial(kit: Kit, plan: Plan) -> bool:
 
 def main() -> int:
     arguments = read_arguments()
-    stages = [stage for stage in SECONDS if not arguments.stage or stage in arguments.stage]
+    chosen = arguments.stage or []
+    if arguments.goals:
+        chosen += [*(each.name for each in BENCHMARKS if each.goal), "goals"]
+    stages = [stage for stage in SECONDS if not chosen or stage in chosen]
     plan = Plan(
         stages,
         arguments.function,

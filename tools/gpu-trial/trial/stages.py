@@ -18,7 +18,7 @@ SECONDS = {
     "verify": 150,
     "dlpack": 15,
     "tf32": 30,
-    "halves": 10,
+    "halves": 25,
     "transforms": 20,
     "cnn": 25,
     "resnet": 35,
@@ -61,7 +61,10 @@ def actions(kit: Kit, functions: list[str]) -> dict[str, tuple[Action, str]]:
     large = partial(checks.verify_large, kit, functions=functions)
     table: dict[str, tuple[Action, str]] = {
         "large": (partial(large, types="float32 float64"), "large"),
-        "halves": (partial(large, types="bfloat16 float16", usual="matmul"), "large"),
+        "halves": (
+            partial(large, types="bfloat16 float16", usual=checks.NARROW_FUNCTIONS),
+            "large",
+        ),
         "tf32": (partial(checks.verify_tf32, kit, functions=functions), "large"),
         "transforms": (partial(checks.verify_transforms, kit), "verify"),
         "dlpack": (partial(checks.share_with_pytorch, kit), "verify"),
