@@ -109,13 +109,14 @@ static bool batch_transfer(const struct batching_step *step) {
     return (step->outputs[0] = conform(transfer_to(step->inputs[0], model->backend), model));
 }
 
-static const struct primitive transfer_primitive = {.name = "transfer",
-                                                    .effects = MAY_FAIL,
-                                                    .execute = execute_transfer,
-                                                    .fusion = FUSE_TRANSFER,
-                                                    .kernel_cost = 1,
-                                                    .gradient = conversion_gradient,
-                                                    .batch = batch_transfer};
+#define TRANSFER                                                                                   \
+    .name = "transfer", .execute = execute_transfer, .fusion = FUSE_TRANSFER, .kernel_cost = 1,    \
+    .gradient = conversion_gradient, .batch = batch_transfer
+static const struct primitive transfer_primitive = {TRANSFER, .effects = MAY_FAIL};
+
+/* Any scalar fits a float. With no effects, this may leave a loop, and needs no branch around it.
+ */
+static const struct primitive float_transfer_primitive = {TRANSFER};
 
 ivyc_tensor *copy_as(const ivyc_tensor *x, ivyc_dtype dtype) {
     return x ? APPLY(tensor_new(x->backend, dtype, shape_of(x)), PLAIN_OP(&copy_primitive), x)
@@ -132,7 +133,7 @@ const ivyc_tensor *convert(const ivyc_tensor *x, struct backend *backend, ivyc_d
     if (is_scalar(x) && backend) {
         bool direct = !is_half(dtype) && dtype_facts[dtype].kind >= dtype_facts[dtype_of(x)].kind;
         x = APPLY(tensor_new(backend, direct ? dtype : dtype_of(x), IVYC_RANK0),
-                  BARE_OP(&transfer_primitive), x);
+                  BARE_OP(is_float(dtype) ? &float_transfer_primitive : &transfer_primitive), x);
     }
     if (x && dtype_of(x) != dtype) x = copy_as(x, dtype);
     adaptation_end();
