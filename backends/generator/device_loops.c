@@ -100,8 +100,8 @@ static void write_indices(const struct device_writer *w, bool reduced, const cha
     }
     int bits = has_narrow_indices(kernel) ? 32 : 64;
     int64_t inner = 1;
-    for (int loop = kernel->rank - 1; loop >= 0; loop--) {
-        if ((kernel->reduced >> loop & 1) != reduced) continue;
+    for (int loop = KERNEL_RANK - 1; loop >= 0; loop--) {
+        if (loop >= kernel->rank || (kernel->reduced >> loop & 1) != reduced) continue;
         int64_t length = length_in_packs(kernel, loop, w->width);
         fprintf(w->out, "const %s i%d = (u%d)%s / %" PRId64 "u %% %" PRId64 "u * %d;\n",
                 bits == 32 ? "int" : "i64", loop, bits, point, inner, length,

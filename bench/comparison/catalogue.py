@@ -142,7 +142,7 @@ FOR_CARDS = (
     Workload("stream", VECTORS, inputs="a b", outputs="c"),
     CONV2D_GRADIENTS,
     MATMUL.in_bfloat16(2e-2),
-    CONV2D_GRADIENTS.in_bfloat16(2e-2),
+    CONV2D_GRADIENTS.in_bfloat16(4e-2),  # on a CPU, PyTorch's is 2e-2 from the exact one
     CNN.in_bfloat16(1e-1),
 )
 GROUPS = {"control": CONTROL, "rotations": ROTATIONS, "pretrained": PRETRAINED}

@@ -90,8 +90,7 @@ static const ivyc_tensor *example_starts(const ivyc_tensor *places, const ivyc_t
 static bool batch_unpool(const struct batching_step *step) {
     const ivyc_tensor *x = example_output(step, 0), *places = batched_input(step, 1);
     struct dims shape;
-    dims_set(&shape, shape_of(x));
-    shape.values[0] *= step->batch->size;
+    led_by(&shape, x->dims[0] * step->batch->size, ints_part(shape_of(x), 1, rank_of(x)));
     const ivyc_tensor *merged = APPLY(tensor_new(x->backend, dtype_of(x), as_ints(&shape)),
                                       step->op, merged_into(batched_input(step, 0), 0),
                                       merged_into(ivyc_add(places, example_starts(places, x)), 0));

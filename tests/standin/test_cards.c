@@ -122,7 +122,7 @@ TEST(large_uploads_run_beside_the_queue) {
         total = ivyc_add(total, batch);
         ivyc_free(batch);
     }
-    ck_assert_int_ge(standin_calls("cuMemcpyDtoDAsync"), 3 * UPLOADS);
+    ck_assert_int_ge(standin_calls("cuMemcpyDtoDAsync"), 3L * UPLOADS);
     ivyc_tensor *wanted = ivyc_add(ivyc_mul(ramp, ivyc_scalar_int(UPLOADS)), ivyc_scalar_int(21));
     ASSERT_VALUES(
         ivyc_reduce_all(ivyc_equal(ivyc_to_backend(total, ivyc_get_backend(ramp)), wanted),

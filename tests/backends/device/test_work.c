@@ -175,7 +175,7 @@ LOOP_TEST(no_thread_does_more_as_the_problem_grows, TRIDIAGONAL) {
 TEST(a_serial_kernel_is_seen) {
     start_counting();
     struct work small = work_of(TRIDIAGONAL, 1 << SMALL_POWER);
-    ck_assert_uint_gt(work_of(TRIDIAGONAL, 1 << LARGE_POWER).turns, 15 * small.turns);
+    ck_assert_uint_gt(work_of(TRIDIAGONAL, 1 << LARGE_POWER).turns, 15UL * small.turns);
 }
 
 /* A state of 3 is turned by a matrix of its own, and is driven by an input. */
