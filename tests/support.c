@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -228,11 +229,21 @@ TCase *test_case(void) {
     return wanted_tests;
 }
 
+/* Unoptimised, PoCL keeps each variable of a long formula on the stack, for a whole group. */
+static void make_room_for_pocl(void) {
+    enum { STACK_BYTES = 64 << 20 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur >= STACK_BYTES) return;
+    limit.rlim_cur = limit.rlim_max < STACK_BYTES ? limit.rlim_max : STACK_BYTES;
+    ck_assert_int_eq(setrlimit(RLIMIT_STACK, &limit), 0);
+}
+
 void run_test(void (*body)(int row), int iteration, bool on_backends) {
     int row = on_backends ? iteration / num_test_backends : iteration;
     generator = (uint64_t)row;
     if (on_backends) {
         test_backend = test_backends[iteration % num_test_backends];
+        if (strcmp(test_backend, "opencl") == 0) make_room_for_pocl();
         ASSERT_OK(ivyc_set_backend(test_backend));
     }
     ivyc_scope scope = ivyc_scope_begin();
