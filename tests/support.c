@@ -229,8 +229,7 @@ TCase *test_case(void) {
     return wanted_tests;
 }
 
-/* Unoptimised, PoCL keeps each variable of a long formula on the stack, for a whole group. */
-static void make_room_for_pocl(void) {
+void make_room_for_pocl(void) {
     enum { STACK_BYTES = 64 << 20 };
     struct rlimit limit;
     if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur >= STACK_BYTES) return;

@@ -37,6 +37,10 @@ bool is_emulated(const char *level);
 extern const char *test_backend;
 bool is_on_gpu(void);
 
+/* Raises the limit of the stack. Unoptimised, PoCL keeps each variable of a long formula there, for
+ * a whole group of threads. A BACKEND_TEST does this by itself. */
+void make_room_for_pocl(void);
+
 /* Absolute paths of the build tree and of the test plugins' shared objects. */
 extern const char build_folder[], plugin_folder[];
 

@@ -75,6 +75,7 @@ TEST(clang_matches_ref) {
 LONG_TEST(graphs_match_ref_on_a_gpu, 3 * setting("GRAPH_SEEDS", 2), true) {
     static const enum family families[] = {SMALL, STENCIL, PIPELINE};
     uint64_t digest = 0;
+    make_room_for_pocl();
     ck_assert(try_seed("opencl", families[row % 3], seed_of(row / 3), true, &digest));
 }
 #endif
